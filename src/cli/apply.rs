@@ -14,7 +14,7 @@ use crate::plan::journal::Kind;
 use crate::plan::saved::SavedPlan;
 use crate::plan::{Aim, Goal};
 use crate::playbook::Scope;
-use crate::project::{git, inventory::read_text, load_playbook, playbook_dir};
+use crate::project::{git, load_playbook, playbook_dir, read_text};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::inventory::{Inventory, Vars, is_encrypted, parse_extra, parse_vars, split_pattern};
-use crate::project::inventory::{load, read_text};
+use crate::project::inventory::load;
+use crate::project::read_text;
 
 #[derive(clap::Args, Clone, Default)]
 pub struct InventoryArgs {

@@ -4,15 +4,14 @@ mod script;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use super::text::{read_bytes, read_text, unreadable};
 use crate::diagnostic::{Diagnostic, Diagnostics, printable};
 use crate::inventory::{Beside, Inventory, VarsDirectory, VarsFiles, is_encrypted, parse_vars};
-use crate::yaml::{MAX_BYTES, decode_text};
+use crate::yaml::decode_text;
 
-const MOST_BYTES: u64 = MAX_BYTES as u64;
 const IGNORED_NAMES: [&str; 3] = ["group_vars", "host_vars", "vars_plugins"];
 const IGNORED_SUFFIXES: [&str; 12] =
     ["~", ".bak", ".cfg", ".md", ".orig", ".pyc", ".pyo", ".retry", ".rpm", ".rst", ".swp", ".txt"];
@@ -53,24 +52,6 @@ pub fn load(sources: &[String], playbook_dir: Option<&Path>, problems: &mut Diag
     inventory
 }
 
-pub fn read_text(path: &Path) -> Result<String, Diagnostic> {
-    decode_text(&path.to_string_lossy(), &read_bytes(path)?)
-}
-
-fn read_bytes(path: &Path) -> Result<Vec<u8>, Diagnostic> {
-    let mut bytes = vec![];
-    let read = fs::File::open(path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes));
-    match read {
-        Ok(length) if length as u64 > MOST_BYTES => Err(unreadable(path, "it is larger than 256 MiB")),
-        Ok(_) => Ok(bytes),
-        Err(error) => Err(unreadable(path, error)),
-    }
-}
-
-fn unreadable(path: &Path, reason: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic::error(format!("cannot read {}: {reason}", printable(&path.to_string_lossy())))
-}
-
 fn missing(source: &str) -> Diagnostic {
     let shown = printable(source);
     let directory = Path::new(source).parent().unwrap_or(Path::new(""));
@@ -94,7 +75,7 @@ fn read_source(
     let absolute = std::path::absolute(path).map_err(|error| unreadable(path, error))?;
     let directory = absolute.parent().unwrap_or(&absolute);
     inventory.begin_source(&absolute.to_string_lossy(), &directory.to_string_lossy());
-    let bytes = read_bytes(path)?;
+    let bytes = read_bytes(path).map_err(|error| unreadable(path, error))?;
     // The mode alone does not tell: on a Windows share every file is executable.
     if bytes.starts_with(b"#!") || is_binary_program(&bytes) {
         if fs::metadata(path).is_ok_and(|metadata| metadata.permissions().mode() & 0o111 != 0) {

@@ -5,11 +5,13 @@ pub mod git;
 pub mod inventory;
 mod playbook;
 pub mod snapshots;
+mod text;
 
 use std::io::Write;
 use std::path::Path;
 
 pub use playbook::{load_playbook, playbook_dir, read_playbook};
+pub use text::read_text;
 
 /// Writes a whole file or leaves the old one.
 pub fn replace_file(path: &Path, text: &str) -> Result<(), String> {

@@ -1,12 +1,13 @@
 //! Reads playbooks from disk.
 
-use std::fs;
-use std::io::{self, Read};
 use std::path::Path;
+use std::{fs, io};
 
+use super::text::{read_bytes, unreadable};
 use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::inventory::is_encrypted;
 use crate::playbook::{BUILTIN_PREFIX, Contents, Playbook, builtins};
-use crate::yaml::{MAX_BYTES, decode_text};
+use crate::yaml::decode_text;
 
 /// `path` may be `builtin:NAME`. Every error is in `diagnostics`, and with one there is no playbook.
 pub fn load_playbook(path: &Path, diagnostics: &mut Diagnostics) -> Option<Playbook> {
@@ -20,12 +21,9 @@ pub fn playbook_dir(path: &Path) -> Option<&Path> {
 }
 
 pub fn read_playbook(path: &Path) -> Result<Contents, Diagnostic> {
-    let mut bytes = vec![];
-    fs::File::open(path)
-        .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|error| unreadable(path, &error))?;
+    let bytes = read_bytes(path).map_err(|error| with_suggestion(path, &error))?;
     let text = decode_text(&path.to_string_lossy(), &bytes)?;
-    if text.starts_with("$ANSIBLE_VAULT;") {
+    if is_encrypted(&text) {
         let message =
             format!("{} is encrypted with ansible-vault, which kerntune cannot read", path.display());
         return Err(Diagnostic::error(message));
@@ -34,8 +32,8 @@ pub fn read_playbook(path: &Path) -> Result<Contents, Diagnostic> {
     Ok(Contents { identity: path.canonicalize().unwrap_or_else(|_| path.into()), text })
 }
 
-fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
-    let diagnostic = Diagnostic::error(format!("cannot read {}: {error}", path.display()));
+fn with_suggestion(path: &Path, error: &io::Error) -> Diagnostic {
+    let diagnostic = unreadable(path, error);
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     if error.kind() != io::ErrorKind::NotFound {
         return diagnostic;

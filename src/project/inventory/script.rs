@@ -8,10 +8,11 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value};
 
-use super::MOST_BYTES;
 use crate::diagnostic::{Diagnostic, Diagnostics, printable};
 use crate::inventory::{Inventory, Listing};
+use crate::yaml::MAX_BYTES;
 
+const MOST_BYTES: u64 = MAX_BYTES as u64;
 const TIMEOUT_VARIABLE: &str = "KERNTUNE_INVENTORY_TIMEOUT";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 
