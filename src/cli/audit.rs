@@ -41,7 +41,7 @@ pub fn run(args: Args) -> Outcome {
     let catalog = Catalog::bind(&entries, &site.inventory, &site.extra)?;
     let machines = site.select(&args.pattern)?;
     let checked = site.engine.read_all(&machines, |machine| check(&site, &catalog, machine));
-    let exit = site.exit_for(checked.iter().filter_map(|checks| checks.as_ref().err()));
+    let exit = site.exit_after_reading(&checked);
 
     let mut collector = Collector::default();
     for (machine, checks) in machines.iter().zip(checked) {

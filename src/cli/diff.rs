@@ -79,7 +79,7 @@ fn find_outliers(args: Args) -> Outcome {
         profile.share(&mut pool.lock().unwrap_or_else(PoisonError::into_inner));
         Ok(profile)
     });
-    let exit = site.exit_for(read.iter().filter_map(|result| result.as_ref().err()));
+    let exit = site.exit_after_reading(&read);
     let (mut profiles, mut errors) = (vec![], BTreeMap::new());
     for (machine, result) in machines.iter().zip(read) {
         match result {

@@ -47,7 +47,7 @@ pub fn run(args: Args) -> Outcome {
     let read = site
         .engine
         .read_all(&machines, |machine| Visit::open(&site.engine, machine)?.facts(&FactsUsed::everything()));
-    let exit = site.exit_for(read.iter().filter_map(|facts| facts.as_ref().err()));
+    let exit = site.exit_after_reading(&read);
     let hosts = machines.iter().zip(read).map(|(machine, facts)| HostFacts {
         name: machine.host.name.clone(),
         error: facts.as_ref().err().map(|trouble| trouble.reason().into()),

@@ -38,5 +38,5 @@ pub fn run(args: Args) -> Outcome {
         Format::Text => report.render(site.view()),
         Format::Json => json(&report),
     })?;
-    Ok(site.exit_for(histories.iter().filter_map(|history| history.as_ref().err())))
+    Ok(site.exit_after_reading(&histories))
 }

@@ -260,11 +260,9 @@ impl Site {
         exit
     }
 
-    /// The exit code that hosts in trouble call for.
-    pub fn exit_for<'t>(&self, troubles: impl IntoIterator<Item = &'t Trouble>) -> Exit {
-        let counts =
-            |trouble: &Trouble| matches!(trouble, Trouble::Blocked(_)) || !self.args.ignore_unreachable;
-        if troubles.into_iter().any(counts) { Exit::Partial } else { Exit::Success }
+    /// The exit code of a command that only reads.
+    pub fn exit_after_reading<T>(&self, hosts: &[Result<T, Trouble>]) -> Exit {
+        self.exit_after(hosts.iter().filter_map(|host| host.as_ref().err()).map(Trouble::outcome))
     }
 }
 

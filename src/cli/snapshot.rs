@@ -87,7 +87,7 @@ pub fn run(args: Args) -> Outcome {
     });
     let exit = match results.iter().any(|result| matches!(result, Ok(Err(_)))) {
         true => Exit::Failed,
-        false => site.exit_for(results.iter().filter_map(|result| result.as_ref().err())),
+        false => site.exit_after_reading(&results),
     };
     let hosts = machines.iter().zip(results).map(|(machine, result)| {
         let written = result.unwrap_or_else(|trouble| Err(trouble.reason().into()));

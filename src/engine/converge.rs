@@ -42,8 +42,7 @@ pub fn converge<'e>(
     let (name, (goal, fingerprint)) = (&machine.host.name, approved);
     let (visit, plan) = match current_plan(engine, machine, kept, goal) {
         Ok(current) => current,
-        Err(Trouble::Unreachable(why)) => return HostResult::new(name, Outcome::Unreachable, vec![why]),
-        Err(Trouble::Blocked(why)) => return HostResult::new(name, Outcome::Blocked, vec![why]),
+        Err(trouble) => return HostResult::new(name, trouble.outcome(), vec![trouble.reason().into()]),
     };
     if plan.verdict() == Verdict::InSync && plan.work.is_empty() {
         return HostResult::new(name, Outcome::InSync, vec![]);

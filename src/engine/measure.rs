@@ -66,10 +66,7 @@ pub fn read_sides(visit: &mut Visit, desired: &Desired, may_reboot: bool) -> Res
 }
 
 pub fn untouched(trouble: Trouble) -> Ended {
-    match trouble {
-        Trouble::Unreachable(why) => (Outcome::Unreachable, vec![why]),
-        Trouble::Blocked(why) => (Outcome::Blocked, vec![why]),
-    }
+    (trouble.outcome(), vec![trouble.reason().into()])
 }
 
 pub fn measure(engine: &Engine, subject: &mut Subject, method: &Method, stamp: &Stamp) -> Measured {

@@ -9,6 +9,7 @@ use crate::plan::{self, Goal, HostPlan};
 use crate::probe::{Query, Snapshot};
 use crate::project::snapshots;
 use crate::report::plan::{HostReport, Status};
+use crate::report::run::Outcome;
 use crate::step::run::{self, Answer, HOLDER};
 use crate::transport;
 
@@ -35,6 +36,13 @@ impl Trouble {
     pub fn reason(&self) -> &str {
         match self {
             Self::Unreachable(why) | Self::Blocked(why) => why,
+        }
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        match self {
+            Self::Unreachable(_) => Outcome::Unreachable,
+            Self::Blocked(_) => Outcome::Blocked,
         }
     }
 
