@@ -165,7 +165,7 @@ impl<'a> Boot<'a> {
     }
 
     /// GRUB drops what does not fit without a word, and the kernel cuts it off.
-    fn check_length(&self, cmdline: &Cmdline, reserve: usize) -> Result<(), String> {
+    pub fn check_length(&self, cmdline: &Cmdline, reserve: usize) -> Result<(), String> {
         let size = LINE_SIZES.iter().find(|(arch, _)| self.host.arch().starts_with(arch));
         let room = self.loader.room(size.map_or(USUAL_LINE_SIZE, |(_, size)| *size) - 1);
         match cmdline.to_string().len() + reserve {

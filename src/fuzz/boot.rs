@@ -86,7 +86,9 @@ pub fn check(data: &[u8]) -> bool {
 
     let undo = match boot.update(&[], &update.memory) {
         // A line that did not fit before is not put back.
-        Err(why) if why.contains(" bytes long") && first.cmdline.to_string().len() > 800 => return false,
+        Err(why) if why.contains(" bytes long") && boot.check_length(&first.cmdline, 0).is_err() => {
+            return false;
+        }
         undo => undo.unwrap(),
     };
     let restored = written(&after, &undo);

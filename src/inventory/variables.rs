@@ -137,7 +137,7 @@ mod tests {
         let host = inventory.host("late").unwrap();
         assert_eq!(host.groups, ["new", "prod", "web"]);
         assert_eq!(host.vars.into_values().collect::<Vec<_>>(), ["all", "prod", "file", "file"].map(text));
-        assert!(inventory.file_problems().render().contains(".vault"));
+        assert!(inventory.file_problems().render().contains("c.vault and 1 more are encrypted"));
         assert!(inventory.file_problems().has_errors());
     }
 }
