@@ -106,10 +106,10 @@ fn expand_marked(word: &str, dialect: Dialect, lookup: Lookup) -> Option<String>
                 escaped => text.push(escaped.unwrap_or(c)),
             },
             '`' if dialect == Dialect::Shell => return None,
-            '$' if quoted => text += &variable(&mut chars, lookup)?,
-            '$' => {
-                text.extend(variable(&mut chars, lookup)?.chars().map(|c| if c == ' ' { BREAK } else { c }))
-            }
+            '$' if quoted => text += &variable(&mut chars, dialect, lookup)?,
+            '$' => text.extend(
+                variable(&mut chars, dialect, lookup)?.chars().map(|c| if c == ' ' { BREAK } else { c }),
+            ),
             _ => text.push(c),
         }
         // Far more than any command line; a file that doubles a variable again and again stops here.
@@ -120,7 +120,7 @@ fn expand_marked(word: &str, dialect: Dialect, lookup: Lookup) -> Option<String>
     Some(text)
 }
 
-fn variable(chars: &mut Peekable<Chars>, lookup: Lookup) -> Option<String> {
+fn variable(chars: &mut Peekable<Chars>, dialect: Dialect, lookup: Lookup) -> Option<String> {
     let braced = chars.next_if_eq(&'{').is_some();
     let name: String = std::iter::from_fn(|| chars.next_if(|c| is_name_char(*c))).collect();
     if name.is_empty() {
@@ -130,7 +130,7 @@ fn variable(chars: &mut Peekable<Chars>, lookup: Lookup) -> Option<String> {
     let operation: String =
         chars.take_while(|c| *c != '}').take(if braced { usize::MAX } else { 0 }).collect();
     let other =
-        |word: &str| (!word.contains('{')).then(|| expand(&format!("\"{word}\""), Dialect::Shell, lookup))?;
+        |word: &str| (!word.contains('{')).then(|| expand(&format!("\"{word}\""), dialect, lookup))?;
     match operation.trim_start_matches(':').split_at_checked(1) {
         _ if operation.is_empty() => Some(value),
         Some(("-", word)) if value.is_empty() => other(word),
