@@ -1,6 +1,6 @@
 //! From a snapshot to its profile.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::devices::{self, Roles};
@@ -11,6 +11,7 @@ use crate::knob::nic::{self, ethtool};
 use crate::knob::{Host, Knob, next_boot};
 use crate::plan::survey;
 use crate::probe::{Reading, Snapshot};
+use crate::want::steering::CpuSet;
 use crate::want::{NicGroup, Setting, Wanted};
 
 /// Files that are each a setting, named by what follows the prefix.
@@ -165,9 +166,9 @@ impl<'s> Reader<'_, 's> {
 
     /// A value in terms that do not depend on how many CPUs there are.
     fn shown(&self, path: &str, value: &str) -> String {
-        let cpus = self.facts.cpus.unwrap_or(0);
-        let digits = || value.chars().rev().filter_map(|digit| digit.to_digit(16));
-        let bits = || digits().flat_map(|digit| (0..4).map(move |bit| digit >> bit & 1 == 1));
+        let cpus = self.facts.cpus.unwrap_or(0) as usize;
+        let mask = || CpuSet::from_mask(value).map(|set| set.0);
+        let has_all = |mask: BTreeSet<u16>| (0..).zip(mask).take_while(|(at, cpu)| at == cpu).count() >= cpus;
         match last_component(path) {
             "watchdog_cpumask"
                 if value == self.snapshot.value("/sys/devices/system/cpu/present").unwrap_or("") =>
@@ -175,8 +176,12 @@ impl<'s> Reader<'_, 's> {
                 "all".into()
             }
             // A mask also has bits for CPUs that could be added.
-            "cpumask" if cpus > 0 && bits().take_while(|set| *set).count() >= cpus as usize => "all".into(),
-            "rps_cpus" | "rps_default_mask" | "flow_limit_cpu_bitmap" if !bits().any(|set| set) => "0".into(),
+            "cpumask" if cpus > 0 && mask().is_some_and(has_all) => "all".into(),
+            "rps_cpus" | "rps_default_mask" | "flow_limit_cpu_bitmap"
+                if mask().is_some_and(|mask| mask.is_empty()) =>
+            {
+                "0".into()
+            }
             _ => Knob::File(path.into()).shown(value).into(),
         }
     }

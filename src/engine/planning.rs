@@ -10,7 +10,7 @@ use crate::diagnostic::Diagnostics;
 use crate::facts::{Facts, FactsUsed};
 use crate::knob::{Host, Impact};
 use crate::plan::waves::Candidate;
-use crate::plan::{Goal, HostPlan, Row, Verdict};
+use crate::plan::{Goal, HostPlan, Verdict};
 use crate::report::plan::{HostReport, platform};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -94,9 +94,10 @@ pub fn plan_fleet<'e>(
                         .then(|| Box::new(Kept { visit, plan: plan.clone(), made: Instant::now() })),
                 }
             });
-            // Rows made among a snapshot's many small strings would leave the heap in pieces, so they are copied.
-            let is_shown = |row: &&Row| purpose != Purpose::ShowNews || !row.is_quiet();
-            plan.rows = plan.rows.iter().filter(is_shown).cloned().collect();
+            if purpose == Purpose::ShowNews {
+                plan.rows.retain(|row| !row.is_quiet());
+                plan.rows.shrink_to_fit();
+            }
             Ok((
                 HostReport::of(name, platform, plan),
                 now.map(|fingerprint| (goal, fingerprint)),

@@ -112,15 +112,19 @@ fn refuse_group_members(resolved: &mut [Result<Vec<Instance>, String>], host: &H
             features.entry(name.clone()).or_default().insert(key.clone(), instance.target.clone());
         }
     }
+    let mut problems = BTreeMap::new();
+    for (name, wanted) in features.iter().filter(|(_, wanted)| wanted.len() > 1) {
+        for (key, group) in nic::group_members(name, host.snapshot) {
+            if let Some(value) = wanted.get(&group).filter(|value| Some(*value) != wanted.get(&key)) {
+                let why =
+                    format!("its group {group} is wanted {value}, which sets it too; name only members");
+                problems.insert(Knob::Nic { name: name.clone(), group: NicGroup::Features, key }, why);
+            }
+        }
+    }
     for instance in resolved.iter_mut().flatten().flatten() {
-        if let Knob::Nic { name, group: NicGroup::Features, key } = &instance.knob
-            && let Some(wanted) = features.get(name)
-            && wanted.values().any(|value| Some(value) != wanted.get(key))
-            && let Some(group) = nic::group_of(name, key, host.snapshot)
-            && let Some(value) = wanted.get(&group).filter(|value| Some(*value) != wanted.get(key))
-        {
-            instance.problem =
-                Some(format!("its group {group} is wanted {value}, which sets it too; name only members"));
+        if let Some(why) = problems.get(&instance.knob) {
+            instance.problem = Some(why.clone());
         }
     }
 }

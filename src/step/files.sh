@@ -23,10 +23,10 @@ kt_sync() {
 # old file or the new, and the run's undo takes either. A boot partition may have no journal, so it never waits.
 kt_sync_name() {
     case $1 in
-    *[!a-zA-Z0-9/._-]*) kt_sync "${1%/*}" ;;
-    /etc/* | /var/*) kt_unsynced="$kt_unsynced ${1%/*}" ;;
-    *) kt_sync "${1%/*}" ;;
+    *[!a-zA-Z0-9/._-]*) ;;
+    /etc/* | /var/*) kt_unsynced="$kt_unsynced ${1%/*}" && return ;;
     esac
+    kt_sync "${1%/*}"
 }
 
 # kt_sync_names [PATH...]: syncs the directories that wait, and these paths with them.

@@ -86,13 +86,10 @@ fn members<'e>(entries: &'e [Entry], key: &'e str) -> impl Iterator<Item = &'e E
     entries.iter().filter(move |entry| entry.parent.as_deref() == Some(key))
 }
 
-/// The group that a feature is a member of.
-pub fn group_of(name: &str, feature: &str, snapshot: &Snapshot) -> Option<String> {
-    entries(name, NicGroup::Features, snapshot)
-        .value()?
-        .into_iter()
-        .find(|entry| entry.key == feature)?
-        .parent
+/// Each of a NIC's features that is a member of a group, with that group.
+pub fn group_members(name: &str, snapshot: &Snapshot) -> impl Iterator<Item = (String, String)> {
+    let features = entries(name, NicGroup::Features, snapshot).value().unwrap_or_default();
+    features.into_iter().filter_map(|entry| Some((entry.key, entry.parent?)))
 }
 
 fn value_of(entries: &[Entry], key: &str) -> Reading<Value> {
