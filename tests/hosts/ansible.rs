@@ -173,6 +173,18 @@ fn becomes_root_with_a_password_from_the_vault() {
     assert_eq!([1, 2].map(|host| fleet.host(host).read(TTL)), ["72", "64"]);
 }
 
+#[test]
+#[ignore = "needs root and Ansible: tests/run"]
+fn a_diff_shows_a_hosts_control_characters_as_text() {
+    let fleet = bare_fleet(1);
+    fleet.host(1).replace_directory("/sys/kernel/mm", &[("mode", "old\x1b]0;title\x07\n")]);
+    let task = "  - kerntune.core.apply: {name: a, tunings: [{name: A, sysfs: {/sys/kernel/mm/mode: new}}]}";
+    play(&fleet, task, &["--check", "--diff"])
+        .succeeds()
+        .stdout_has(r"mode: old\x1b]0;title\x07")
+        .never_says("\x1b]0");
+}
+
 fn outcomes(host: Host) -> String {
     host.sh("cat /var/lib/kerntune/history/*.outcome")
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use crate::lab::{Fleet, Shell};
+use crate::support::{BINARY, run};
 
 const NETWORK: &str = "sysctl: {net.core.somaxconn: 8192, net.ipv4.tcp_rmem: 4096 8192 65536}, \
                        ethtool: [{match: {name: eth0}, features: {gro: on}}]";
@@ -157,6 +158,21 @@ fn a_blocked_or_unreachable_host_costs_only_itself() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
+fn a_user_directory_that_never_answers_does_not_hang_the_run() {
+    let fleet = Fleet::up(1);
+    let getent = "#!/bin/sh\ntouch asked; while [ -e /proc/$PPID ]; do sleep 0.2; done";
+    fleet.files.write_executable("bin/getent", getent);
+    // As a user who is not in /etc/passwd, and whom ssh therefore refuses.
+    let mut command = fleet.controller("unshare");
+    command.env("PATH", format!("{}:/usr/bin:/usr/sbin", fleet.files.path("bin").display()));
+    run(command.args(["--map-user=54321", BINARY, "facts", "-i", &fleet.path("inventory.ini")]))
+        .exits(4)
+        .stdout_has("54321");
+    assert!(fleet.files.path("asked").exists());
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
 fn what_a_host_cannot_take_blocks_it_unless_it_is_optional() {
     let fleet = Fleet::up(1);
     for (sections, reason) in [
@@ -293,6 +309,18 @@ fn snapshots_and_local_give_the_plan_that_ssh_does() {
         .kerntune(&["plan", &unknown, "--snapshots", "saved"])
         .exits(4)
         .stdout_has("is not in the snapshot");
+    fleet.kerntune(&["snapshot", "--out", "saved", "--playbook", &unknown]).succeeds();
+    let saved = fleet.files.kerntune(&["plan", &unknown, "--snapshots", "saved", "--format=json"]).json();
+    assert_eq!(saved, fleet.kerntune(&["plan", &unknown, "--format=json"]).json());
+
+    // A snapshot that lacks what the playbook reads must not replace a whole one.
+    let whole = fleet.files.read("saved/h1.json");
+    let broken = fleet.playbook("broken", "sysfs: {'/sys/class/net/{{ facts.nics[99].name }}/ifalias': x}");
+    fleet
+        .kerntune(&["snapshot", "--out", "saved", "--playbook", &broken])
+        .exits(1)
+        .stdout_has("h1: the playbook has an error");
+    assert_eq!(fleet.files.read("saved/h1.json"), whole);
 }
 
 #[test]

@@ -36,6 +36,15 @@ fn plug(host: Host, slot: u8, device: &str) {
     ));
 }
 
+/// As `plug`, but the PCI function is a USB controller, and the NIC hangs below it.
+fn plug_into_usb(host: Host, slot: u8, controller: &str) {
+    plug(host, slot, controller);
+    host.sh(&format!(
+        "usb=/run/pci/000{slot}:00:00.0/usb1/1-1/1-1:1.0; mkdir -p $usb; : >$usb/uevent; : >$usb/../uevent
+        ln -s /run/pci/mlx5_core $usb/driver; ln -sfn $usb /sys/class/net/ens{slot}/device"
+    ));
+}
+
 /// Striding RQ and LRO.
 fn state(host: Host, slot: u8) -> String {
     host.sh(&format!("cut -d' ' -f1,2 /run/mlx5/ens{slot}"))
@@ -79,7 +88,8 @@ fn the_built_in_sets_functions_of_a_connectx_4_now_and_as_they_appear() {
     plug(host, 4, CONNECTX_4_LX_VF);
     let rule = host.sh(r#"grep 'ACTION=="add.*SUBSYSTEM=="net"' /etc/udev/rules.d/*kerntune.rules"#);
     let command = rule.split_once("RUN+=").unwrap().1.trim_matches('"');
-    for nic in ["ens3", "ens4"] {
+    plug_into_usb(host, 5, CONNECTX_4);
+    for nic in ["ens3", "ens4", "ens5"] {
         host.sh(&command.replace("$name", nic));
     }
     assert_eq!(changes(host), ["ens4 rx_striding_rq on"]);
