@@ -90,18 +90,23 @@ build() {
 # The pid file counts only while it names this run's QEMU.
 running() { [[ -s $run/pid ]] && grep -qsaF "$run/pid" "/proc/$(<"$run/pid")/cmdline"; }
 
+# A login is slow under emulation, so the tests' commands share one. kerntune makes its own.
+shared=(-F "$run/ssh_config" -o ControlMaster=auto -o "ControlPath=$run/login" -o ControlPersist=yes)
+
 await() {
     local id
+    # A reset leaves the shared connection open, and silent.
+    ssh "${shared[@]}" -O exit guest 2>/dev/null || :
     while ((SECONDS < 400)); do
         running || die "QEMU has exited; see $run/console.log"
         # A connection made too early hangs, so give up on it soon; less so on a slow machine.
-        id=$(timeout 60 ssh -nF "$run/ssh_config" -o "ConnectTimeout=$((3 + SECONDS / 15))" \
+        id=$(timeout 60 ssh -nF "$run/ssh_config" -o "ConnectTimeout=$((2 + SECONDS / 30))" \
             -o ServerAliveInterval=5 guest cat /proc/sys/kernel/random/boot_id 2>/dev/null) || id=
         if [[ $id && $id != "${1:-}" ]]; then
             echo "$id"
             return
         fi
-        sleep 1
+        sleep 0.3
     done
     die "no SSH on a new boot after $SECONDS s; see $run/console.log"
 }
@@ -147,7 +152,7 @@ down() {
 case $action in
 build) build ;;
 up) up "$@" ;;
-ssh) exec ssh -F "$run/ssh_config" -o ServerAliveInterval=20 guest "$@" ;;
+ssh) exec ssh "${shared[@]}" -o ServerAliveInterval=20 guest "$@" ;;
 await) await "$@" ;;
 down) down ;;
 *) die "unknown action: $action" ;;

@@ -37,11 +37,9 @@ END
     put etc/hosts <<<"127.0.0.1 localhost $name"
     put etc/resolv.conf </dev/null
     put etc/machine-id <<<0123456789abcdef0123456789abcdef
-    put etc/systemd/network/10-ssh.network <<END
-[Match]
-MACAddress=52:54:00:00:00:01
-[Network]
-Address=10.0.2.15/24
+    put etc/udev/rules.d/90-lab.rules <<'END'
+ACTION=="add", SUBSYSTEM=="net", ATTR{address}=="52:54:00:00:00:01", \
+    RUN+="/usr/bin/ip address add 10.0.2.15/24 dev $name", RUN+="/usr/bin/ip link set $name up"
 END
     install -D -t tree/usr/local/sbin "$tools/lab-install-kernel"
 }
@@ -50,16 +48,27 @@ END
 shorten_boot() {
     mask etc/systemd/system getty.target {apt-daily,apt-daily-upgrade,dpkg-db-backup}.timer \
         {e2scrub_all,fstrim,systemd-tmpfiles-clean}.timer {e2scrub_reap,ldconfig,modprobe@}.service \
-        systemd-{networkd-wait-online,random-seed,boot-random-seed,boot-update,pstore}.service \
+        systemd-{random-seed,boot-random-seed,boot-update,pstore,user-sessions}.service \
+        {kmod-static-nodes,systemd-tmpfiles-setup-dev{,-early}}.service systemd-journald-audit.socket \
         systemd-{hwdb-update,journal-catalog-update,journal-flush,sysusers,firstboot}.service \
         systemd-{update-done,update-utmp,update-utmp-runlevel,binfmt,network-generator}.service \
         {dev-hugepages,dev-mqueue,sys-kernel-tracing,sys-kernel-config,sys-fs-fuse-connections}.mount \
         proc-sys-fs-binfmt_misc.automount
+    # One guest keeps them, so that reboots also go through logind.
+    [[ $name == x86-efi ]] || mask etc/systemd/system systemd-logind.service dbus.{service,socket}
+    put etc/systemd/system.conf.d/lab.conf <<<$'[Manager]\nManagerEnvironment=SYSTEMD_SECCOMP=0'
+    put etc/systemd/journald.conf.d/lab.conf <<<$'[Journal]\nReadKMsg=no'
+    put etc/udev/udev.conf <<<children_max=4
+    put etc/systemd/system/systemd-udev-trigger.service.d/lab.conf <<END
+[Service]
+ExecStart=
+ExecStart=udevadm trigger --type=all --action=add$(printf ' --subsystem-nomatch=%s' acpi drivers subsystem tty vc)
+END
     mask etc/systemd/system-generators systemd-{cryptsetup,getty,gpt-auto,hibernate-resume}-generator \
         systemd-{integritysetup,rc-local,ssh,system-update,sysv,tpm2,veritysetup}-generator
     # lpc_ich would also add a second watchdog.
-    printf 'blacklist %s\n' button cfg80211 drm efi_pstore evdev lpc_ich pcspkr qemu_fw_cfg |
-        put etc/modprobe.d/lab.conf
+    printf 'blacklist %s\n' autofs4 button cfg80211 drm efi_pstore evdev ip_tables lpc_ich pcspkr qemu_fw_cfg \
+        {aes,chacha,des,sha512}_s390 s390_trng | put etc/modprobe.d/lab.conf
     rm -f tree/etc/grub.d/{05_debian_theme,20_linux_xen,25_bli,30_os-prober,30_uefi-firmware}
 }
 

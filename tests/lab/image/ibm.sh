@@ -9,7 +9,7 @@
 # shellcheck disable=SC2016 # mmdebstrap runs the hook
 unpack() {
     mmdebstrap --variant=extract --arch="$1" --skip=check/qemu \
-        --include='?essential' --include="$2,usr-is-merged,systemd-sysv,udev,dbus,mount,kmod" \
+        --include='?essential' --include="$2,usr-is-merged,systemd-sysv,udev,mount,kmod" \
         --include=openssh-server,busybox-static,iproute2,ethtool,mawk,procps \
         --setup-hook='for d in bin sbin lib lib64; do mkdir -p "$1/usr/$d"; ln -s usr/$d "$1/$d"; done' \
         bookworm tree "deb $mirror bookworm main" "deb $mirror bookworm-backports main"
@@ -38,6 +38,8 @@ initrd() {
 #!/bin/busybox sh
 /bin/busybox --install -s /bin
 mount -t devtmpfs dev /dev; mount -t proc proc /proc; mount -t sysfs sys /sys
+# QEMU translates a program anew for each address that it is loaded at.
+echo 0 >/proc/sys/kernel/randomize_va_space
 depmod; modprobe -qa virtio_pci virtio_blk crc32c_generic ext4
 init=/sbin/init
 for word in $(cat /proc/cmdline); do case $word in root=* | init=*) export "$word" ;; esac; done
@@ -50,7 +52,7 @@ END
     rm -r ird
 }
 
-finish='ldconfig; systemd-sysusers; systemctl enable ssh systemd-networkd'
+finish='ldconfig; systemd-sysusers; systemctl enable ssh'
 
 if [[ $name == s390x ]]; then
     root=/dev/vda1 cmdline='quiet mitigations=off iommu.strict=1'

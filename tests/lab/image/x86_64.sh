@@ -3,7 +3,11 @@
 # shellcheck source=tests/lab/image/common.sh
 . "$(dirname "$0")/common.sh"
 
-console='console=ttyS0,115200 intel_iommu=on mitigations=off'
+cmdline='console=ttyS0,115200 intel_iommu=on mitigations=off'
+# On a busy machine the second CPU can lose its timer as the kernel leaves the periodic tick, and hang the boot.
+cmdline+=' nohz=off highres=off no_timer_check'
+# The HPET, self-tests and tracing are slow under emulation.
+cmdline+=' tsc=reliable cryptomgr.notests initcall_blacklist=tracer_init_tracefs,trace_eval_init'
 
 # bootstrap SUITE OPTION...
 # shellcheck disable=SC2016 # mmdebstrap runs the hooks
@@ -18,7 +22,6 @@ bootstrap() {
             printf "%s\n" MODULES=list RESUME=none FSTYPE=ext4 >etc/initramfs-tools/conf.d/lab &&
             printf "%s\n" virtio_pci virtio_blk ext4 >usr/share/initramfs-tools/modules.d/lab' \
         --customize-hook='chroot "$1" useradd -m -s /bin/bash -p "*" lab' \
-        --customize-hook='chroot "$1" systemctl enable systemd-networkd' \
         "$1" tree "deb $mirror $1 main"
     configure_access
     shorten_boot
@@ -36,7 +39,7 @@ GRUB_TIMEOUT=0
 GRUB_TERMINAL=serial
 GRUB_SERIAL_COMMAND="serial --speed=115200"
 GRUB_DISABLE_RECOVERY=true
-GRUB_CMDLINE_LINUX="\$GRUB_CMDLINE_LINUX $console"
+GRUB_CMDLINE_LINUX="\$GRUB_CMDLINE_LINUX $cmdline"
 END
     first_boot_runs <<'END'
 dpkg -i /root/grub-pc_*.deb
@@ -51,7 +54,7 @@ else
     # Every connection comes from one address, and waiting for a boot abandons many.
     echo 'PerSourcePenalties no' >>tree/etc/ssh/sshd_config
     echo '/dev/vda1 /boot/efi vfat umask=077 0 0' >>tree/etc/fstab
-    put etc/kernel/cmdline <<<"root=LABEL=root ro quiet $console"
+    put etc/kernel/cmdline <<<"root=LABEL=root ro quiet $cmdline"
     # A decoy, as on a host that has moved from GRUB: nothing reads it.
     put etc/default/grub <<<$'GRUB_TIMEOUT=5\nGRUB_CMDLINE_LINUX_DEFAULT="quiet"\nGRUB_CMDLINE_LINUX=""'
     mkdir -p tree/boot/efi
@@ -65,4 +68,4 @@ END
     make_disk 1050624 'label: gpt' 'start=2048,size=512M,type=uefi' 'start=1050624,type=linux'
     mkfs.vfat -F 32 -s 8 --offset 2048 disk.img $((512 * 1024))
 fi
-first_boot "root=LABEL=root rw quiet $console"
+first_boot "root=LABEL=root rw quiet $cmdline"

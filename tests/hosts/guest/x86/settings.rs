@@ -22,7 +22,7 @@ tunings:
     idle:
       states: {c1: off}
       max_latency_us: 50
-      governor: ladder
+      governor: menu
     sysctl:
       vm.swappiness: 13
       net.netfilter.nf_conntrack_max: 500000
@@ -46,7 +46,7 @@ const FILES: [(&str, &str); 8] = [
     ("/sys/kernel/mm/transparent_hugepage/enabled", "always madvise [never]"),
     ("/sys/block/vda/queue/read_ahead_kb", "512"),
     ("/sys/module/e1000e/parameters/copybreak", "128"),
-    ("/sys/devices/system/cpu/cpuidle/current_governor", "ladder"),
+    ("/sys/devices/system/cpu/cpuidle/current_governor", "menu"),
 ];
 const IGB: &str = "enp0s6";
 const REBIND: &str =
@@ -69,6 +69,9 @@ fn every_kind_of_setting_holds_and_rolls_back() {
     kerntune(&guest, PLAN).exits(4).stdout_has("the module nf_conntrack is loaded");
     guest.sh("modprobe nf_conntrack");
     let (stock_files, stock_values) = (stored(&guest), values(&guest));
+    for (stock, (path, tuned)) in stock_values.lines().zip(FILES) {
+        assert_ne!(stock, tuned, "{path} would prove nothing");
+    }
     assert_eq!(guest.read(IOMMU_MODE), "DMA");
 
     a_value_that_the_driver_rounds_undoes_the_run(&guest);
