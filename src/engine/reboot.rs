@@ -63,7 +63,7 @@ fn await_boot(
     Err(format!("it did not come back within reboot_timeout: {last}"))
 }
 
-/// Waits for the units that restore settings and start services, though not for one that hangs.
+/// Waits for the units and udev rules that restore settings and start services, though not for one that hangs.
 pub fn await_services(limit: Duration) -> (Script, Duration) {
     let limit = (limit / 4).min(Duration::from_secs(120));
     (run::await_boot(limit), limit + ANSWER_LIMIT * 2)

@@ -163,9 +163,10 @@ kt_take_over() {
     kt_abort "$kt_holder_run" 'its controller went away'
 }
 
-# A login may come before the units that restore settings have run.
+# A login may come before the units that restore settings have run, and systemd does not wait for a slow driver.
 kt_await_boot() {
-    [ ! -d /run/systemd/system ] || timeout "$1" systemctl is-system-running --wait >/dev/null 2>&1
+    [ ! -d /run/systemd/system ] ||
+        timeout "$1" sh -c 'systemctl is-system-running --wait; udevadm settle' >/dev/null 2>&1
     :
 }
 

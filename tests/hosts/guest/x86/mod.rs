@@ -1,10 +1,22 @@
 //! What the tests on the x86_64 guests share. kerntune logs in as the sudo user.
 
+mod ansible;
+mod measure;
 mod settings;
 mod trials;
 
 use crate::lab::{Guest, Image, Shell};
 use crate::support::{Outcome, Running};
+
+/// They share a guest, as all but the last leave it as they found it.
+#[test]
+#[ignore = "needs root, QEMU and Ansible: tests/run"]
+fn grub_comes_back_from_bad_lines_and_from_measuring_and_is_tuned_by_ansible() {
+    let guest = boot(Image::X86Grub);
+    trials::grub_comes_back_from_lines_that_do_not_boot(&guest);
+    measure::each_run_has_its_own_boot_and_the_host_ends_as_found(&guest);
+    ansible::tunes_a_guest_and_asks_for_a_reboot(&guest);
+}
 
 fn boot(image: Image) -> Guest {
     let guest = Guest::up(image);

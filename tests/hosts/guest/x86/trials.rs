@@ -9,32 +9,29 @@ const FELL_BACK: &str = "fell back to its old command line";
 /// and `confirm_within` is how long it goes on looking for the host.
 const IMPATIENT: &str = "reboot_timeout: 50s, confirm_within: 7m";
 
-#[test]
-#[ignore = "needs root and QEMU: tests/run"]
-fn grub_comes_back_from_lines_that_do_not_boot() {
-    let guest = boot(Image::X86Grub);
-    let before = Before::of(&guest);
+pub fn grub_comes_back_from_lines_that_do_not_boot(guest: &Guest) {
+    let before = Before::of(guest);
 
-    playbook(&guest, "root", "cmdline: root=/dev/vdz9, sysctl: {vm.swappiness: 13}", "");
-    kerntune(&guest, "apply root.yaml --yes").exits(4).stdout_has("add --reboot");
-    before.is_back(&guest);
-    fails(&guest, "root").stdout_has(FELL_BACK);
+    playbook(guest, "root", "cmdline: root=/dev/vdz9, sysctl: {vm.swappiness: 13}", "");
+    kerntune(guest, "apply root.yaml --yes").exits(4).stdout_has("add --reboot");
+    before.is_back(guest);
+    fails(guest, "root").stdout_has(FELL_BACK);
     assert!(guest.console().contains("/dev/vdz9 does not exist"));
     assert_eq!(guest.read("/proc/sys/vm/swappiness"), "60");
-    before.is_back(&guest);
+    before.is_back(guest);
 
-    playbook(&guest, "panic", "cmdline: init=/bin/false", "");
-    fails(&guest, "panic").stdout_has(FELL_BACK);
+    playbook(guest, "panic", "cmdline: init=/bin/false", "");
+    fails(guest, "panic").stdout_has(FELL_BACK);
     assert!(guest.console().contains("Kernel panic"));
-    before.is_back(&guest);
+    before.is_back(guest);
 
     // Staged first, so that the default entry holds the bad line when the trial begins.
-    playbook(&guest, "deaf", "cmdline: systemd.mask=ssh.service", IMPATIENT);
-    kerntune(&guest, "apply deaf.yaml --yes").succeeds();
-    assert_eq!(words(&grub_entry(&guest), "systemd.mask"), "systemd.mask=ssh.service");
-    fails(&guest, "deaf").stdout_has("staged earlier is withdrawn").stdout_has("reverted by itself");
-    before.is_back(&guest);
-    kerntune(&guest, "plan deaf.yaml --detailed-exitcode").exits(2);
+    playbook(guest, "deaf", "cmdline: systemd.mask=ssh.service", IMPATIENT);
+    kerntune(guest, "apply deaf.yaml --yes").succeeds();
+    assert_eq!(words(&grub_entry(guest), "systemd.mask"), "systemd.mask=ssh.service");
+    fails(guest, "deaf").stdout_has("staged earlier is withdrawn").stdout_has("reverted by itself");
+    before.is_back(guest);
+    kerntune(guest, "plan deaf.yaml --detailed-exitcode").exits(2);
 }
 
 #[test]
@@ -48,10 +45,15 @@ fn grub_keeps_a_good_line_through_a_killed_controller_and_a_reset() {
     kerntune(&guest, "apply site.yaml --yes").succeeds();
     // The initramfs's timer runs for as long as that file exists, and would cut a slow check short.
     let health = "health: {remote: 'test ! -e /dev/kerntune-trial && touch /run/checked'}";
-    playbook(&guest, "site", "cmdline: preempt=full iommu.strict=0", health);
+    let rings = "ethtool: [{match: {name: enp0s6}, rings: {rx: 512}}]";
+    playbook(&guest, "site", &format!("cmdline: preempt=full iommu.strict=0, {rings}"), health);
     kerntune(&guest, "apply site.yaml --yes").succeeds();
 
+    // That NIC's driver loads well after systemd calls the boot finished.
+    let slow_nic = "/etc/udev/rules.d/10-slow.rules";
+    guest.write(slow_nic, "ACTION==\"add\", KERNEL==\"0000:00:06.0\", PROGRAM=\"/bin/sleep 15\"\n");
     kerntune(&guest, "apply site.yaml --yes --reboot").succeeds();
+    guest.sh(&format!("rm {slow_nic}; ethtool -g enp0s6 | grep '^RX:.512$'"));
     assert!(guest.exists("/run/checked"));
     let is_kept = |line: &str| {
         let found = ["consoleblank", "preempt", "iommu.strict"].map(|key| words(line, key));

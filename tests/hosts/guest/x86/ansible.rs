@@ -1,13 +1,10 @@
 //! The Ansible collection on a real kernel and bootloader, through sudo, with no Python.
 
 use crate::ansible::with_collection;
-use crate::lab::{Guest, Image, Shell};
+use crate::lab::{Guest, Shell};
 use crate::support::run;
 
-#[test]
-#[ignore = "needs root, QEMU and Ansible: tests/run"]
-fn tunes_a_guest_and_asks_for_a_reboot() {
-    let guest = Guest::up(Image::X86Grub);
+pub fn tunes_a_guest_and_asks_for_a_reboot(guest: &Guest) {
     guest.sh("! command -v python3");
     guest.files.write(
         "play.yml",

@@ -1,6 +1,6 @@
 //! `measure` across reboots.
 
-use crate::lab::{Guest, Image, Shell};
+use crate::lab::{Guest, Shell};
 
 /// The benchmark logs its boot, and gives 1 under a strict IOMMU and 2 under a lazy one.
 const PLAYBOOK: &str = r"
@@ -15,11 +15,7 @@ measure:
   warmup: 0
 ";
 
-#[test]
-#[ignore = "needs root and QEMU: tests/run"]
-fn each_run_has_its_own_boot_and_the_host_ends_as_found() {
-    let guest = Guest::up(Image::X86Grub);
-    guest.settle();
+pub fn each_run_has_its_own_boot_and_the_host_ends_as_found(guest: &Guest) {
     guest.files.write("lazy.yaml", PLAYBOOK);
     let state = || guest.sh("cat /proc/cmdline /boot/grub/grub.cfg; find /etc /boot -name '*kerntune*'");
     let before = state();
