@@ -29,16 +29,18 @@ PATH=$cache/qemu/bin:$PATH:/usr/sbin:/sbin
 case $name in
 x86-grub | x86-efi)
     family=x86_64 disk=virtio-blk-pci,addr=1 nic=virtio-net-pci,addr=2,romfile=
-    qemu=(qemu-system-x86_64 -M 'q35,smm=off,sata=off,smbus=off,i8042=off' -cpu 'qemu64,-svm,+rdrand' -m 1G)
-    devices=(-device intel-iommu -acpitable "file=$run/idle.aml"
+    # With a memory-mapped APIC, QEMU can crash or lose one CPU's interrupts while the other CPU maps a PCI device.
+    qemu=(qemu-system-x86_64 -M 'q35,smm=off,sata=off,smbus=off,i8042=off' -cpu 'qemu64,-svm,+rdrand,+x2apic' -m 1G)
+    devices=(-device 'intel-iommu,intremap=on,eim=on' -acpitable "file=$run/idle.aml"
         -netdev 'hubport,id=a,hubid=0' -device 'e1000e,netdev=a,addr=3,romfile='
         -netdev 'hubport,id=b,hubid=0' -device 'vmxnet3,netdev=b,addr=4,romfile='
         -netdev 'hubport,id=c,hubid=0' -device 'igb,netdev=c,addr=6'
         -device 'pcie-root-port,id=spare,addr=7,chassis=1' # empty, for a NIC to be added to
-        -device 'i6300esb,addr=5' -action watchdog=reset)
+        -device 'i6300esb,addr=5' -action watchdog=reset
+        -no-reboot) # a new QEMU boots 8 s sooner than one that has the last boot's translated code to discard
     [[ $name == x86-grub ]] || devices+=(
         -drive 'if=pflash,format=raw,file=/usr/share/OVMF/OVMF_CODE_4M.fd,readonly=on'
-        -drive 'if=pflash,format=raw,file=/usr/share/OVMF/OVMF_VARS_4M.fd,snapshot=on')
+        -drive "if=pflash,format=raw,file=$run/efi-variables")
     ;;
 s390x)
     family=ibm disk=virtio-blk-ccw nic=virtio-net-ccw
@@ -60,7 +62,7 @@ ppc64le)
     ;;
 *) die "unknown guest: $name" ;;
 esac
-qemu+=(-accel 'tcg,thread=multi' -smp 2 -nodefaults -display none)
+qemu+=(-accel 'tcg,thread=multi' -nodefaults -display none)
 disk+=,drive=disk,bootindex=1
 
 # An image is named after its recipe, so a changed recipe is built afresh.
@@ -87,8 +89,17 @@ build() {
     echo "guest: built $name in $SECONDS s" >&2
 }
 
-# The pid file counts only while it names this run's QEMU.
+# The pid file counts only while it names this run's power_on.
 running() { [[ -s $run/pid ]] && grep -qsaF "$run/pid" "/proc/$(<"$run/pid")/cmdline"; }
+
+# power_on PID-FILE ADDED-FILE QEMU..., as the leader of a session: starts QEMU again whenever it ends well.
+power_on() {
+    echo $$ >"$1"
+    # Boots take the longest, so where the kernel shares time out by session, this one gets more than the fleet's.
+    echo -10 2>/dev/null >/proc/self/autogroup
+    local added
+    while mapfile -t added <"$2" && "${@:3}" "${added[@]}"; do :; done
+}
 
 # A login is slow under emulation, so the tests' commands share one. kerntune makes its own.
 shared=(-F "$run/ssh_config" -o ControlMaster=auto -o "ControlPath=$run/login" -o ControlPersist=yes)
@@ -98,7 +109,7 @@ await() {
     # A reset leaves the shared connection open, and silent.
     ssh "${shared[@]}" -O exit guest 2>/dev/null || :
     while ((SECONDS < 400)); do
-        running || die "QEMU has exited; see $run/console.log"
+        running || die "QEMU has exited; see $run/console.log: $(tail -n 5 "$run/qemu.log")"
         # A connection made too early hangs, so give up on it soon; less so on a slow machine.
         id=$(timeout 60 ssh -nF "$run/ssh_config" -o "ConnectTimeout=$((2 + SECONDS / 30))" \
             -o ServerAliveInterval=5 guest cat /proc/sys/kernel/random/boot_id 2>/dev/null) || id=
@@ -125,18 +136,22 @@ Host guest
     IdentitiesOnly yes
     UserKnownHostsFile "$run/known_hosts"
     BatchMode yes
-    ConnectTimeout 30
+    ConnectTimeout 10
 END
     [[ $family != x86_64 ]] || iasl -p "$run/idle" "$here/idle-states.asl" >/dev/null
-    # snapshot=on sends writes to an overlay that survives reboots and goes with QEMU.
-    TMPDIR=$run "${qemu[@]}" "${devices[@]}" -daemonize -pidfile "$run/pid" \
-        -serial "file:$run/console.log" -monitor "unix:$run/monitor,server=on,wait=off" \
-        -drive "if=none,id=disk,format=raw,file=$image/disk.img,snapshot=on" -device "$disk" \
+    [[ $name != x86-efi ]] || cp /usr/share/OVMF/OVMF_VARS_4M.fd "$run/efi-variables"
+    qemu-img create -q -f qcow2 -F raw -b "$image/disk.img" "$run/changes.qcow2"
+    rm -f "$run/pid"
+    : >"$run/added"
+    : >"$run/console.log"
+    setsid -f bash -c "$(declare -f power_on)"'; power_on "$@"' guest "$run/pid" "$run/added" \
+        "${qemu[@]}" -smp 2 "${devices[@]}" -monitor "unix:$run/monitor,server=on,wait=off" \
+        -chardev "file,id=console,path=$run/console.log,append=on" -serial chardev:console \
+        -drive "if=none,id=disk,format=qcow2,file=$run/changes.qcow2,cache=unsafe" -device "$disk" \
         -netdev "user,id=ssh,restrict=on,hostfwd=tcp:127.0.0.1:$port-:22" \
-        -device "$nic,netdev=ssh,mac=52:54:00:00:00:01" "$@"
+        -device "$nic,netdev=ssh,mac=52:54:00:00:00:01" "$@" </dev/null &>"$run/qemu.log"
     trap down EXIT
-    # Boots take the longest, so where the kernel shares time out by session, this one gets more than the fleet's.
-    echo -10 2>/dev/null >"/proc/$(<"$run/pid")/autogroup" || :
+    until [[ -s $run/pid ]] || ((SECONDS > 30)); do sleep 0.1; done
     await >/dev/null
     trap - EXIT
     echo "guest: $name is up after $SECONDS s: ssh -F $run/ssh_config guest" >&2
@@ -144,9 +159,10 @@ END
 
 down() {
     while running; do
-        kill -KILL "$(<"$run/pid")" || :
+        kill -KILL -- "-$(<"$run/pid")" || :
         sleep 0.1
     done
+    rm -f "$run/changes.qcow2"
 }
 
 case $action in

@@ -143,18 +143,29 @@ impl Guest {
     /// boot after `old_id`. Take the id beforehand: asking would delay the reset.
     #[track_caller]
     pub fn hard_reset(&self, old_id: &str) {
-        self.monitor("system_reset");
+        // Open until the boot is over: QEMU may drop what a closed socket has sent.
+        let mut monitor = self.monitor();
+        writeln!(monitor, "system_reset").unwrap();
         self.await_boot_after(old_id);
         self.settle();
     }
 
-    /// Runs a command of QEMU's human monitor, and returns its echo and answer.
-    pub fn monitor(&self, command: &str) -> String {
+    /// Plugs in one of QEMU's devices, which stays through reboots.
+    pub fn add_device(&self, device: &str) {
+        let mut monitor = self.monitor();
+        writeln!(monitor, "device_add {device}").unwrap();
+        let answer = read_to_prompt(&mut monitor);
+        assert!(!answer.contains("Error"), "{answer}");
+        let mut added = File::options().append(true).open(self.run.path("added")).unwrap();
+        writeln!(added, "-device\n{device}").unwrap();
+    }
+
+    /// QEMU's human monitor, at its prompt.
+    fn monitor(&self) -> UnixStream {
         let mut socket = UnixStream::connect(self.run.path("monitor")).unwrap();
         socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
         read_to_prompt(&mut socket);
-        writeln!(socket, "{command}").unwrap();
-        read_to_prompt(&mut socket)
+        socket
     }
 
     /// Installs a copy of the kernel under a higher version through /etc/kernel/postinst.d,

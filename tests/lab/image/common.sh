@@ -91,9 +91,10 @@ echo 'image complete'
 END
 }
 
-# first_boot CMDLINE. It is a guest like any other, so it waits for its turn.
+# first_boot CMDLINE. It is a guest like any other: it waits for its turn, and then gets a large share of time.
 first_boot() {
-    flock ../../guest.lock timeout --foreground 900 "${qemu[@]}" -no-reboot -serial stdio \
+    flock ../../guest.lock setsid -w sh -c 'echo -10 >/proc/self/autogroup; exec "$@"' sh \
+        timeout --foreground 900 "${qemu[@]}" -no-reboot -serial stdio \
         -drive if=none,id=disk,format=raw,file=disk.img,cache=unsafe \
         -kernel tree/boot/vmlinu?-* -initrd tree/boot/initrd.img-* \
         -append "$1 init=/first-boot panic=-1" | tee first-boot.log

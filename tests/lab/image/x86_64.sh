@@ -4,10 +4,8 @@
 . "$(dirname "$0")/common.sh"
 
 cmdline='console=ttyS0,115200 intel_iommu=on mitigations=off'
-# On a busy machine the second CPU can lose its timer as the kernel leaves the periodic tick, and hang the boot.
-cmdline+=' nohz=off highres=off no_timer_check'
 # The HPET, self-tests and tracing are slow under emulation.
-cmdline+=' tsc=reliable cryptomgr.notests initcall_blacklist=tracer_init_tracefs,trace_eval_init'
+cmdline+=' tsc=reliable no_timer_check cryptomgr.notests initcall_blacklist=tracer_init_tracefs,trace_eval_init'
 
 # bootstrap SUITE OPTION...
 # shellcheck disable=SC2016 # mmdebstrap runs the hooks

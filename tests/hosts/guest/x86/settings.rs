@@ -22,7 +22,7 @@ tunings:
     idle:
       states: {c1: off}
       max_latency_us: 50
-      governor: menu
+      governor: ladder
     sysctl:
       vm.swappiness: 13
       net.netfilter.nf_conntrack_max: 500000
@@ -46,7 +46,7 @@ const FILES: [(&str, &str); 8] = [
     ("/sys/kernel/mm/transparent_hugepage/enabled", "always madvise [never]"),
     ("/sys/block/vda/queue/read_ahead_kb", "512"),
     ("/sys/module/e1000e/parameters/copybreak", "128"),
-    ("/sys/devices/system/cpu/cpuidle/current_governor", "menu"),
+    ("/sys/devices/system/cpu/cpuidle/current_governor", "ladder"),
 ];
 const IGB: &str = "enp0s6";
 const REBIND: &str =
@@ -186,7 +186,7 @@ fn new_devices_are_tuned(guest: &Guest) -> String {
     guest.sh(REBIND);
     assert_eq!(nic(guest, IGB), TUNED_IGB);
 
-    guest.monitor("device_add igb,bus=spare");
+    guest.add_device("igb,bus=spare");
     let mut name = String::new();
     wait_until("udev has renamed the new NIC", 120, || {
         name = guest.sh("udevadm settle; ls /sys/bus/pci/devices/0000:01:00.0/net || :");

@@ -53,7 +53,7 @@ fn grub_keeps_a_good_line_through_a_killed_controller_and_a_reset() {
     let slow_nic = "/etc/udev/rules.d/10-slow.rules";
     guest.write(slow_nic, "ACTION==\"add\", KERNEL==\"0000:00:06.0\", PROGRAM=\"/bin/sleep 15\"\n");
     kerntune(&guest, "apply site.yaml --yes --reboot").succeeds();
-    guest.sh(&format!("rm {slow_nic}; ethtool -g enp0s6 | grep '^RX:.512$'"));
+    guest.sh(&format!("rm {slow_nic}; ethtool -g enp0s6 | grep '^RX:[[:space:]]*512$'"));
     assert!(guest.exists("/run/checked"));
     let is_kept = |line: &str| {
         let found = ["consoleblank", "preempt", "iommu.strict"].map(|key| words(line, key));
