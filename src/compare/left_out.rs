@@ -12,7 +12,9 @@ const FILES: &[(&str, &str)] = &[
          /proc/sys/kernel/hung_task_detect_count /proc/sys/kernel/hung_task_warnings \
          /proc/sys/kernel/perf_event_max_sample_rate /proc/sys/kernel/sched_domain/* \
          /proc/sys/fs/nfs/nsm_local_state /proc/sys/net/ipv4/tcp_allowed_congestion_control \
-         /sys/module/dm_bufio/*allocated* /sys/module/rng_core/*/current_quality",
+         /sys/module/dm_bufio/*allocated* /sys/module/rng_core/*/current_quality \
+         /sys/module/page_reporting/*/passes /sys/module/page_reporting/*/reported_kib \
+         /sys/module/page_reporting/*/walked",
     ),
     (
         "is a name, an id or an address",

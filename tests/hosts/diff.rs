@@ -28,6 +28,20 @@ fn fresh_hosts_differ_in_nothing_and_then_in_a_planted_sysctl_alone() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
+fn a_counter_among_a_modules_parameters_is_no_difference() {
+    let fleet = Fleet::up(2);
+    for (host, value) in [(1, "1\n"), (2, "2\n")] {
+        let files = ["passes", "reported_kib", "walked", "page_reporting_order"]
+            .map(|name| format!("page_reporting/parameters/{name}"));
+        fleet.host(host).replace_directory("/sys/module", &files.each_ref().map(|path| (&**path, value)));
+    }
+    let found = differences(&fleet, 2);
+    let names = Vec::from_iter(found.as_array().unwrap().iter().map(|difference| &difference["name"]));
+    assert_eq!(names, ["page_reporting_order"]);
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
 fn a_capture_fits_its_source_and_makes_another_host_like_it() {
     let fleet = Fleet::up(2);
     for more in [&["--against", "h2"][..], &[]] {
