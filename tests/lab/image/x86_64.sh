@@ -10,12 +10,12 @@ cmdline+=' tsc=reliable no_timer_check cryptomgr.notests initcall_blacklist=trac
 # bootstrap SUITE OPTION...
 # shellcheck disable=SC2016 # mmdebstrap runs the hooks
 bootstrap() {
+    local unused=(/usr/share/{doc,man,locale}'/*' '*/kernel/'{sound,drivers/{gpu,media,net/wireless}}'/*')
     # The initramfs holds just the root disk's drivers, which is quicker to build and to load.
     mmdebstrap --mode=root --variant=minbase --architectures=amd64 "${@:2}" \
         --include=linux-image-amd64,initramfs-tools,zstd,systemd-sysv,udev,dbus,kmod \
         --include=procps,iproute2,pciutils,openssh-server,sudo,ethtool,linux-cpupower \
-        --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/man/*' \
-        --dpkgopt='path-exclude=/usr/share/locale/*' --dpkgopt=force-unsafe-io \
+        "${unused[@]/#/--dpkgopt=path-exclude=}" --dpkgopt=force-unsafe-io \
         --essential-hook='cd "$1" && mkdir -p etc/initramfs-tools/conf.d usr/share/initramfs-tools/modules.d &&
             printf "%s\n" MODULES=list RESUME=none FSTYPE=ext4 >etc/initramfs-tools/conf.d/lab &&
             printf "%s\n" virtio_pci virtio_blk ext4 >usr/share/initramfs-tools/modules.d/lab' \
@@ -56,6 +56,8 @@ else
     # A decoy, as on a host that has moved from GRUB: nothing reads it.
     put etc/default/grub <<<$'GRUB_TIMEOUT=5\nGRUB_CMDLINE_LINUX_DEFAULT="quiet"\nGRUB_CMDLINE_LINUX=""'
     mkdir -p tree/boot/efi
+    # It has been run, and takes a minute under emulation.
+    mask etc/kernel/install.d 50-depmod.install
     first_boot_runs <<'END'
 mount /boot/efi
 bootctl install --no-variables
