@@ -37,7 +37,7 @@ x86-grub | x86-efi)
         -netdev 'hubport,id=c,hubid=0' -device 'igb,netdev=c,addr=6'
         -device 'pcie-root-port,id=spare,addr=7,chassis=1' # empty, for a NIC to be added to
         -device 'i6300esb,addr=5' -action watchdog=reset
-        -no-reboot) # a new QEMU boots 8 s sooner than one that has the last boot's translated code to discard
+        -no-reboot) # a new QEMU boots seconds sooner than one that has the last boot's translated code to discard
     [[ $name == x86-grub ]] || devices+=(
         -drive 'if=pflash,format=raw,file=/usr/share/OVMF/OVMF_CODE_4M.fd,readonly=on'
         -drive "if=pflash,format=raw,file=$run/efi-variables")
