@@ -29,7 +29,7 @@ PATH=$cache/qemu/bin:$PATH:/usr/sbin:/sbin
 case $name in
 x86-grub | x86-efi)
     family=x86_64 disk=virtio-blk-pci,addr=1 nic=virtio-net-pci,addr=2,romfile=
-    # With a memory-mapped APIC, QEMU can crash or lose one CPU's interrupts while the other CPU maps a PCI device.
+    # Without x2apic, QEMU has crashed while a PCI device was being remapped, and early boots have hung.
     qemu=(qemu-system-x86_64 -M 'q35,smm=off,sata=off,smbus=off,i8042=off' -cpu 'qemu64,-svm,+rdrand,+x2apic' -m 1G)
     devices=(-device 'intel-iommu,intremap=on,eim=on' -acpitable "file=$run/idle.aml"
         -netdev 'hubport,id=a,hubid=0' -device 'e1000e,netdev=a,addr=3,romfile='
@@ -92,13 +92,17 @@ build() {
 # The pid file counts only while it names this run's power_on.
 running() { [[ -s $run/pid ]] && grep -qsaF "$run/pid" "/proc/$(<"$run/pid")/cmdline"; }
 
-# power_on PID-FILE ADDED-FILE QEMU..., as the leader of a session: starts QEMU again whenever it ends well.
+# power_on PID-FILE QEMU..., as the leader of a session. Starts QEMU again after a reset, and only then:
+# a guest that has stopped must stay lost.
 power_on() {
     echo $$ >"$1"
     # Boots take the longest, so where the kernel shares time out by session, this one gets more than the fleet's.
     echo -10 2>/dev/null >/proc/self/autogroup
-    local added
-    while mapfile -t added <"$2" && "${@:3}" "${added[@]}"; do :; done
+    local added run=${1%/*}
+    while mapfile -t added <"$run/added" && "${@:2}" "${added[@]}"; do
+        [[ $* == *' -no-reboot '* ]] || break
+        ! grep -qa 'reboot: Power down' "$run/console.log" || break
+    done
 }
 
 # A login is slow under emulation, so the tests' commands share one. kerntune makes its own.
@@ -144,7 +148,7 @@ END
     rm -f "$run/pid"
     : >"$run/added"
     : >"$run/console.log"
-    setsid -f bash -c "$(declare -f power_on)"'; power_on "$@"' guest "$run/pid" "$run/added" \
+    setsid -f bash -c "$(declare -f power_on)"'; power_on "$@"' guest "$run/pid" \
         "${qemu[@]}" -smp 2 "${devices[@]}" -monitor "unix:$run/monitor,server=on,wait=off" \
         -chardev "file,id=console,path=$run/console.log,append=on" -serial chardev:console \
         -drive "if=none,id=disk,format=qcow2,file=$run/changes.qcow2,cache=unsafe" -device "$disk" \
