@@ -8,6 +8,8 @@ mod trials;
 use crate::lab::{Guest, Image, Shell};
 use crate::support::{Outcome, Running};
 
+const IGB: &str = "enp0s6";
+
 /// They share a guest, as all but the last leave it as they found it.
 #[test]
 #[ignore = "needs root, QEMU and Ansible: tests/run"]
@@ -63,6 +65,10 @@ fn words(cmdline: &str, prefix: &str) -> String {
 /// The `linux` line of GRUB's default entry.
 fn grub_entry(guest: &Guest) -> String {
     guest.sh(r"grep -m1 '^\s*linux\s' /boot/grub/grub.cfg")
+}
+
+fn rings(guest: &Guest, name: &str) -> String {
+    guest.sh(&format!("ethtool -g {name} | sed -n '/^Current/,$s/^[RT]X://p' | xargs"))
 }
 
 #[track_caller]

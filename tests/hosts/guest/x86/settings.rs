@@ -1,6 +1,8 @@
 //! Every kind of setting on a real kernel, through device changes, a reboot and a rollback.
 
-use super::{assert_stored, await_path, boot, grub_entry, kerntune, playbook, start, stored, words};
+use super::{
+    IGB, assert_stored, await_path, boot, grub_entry, kerntune, playbook, rings, start, stored, words,
+};
 use crate::lab::{Guest, Image, Shell};
 use crate::support::wait_until;
 
@@ -48,7 +50,6 @@ const FILES: [(&str, &str); 8] = [
     ("/sys/module/e1000e/parameters/copybreak", "128"),
     ("/sys/devices/system/cpu/cpuidle/current_governor", "ladder"),
 ];
-const IGB: &str = "enp0s6";
 const REBIND: &str =
     "cd /sys/bus/pci/drivers/igb; echo 0000:00:06.0 >unbind; echo 0000:00:06.0 >bind; udevadm settle";
 const TUNED_IGB: &str = "on 512 4096";
@@ -222,8 +223,4 @@ fn disabled_idle_states(guest: &Guest) -> String {
 fn nic(guest: &Guest, name: &str) -> String {
     let flag = guest.sh(&format!("ethtool --show-priv-flags {name} | sed -n 's/^legacy-rx *: //p'"));
     format!("{flag} {}", rings(guest, name))
-}
-
-fn rings(guest: &Guest, name: &str) -> String {
-    guest.sh(&format!("ethtool -g {name} | sed -n '/^Current/,$s/^[RT]X://p' | xargs"))
 }

@@ -1,6 +1,8 @@
 //! `apply --reboot`: a command line is kept if it works, and the host comes back by itself if not.
 
-use super::{assert_stored, await_path, boot, grub_entry, kerntune, playbook, start, stored, words};
+use super::{
+    IGB, assert_stored, await_path, boot, grub_entry, kerntune, playbook, rings, start, stored, words,
+};
 use crate::lab::{Guest, Image, Shell};
 use crate::support::{Outcome, wait_until};
 
@@ -45,15 +47,16 @@ fn grub_keeps_a_good_line_through_a_killed_controller_and_a_reset() {
     kerntune(&guest, "apply site.yaml --yes").succeeds();
     // The initramfs's timer runs for as long as that file exists, and would cut a slow check short.
     let health = "health: {remote: 'test ! -e /dev/kerntune-trial && touch /run/checked'}";
-    let rings = "ethtool: [{match: {name: enp0s6}, rings: {rx: 512}}]";
-    playbook(&guest, "site", &format!("cmdline: preempt=full iommu.strict=0, {rings}"), health);
+    let nic = format!("ethtool: [{{match: {{name: {IGB}}}, rings: {{rx: 512}}}}]");
+    playbook(&guest, "site", &format!("cmdline: preempt=full iommu.strict=0, {nic}"), health);
     kerntune(&guest, "apply site.yaml --yes").succeeds();
 
     // That NIC's driver loads well after systemd calls the boot finished.
     let slow_nic = "/etc/udev/rules.d/10-slow.rules";
     guest.write(slow_nic, "ACTION==\"add\", KERNEL==\"0000:00:06.0\", PROGRAM=\"/bin/sleep 15\"\n");
     kerntune(&guest, "apply site.yaml --yes --reboot").succeeds();
-    guest.sh(&format!("rm {slow_nic}; ethtool -g enp0s6 | grep '^RX:[[:space:]]*512$'"));
+    guest.sh(&format!("rm {slow_nic}"));
+    assert_eq!(rings(&guest, IGB), "512 256");
     assert!(guest.exists("/run/checked"));
     let is_kept = |line: &str| {
         let found = ["consoleblank", "preempt", "iommu.strict"].map(|key| words(line, key));
