@@ -183,22 +183,54 @@ impl Row {
     }
 }
 
-/// One row for each state that a setting's devices are in. Devices that are in sync get none if others are not.
+/// A reason less the words that say which device it is about, so that a thousand CPUs can share one.
+fn gist(row: &Row) -> Vec<String> {
+    let is_own_name = |word: &str| row.devices.iter().any(|device| device == word.trim_matches('`'));
+    let words = row.reason.iter().flat_map(|reason| reason.split(' '));
+    words.filter(|word| !word.contains('/') && !is_own_name(word)).map(Into::into).collect()
+}
+
+/// One row for each state that a setting's devices are in, and for each reason. Devices that are in sync get none
+/// if others are not.
 pub fn collapse(rows: Vec<Row>) -> Vec<Row> {
     if rows.len() < 2 {
         return rows;
     }
     let mut groups = indexmap::IndexMap::<_, (Row, indexmap::IndexSet<String>)>::new();
     for mut row in rows {
+        let key = (row.state, row.running, gist(&row));
         let devices = std::mem::take(&mut row.devices);
-        let (first, names) = groups
-            .entry((row.state, row.running))
-            .or_insert_with(|| (row.clone(), indexmap::IndexSet::new()));
+        let (first, names) = groups.entry(key).or_insert_with(|| (row.clone(), indexmap::IndexSet::new()));
         first.absorb(&row);
         names.extend(devices);
     }
-    if groups.keys().any(|(state, _)| state.is_change()) {
-        groups.retain(|(state, _), _| *state != State::InSync);
+    if groups.keys().any(|(state, ..)| state.is_change()) {
+        groups.retain(|(state, ..), _| *state != State::InSync);
     }
     groups.into_values().map(|(row, names)| Row { devices: names.into_iter().collect(), ..row }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn devices_share_a_row_only_if_they_are_blocked_alike() {
+        let blocked = |(device, reason): (&str, &str)| Row {
+            devices: vec![device.into()],
+            reason: Some(reason.into()),
+            ..Row::new("section", "key", State::Blocked)
+        };
+        let rows = [
+            ("eth0", "the device's maximum is 4096"),
+            ("eth1", "the device's maximum is 8192"),
+            ("eth2", "the device's maximum is 4096"),
+            ("eth3", "`ethtool -g eth3` failed"),
+            ("eth4", "`ethtool -g eth4` failed"),
+            ("sda", "/sys/block/sda/queue/rotational is read-only"),
+            ("sdb", "/sys/block/sdb/queue/rotational is read-only"),
+        ];
+        let devices = collapse(rows.map(blocked).into()).into_iter().map(|row| row.devices.join(" "));
+        assert_eq!(Vec::from_iter(devices), ["eth0 eth2", "eth1", "eth3 eth4", "sda sdb"]);
+    }
 }
