@@ -34,18 +34,23 @@ pub fn queries(pattern: &str) -> Vec<Query> {
 
 /// Tells whether `moves` may reset a knob.
 pub fn resets(moves: &[Move]) -> impl Fn(&Knob) -> bool {
-    let (mut files, mut nics) = (BTreeSet::new(), BTreeSet::new());
+    let (mut files, mut nics, mut groups) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
     for change in moves {
         match &change.knob {
             Knob::File(path) => files.insert(path),
-            Knob::Nic { name, .. } => nics.insert(name),
+            Knob::Nic { name, group, key } => {
+                groups.extend(nic::order::resets(*group, key).map(|reset| (name, reset)));
+                nics.insert(name)
+            }
             Knob::Steering { .. } => false,
         };
     }
     move |knob| match knob {
         Knob::File(path) => leader(path).is_some_and(|leader| files.contains(&leader)),
         Knob::Steering { name, .. } => nics.contains(name),
-        Knob::Nic { .. } => false,
+        Knob::Nic { name, group, key } => {
+            groups.contains(&(name, *group)) && nic::order::resets(*group, key).is_none()
+        }
     }
 }
 
@@ -101,6 +106,7 @@ pub fn refuse_clashes(resolved: &mut [Result<Vec<Instance>, String>], host: &Hos
     refuse_counterparts(resolved);
     refuse_preferences(resolved, host);
     refuse_group_members(resolved, host);
+    refuse_overruled(resolved, host);
     refuse_huge_pages(resolved, host);
 }
 
@@ -125,6 +131,24 @@ fn refuse_group_members(resolved: &mut [Result<Vec<Instance>, String>], host: &H
     for instance in resolved.iter_mut().flatten().flatten() {
         if let Some(why) = problems.get(&instance.knob) {
             instance.problem = Some(why.clone());
+        }
+    }
+}
+
+/// A value that the driver chooses by itself can be set only once it has been told to stop.
+fn refuse_overruled(resolved: &mut [Result<Vec<Instance>, String>], host: &Host) {
+    let is_switched_off =
+        |instance: &&Instance| matches!(instance.knob, Knob::Nic { .. }) && instance.target == "off";
+    let off: BTreeSet<_> =
+        resolved.iter().flatten().flatten().filter(is_switched_off).map(|it| it.knob.clone()).collect();
+    for instance in resolved.iter_mut().flatten().flatten() {
+        if let Knob::Nic { name, group, key } = &instance.knob
+            && !instance.live_is_right
+            && let Some(switch) = nic::overruled_by(name, *group, key, host)
+            && !off.contains(&Knob::Nic { name: name.clone(), group: *group, key: switch.into() })
+        {
+            let why = format!("its driver chooses the value while {switch} is on; add `{switch}: off`");
+            instance.problem.get_or_insert(why);
         }
     }
 }

@@ -203,10 +203,11 @@ pub fn steps(moves: &[Move]) -> Vec<Step> {
         leaders.into_iter().filter_map(step).partition(|step| step.backward().is_some());
     // What another move resets must be set after that one, and undone after it too. Undoing runs backwards,
     // so its undo stands first, on a step that changes nothing.
-    let undo_only =
-        followers.iter().filter_map(|change| step(&Move { to: change.from.clone(), ..(*change).clone() }));
+    let held =
+        Vec::from_iter(followers.iter().map(|&change| Move { to: change.from.clone(), ..change.clone() }));
+    let undo_only = held.iter().filter_map(step).chain(nic::order::steps(&held));
     let set_only = followers.iter().filter_map(|change| step(change)).map(Step::without_undo);
-    undo_only.chain(undoable).chain(nic::steps(moves)).chain(set_only).chain(one_way).collect()
+    undo_only.chain(undoable).chain(nic::order::steps(moves)).chain(set_only).chain(one_way).collect()
 }
 
 /// `None` for ethtool's settings, which go in groups.

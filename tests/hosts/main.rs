@@ -10,6 +10,7 @@ mod support;
 
 mod ansible;
 mod audit;
+mod coalescing;
 mod converge;
 mod diff;
 mod guest;

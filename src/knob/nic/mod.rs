@@ -1,16 +1,17 @@
 //! NIC settings, through ethtool.
 
+mod drivers;
 pub mod ethtool;
+pub mod order;
 
 use ethtool::Entry;
 
-use super::{Host, Impact, Instance, Knob, Move, Value};
+use super::{Host, Impact, Instance, Knob, Value};
 use crate::diagnostic::closest;
 use crate::facts::{self, Nic};
 use crate::glob;
 use crate::probe::{PROBE, Query, Reading, Snapshot};
 use crate::shell::Library;
-use crate::step::{Pair, Step};
 use crate::want::{NicGroup, NicRule, NicSelector, Wanted};
 
 pub static SELECT: Library = Library { source: include_str!("select.sh"), needs: &[] };
@@ -107,21 +108,19 @@ pub fn read(name: &str, group: NicGroup, key: &str, snapshot: &Snapshot) -> Read
     }
 }
 
-/// Features that make common drivers rebuild their queues: `ndo_set_features` of igb, ixgbe, e1000e and mlx5.
-const FEATURES_THAT_RESET: &[&str] = &["lro", "rx-gro-hw", "ntuple", "rxvlan", "rx-all", "rx-fcs"];
+fn driver_of<'h>(name: &str, host: &'h Host) -> &'h str {
+    host.nic(name).and_then(|nic| nic.driver.as_deref()).unwrap_or_default()
+}
 
 pub fn impact(name: &str, group: NicGroup, key: &str, host: &Host) -> Impact {
-    let driver = host.nic(name).and_then(|nic| nic.driver.as_deref());
-    let resets = match group {
-        NicGroup::PrivateFlags | NicGroup::Rings | NicGroup::Channels => true,
-        // A change renegotiates the link, except on mlx5, which has no pause autonegotiation.
-        NicGroup::Pause => driver != Some("mlx5_core"),
-        // e1000_set_features reinitialises the device for these as well.
-        NicGroup::Features if driver == Some("e1000e") && ["rx", "txvlan", "rxhash"].contains(&key) => true,
-        NicGroup::Features => FEATURES_THAT_RESET.contains(&key),
-        NicGroup::Coalesce => false,
-    };
-    if resets { Impact::LinkReset } else { Impact::Live }
+    drivers::impact(driver_of(name, host), group, key)
+}
+
+/// The switch that is on now, and keeps the driver from taking a new value for this key.
+pub fn overruled_by(name: &str, group: NicGroup, key: &str, host: &Host) -> Option<&'static str> {
+    drivers::overruled_by(driver_of(name, host), group, key).filter(|switch| {
+        read(name, group, switch, host.snapshot).value().is_some_and(|live| live.text == "on")
+    })
 }
 
 pub fn resolve(rule: &NicRule, host: &Host) -> Result<Vec<Instance>, String> {
@@ -166,7 +165,7 @@ fn target(rule: &NicRule, key: &str, entries: &[Entry], nic: &Nic) -> Result<Str
     let Some(entry) = entries.iter().find(|entry| entry.key == key) else {
         let hint = closest(key, entries.iter().map(|entry| entry.key.as_str()));
         let hint = hint.map(|name| format!("; did you mean {name}?")).unwrap_or_default();
-        return Err(format!("its driver has no {} among its {}{hint}", rule.key, ethtool::noun(rule.group)));
+        return Err(format!("its driver lists no {} under {}{hint}", rule.key, ethtool::noun(rule.group)));
     };
     let value = match (rule.value.as_str(), entry.maximum) {
         ("max", Some(maximum)) => maximum.to_string(),
@@ -186,49 +185,7 @@ fn target(rule: &NicRule, key: &str, entries: &[Entry], nic: &Nic) -> Result<Str
         (Some(number), Some(maximum)) if number > maximum => {
             Err(format!("the device's maximum is {maximum}"))
         }
-        // mlx5e_ethtool_set_ringparam stores the logarithm.
-        (Some(size), _) if rule.group == NicGroup::Rings && nic.driver.as_deref() == Some("mlx5_core") => {
-            match size.checked_next_power_of_two() {
-                Some(rounded) if rounded != size => {
-                    Err(format!("mlx5 would round it to {rounded}; ask for that"))
-                }
-                _ => Ok(value),
-            }
-        }
-        _ => Ok(value),
+        _ => drivers::refusal(nic.driver.as_deref().unwrap_or_default(), rule.group, key, &value)
+            .map_or(Ok(value), Err),
     }
-}
-
-/// Where a setting stands among those of one NIC. Features go off before private flags change and on after:
-/// mlx5's LRO needs striding RQ, and its CQE compression refuses hardware GRO.
-pub fn rank(group: NicGroup, value: &str) -> (bool, NicGroup) {
-    (group != NicGroup::Features || value != "off", group)
-}
-
-/// Whether a group's keys are set in one call. Channels, for one, are valid only together. Private flags are
-/// not: a driver stops at the first that fails.
-pub fn is_set_together(group: NicGroup) -> bool {
-    group != NicGroup::PrivateFlags
-}
-
-pub fn steps(moves: &[Move]) -> Vec<Step> {
-    let mut calls = std::collections::BTreeMap::<_, (Vec<Pair>, Vec<Pair>)>::new();
-    for (index, Move { knob, from, to }) in moves.iter().enumerate() {
-        let Knob::Nic { name, group, key } = knob else { continue };
-        let pairs = |value: &Value| match value.parts.as_slice() {
-            [] => vec![(key.clone(), value.text.clone())],
-            parts => parts.to_vec(),
-        };
-        let alone = (!is_set_together(*group)).then_some(index);
-        let (set, undo) = calls.entry((name, rank(*group, &to.text), alone)).or_default();
-        set.extend(pairs(to));
-        // ethtool refuses a key twice, and a group may come with one of its own members.
-        let fresh: Vec<_> =
-            pairs(from).into_iter().filter(|pair| !undo.iter().any(|old| old.0 == pair.0)).collect();
-        undo.extend(fresh);
-    }
-    let step = |((nic, (_, group), _), (set, undo)): ((&String, (bool, NicGroup), Option<usize>), _)| {
-        Step::Ethtool { nic: nic.clone(), flag: ethtool::flags(group)[1].into(), set, undo }
-    };
-    calls.into_iter().map(step).collect()
 }

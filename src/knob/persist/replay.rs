@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Kept;
 use crate::knob::kernel_file::{hardware, lore, module};
-use crate::knob::nic::{self, SELECT, ethtool};
+use crate::knob::nic::{SELECT, ethtool, order};
 use crate::knob::{interplay, steering};
 use crate::shell::{Call, Library, Script};
 use crate::want::{FileRule, NicRule, NicSelector, Setting, Test, Wanted};
@@ -119,14 +119,15 @@ impl Replay {
                 .into_iter()
                 .chain(overriding.map(|later| select("kt_except", &later.selector)))
                 .collect();
-            let alone = (!nic::is_set_together(rule.group)).then_some(index);
-            let words = calls.entry((nic::rank(rule.group, &rule.value), alone, selection)).or_default();
+            let alone = (!order::is_set_together(rule.group)).then_some(index);
+            let rank = order::rank(rule.group, &rule.key, &rule.value);
+            let words = calls.entry((rank, alone, selection)).or_default();
             words.extend([key(rule).1, rule.value.clone()]);
             self.subsystems.insert("net".into());
         }
         calls.sort_by(|(left, ..), _, (right, ..), _| left.cmp(right));
-        for (((_, group), _, selection), words) in calls {
-            let [show, set, _] = ethtool::flags(group);
+        for ((rank, _, selection), words) in calls {
+            let [show, set, _] = ethtool::flags(rank.group);
             self.script.extend(selection);
             self.script.push(REPLAY.call("kt_tune", [show.into(), set.into()].into_iter().chain(words)));
         }

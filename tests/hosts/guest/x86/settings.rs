@@ -19,6 +19,10 @@ tunings:
       - match: {driver: igb}
         private_flags: {legacy-rx: on}
         rings: {rx: 512, tx: max}
+        channels: {combined: 1}
+        features: {gro: off}
+        coalesce: {rx-usecs: 50}
+        pause: {rx: off, autoneg: off}
     memory: {thp_defrag: defer, hugepages: {size: 2MiB, count: 8, node: 0}}
     disk: {scheduler: kyber}
     idle:
@@ -52,8 +56,8 @@ const FILES: [(&str, &str); 8] = [
 ];
 const REBIND: &str =
     "cd /sys/bus/pci/drivers/igb; echo 0000:00:06.0 >unbind; echo 0000:00:06.0 >bind; udevadm settle";
-const TUNED_IGB: &str = "on 512 4096";
-const STOCK_IGB: &str = "off 256 256";
+const TUNED_IGB: &str = "legacy-rx on, rings 512 4096, channels 1, gro off, rx-usecs 50, pause off off on";
+const STOCK_IGB: &str = "legacy-rx off, rings 256 256, channels 2, gro on, rx-usecs 3, pause on on on";
 const IOMMU_MODE: &str = "/sys/class/net/enp0s6/device/iommu_group/type";
 
 #[test]
@@ -75,6 +79,7 @@ fn every_kind_of_setting_holds_and_rolls_back() {
     }
     assert_eq!(guest.read(IOMMU_MODE), "DMA");
 
+    what_the_drivers_would_not_take_blocks(&guest);
     a_value_that_the_driver_rounds_undoes_the_run(&guest);
     the_guard_reverts_what_nobody_confirms(&guest);
     assert_stored(&guest, &stock_files);
@@ -144,6 +149,20 @@ fn steering_returns_once_a_rebound_nic_is_up(guest: &Guest) {
     wait_until("the steering is back", 120, || steering() == "1\n3");
     kerntune(guest, "rollback --all --yes").succeeds();
     assert_eq!(steering(), "0-1\n0");
+}
+
+fn what_the_drivers_would_not_take_blocks(guest: &Guest) {
+    let rule = "ethtool: [{match: {driver: [igb, e1000e]}, coalesce: {rx-usecs: 8}, pause: {rx: off}}]";
+    playbook(guest, "refused", rule, "");
+    kerntune(guest, "plan refused.yaml")
+        .exits(4)
+        .stdout_has("igb takes 10 to 10000")
+        .stdout_has("e1000e takes 10 to 10000")
+        .stdout_has("add `autoneg: off`");
+    for name in [IGB, "enp0s3"] {
+        let tried = format!("ethtool -A {name} rx off; ethtool -a {name}; ! ethtool -C {name} rx-usecs 8");
+        assert!(guest.sh(&tried).contains("RX:\t\ton"), "{name} has no need of the block");
+    }
 }
 
 fn a_value_that_the_driver_rounds_undoes_the_run(guest: &Guest) {
@@ -219,8 +238,12 @@ fn disabled_idle_states(guest: &Guest) -> String {
         done"#)
 }
 
-/// `legacy-rx`, and the sizes of the rings.
+/// A value of each of ethtool's groups. Those of `pause` are autoneg, rx and tx.
 fn nic(guest: &Guest, name: &str) -> String {
-    let flag = guest.sh(&format!("ethtool --show-priv-flags {name} | sed -n 's/^legacy-rx *: //p'"));
-    format!("{flag} {}", rings(guest, name))
+    let rings = rings(guest, name);
+    guest.sh(&format!(
+        r#"last() {{ ethtool "$1" {name} | sed -n "s/^$2[[:space:]]*:[[:space:]]*//p" | tail -n "${{3:-1}}"; }}
+        echo legacy-rx $(last --show-priv-flags legacy-rx), rings {rings}, channels $(last -l Combined), \
+            gro $(last -k generic-receive-offload), rx-usecs $(last -c rx-usecs), pause $(last -a '[A-Za-z]*' 3)"#
+    ))
 }
