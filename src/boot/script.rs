@@ -192,6 +192,13 @@ mod tests {
     }
 
     #[test]
+    fn a_backtick_in_a_default_is_a_command_only_to_a_shell() {
+        let word = "${none:-a`b`}";
+        assert_eq!(expand(word, Dialect::Shell, &lookup), None);
+        assert_eq!(expand(word, Dialect::Grub, &lookup).as_deref(), Some("a`b`"));
+    }
+
+    #[test]
     fn a_line_survives_grubs_quoting() {
         let line = Cmdline::parse("ro memmap=4G$8G ds=nocloud;s=x dyndbg=\"file a.c +p\" k= t=a`b #x -- y");
         assert_eq!(kernel_arguments(&grub_words(&line), &lookup), line);
