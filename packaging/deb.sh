@@ -32,7 +32,7 @@ gzip -9n "$share"/man/man1/*
 cp -R "$source/schemas" "$source/playbooks" "$share/kerntune/"
 cp -R "$source/ansible" "$share/ansible/collections/ansible_collections"
 find "$share" -name __pycache__ -prune -exec rm -r {} +
-cp "$source"/docs/*.md "$source"/docs/*.svg "$share/doc/kerntune/"
+cp -R "$source"/docs/. "$share/doc/kerntune/"
 {
     echo "kerntune is under the MIT licence below or, at your choice, /usr/share/common-licenses/Apache-2.0."
     echo

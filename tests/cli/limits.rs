@@ -1,4 +1,4 @@
-//! Input past a limit is refused with the limit named. See docs/limits.md.
+//! Input past a limit is refused with the limit named. See docs/reference/limits.md.
 
 use crate::support::Sandbox;
 

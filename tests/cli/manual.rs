@@ -1,17 +1,47 @@
 //! The README and docs/ say what the program does.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::support::transcript::{blocks, replay};
 use crate::support::{Sandbox, checkout};
 
+/// Every Markdown file of the project, with its text.
 fn pages() -> Vec<(PathBuf, String)> {
-    let docs = fs::read_dir(checkout("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let paths = docs.filter(|path| path.extension().is_some_and(|end| end == "md"));
-    let paths = paths.chain(["README.md", "CONTRIBUTING.md"].map(checkout));
-    paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
+    let mut pages = Vec::new();
+    let mut folders = vec![checkout("")];
+    while let Some(folder) = folders.pop() {
+        for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+            let is_hidden = path.file_name().unwrap().to_string_lossy().starts_with('.');
+            // Cargo and the linters mark their output with CACHEDIR.TAG.
+            if is_hidden
+                || path.is_symlink()
+                || path.ends_with("target")
+                || path.join("CACHEDIR.TAG").exists()
+            {
+                continue;
+            }
+            if path.is_dir() {
+                folders.push(path);
+            } else if path.extension().is_some_and(|end| end == "md") {
+                pages.push((path.clone(), fs::read_to_string(path).unwrap()));
+            }
+        }
+    }
+    pages
+}
+
+/// The anchors that GitHub gives to a page's headings.
+fn anchors(page: &Path) -> Vec<String> {
+    let text = fs::read_to_string(page).unwrap();
+    let outside_code = text.split("```").step_by(2).flat_map(str::lines);
+    let headings = outside_code.filter(|line| line.starts_with('#'));
+    let anchor = |heading: &str| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        words.chars().filter(|&c| c.is_alphanumeric() || c == '-' || c == '_').collect()
+    };
+    headings.map(anchor).collect()
 }
 
 #[test]
@@ -57,11 +87,19 @@ fn the_readmes_playbook_is_valid() {
 }
 
 #[test]
-fn every_link_between_pages_leads_somewhere() {
-    let link = regex::Regex::new(r"\]\(([^):#]+)[)#]").unwrap();
+fn every_relative_link_leads_to_a_file_and_a_heading() {
+    let link = regex::Regex::new(r"\]\(([^):#]*)(?:#([^)]*))?\)").unwrap();
+    let (mut count, mut broken) = (0, Vec::new());
     for (path, page) in pages() {
-        for target in link.captures_iter(&page) {
-            assert!(path.with_file_name(&target[1]).exists(), "{} links to {}", path.display(), &target[1]);
+        for found in link.captures_iter(&page) {
+            let target = if found[1].is_empty() { path.clone() } else { path.with_file_name(&found[1]) };
+            let has_anchor = |anchor: regex::Match| anchors(&target).iter().any(|has| has == anchor.as_str());
+            if !target.exists() || !found.get(2).is_none_or(has_anchor) {
+                broken.push(format!("{}: {}", path.display(), &found[0]));
+            }
+            count += 1;
         }
     }
+    assert!(broken.is_empty(), "{broken:#?}");
+    assert!(count > 80, "only {count} links were found");
 }

@@ -28,7 +28,7 @@ fn assert_findings(found: &[String], expected: &[(&str, &str)]) {
 
 /// The whole playbooks that the guide shows.
 fn guide() -> Vec<String> {
-    let guide = fs::read_to_string(checkout("docs/playbooks.md")).unwrap();
+    let guide = fs::read_to_string(checkout("docs/concepts/playbooks.md")).unwrap();
     let blocks = guide.split("```yaml\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
     blocks.filter(|block| block.lines().any(|line| line.starts_with("name: "))).map(str::to_owned).collect()
 }

@@ -31,11 +31,11 @@ fn the_published_schemas_are_current() {
 fn the_reference_is_current() {
     let mut page = String::from(
         "# Playbook reference\n\n\
-         Every key of a playbook. This page is generated from [the schema](../schemas/playbook.schema.json) by\n\
-         `KERNTUNE_UPDATE=1 cargo test --test cli schemas`. [Playbooks](playbooks.md) explains how the keys work together.\n",
+         Every key of a playbook. This page is generated from [the schema](../../schemas/playbook.schema.json) by\n\
+         `KERNTUNE_UPDATE=1 cargo test --test cli schemas`. [Playbooks](../concepts/playbooks.md) explains how the keys work together.\n",
     );
     describe("", &Sandbox::new().kerntune(&["schema"]).succeeds().json(), &mut page);
-    assert_current("docs/reference.md", &page);
+    assert_current("docs/reference/keys.md", &page);
 }
 
 /// The mapping with fixed keys that a value is, or holds, and what that adds to its path.

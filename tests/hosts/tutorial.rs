@@ -1,4 +1,4 @@
-//! Follows docs/tutorial.md, and the README's line for a real inventory, on two hosts.
+//! Follows docs/guides/tutorial.md, and the README's line for a real inventory, on two hosts.
 
 use std::fs;
 
@@ -13,7 +13,7 @@ fn the_tutorial_works_as_it_is_written() {
     let inventory = fs::read_to_string(fleet.path("inventory.ini")).unwrap();
     let inventory =
         inventory.replace("[fleet", "[web").replace("\nh1 ", "\nweb1 ").replace("\nh2 ", "\nweb2 ");
-    let page = fs::read_to_string(checkout("docs/tutorial.md")).unwrap();
+    let page = fs::read_to_string(checkout("docs/guides/tutorial.md")).unwrap();
     for (language, text) in blocks(&page) {
         match language {
             "ini" => drop(fleet.files.write("inventory.ini", &inventory)),

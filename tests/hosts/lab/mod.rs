@@ -1,4 +1,4 @@
-//! Drives the scripts in tests/lab. docs/testing.md says what is real in each kind of host.
+//! Drives the scripts in tests/lab. docs/contributing/testing.md says what is real in each kind of host.
 #![allow(dead_code, unused_imports, reason = "a toolbox for the tests")]
 
 mod fleet;

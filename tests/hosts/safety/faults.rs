@@ -8,7 +8,7 @@ use super::*;
 
 const SEED: u64 = 4;
 const HOSTS: usize = 12;
-/// docs/safety.md states this.
+/// docs/concepts/safety.md states this.
 const AT_LEAST: usize = 350;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -214,6 +214,6 @@ fn after_any_fault_a_host_is_wholly_old_or_wholly_new() {
     println!("{count} faults at {} points: {endings:?}", first.calls.len());
     assert_eq!(endings.values().sum::<usize>(), count);
     assert!(count >= AT_LEAST, "only {count} faults");
-    let docs = fs::read_to_string(checkout("docs/safety.md")).unwrap();
+    let docs = fs::read_to_string(checkout("docs/concepts/safety.md")).unwrap();
     assert!(docs.contains(&format!("at least {AT_LEAST} faults")));
 }

@@ -1,4 +1,4 @@
-//! Whatever fails, a host ends wholly on its old settings or wholly on its new ones. See docs/safety.md.
+//! Whatever fails, a host ends wholly on its old settings or wholly on its new ones. See docs/concepts/safety.md.
 
 mod faults;
 mod files;
