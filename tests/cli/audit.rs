@@ -4,9 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
+use crate::support::overlay::{LEDGER, example_state, overlaid, snapshot_text};
 use crate::support::{Outcome, Sandbox, checkout};
-
-const LEDGER: &str = "/var/lib/kerntune/ledger.json";
 
 /// A lab guest as it boots without `iommu.strict=1`.
 fn stock(arch: &str) -> Value {
@@ -16,32 +15,16 @@ fn stock(arch: &str) -> Value {
         "ppc64le" => "nested1",
         other => panic!("there is no {other} guest"),
     };
-    let text = fs::read_to_string(checkout(&format!("examples/site/snapshots/{host}.example.json"))).unwrap();
-    let text = text.replace(" iommu.strict=1", "").replace(r#""DMA\n""#, r#""DMA-FQ\n""#);
-    serde_json::from_str::<Value>(&text).unwrap()["state"].take()
-}
-
-fn overlaid(state: &Value, overlay: &Value) -> Value {
-    let mut state = state.clone();
-    for (part, entries) in overlay.as_object().unwrap() {
-        match entries {
-            Value::Array(names) => state[part].as_array_mut().unwrap().extend(names.clone()),
-            _ => state[part].as_object_mut().unwrap().extend(entries.as_object().unwrap().clone()),
-        }
-    }
-    state
+    let text = example_state(host).unwrap().to_string();
+    serde_json::from_str(&text.replace(" iommu.strict=1", "").replace(r#""DMA\n""#, r#""DMA-FQ\n""#)).unwrap()
 }
 
 fn without(state: &Value, part: &str, key: &str) -> Value {
-    let mut state = state.clone();
-    assert!(state[part].as_object_mut().unwrap().remove(key).is_some(), "there is no {key}");
-    state
+    overlaid(state, &json!({"remove": {part: [key]}}))
 }
 
 fn unreadable(state: &Value, path: &str) -> Value {
-    let mut state = overlaid(state, &json!({"unreadable": {path: "Permission denied"}}));
-    state["files"].as_object_mut().unwrap().remove(path);
-    state
+    overlaid(state, &json!({"unreadable": {path: "Permission denied"}}))
 }
 
 fn case(entry: &str) -> Value {
@@ -57,8 +40,7 @@ fn flagged(entry: &str) -> Value {
 fn site(hosts: &[(&str, Value)]) -> Sandbox {
     let sandbox = Sandbox::new();
     for (name, state) in hosts {
-        let snapshot = json!({"format": 1, "host": name, "groups": [], "state": state});
-        sandbox.write(&format!("hosts/{name}.json"), snapshot.to_string());
+        sandbox.write(&format!("hosts/{name}.json"), snapshot_text(name, state));
     }
     sandbox
 }
@@ -153,9 +135,7 @@ fn a_finding_has_its_hosts_evidence_source_and_fix() {
 fn owning_zone_reclaim(state: &Value, value: &str) -> Value {
     let setting = json!({"sysctl": {"path": "vm/zone_reclaim_mode", "value": {"exactly": value}}});
     let claim = json!({"section": "sysctl", "label": "vm.zone_reclaim_mode", "setting": setting});
-    let claims = json!({"hpc": [claim]});
-    let ledger = json!({"format": 1, "claims": claims, "originals": [], "boot": {}, "written": {}});
-    overlaid(state, &json!({"files": {LEDGER: ledger.to_string()}}))
+    overlaid(state, &json!({"ledger": {"claims": {"hpc": [claim]}}}))
 }
 
 #[test]

@@ -17,6 +17,7 @@ mod kconfig;
 mod limits;
 mod manual;
 mod measure;
+mod plans;
 mod playbooks;
 mod reports;
 mod saved_files;

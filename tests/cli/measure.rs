@@ -16,7 +16,7 @@ fn a_wrong_key_is_named_with_its_line() {
         ("{command: x}", "`parse` is missing"),
         ("{parse: uperf}", "`command` is missing"),
         ("{command: '', parse: uperf}", "cannot be empty"),
-        ("{command: '{{ x', parse: uperf}", "error"),
+        ("{command: '{{ x', parse: uperf}", "invalid template: unexpected end of input"),
         ("{command: x, parse: iperf}", "expected uperf, pgbench, iperf3"),
         ("{command: x, parse: {regex: '[0-9]+'}}", "needs one group"),
         ("{command: x, parse: {regex: '(a'}}", "unclosed group"),

@@ -1,6 +1,7 @@
 //! Runs the binary in a scratch directory and checks what it did. Shared by `cli` and `hosts`.
 #![allow(dead_code, unused_imports, reason = "each test binary uses a part")]
 
+pub mod overlay;
 mod process;
 pub mod transcript;
 

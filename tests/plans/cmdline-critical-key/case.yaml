@@ -1,0 +1,16 @@
+# A key that booting depends on is set, or given up, only as a trial.
+commands:
+  - plan playbook.yaml --snapshots hosts --detailed-exitcode
+  - plan playbook.yaml --snapshots hosts --detailed-exitcode --reboot
+hosts:
+  gains-it: {}
+  gives-it-up:
+    files:
+      /etc/default/grub.d/zz-kerntune.cfg: |
+        # Written by kerntune
+        GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX rd.lvm.lv=vg/root"
+    ledger:
+      claims:
+        site: [{section: cmdline, label: rd.lvm.lv, setting: {boot: {present: rd.lvm.lv=vg/root}}}]
+    replace:
+      "{/proc/cmdline,/boot/grub/grub.cfg}": {iommu.strict=1: iommu.strict=1 rd.lvm.lv=vg/root}

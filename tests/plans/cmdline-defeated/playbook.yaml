@@ -1,0 +1,3 @@
+name: site
+tunings:
+  - {name: Lazy, cmdline: iommu.strict=0}

@@ -1,0 +1,3 @@
+name: site
+tunings:
+  - {name: Swap, optional: true, sysctl: {vm.swappiness: 10}}

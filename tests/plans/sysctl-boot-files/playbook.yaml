@@ -1,0 +1,3 @@
+name: site
+tunings:
+  - {name: Backlog, sysctl: {net.core.somaxconn: 5}}
