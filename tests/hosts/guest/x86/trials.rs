@@ -11,6 +11,17 @@ const FELL_BACK: &str = "fell back to its old command line";
 /// and `confirm_within` is how long it goes on looking for the host.
 const IMPATIENT: &str = "reboot_timeout: 50s, confirm_within: 7m";
 
+#[test]
+#[ignore = "needs root and QEMU: tests/run"]
+fn grub_falls_back_from_a_line_that_panics() {
+    let guest = boot(Image::X86Grub);
+    let before = Before::of(&guest);
+    playbook(&guest, "panic", "cmdline: init=/bin/false", "");
+    fails(&guest, "panic").stdout_has(FELL_BACK);
+    assert!(guest.console().contains("Kernel panic"));
+    before.is_back(&guest);
+}
+
 pub fn grub_comes_back_from_lines_that_do_not_boot(guest: &Guest) {
     let before = Before::of(guest);
 
@@ -20,11 +31,6 @@ pub fn grub_comes_back_from_lines_that_do_not_boot(guest: &Guest) {
     fails(guest, "root").stdout_has(FELL_BACK);
     assert!(guest.console().contains("/dev/vdz9 does not exist"));
     assert_eq!(guest.read("/proc/sys/vm/swappiness"), "60");
-    before.is_back(guest);
-
-    playbook(guest, "panic", "cmdline: init=/bin/false", "");
-    fails(guest, "panic").stdout_has(FELL_BACK);
-    assert!(guest.console().contains("Kernel panic"));
     before.is_back(guest);
 
     // Staged first, so that the default entry holds the bad line when the trial begins.
