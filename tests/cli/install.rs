@@ -13,7 +13,9 @@ fn cargo(directory: &Path, sandbox: &Sandbox) -> Command {
     command
         .current_dir(directory)
         .env("CARGO_TARGET_DIR", sandbox.path("target"))
-        .env("CARGO_INCREMENTAL", "0");
+        .env("CARGO_INCREMENTAL", "0")
+        // tests/run sets this for the test harness, and it would make cargo build the dependencies again.
+        .env_remove("RUSTC_BOOTSTRAP");
     command.env("CARGO_BUILD_BUILD_DIR", this_test.ancestors().nth(3).unwrap());
     command
 }
@@ -21,6 +23,8 @@ fn cargo(directory: &Path, sandbox: &Sandbox) -> Command {
 fn install(sandbox: &Sandbox, source: &[&str]) {
     let mut command = cargo(sandbox.root(), sandbox);
     run(command.args(["install", "--debug", "--locked", "--root", "."]).args(source)).succeeds();
+    // The default features build OpenSSL in. Every other test uses the system's.
+    run(sandbox.command("ldd").arg("bin/kerntune")).succeeds().stdout_has("libc.so").never_says("libcrypto");
 }
 
 fn assert_plans(sandbox: &Sandbox) {
@@ -34,7 +38,7 @@ fn assert_plans(sandbox: &Sandbox) {
 }
 
 #[test]
-#[ignore = "needs a minute to compile: tests/run"]
+#[ignore = "needs minutes to compile: tests/run"]
 fn from_a_package() {
     let sandbox = Sandbox::new();
     run(cargo(&checkout(""), &sandbox).args(["package", "--locked", "--allow-dirty", "--no-verify"]))
@@ -49,7 +53,7 @@ fn from_a_package() {
 }
 
 #[test]
-#[ignore = "needs git, and a minute to compile: tests/run"]
+#[ignore = "needs git, and minutes to compile: tests/run"]
 fn from_a_git_url() {
     // The files as they are now, committed or not.
     let (sandbox, repository) = (Sandbox::new(), Sandbox::new());

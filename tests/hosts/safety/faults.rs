@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
 use super::*;
 
 const SEED: u64 = 4;
 const HOSTS: usize = 12;
-/// docs/concepts/safety.md states this.
+/// Fewer faults than this means that `faults.sh` misses some of a run's commands.
 const AT_LEAST: usize = 350;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -162,10 +163,17 @@ fn every_fault(points: usize) -> Vec<Fault> {
     faults
 }
 
+/// How many of the shuffled faults to inject, from `KERNTUNE_FAULTS`. Without it, all are injected.
+fn sample_size() -> Option<usize> {
+    let size = std::env::var("KERNTUNE_FAULTS").ok().filter(|size| !size.is_empty())?;
+    Some(size.parse::<NonZeroUsize>().expect("KERNTUNE_FAULTS must be a positive number").get())
+}
+
 #[test]
 #[ignore = "needs root: tests/run"]
 fn after_any_fault_a_host_is_wholly_old_or_wholly_new() {
-    let fleet = Fleet::up(HOSTS);
+    // Preparing a host costs about as much as a few faults, so a small sample gets fewer hosts.
+    let fleet = Fleet::up(sample_size().map_or(HOSTS, |size| size.div_ceil(5).min(HOSTS)));
     // The run under test then replaces files, creates others, and restores a setting that was dropped.
     let old = "sysctl: {net.ipv4.ip_default_ttl: 70, net.core.somaxconn: 1000}, cmdline: psi=1";
     fleet.files.write("old/site.yaml", format!("name: site\ntunings: [{{name: Old, {old}}}]\n"));
@@ -195,7 +203,9 @@ fn after_any_fault_a_host_is_wholly_old_or_wholly_new() {
     }
     assert!(subjects.iter().all(|subject| subject.calls == first.calls));
 
-    let faults = every_fault(first.calls.len());
+    let mut faults = every_fault(first.calls.len());
+    assert!(faults.len() >= AT_LEAST, "only {} faults", faults.len());
+    faults.truncate(sample_size().unwrap_or(usize::MAX));
     let count = faults.len();
     let (waiting, endings) = (Mutex::new(faults), Mutex::new(BTreeMap::<_, usize>::new()));
     let next = || waiting.lock().unwrap().pop();
@@ -213,7 +223,4 @@ fn after_any_fault_a_host_is_wholly_old_or_wholly_new() {
     let endings = endings.into_inner().unwrap();
     println!("{count} faults at {} points: {endings:?}", first.calls.len());
     assert_eq!(endings.values().sum::<usize>(), count);
-    assert!(count >= AT_LEAST, "only {count} faults");
-    let docs = fs::read_to_string(checkout("docs/concepts/safety.md")).unwrap();
-    assert!(docs.contains(&format!("at least {AT_LEAST} faults")));
 }
