@@ -3,53 +3,27 @@
 //! The command line is the interface; [`run`] is the only public item.
 
 // A module imports only from those above it. The blank lines keep rustfmt from sorting them.
-mod diagnostic;
+mod base;
 
-mod duration;
-
-mod glob;
-
-mod yaml;
-
-mod shell;
-
-mod probe;
-
-mod step;
+mod script;
 
 mod boot;
 
 mod facts;
 
-mod want;
-
-mod measure;
-
-mod kconfig;
-
-mod knob;
-
-mod kind;
+mod mechanism;
 
 mod inventory;
 
 mod playbook;
 
-mod import;
-
 mod plan;
 
-mod catalog;
-
-mod compare;
-
-mod report;
-
-mod project;
-
-mod transport;
+mod analysis;
 
 mod engine;
+
+mod report;
 
 mod cli;
 

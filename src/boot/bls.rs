@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::host::{Host, lines};
 use super::line::{Line, Missing, Slot, Syntax};
 use super::{Cmdline, Edit, TRIAL_KEY};
-use crate::step::FileEdit;
+use crate::script::step::FileEdit;
 
 pub const ENTRIES: &str = "/boot/loader/entries/*.conf";
 pub const TEMPLATE: &str = "/etc/kernel/cmdline";

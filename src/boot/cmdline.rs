@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::Edit;
 use super::edit::{PAGE_COUNT, PAGE_SIZE};
-use crate::probe::Snapshot;
+use crate::script::probe::Snapshot;
 
 /// The key of the token that marks a trial boot.
 pub const TRIAL_KEY: &str = "kerntune.trial";

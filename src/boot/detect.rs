@@ -2,8 +2,8 @@
 
 use super::host::Host;
 use super::{bls, grub, systemd_boot, trial, zipl};
-use crate::probe::{PROBE, Query};
-use crate::shell::Library;
+use crate::script::probe::{PROBE, Query};
+use crate::script::shell::Library;
 
 static PROBES: Library = Library { source: include_str!("probe.sh"), needs: &[&PROBE] };
 

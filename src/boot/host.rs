@@ -1,7 +1,7 @@
 //! A host's boot files: as they are, or as they will be after some edits.
 
-use crate::probe::Snapshot;
-use crate::step::FileEdit;
+use crate::script::probe::Snapshot;
+use crate::script::step::FileEdit;
 
 #[derive(Clone, Copy)]
 pub struct Host<'a> {
@@ -25,7 +25,7 @@ impl<'a> Host<'a> {
     pub fn read_all(&self, pattern: &str) -> Result<Vec<(&'a str, &'a str)>, String> {
         let mut paths = self.snapshot.paths(pattern)?;
         let edited = self.edits.iter().map(|edit| edit.path.as_str());
-        paths.extend(edited.filter(|path| crate::glob::matches_path(pattern, path)));
+        paths.extend(edited.filter(|path| crate::base::glob::matches_path(pattern, path)));
         paths.sort_unstable();
         paths.dedup();
         paths

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Edit;
 use super::host::Host;
 use super::line::{Line, Words};
-use crate::step::FileEdit;
+use crate::script::step::FileEdit;
 
 /// What the ledger keeps so that edits to a loader's own files can be taken back.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -26,8 +26,8 @@ pub use memory::Memory;
 pub use spelling::near_miss;
 pub use trial::{Fallback, RESCUE_GRACE, Trial};
 
-use crate::probe::Snapshot;
-use crate::step::{BootRefresh, FileEdit};
+use crate::script::probe::Snapshot;
+use crate::script::step::{BootRefresh, FileEdit};
 use detect::Found;
 use host::Host;
 

@@ -7,8 +7,8 @@ use super::host::{Host, directory};
 use super::line::Syntax;
 use super::trial::{self, RESCUE_IMAGE, Request};
 use super::{Cmdline, Edit, Fallback, Loader, Memory, Stored, Trial};
-use crate::glob;
-use crate::step::{FileEdit, TrialStep};
+use crate::base::glob;
+use crate::script::step::{FileEdit, TrialStep};
 
 /// Where the EFI and extended boot partitions are mounted.
 pub const PARTITIONS: [&str; 3] = ["/efi", "/boot/efi", "/boot"];

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::host::Host;
 use super::{Cmdline, TRIAL_KEY, Token};
-use crate::step::{BootRefresh, FileEdit, TrialStep};
+use crate::script::step::{BootRefresh, FileEdit, TrialStep};
 
 /// A small initrd that restarts a host whose real one never finishes.
 pub const RESCUE_IMAGE: &str = "kerntune-trial.cpio";

@@ -8,21 +8,21 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::carry_out::{RunArgs, Subject, carry_out};
+use super::execute::{RunArgs, Subject, execute};
 use super::hosts::HostArgs;
 use super::{Exit, Outcome, plan, print, show};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::yaml::Var;
+use crate::cli::files::{git, load_playbook};
 use crate::engine::planning::{Intent, Purpose, plan_fleet};
+use crate::engine::transport::{Relay, Target};
 use crate::engine::{Access, Hooks, Machine};
 use crate::inventory::{Inventory, Vars, parse_vars};
-use crate::plan::journal::Kind;
+use crate::plan::records::journal::Kind;
 use crate::plan::{Aim, Goal};
+use crate::playbook::desired::Desired;
 use crate::playbook::{Bound, Playbook, Scope};
-use crate::project::{git, load_playbook};
 use crate::report::{self, json};
-use crate::transport::{Relay, Target};
-use crate::want::Desired;
-use crate::yaml::Var;
 
 /// Goes up with any change to what is said here or in `Relay`, or to how the plugin starts us.
 const PROTOCOL: u32 = 1;
@@ -103,7 +103,7 @@ pub fn run(args: Args) -> Outcome {
     let commit = if let Source::Path(path) = &task.playbook { git::commit_of(path) } else { None };
     let name = playbook.name().to_owned();
     let subject = Subject { kind: Kind::Apply, title: name.clone(), playbook: Some(name), commit };
-    carry_out(&site, &machines, planned, &rollout, subject, &args.run)
+    execute(&site, &machines, planned, &rollout, subject, &args.run)
 }
 
 impl Task {

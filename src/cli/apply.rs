@@ -3,18 +3,18 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::carry_out::{RunArgs, Subject, carry_out};
+use super::execute::{RunArgs, Subject, execute};
 use super::hosts::HostArgs;
 use super::{Outcome, plan};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::cli::files::{git, load_playbook, playbook_dir, read_text};
 use crate::engine::planning::{Intent, Purpose, plan_fleet};
 use crate::engine::{Access, Hooks, Trouble};
 use crate::facts::FactsUsed;
-use crate::plan::journal::Kind;
-use crate::plan::saved::SavedPlan;
+use crate::plan::records::journal::Kind;
+use crate::plan::records::saved_plan::SavedPlan;
 use crate::plan::{Aim, Goal};
 use crate::playbook::Scope;
-use crate::project::{git, load_playbook, playbook_dir, read_text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -49,7 +49,7 @@ pub fn run(args: Args) -> Outcome {
         playbook: Some(playbook.name().into()),
         commit,
     };
-    carry_out(&site, &machines, planned, &rollout, subject, &args.run)
+    execute(&site, &machines, planned, &rollout, subject, &args.run)
 }
 
 fn apply_saved(saved: &SavedPlan, run: &RunArgs, mut hosts: HostArgs) -> Outcome {
@@ -105,7 +105,7 @@ fn apply_saved(saved: &SavedPlan, run: &RunArgs, mut hosts: HostArgs) -> Outcome
     });
     let (title, commit) = (saved.playbook.clone(), saved.commit.clone());
     let subject = Subject { kind: Kind::Apply, playbook: Some(title.clone()), title, commit };
-    carry_out(&site, &machines, planned, &saved.rollout, subject, run)
+    execute(&site, &machines, planned, &saved.rollout, subject, run)
 }
 
 /// If the playbook is gone, a hook that needs one of these says so itself.

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use super::hosts::{HostArgs, Site};
 use super::{Exit, Outcome, ReportFormat, print};
-use crate::catalog::{self, Catalog, Check};
-use crate::diagnostic::Diagnostics;
+use crate::analysis::audit::{self, Catalog, Check};
+use crate::base::diagnostic::Diagnostics;
+use crate::cli::files;
 use crate::engine::{Machine, Trouble, Visit};
-use crate::project;
 use crate::report::audit::{Collector, Report, Status};
 use crate::report::plan::platform;
 use crate::report::{audit_text, html, json, markdown};
@@ -35,8 +35,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     let mut diagnostics = Diagnostics::default();
-    let mut entries = catalog::builtin()?;
-    entries.extend(project::catalog::load(&args.catalog, &mut diagnostics));
+    let mut entries = audit::builtin()?;
+    entries.extend(files::catalog::load(&args.catalog, &mut diagnostics));
     let site = args.hosts.open(None, diagnostics)?;
     let catalog = Catalog::bind(&entries, &site.inventory, &site.extra)?;
     let machines = site.select(&args.pattern)?;
@@ -75,7 +75,7 @@ fn check<'e>(
     visit.read(selection.needs(&visit.snapshot))?;
     let mut checks = selection.check(&visit.snapshot);
     if !site.view().verbose {
-        checks.retain(|check| !matches!(check.outcome, catalog::Outcome::Passed(_)));
+        checks.retain(|check| !matches!(check.outcome, audit::Outcome::Passed(_)));
     }
     Ok((platform, checks))
 }

@@ -2,8 +2,8 @@
 
 use super::hosts::HostArgs;
 use super::{Exit, Outcome, diff, print, show};
-use crate::compare::capture::capture;
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::analysis::diff::capture::capture;
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -6,16 +6,16 @@ use std::sync::{Mutex, PoisonError};
 
 use super::hosts::{HostArgs, Site};
 use super::{Exit, Format, Outcome, print, show};
-use crate::catalog::{self, Catalog};
-use crate::compare::{Profile, State, differences, outliers};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::analysis::audit::{self, Catalog};
+use crate::analysis::diff::{Profile, State, differences, outliers};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::engine::snapshot_files;
 use crate::engine::{Access, Machine, Trouble, Visit};
 use crate::inventory::Host;
 use crate::plan::{Aim, Goal};
-use crate::probe::Snapshot;
-use crate::project::snapshots;
 use crate::report::diff::{FleetReport, Report, Side};
 use crate::report::{FORMAT, json};
+use crate::script::probe::Snapshot;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,7 +45,7 @@ pub struct Args {
 pub fn run(args: Args) -> Outcome {
     let (Some(a), Some(b)) = (&args.a, &args.b) else { return find_outliers(args) };
     let (site, machines) = open(args.hosts.clone(), &[a, b])?;
-    let entries = catalog::builtin()?;
+    let entries = audit::builtin()?;
     let catalog = Catalog::bind(&entries, &site.inventory, &site.extra)?;
     let snapshots = match read(&site, &machines) {
         Ok(snapshots) => snapshots,
@@ -117,7 +117,7 @@ pub fn open(mut args: HostArgs, names: &[&String]) -> Result<(Site, Vec<Machine>
 }
 
 fn from_file(site: &Site, path: &Path) -> Result<Machine, Diagnostics> {
-    let label = snapshots::label(path).map_err(Diagnostic::error)?;
+    let label = snapshot_files::label(path).map_err(Diagnostic::error)?;
     let host = site.inventory.host(&label.host);
     let host = host.unwrap_or(Host { name: label.host, groups: label.groups, ..Host::default() });
     Ok(Machine { host, access: Access::Snapshot(path.into()) })

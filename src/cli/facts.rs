@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::hosts::HostArgs;
 use super::{Format, Outcome, print};
-use crate::diagnostic::Diagnostics;
+use crate::base::diagnostic::Diagnostics;
 use crate::engine::Visit;
 use crate::facts::{Facts, FactsUsed};
 use crate::report::style::{BAD, BOLD, DIM, PLAIN, Table, paint, paragraph};

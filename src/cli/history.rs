@@ -2,9 +2,9 @@
 
 use super::hosts::HostArgs;
 use super::{Format, Outcome, print};
-use crate::diagnostic::Diagnostics;
+use crate::base::diagnostic::Diagnostics;
 use crate::engine::{Trouble, Visit};
-use crate::plan::journal::History;
+use crate::plan::records::journal::History;
 use crate::report::history::{HostHistory, Report};
 use crate::report::{FORMAT, json};
 

@@ -7,14 +7,14 @@ use std::time::Duration;
 use super::progress;
 use super::selection::InventoryArgs;
 use super::{Exit, show};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::engine::snapshot_files;
+use crate::engine::transport::{Choice, Options, Target};
 use crate::engine::{Access, Engine, Machine, Trouble};
 use crate::inventory::{Inventory, Vars};
 use crate::playbook::variable;
-use crate::project::snapshots;
 use crate::report::plan_text::View;
 use crate::report::run::Outcome;
-use crate::transport::{Choice, Options, Target};
 
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Hosts")]
@@ -72,7 +72,7 @@ pub struct HostArgs {
 }
 
 fn duration(text: &str) -> Result<Duration, String> {
-    let duration = crate::duration::parse(text).ok_or("it is not a time like `30` or `2m`")?;
+    let duration = crate::base::duration::parse(text).ok_or("it is not a time like `30` or `2m`")?;
     let is_sane = !duration.is_zero() && duration <= Duration::from_secs(86_400);
     is_sane.then_some(duration).ok_or_else(|| "it must be more than nothing, and at most a day".into())
 }
@@ -107,7 +107,7 @@ impl HostArgs {
         let mut inventory = self.inventory.load(playbook_dir, &mut diagnostics);
         let extra =
             self.inventory.extra().map_err(|errors| diagnostics.0.extend(errors.0)).unwrap_or_default();
-        let listed = self.snapshots.as_deref().map(snapshots::list).transpose();
+        let listed = self.snapshots.as_deref().map(snapshot_files::list).transpose();
         let (mut snapshots, mut edited) = (BTreeMap::new(), BTreeMap::new());
         for (label, path) in
             listed.map_err(|errors| diagnostics.0.extend(errors.0)).into_iter().flatten().flatten()

@@ -4,8 +4,8 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::{Exit, Outcome, print, show};
-use crate::import;
-use crate::project::read_playbook;
+use crate::cli::files::read_playbook;
+use crate::playbook::import_tuned;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,7 +38,7 @@ pub fn run(args: Args) -> Outcome {
         Ok(metadata) if !metadata.is_file() => Ok(None),
         _ => read_playbook(path).map(Some),
     };
-    let imported = import::tuned(&file, &extra_vars, &read)?;
+    let imported = import_tuned::tuned(&file, &extra_vars, &read)?;
     show(&imported.notes);
     print(&imported.playbook)?;
     Ok(Exit::Success)

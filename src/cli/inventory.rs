@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::selection::InventoryArgs;
 use super::{Exit, Outcome, print, show};
-use crate::diagnostic::{Diagnostic, Diagnostics, printable};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, printable};
 use crate::inventory::{Inventory, Secrets, Vars};
 
 #[derive(clap::Args)]

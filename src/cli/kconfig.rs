@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use super::selection::InventoryArgs;
 use super::{Exit, Outcome, print, show};
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::kconfig::{Build, UBUNTU_ARCHES, ubuntu_annotations};
-use crate::project::load_playbook;
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::cli::files::load_playbook;
+use crate::playbook::kernel_build::{Build, UBUNTU_ARCHES, ubuntu_annotations};
 
 /// uname's names that are not among Ubuntu's architectures.
 const OTHER_ARCHES: [&str; 5] = ["i686", "armv6l", "ppc64", "loongarch64", "sparc64"];

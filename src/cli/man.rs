@@ -7,7 +7,7 @@ use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
 
 use super::{Exit, Outcome, help};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 
 const EXIT_CODES: [(Exit, &str); 5] = [
     (Exit::Failed, "Usage, bad input, or a host that failed, was rolled back, or was lost after a change."),

@@ -3,16 +3,16 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use super::carry_out::{self, catch_interrupts, confirm};
+use super::execute::{self, catch_interrupts, confirm};
 use super::hosts::{HostArgs, Site};
 use super::{Format, Outcome, plan, print, show};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::analysis::measure::Verdict;
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::cli::files::git;
 use crate::engine::measure::{self, Method, Subject, read_sides, untouched};
 use crate::engine::{Command, Event, Hooks, Machine, Visit};
-use crate::measure::Verdict;
-use crate::plan::journal::{Kind, Stamp};
+use crate::plan::records::journal::{Kind, Stamp};
 use crate::playbook::{Bound, Scope};
-use crate::project::git;
 use crate::report::measure::{HostMeasure, Report, preview};
 use crate::report::run::Outcome as Ending;
 use crate::report::{FORMAT, count, json};
@@ -55,12 +55,7 @@ pub fn run(args: Args) -> Outcome {
     let commit = git::commit_of(&args.playbook);
     let stamp = || {
         let (title, commit) = (playbook.name().to_owned(), commit.clone());
-        carry_out::stamp(carry_out::Subject {
-            kind: Kind::Measure,
-            playbook: Some(title.clone()),
-            title,
-            commit,
-        })
+        execute::stamp(execute::Subject { kind: Kind::Measure, playbook: Some(title.clone()), title, commit })
     };
     let unit = benchmark.parser.unit();
     let mut failures = 0;
@@ -139,7 +134,7 @@ fn prepare<'s>(
         return Err((Ending::Blocked, vec!["the playbook has errors".into()]));
     };
     let sides = read_sides(&mut visit, &desired, method.may_reboot)?;
-    diagnostics.0.extend_from_slice(&sides.plan(crate::measure::Side::With).conflicts);
+    diagnostics.0.extend_from_slice(&sides.plan(crate::analysis::measure::Side::With).conflicts);
     Ok(Subject {
         machine,
         desired,

@@ -4,10 +4,11 @@ mod ansible;
 mod apply;
 mod audit;
 mod capture;
-mod carry_out;
 mod completions;
 mod diff;
+mod execute;
 mod facts;
+mod files;
 mod help;
 mod history;
 mod hosts;
@@ -31,7 +32,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::diagnostic::Diagnostics;
+use crate::base::diagnostic::Diagnostics;
 
 /// Plan and apply kernel, NIC and idle tuning across a Linux fleet, over SSH.
 #[derive(Parser)]
@@ -159,7 +160,8 @@ fn dispatch(command: Command) -> Outcome {
 fn print(text: &str) -> Result<(), Diagnostics> {
     match anstream::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-            Err(crate::diagnostic::Diagnostic::error(format!("cannot write the result: {error}")).into())
+            Err(crate::base::diagnostic::Diagnostic::error(format!("cannot write the result: {error}"))
+                .into())
         }
         _ => Ok(()),
     }

@@ -4,17 +4,17 @@ use std::path::{Path, PathBuf};
 
 use super::hosts::{HostArgs, Site};
 use super::{Exit, Outcome, ReportFormat, print, show};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::cli::files::{self, load_playbook, playbook_dir, read_text};
 use crate::engine::planning::{Intent, Planned, Purpose, plan_fleet};
 use crate::engine::{Access, Hooks, Machine};
-use crate::plan::saved::{self, SavedHost, SavedPlan};
+use crate::plan::records::saved_plan::{self, SavedHost, SavedPlan};
 use crate::plan::waves::schedule;
 use crate::plan::{Aim, Goal};
+use crate::playbook::desired::Rollout;
 use crate::playbook::{Bound, Playbook, Scope, variable};
-use crate::project::{self, load_playbook, playbook_dir, read_text};
 use crate::report::plan::{Report, Summary, Wave};
 use crate::report::{html, json, markdown, plan_text};
-use crate::want::Rollout;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -188,7 +188,7 @@ fn save(
         path.exists().then(|| std::path::absolute(path).ok()).flatten().unwrap_or_else(|| path.into())
     };
     let args = &site.args;
-    let access = saved::Access {
+    let access = saved_plan::Access {
         inventory: args
             .inventory
             .sources()
@@ -201,7 +201,7 @@ fn save(
         ssh_config: args.ssh_config.as_deref().map(absolute),
         sudo: args.sudo || args.ask_password,
     };
-    let commit = project::git::commit_of(playbook_path);
+    let commit = files::git::commit_of(playbook_path);
     let plan = SavedPlan {
         playbook: name.into(),
         playbook_path: absolute(playbook_path),
@@ -212,5 +212,5 @@ fn save(
         desired: all_desired,
         hosts,
     };
-    project::replace_file(out, &plan.text()).map_err(Diagnostic::error)
+    crate::base::atomic_file::replace_file(out, &plan.text()).map_err(Diagnostic::error)
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
-use crate::diagnostic::printable;
+use crate::base::diagnostic::printable;
 use crate::engine::Event;
 use crate::report::count;
 

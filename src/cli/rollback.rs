@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use super::carry_out::{RunArgs, Subject, carry_out};
+use super::execute::{RunArgs, Subject, execute};
 use super::hosts::{HostArgs, Site};
 use super::{Outcome, plan, show};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::planning::{Intent, Purpose, plan_fleet};
 use crate::engine::{Hooks, Machine, Trouble, Visit};
-use crate::plan::journal::{Header, History, Kind};
-use crate::plan::ledger::{self, Ledger};
+use crate::plan::records::journal::{Header, History, Kind};
+use crate::plan::records::ledger::{self, Ledger};
 use crate::plan::{Aim, Goal, Scope, basics};
 use crate::playbook;
 
@@ -85,7 +85,7 @@ pub fn run(args: Args) -> Outcome {
         })
     });
     let subject = Subject { kind: Kind::Rollback, title, playbook: args.playbook, commit: None };
-    carry_out(&site, &machines, planned, &rollout, subject, &args.run_args)
+    execute(&site, &machines, planned, &rollout, subject, &args.run_args)
 }
 
 /// A host that cannot be reached now is not waited for a second time.

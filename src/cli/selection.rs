@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::cli::files::inventory::load;
+use crate::cli::files::read_text;
 use crate::inventory::{Inventory, Vars, is_encrypted, parse_extra, parse_vars, split_pattern};
-use crate::project::inventory::load;
-use crate::project::read_text;
 
 #[derive(clap::Args, Clone, Default)]
 pub struct InventoryArgs {

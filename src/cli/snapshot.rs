@@ -8,13 +8,13 @@ use serde::Serialize;
 
 use super::hosts::HostArgs;
 use super::{Exit, Format, Outcome, plan, print};
-use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Severity};
+use crate::engine::snapshot_files;
 use crate::engine::{Trouble, Visit};
 use crate::facts::FactsUsed;
-use crate::plan::survey::Label;
+use crate::plan::records::full_snapshot::Label;
 use crate::plan::{Aim, Goal};
 use crate::playbook::Scope;
-use crate::project::snapshots;
 use crate::report::style::{BAD, PLAIN, paint};
 use crate::report::{FORMAT, count, json};
 
@@ -83,7 +83,7 @@ pub fn run(args: Args) -> Outcome {
         let (host, groups) = (machine.host.name.clone(), machine.host.groups.clone());
         let label =
             Label { host, groups, known_groups: known_groups.clone(), taken: taken.clone(), edited: None };
-        Ok(snapshots::write(&args.out, &label, visit.snapshot))
+        Ok(snapshot_files::write(&args.out, &label, visit.snapshot))
     });
     let exit = match results.iter().any(|result| matches!(result, Ok(Err(_)))) {
         true => Exit::Failed,

@@ -7,10 +7,10 @@ use serde::Serialize;
 
 use super::selection::InventoryArgs;
 use super::{Exit, Format, Outcome, print, show};
-use crate::diagnostic::{Diagnostic, Diagnostics, Origin, Severity, printable};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin, Severity, printable};
+use crate::cli::files::{playbook_dir, read_playbook};
 use crate::inventory::Vars;
 use crate::playbook::{self, Limit};
-use crate::project::{playbook_dir, read_playbook};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -6,13 +6,13 @@ use super::pending::{NOTHING_CHANGED, Pending, Stop};
 use super::planning::{Job, Kept};
 use super::session::Session;
 use super::{Engine, Hooks, Machine, Trouble, Visit, hooks, reboot, trial};
-use crate::knob::{Host, Impact};
-use crate::plan::journal::Stamp;
+use crate::mechanism::{Host, Impact};
+use crate::plan::records::journal::Stamp;
 use crate::plan::{self, Aim, Goal, HostPlan, Row, State, Verdict, Work};
-use crate::probe::{Query, Snapshot};
+use crate::playbook::desired::Rollout;
 use crate::report::run::{HostResult, Outcome};
-use crate::step::run;
-use crate::want::Rollout;
+use crate::script::probe::{Query, Snapshot};
+use crate::script::step::run;
 
 /// A plan older than this is made again before it is carried out.
 const FRESH: Duration = Duration::from_secs(2);

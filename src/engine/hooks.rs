@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use super::session::Session;
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::engine::transport::{Error, Finished, Options, Target};
 use crate::inventory::Vars;
+use crate::playbook::desired::{Hook, Rollout};
 use crate::playbook::{Scope, hook_values, render_hook};
-use crate::shell::quote;
-use crate::step::run;
-use crate::transport::{Error, Finished, Options, Target};
-use crate::want::{Hook, Rollout};
+use crate::script::shell::quote;
+use crate::script::step::run;
 
 pub const LIMIT: Duration = Duration::from_secs(1800);
 /// Hiding a value such as `1` would garble a message, and keep nothing secret.

@@ -11,16 +11,17 @@ use super::pending::{NOTHING_CHANGED, Pending, Stop};
 use super::planning::Job;
 use super::session::Session;
 use super::{Engine, Event, Hooks, Machine, Trouble, Visit, trial};
-use crate::knob::{self, Host};
-use crate::measure::{Benchmark, Estimate, Sample, Side, live_order, reboot_order};
-use crate::plan::journal::{Kind, Stamp};
-use crate::plan::sides::{Contrast, Sides};
+use crate::analysis::measure::variants::{Contrast, Sides};
+use crate::analysis::measure::{Estimate, Sample, Side, live_order, reboot_order};
+use crate::mechanism::{self, Host};
+use crate::plan::records::journal::{Kind, Stamp};
 use crate::plan::{self, Aim, Goal};
-use crate::probe::Snapshot;
+use crate::playbook::benchmark::Benchmark;
+use crate::playbook::desired::{Desired, Rollout};
 use crate::report::run::{HostResult, Outcome};
-use crate::shell::{Library, Script};
-use crate::step::run::Lease;
-use crate::want::{Desired, Rollout};
+use crate::script::probe::Snapshot;
+use crate::script::shell::{Library, Script};
+use crate::script::step::run::Lease;
 
 static MEASURE: Library = Library { source: include_str!("measure.sh"), needs: &[] };
 
@@ -180,7 +181,7 @@ impl<'a> Runs<'a> {
         for side in live_order(first, self.method.benchmark.rounds) {
             if now != Some(side) {
                 stop_if_interrupted(pending.session)?;
-                let snapshot = pending.change_live(&knob::steps(&sides.moves(now, side)), has_bond)?;
+                let snapshot = pending.change_live(&mechanism::steps(&sides.moves(now, side)), has_bond)?;
                 // Both sides have been reached, so the journal can restore every knob from either.
                 pending.is_journalled |= side != first;
                 now = Some(side);

@@ -5,11 +5,13 @@ mod hooks;
 pub mod measure;
 mod pending;
 pub mod planning;
+mod reader;
 mod reboot;
 pub mod rollout;
 mod session;
+pub mod snapshot_files;
+pub mod transport;
 mod trial;
-mod visit;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -20,10 +22,10 @@ use std::time::Duration;
 use rayon::prelude::*;
 
 pub use hooks::{Command, Hooks};
-pub use visit::{Trouble, Visit};
+pub use reader::{Trouble, Visit};
 
+use crate::engine::transport::{Dialer, Options, Target};
 use crate::inventory;
-use crate::transport::{Dialer, Options, Target};
 
 /// A host, and where its state comes from.
 pub struct Machine {

@@ -4,14 +4,14 @@ use std::time::{Duration, Instant};
 
 use super::hooks::{self, Command};
 use super::session::Session;
-use crate::plan::journal::Header;
-use crate::probe::{Probe, Query, Snapshot};
+use crate::engine::transport::Error;
+use crate::plan::records::journal::Header;
+use crate::playbook::desired::Rollout;
 use crate::report::run::Outcome;
-use crate::shell::Script;
-use crate::step::run::{Answer, Ending, Lease, Run};
-use crate::step::{Refresh, Step};
-use crate::transport::Error;
-use crate::want::Rollout;
+use crate::script::probe::{Probe, Query, Snapshot};
+use crate::script::shell::Script;
+use crate::script::step::run::{Answer, Ending, Lease, Run};
+use crate::script::step::{Refresh, Step};
 
 /// Regenerating a bootloader's configuration probes every disk.
 const REFRESH_LIMIT: Duration = Duration::from_secs(900);

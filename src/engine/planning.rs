@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use super::{Engine, Hooks, Machine, Trouble, Visit};
+use crate::base::diagnostic::Diagnostics;
 use crate::boot::Boot;
-use crate::diagnostic::Diagnostics;
 use crate::facts::{Facts, FactsUsed};
-use crate::knob::{Host, Impact};
+use crate::mechanism::{Host, Impact};
 use crate::plan::waves::Candidate;
 use crate::plan::{Goal, HostPlan, Verdict};
 use crate::report::plan::{HostReport, platform};

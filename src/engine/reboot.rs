@@ -3,10 +3,10 @@
 use std::time::{Duration, Instant};
 
 use super::session::Session;
-use crate::knob::Host;
-use crate::probe::Snapshot;
-use crate::shell::Script;
-use crate::step::run;
+use crate::mechanism::Host;
+use crate::script::probe::Snapshot;
+use crate::script::shell::Script;
+use crate::script::step::run;
 
 const POLL_EVERY: Duration = Duration::from_secs(1);
 /// A host that is going down may accept a connection and then say nothing.

@@ -7,10 +7,10 @@ use super::converge::converge;
 use super::planning::Job;
 use super::{Engine, Event, parallel};
 use crate::plan::Goal;
-use crate::plan::journal::Stamp;
+use crate::plan::records::journal::Stamp;
 use crate::plan::waves::{Candidate, Stage, Wave, schedule};
+use crate::playbook::desired::Rollout;
 use crate::report::run::{HostResult, Outcome};
-use crate::want::Rollout;
 
 pub struct Approved<'e> {
     pub job: Job<'e>,
@@ -134,7 +134,7 @@ mod tests {
     use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
-    use crate::want::Amount;
+    use crate::playbook::desired::Amount;
 
     /// The hosts that were started, in order, when each ends as `fates` says.
     fn started(fates: &[Outcome], disrupts: bool, rollout: &Rollout) -> Vec<usize> {

@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use super::{Engine, Event};
-use crate::probe::{Probe, Query, Snapshot};
-use crate::shell::{Script, bytes};
-use crate::transport::{Connection, Error, Finished, Target};
+use crate::engine::transport::{Connection, Error, Finished, Target};
+use crate::script::probe::{Probe, Query, Snapshot};
+use crate::script::shell::{Script, bytes};
 
 const RETRY_AFTER: Duration = Duration::from_millis(500);
 

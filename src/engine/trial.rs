@@ -7,14 +7,14 @@ use super::pending::{Pending, Stop, trial_limit};
 use super::reboot::{await_fall_back, await_new_boot, await_services, is_on_trial};
 use super::session::Session;
 use crate::boot::{RESCUE_GRACE, Trial, Update};
-use crate::knob::Host;
-use crate::plan::journal::{Kind, Stamp};
-use crate::plan::ledger::{Claims, Ledger};
+use crate::mechanism::Host;
+use crate::plan::records::journal::{Kind, Stamp};
+use crate::plan::records::ledger::{Claims, Ledger};
 use crate::plan::{HostPlan, Work, boot_steps};
-use crate::probe::Snapshot;
 use crate::report::run::Outcome;
-use crate::step::run::{self, Lease};
-use crate::step::{Refresh, Step, TrialStep};
+use crate::script::probe::Snapshot;
+use crate::script::step::run::{self, Lease};
+use crate::script::step::{Refresh, Step, TrialStep};
 
 pub fn try_boot(session: &mut Session, task: &mut Task, is_drained: &mut bool) -> Result<(), Ended> {
     try_boot_then(session, task, is_drained, keep)

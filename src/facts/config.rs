@@ -7,7 +7,7 @@ use minijinja::value::{Enumerator, Object, ObjectRepr, Value, serializing_for_va
 use serde::{Serialize, Serializer};
 
 use super::FACTS;
-use crate::probe::{Query, Snapshot};
+use crate::script::probe::{Query, Snapshot};
 
 type Config = BTreeMap<String, String>;
 

@@ -1,7 +1,7 @@
 //! The processor, from /proc/cpuinfo.
 
 use super::{FACTS, field};
-use crate::probe::{Query, Snapshot};
+use crate::script::probe::{Query, Snapshot};
 
 /// `vendor_id`, from `c_ident` in Linux's arch/x86/kernel/cpu/.
 const X86_VENDORS: &[(&str, &str)] = &[

@@ -2,7 +2,7 @@
 
 use super::cpu::{self, CpuInfo};
 use super::field;
-use crate::probe::{Query, Snapshot};
+use crate::script::probe::{Query, Snapshot};
 
 pub const SYSINFO: &str = "/proc/sysinfo";
 

@@ -20,8 +20,8 @@ pub use config::parse as parse_kconfig;
 pub use nic::{Nic, nic_queries, nics};
 
 use crate::boot::{self, Boot};
-use crate::probe::{PROBE, Query, Snapshot};
-use crate::shell::Library;
+use crate::script::probe::{PROBE, Query, Snapshot};
+use crate::script::shell::Library;
 
 static FACTS: Library = Library { source: include_str!("facts.sh"), needs: &[&PROBE] };
 

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::probe::{Query, Snapshot};
+use crate::script::probe::{Query, Snapshot};
 
 const NET: &str = "/sys/class/net";
 

@@ -1,7 +1,7 @@
 //! The kernel, the distribution and the size of a host.
 
 use super::{FACTS, field};
-use crate::probe::{Query, Snapshot};
+use crate::script::probe::{Query, Snapshot};
 
 pub const CPUS: &str = "/sys/devices/system/cpu/present";
 pub const MEMORY: &str = "/proc/meminfo";

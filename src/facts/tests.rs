@@ -2,7 +2,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use super::*;
-use crate::probe::Probe;
+use crate::script::probe::Probe;
 
 const Z_SYSINFO: &str = include_str!("../../tests/samples/s390x/proc-sysinfo.txt");
 const POWER_CPUINFO: &str = include_str!("../../tests/samples/ppc64le/proc-cpuinfo.txt");

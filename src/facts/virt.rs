@@ -4,7 +4,7 @@ use super::cpu::{self, CpuInfo};
 use super::field;
 use super::machine::SYSINFO;
 use crate::boot::CONTAINER_SIGNS;
-use crate::probe::{Query, Snapshot};
+use crate::script::probe::{Query, Snapshot};
 
 pub const CONTAINER: &str = "container";
 

@@ -6,7 +6,7 @@ use super::cmdline::{edits, others};
 use super::parts::{self, part, parts};
 use super::sample;
 use crate::boot::{Boot, Memory, Update};
-use crate::probe::Snapshot;
+use crate::script::probe::Snapshot;
 
 const BY_GRUB: &str = ">>> $uname -m\nx86_64\n>>> /proc/cmdline\nBOOT_IMAGE=/vmlinuz root=/dev/vda1 ro\n\
     >>> $boot mounts\n/dev/vda1 / ext4 rw 0 0\n";

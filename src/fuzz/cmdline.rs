@@ -1,7 +1,7 @@
 //! The first line is a command line, and each further one holds edits.
 
 use crate::boot::{Cmdline, Edit, near_miss};
-use crate::probe::Snapshot;
+use crate::script::probe::Snapshot;
 
 pub fn seeds() -> Vec<String> {
     let seeds = [

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::assert_printable;
-use crate::diagnostic::Diagnostics;
+use crate::base::diagnostic::Diagnostics;
+use crate::base::yaml::decode_text;
 use crate::inventory::{Inventory, Secrets, Vars, parse_extra};
-use crate::yaml::decode_text;
 
 pub fn seeds() -> Vec<String> {
     let seeds = [

@@ -30,7 +30,7 @@ pub const TARGETS: [Target; 5] = [
 fn samples(directory: &str, pattern: &str) -> Vec<String> {
     let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(directory)).unwrap();
     let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
-    paths.retain(|path| crate::glob::matches(pattern, &path.file_name().unwrap().to_string_lossy()));
+    paths.retain(|path| crate::base::glob::matches(pattern, &path.file_name().unwrap().to_string_lossy()));
     paths.sort();
     assert!(!paths.is_empty(), "{directory} has no {pattern}");
     paths.iter().map(|path| fs::read_to_string(path).unwrap()).collect()

@@ -1,6 +1,6 @@
 //! One input as several files of a host. A line `>>> NAME` starts each.
 
-use crate::probe::{Output, Snapshot};
+use crate::script::probe::{Output, Snapshot};
 
 const MARK: &str = ">>> ";
 

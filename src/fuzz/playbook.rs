@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::{assert_printable, probe, sample, samples};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::yaml::decode_text;
 use crate::inventory::Vars;
 use crate::playbook::{Contents, Playbook, validate};
-use crate::yaml::decode_text;
 
 const FILE: &str = "site.yaml";
 

@@ -4,17 +4,18 @@ use std::sync::LazyLock;
 
 use super::parts::{self, part, parts};
 use super::{assert_printable, boot, sample, samples};
-use crate::diagnostic::Diagnostics;
+use crate::base::diagnostic::Diagnostics;
 use crate::facts::{Facts, FactsUsed};
 use crate::inventory::{Inventory, Vars};
-use crate::plan::{self, Aim, Goal, HostPlan, ledger};
+use crate::plan::records::ledger;
+use crate::plan::{self, Aim, Goal, HostPlan};
+use crate::playbook::desired::Rollout;
 use crate::playbook::{Playbook, Scope};
-use crate::probe::{Snapshot, decode};
 use crate::report::plan::{HostReport, Report, platform};
 use crate::report::plan_text::{self, View};
-use crate::shell::bytes;
-use crate::step::run::HISTORY;
-use crate::want::Rollout;
+use crate::script::probe::{Snapshot, decode};
+use crate::script::shell::bytes;
+use crate::script::step::run::HISTORY;
 
 const KERNEL: &str = ">>> /proc/sys/kernel/osrelease\n6.1.0-59-amd64\n>>> $is root\n>>> /run/systemd/system\n\
     >>> /etc/os-release\nID=debian\nVERSION_ID=\"12\"\n>>> /proc/meminfo\nMemTotal: 2048 kB\n\

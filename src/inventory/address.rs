@@ -2,7 +2,7 @@
 
 use std::net::Ipv6Addr;
 
-use crate::diagnostic::{Diagnostic, printable};
+use crate::base::diagnostic::{Diagnostic, printable};
 
 /// The most hosts that one name with ranges may stand for.
 const MOST_HOSTS: usize = 100_000;

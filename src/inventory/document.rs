@@ -1,8 +1,8 @@
 //! Inventories in YAML: groups that hold `hosts`, `vars` and `children`.
 
 use super::{Inventory, Vars};
-use crate::diagnostic::{Diagnostic, Diagnostics, printable};
-use crate::yaml::{Content, Node, Var};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, printable};
+use crate::base::yaml::{Content, Node, Var};
 
 pub fn read(inventory: &mut Inventory, document: &Node, problems: &mut Diagnostics) {
     let groups = entries(document, "an inventory", problems);

@@ -1,7 +1,7 @@
 //! Variables given on the command line. They may be secret, so no error quotes them.
 
 use super::{Vars, parse_vars};
-use crate::yaml::Var;
+use crate::base::yaml::Var;
 
 /// Reads `a=1 b="x y"`, whose values are all text as in Ansible, or a YAML or JSON mapping.
 pub fn parse_extra(text: &str) -> Result<Vars, String> {

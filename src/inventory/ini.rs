@@ -5,8 +5,8 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::{Inventory, UNGROUPED, Vars, literal};
-use crate::diagnostic::{Diagnostic, Diagnostics, Origin, printable};
-use crate::yaml::Var;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin, printable};
+use crate::base::yaml::Var;
 
 #[derive(Clone, Copy)]
 enum Section {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::{ALL, Inventory, Vars};
-use crate::diagnostic::{Diagnostic, Diagnostics, SECRET_ENDINGS, printable};
-use crate::yaml::Var;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, SECRET_ENDINGS, printable};
+use crate::base::yaml::Var;
 
 type Object = Map<String, Value>;
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use indexmap::IndexMap;
 use regex::Regex;
 
-use crate::yaml::Var;
+use crate::base::yaml::Var;
 
 const DEEPEST: usize = 64;
 

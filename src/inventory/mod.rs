@@ -15,8 +15,8 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::diagnostic::{Diagnostic, is_invisible, printable};
-use crate::yaml::Var;
+use crate::base::diagnostic::{Diagnostic, is_invisible, printable};
+use crate::base::yaml::Var;
 
 pub use extra::parse_extra;
 pub use listing::{Listing, Secrets};

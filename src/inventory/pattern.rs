@@ -4,8 +4,8 @@ use indexmap::IndexSet;
 use regex::Regex;
 
 use super::{ALL, Inventory, LOCALHOST, address};
-use crate::diagnostic::{Diagnostic, Diagnostics, printable};
-use crate::glob;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, printable};
+use crate::base::glob;
 
 type Names<'a> = IndexSet<&'a str>;
 

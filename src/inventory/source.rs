@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{Inventory, Listing, UNGROUPED, Vars, address, document, ini};
-use crate::diagnostic::{Diagnostic, Diagnostics, Origin, printable};
-use crate::yaml::{self, Content, Duplicates, Node};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin, printable};
+use crate::base::yaml::{self, Content, Duplicates, Node};
 
 impl Inventory {
     /// Reads INI, YAML, JSON or the saved output of `ansible-inventory --list`.

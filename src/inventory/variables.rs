@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{ALL, Host, Inventory, LOCALHOST, Vars};
-use crate::diagnostic::{Diagnostic, Diagnostics, printable};
-use crate::yaml::Var;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, printable};
+use crate::base::yaml::Var;
 
 /// Files beside the playbook win over those beside an inventory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,12 +8,12 @@ use super::Work;
 use super::converge::rival_claim;
 use super::draft::{Draft, LAST};
 use super::entry::Entry;
-use super::ledger::Claim;
+use super::records::ledger::Claim;
 use super::row::{Row, Running, State};
 use crate::boot::{Cmdline, Edit, Fallback, Update};
-use crate::kconfig::defeated;
-use crate::knob::{Host, Impact};
-use crate::want::Setting;
+use crate::mechanism::kconfig::defeated;
+use crate::mechanism::want::Setting;
+use crate::mechanism::{Host, Impact};
 
 /// The claims that the entries make, by their position.
 pub fn converge(owner: &str, entries: &[Entry], draft: &mut Draft) -> Vec<(usize, Claim)> {

@@ -4,19 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::draft::Draft;
 use super::entry::{Entry, wanted_text};
-use super::ledger::{Claim, Original};
+use super::records::ledger::{Claim, Original};
 use super::row::{Row, Running, State, collapse};
-use crate::knob::next_boot::{self, Order};
-use crate::knob::{self, Impact, Instance, Knob, Move, Value, kernel_file, persist};
-use crate::probe::Reading;
-use crate::want::conflict::disagree;
-use crate::want::{Guard, Setting, Test, Wanted};
+use crate::mechanism::next_boot::{self, Order};
+use crate::mechanism::want::conflict::disagree;
+use crate::mechanism::want::{Guard, Setting, Test, Wanted};
+use crate::mechanism::{self, Impact, Instance, Knob, Move, Value, kernel_file, persist};
+use crate::script::probe::Reading;
 
 /// The claims that the entries make, by their position, and the knobs that those cover.
 pub fn converge(owner: &str, entries: &[Entry], draft: &mut Draft) -> (Vec<(usize, Claim)>, BTreeSet<Knob>) {
     let mut resolved: Vec<_> =
-        entries.iter().map(|entry| knob::resolve(&entry.setting, draft.host)).collect();
-    knob::interplay::refuse_clashes(&mut resolved, draft.host);
+        entries.iter().map(|entry| mechanism::resolve(&entry.setting, draft.host)).collect();
+    mechanism::interplay::refuse_clashes(&mut resolved, draft.host);
     let winners = winners(entries, &resolved, draft);
     let mut judge = Judge {
         owner,
@@ -105,7 +105,7 @@ impl Judge<'_, '_, '_> {
                 || self.draft.owned.contains_key(&instance.knob)
         };
         let is_claimed = taken.iter().any(is_needed)
-            || (knob::is_open_ended(setting) && (rows.is_empty() || !taken.is_empty()));
+            || (mechanism::is_open_ended(setting) && (rows.is_empty() || !taken.is_empty()));
         let pinned = self.pin(setting, instances.first().copied().zip(rows.first()));
         for (instance, _) in taken.into_iter().filter(|_| is_claimed) {
             self.take(entry, instance);

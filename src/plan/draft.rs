@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::ledger::{self, Claim, Claims, Ledger, Original, Staged};
+use super::records::ledger::{self, Claim, Claims, Ledger, Original, Staged};
+use super::records::versioned;
 use super::row::{Row, State};
-use super::{HostPlan, Work, boot_params, stored};
-use crate::diagnostic::Diagnostic;
-use crate::knob::{self, Host, Impact, Instance, Knob, Move, persist};
-use crate::probe::Snapshot;
-use crate::step::run::{HOLDER, SEQUENCE, describe_holder};
-use crate::step::{OWED, Refresh, Step};
+use super::{HostPlan, Work, boot_params};
+use crate::base::diagnostic::Diagnostic;
+use crate::mechanism::{self, Host, Impact, Instance, Knob, Move, persist};
+use crate::script::probe::Snapshot;
+use crate::script::step::run::{HOLDER, SEQUENCE, describe_holder};
+use crate::script::step::{OWED, Refresh, Step};
 
 /// A claim in the ledger, at a knob that it selects today.
 pub struct Owned<'a> {
@@ -22,7 +23,7 @@ pub struct Owned<'a> {
 pub fn ownership<'a>(claims: &'a Claims, host: &Host) -> BTreeMap<Knob, Vec<Owned<'a>>> {
     let mut owned = BTreeMap::<_, Vec<Owned>>::new();
     for (owner, claim) in claims.iter() {
-        for instance in knob::resolve(&claim.setting, host).unwrap_or_default() {
+        for instance in mechanism::resolve(&claim.setting, host).unwrap_or_default() {
             let holders = owned.entry(instance.knob.clone()).or_default();
             holders.retain(|earlier| earlier.owner != owner);
             holders.push(Owned { owner, claim, instance });
@@ -112,7 +113,7 @@ impl<'a, 's> Draft<'a, 's> {
         }
 
         let settings = self.claims.iter().map(|(_, claim)| &claim.setting);
-        self.moves.extend(knob::interplay::follow_ups(&self.moves, settings, host));
+        self.moves.extend(mechanism::interplay::follow_ups(&self.moves, settings, host));
         let mut work = Work {
             moves: std::mem::take(&mut self.moves),
             boot,
@@ -149,7 +150,8 @@ impl<'a, 's> Draft<'a, 's> {
         let mut files = persist::render(&after.claims.kept());
         files.retain(|(path, wanted)| {
             let is_foreign = |now: &str| {
-                Some(now) != wanted.as_deref() && self.before.written.get(*path) != Some(&stored::digest(now))
+                Some(now) != wanted.as_deref()
+                    && self.before.written.get(*path) != Some(&versioned::digest(now))
             };
             let is_edited = self.is_rollback && self.host.snapshot.file(path).value().is_some_and(is_foreign);
             if is_edited && after.claims != self.before.claims {
@@ -162,7 +164,7 @@ impl<'a, 's> Draft<'a, 's> {
             .written
             .retain(|path, _| after.claims != Claims::default() && !files.iter().any(|file| file.0 == path));
         after.written.extend(
-            files.iter().filter_map(|(path, text)| Some(((*path).into(), stored::digest(text.as_ref()?)))),
+            files.iter().filter_map(|(path, text)| Some(((*path).into(), versioned::digest(text.as_ref()?)))),
         );
         persist::steps(&files, self.host)
     }

@@ -6,16 +6,17 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::draft::Draft;
-use super::ledger::Claim;
+use super::records::ledger::Claim;
 use super::row::{Row, Running, State};
+use crate::base::diagnostic::Diagnostic;
 use crate::boot::Edit;
-use crate::diagnostic::Diagnostic;
-use crate::kconfig::{self, Route};
-use crate::knob::kernel_file::{self, module};
-use crate::knob::{self, Host, Instance};
-use crate::probe::Snapshot;
-use crate::want::conflict::{disagree, subject};
-use crate::want::{Desired, Setting, Tuning, Want, Wanted};
+use crate::mechanism::kconfig::{self, Route};
+use crate::mechanism::kernel_file::{self, module};
+use crate::mechanism::want::conflict::{disagree, subject};
+use crate::mechanism::want::{Setting, Wanted};
+use crate::mechanism::{self, Host, Instance};
+use crate::playbook::desired::{Desired, Tuning, Want};
+use crate::script::probe::Snapshot;
 
 #[derive(Clone)]
 pub struct Entry<'d> {
@@ -74,11 +75,11 @@ pub fn wanted_text(setting: &Setting) -> String {
         Wanted::Between { at_least, at_most } => format!("{} to {}", list(at_least), list(at_most)),
     };
     match setting {
-        Setting::File(rule) => knob::Knob::File(rule.pattern.clone()).shown(&text(&rule.value)).into(),
+        Setting::File(rule) => mechanism::Knob::File(rule.pattern.clone()).shown(&text(&rule.value)).into(),
         Setting::Sysctl { value, .. } => text(value),
         Setting::Module { value, .. } | Setting::Kconfig { value, .. } => value.clone(),
         Setting::Nic(rule) => rule.value.clone(),
-        Setting::Steering(rule) => knob::steering::wanted(rule),
+        Setting::Steering(rule) => mechanism::steering::wanted(rule),
         Setting::Boot(edit) => edit.shown(),
     }
 }
@@ -212,11 +213,12 @@ fn without_parameter(option: &str, value: &str, equivalent: &Setting, host: &Hos
 /// Whether a file's value, now or at boot, is not the default that the kernel was built with.
 fn is_overridden_at_run_time(setting: &Setting, draft: &Draft) -> bool {
     let differs = |instance: &Instance| {
-        let order = knob::next_boot::order(&instance.knob, setting, None, draft.host).unwrap_or_default();
+        let order =
+            mechanism::next_boot::order(&instance.knob, setting, None, draft.host).unwrap_or_default();
         !instance.live_is_right || order.winner().is_some_and(|winner| !instance.accepts(&winner.value))
     };
     draft.before.claims.has(setting)
-        || knob::resolve(setting, draft.host).unwrap_or_default().iter().any(differs)
+        || mechanism::resolve(setting, draft.host).unwrap_or_default().iter().any(differs)
 }
 
 /// The command line reaches a module that is built in, or loaded from the initramfs; modprobe.d does not.

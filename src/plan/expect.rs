@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::row::{Row, Running, State};
-use crate::glob;
-use crate::knob::{Impact, kernel_file};
-use crate::probe::Snapshot;
-use crate::want::{Desired, Expect, Tuning, Wanted};
+use crate::base::glob;
+use crate::mechanism::want::Wanted;
+use crate::mechanism::{Impact, kernel_file};
+use crate::playbook::desired::{Desired, Expect, Tuning};
+use crate::script::probe::Snapshot;
 
 /// Blocking rows for the expectations that fail, of those whose settings are live.
 pub fn failures(desired: &Desired, rows: &[Row], snapshot: &Snapshot) -> Vec<Row> {

@@ -5,16 +5,11 @@ mod converge;
 mod draft;
 mod entry;
 pub mod expect;
-pub mod journal;
-pub mod ledger;
 mod needs;
+pub mod records;
 mod release;
 mod rollback;
 mod row;
-pub mod saved;
-pub mod sides;
-pub mod stored;
-pub mod survey;
 pub mod waves;
 
 use std::sync::Arc;
@@ -27,15 +22,16 @@ pub use needs::{basics, needs};
 pub use rollback::Scope;
 pub use row::{Row, Running, State};
 
+use crate::base::diagnostic::Diagnostic;
 use crate::boot::Update;
-use crate::diagnostic::Diagnostic;
-use crate::knob::{Host, Impact, Move};
-use crate::probe::Snapshot;
-use crate::step::{Refresh, Step};
-use crate::want::{Desired, Rollout, Tuning};
+use crate::mechanism::{Host, Impact, Move};
+use crate::playbook::desired::{Desired, Rollout, Tuning};
+use crate::script::probe::Snapshot;
+use crate::script::step::{Refresh, Step};
 use draft::Draft;
-use journal::{Header, History, Stamp};
-use ledger::Ledger;
+use records::journal::{Header, History, Stamp};
+use records::ledger::Ledger;
+use records::versioned;
 
 #[derive(Clone, Debug)]
 pub struct Goal {
@@ -162,7 +158,7 @@ impl HostPlan {
         let Work { moves, files, before, after, .. } = &self.work;
         let seen: Vec<_> = self.rows.iter().map(|row| (row.state, &row.live, &row.next_boot)).collect();
         let all = (seen, moves, files, self.work.boot_steps(), before, after);
-        stored::digest(&serde_json::to_string(&all).unwrap_or_default())
+        versioned::digest(&serde_json::to_string(&all).unwrap_or_default())
     }
 
     pub fn journal_header(&self, run: Stamp, rollout: &Rollout) -> Header {
@@ -195,7 +191,7 @@ impl HostPlan {
 
 impl Work {
     pub fn live_steps(&self) -> Vec<Step> {
-        crate::knob::steps(&self.moves)
+        crate::mechanism::steps(&self.moves)
     }
 
     pub fn boot_steps(&self) -> Vec<Step> {

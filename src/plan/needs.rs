@@ -1,15 +1,15 @@
 //! What must be read from a host before it can be planned.
 
-use super::journal::History;
-use super::ledger::{self, Ledger};
+use super::records::journal::History;
+use super::records::ledger::{self, Ledger};
 use super::{Aim, Goal};
 use crate::facts::{self, FactsUsed};
-use crate::kconfig;
-use crate::knob::{self, Host, Knob, kernel_file, persist};
-use crate::probe::{Query, Snapshot};
-use crate::step::OWED;
-use crate::step::run::{HOLDER, SEQUENCE};
-use crate::want::Setting;
+use crate::mechanism::kconfig;
+use crate::mechanism::want::Setting;
+use crate::mechanism::{self, Host, Knob, kernel_file, persist};
+use crate::script::probe::{Query, Snapshot};
+use crate::script::step::OWED;
+use crate::script::step::run::{HOLDER, SEQUENCE};
 
 /// What every plan reads.
 pub fn basics() -> Vec<Query> {
@@ -53,12 +53,12 @@ pub fn needs(goal: &Goal, snapshot: &Snapshot) -> Vec<Query> {
     let selected: std::collections::BTreeSet<_> = ledger
         .claims
         .iter()
-        .flat_map(|(_, claim)| knob::resolve(&claim.setting, &host).unwrap_or_default())
+        .flat_map(|(_, claim)| mechanism::resolve(&claim.setting, &host).unwrap_or_default())
         .map(|instance| instance.knob)
         .collect();
     let patterns: Vec<_> = settings.iter().filter_map(|setting| file_pattern(setting)).collect();
     knobs.retain(|knob| match knob {
-        Knob::File(path) => !patterns.iter().any(|pattern| crate::glob::matches_path(pattern, path)),
+        Knob::File(path) => !patterns.iter().any(|pattern| crate::base::glob::matches_path(pattern, path)),
         Knob::Nic { .. } | Knob::Steering { .. } => !selected.contains(knob),
     });
     queries.extend(knobs.into_iter().flat_map(Knob::queries));
@@ -80,7 +80,7 @@ fn for_setting(setting: &Setting, snapshot: &Snapshot) -> Vec<Query> {
             let equivalents = kconfig::possible_equivalents(option, value);
             equivalents
                 .iter()
-                .flat_map(|setting| knob::queries(setting, snapshot))
+                .flat_map(|setting| mechanism::queries(setting, snapshot))
                 .chain(Host::boot_queries())
                 .collect()
         }
@@ -88,9 +88,9 @@ fn for_setting(setting: &Setting, snapshot: &Snapshot) -> Vec<Query> {
             let missing =
                 file_pattern(setting).filter(|path| snapshot.paths(path).is_ok_and(|paths| paths.is_empty()));
             let neighbours = missing
-                .filter(|path| !crate::glob::is_pattern(path))
+                .filter(|path| !crate::base::glob::is_pattern(path))
                 .map(|path| kernel_file::neighbour_query(&path));
-            knob::queries(setting, snapshot).into_iter().chain(neighbours).collect()
+            mechanism::queries(setting, snapshot).into_iter().chain(neighbours).collect()
         }
     }
 }

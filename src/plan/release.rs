@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::draft::{Draft, LAST};
-use super::ledger::{Claim, Original};
+use super::records::ledger::{Claim, Original};
 use super::row::{Row, State, collapse};
-use crate::knob::{self, Impact, Knob, Move, Value};
-use crate::probe::Reading;
+use crate::mechanism::{self, Impact, Knob, Move, Value};
+use crate::script::probe::Reading;
 
 /// `covered` holds the knobs that the new claims select.
 pub fn release(covered: &BTreeSet<Knob>, draft: &mut Draft) {
@@ -31,7 +31,7 @@ pub fn release(covered: &BTreeSet<Knob>, draft: &mut Draft) {
         .collect();
     let mut rows = Rows::default();
     for claim in dropped.into_iter().filter(|claim| claim.edit().is_none()) {
-        let instances = knob::resolve(&claim.setting, draft.host).unwrap_or_default();
+        let instances = mechanism::resolve(&claim.setting, draft.host).unwrap_or_default();
         let freed: Vec<_> =
             instances.iter().map(|instance| &instance.knob).filter(|knob| !covered.contains(knob)).collect();
         let unknown = guess_originals(claim, &freed, &mut released);

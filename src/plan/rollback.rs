@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::draft::{Draft, ownership};
-use super::journal::{Header, History};
-use super::ledger::Claims;
+use super::records::journal::{Header, History};
+use super::records::ledger::Claims;
 use super::release::{Rows, release, restore};
 use super::row::{Row, State};
-use crate::knob::Move;
-use crate::want::conflict::disagree;
+use crate::mechanism::Move;
+use crate::mechanism::want::conflict::disagree;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Scope {

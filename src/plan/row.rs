@@ -5,9 +5,9 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::knob::{Impact, Instance, Knob};
-use crate::probe::Reading;
-use crate::want::Tuning;
+use crate::mechanism::{Impact, Instance, Knob};
+use crate::playbook::desired::Tuning;
+use crate::script::probe::Reading;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

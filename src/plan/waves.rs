@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::want::{Amount, Rollout};
+use crate::playbook::desired::{Amount, Rollout};
 
 /// A host that has something to do.
 #[derive(Clone, Debug, Default)]

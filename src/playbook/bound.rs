@@ -8,11 +8,11 @@ use super::template::{Context, Failure, Known};
 use super::templated::Templated;
 use super::tuning::{Condition, Source};
 use super::{Playbook, Scope};
-use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::base::yaml::Node;
 use crate::facts::FactsUsed;
 use crate::inventory::{Host, Inventory, Vars, split_pattern};
-use crate::want::{Desired, Tuning};
-use crate::yaml::Node;
+use crate::playbook::desired::{Desired, Tuning};
 
 /// A playbook whose host patterns are resolved against an inventory.
 pub struct Bound<'a> {

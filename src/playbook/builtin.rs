@@ -1,6 +1,6 @@
 //! The playbooks that are compiled in.
 
-use crate::diagnostic::{Diagnostic, closest};
+use crate::base::diagnostic::{Diagnostic, closest};
 
 pub const PREFIX: &str = "builtin:";
 

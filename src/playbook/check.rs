@@ -7,8 +7,8 @@ use jsonschema::{ValidationError, Validator};
 use serde_json::Value;
 
 use super::document::SCHEMA;
-use crate::diagnostic::{Diagnostic, Diagnostics, closest};
-use crate::yaml::{Content, Node};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, closest};
+use crate::base::yaml::{Content, Node};
 
 /// The schema of a playbook, or of a part that is checked again once its templates are rendered.
 pub struct Part {

@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 
 use super::measure::MeasureKeys;
 use super::rollout::RolloutKeys;
-use crate::kind::KINDS;
-use crate::kind::shape::{List, Shape, Switch, Text, mapping, require, schema};
-use crate::yaml::Node;
+use crate::base::yaml::Node;
+use crate::playbook::sections::KINDS;
+use crate::playbook::sections::shape::{List, Shape, Switch, Text, mapping, require, schema};
 
 pub static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);

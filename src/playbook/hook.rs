@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use super::Scope;
 use super::template::{Context, Known, Mode, Template, VALUE_MARK, spelling};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::yaml::is_template;
 use crate::inventory::Vars;
-use crate::shell::quote;
-use crate::want::Hook;
-use crate::yaml::is_template;
+use crate::playbook::desired::Hook;
+use crate::script::shell::quote;
 
 /// A hook's command, with every value quoted so that the shell takes it as data wherever it stands.
 pub fn render_hook(hook: &Hook, defaults: &Vars, scope: Scope) -> Result<String, Diagnostic> {

@@ -8,10 +8,10 @@ use super::document::Document;
 use super::template::{HOST_NAMES, Mode, Template};
 use super::templated::{Templated, each_scalar};
 use super::{File, Inclusion, Playbook, builtin, check, measure, rollout, tuning};
-use crate::diagnostic::{Diagnostic, Diagnostics, Origin, Severity};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin, Severity};
+use crate::base::yaml::{self, Content, Duplicates, Node, Var};
 use crate::inventory::Vars;
-use crate::kind::shape::{Shape, items};
-use crate::yaml::{self, Content, Duplicates, Node, Var};
+use crate::playbook::sections::shape::{Shape, items};
 
 const MAX_DEPTH: usize = 16;
 const MAX_INCLUDES: usize = 1000;

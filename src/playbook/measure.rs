@@ -6,11 +6,11 @@ use super::check;
 use super::rollout::{Command, HookKeys, Time, hook};
 use super::template::{Context, Failure, Mode, Template};
 use super::templated::Templated;
-use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
-use crate::kind::shape::{Count, Shape, TEMPLATE, Text, mapping, require, schema, spelled};
-use crate::measure::{Benchmark, Better, Parser};
-use crate::want::Hook;
-use crate::yaml::{Content, Node};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::base::yaml::{Content, Node};
+use crate::playbook::benchmark::{Benchmark, Better, Parser};
+use crate::playbook::desired::Hook;
+use crate::playbook::sections::shape::{Count, Shape, TEMPLATE, Text, mapping, require, schema, spelled};
 
 mapping! {
     #[schemars(transform = require(&["command", "parse"]), transform = super::document::without_templates)]

@@ -1,16 +1,21 @@
 //! The playbook document: includes, templates, conditions and schema.
 
+pub mod benchmark;
 mod bound;
 mod builtin;
 mod check;
+pub mod desired;
 mod document;
 mod hook;
+pub mod import_tuned;
+pub mod kernel_build;
 mod load;
 mod measure;
 mod offline;
 #[cfg(test)]
 mod reference_tests;
 mod rollout;
+pub mod sections;
 mod template;
 mod templated;
 #[cfg(test)]
@@ -29,12 +34,12 @@ pub use offline::{Limit, validate};
 use template::{Context, Failure, Known, Mode, Template, spelling};
 use templated::Templated;
 
-use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::base::yaml::{Var, is_template};
 use crate::facts::{Facts, FactsUsed};
 use crate::inventory::{Host, Vars};
-use crate::measure::Benchmark;
-use crate::want::{Rollout, Tuning};
-use crate::yaml::{Var, is_template};
+use crate::playbook::benchmark::Benchmark;
+use crate::playbook::desired::{Rollout, Tuning};
 
 /// A checked playbook with its includes, and its templates compiled once. Shared between threads.
 pub struct Playbook {

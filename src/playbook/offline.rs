@@ -7,11 +7,11 @@ use std::sync::Arc;
 use super::bound::{Candidate, View};
 use super::template::{Context, Failure, Known};
 use super::{Playbook, Reader};
-use crate::diagnostic::{Diagnostic, Diagnostics, Origin, Severity};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin, Severity};
+use crate::base::yaml::Node;
 use crate::inventory::{Inventory, Vars};
-use crate::want::conflict::{disagree, subject};
-use crate::want::{Desired, Tuning, Want};
-use crate::yaml::Node;
+use crate::mechanism::want::conflict::{disagree, subject};
+use crate::playbook::desired::{Desired, Tuning, Want};
 
 /// Narrows the hosts that a playbook selects, as `--limit` does.
 pub type Limit<'a> = &'a dyn Fn(Vec<String>) -> Result<Vec<String>, Diagnostics>;

@@ -1,10 +1,10 @@
 //! Which hosts the reference playbooks choose.
 
 use super::{Playbook, Scope, builtins};
-use crate::diagnostic::Diagnostics;
+use crate::base::diagnostic::Diagnostics;
 use crate::facts::Facts;
 use crate::inventory::{Host, Inventory, parse_extra};
-use crate::want::Desired;
+use crate::playbook::desired::Desired;
 
 fn desired(name: &str, facts: &Facts, vars: &str) -> Desired {
     let builtin = builtins().iter().find(|builtin| builtin.name == name).unwrap();

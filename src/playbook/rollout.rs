@@ -5,10 +5,10 @@ use std::time::Duration;
 use super::check;
 use super::template::{Context, Failure, Mode, Template};
 use super::templated::Templated;
-use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
-use crate::kind::shape::{COUNT, Count, Map, Shape, Text, entries, mapping, schema, spelled};
-use crate::want::{Amount, Hook, Rollout};
-use crate::yaml::{Content, Node};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::base::yaml::{Content, Node};
+use crate::playbook::desired::{Amount, Hook, Rollout};
+use crate::playbook::sections::shape::{COUNT, Count, Map, Shape, Text, entries, mapping, schema, spelled};
 
 const HOOKS: [&str; 3] = ["drain", "health", "undrain"];
 
@@ -94,7 +94,7 @@ impl Shape for Time {
 impl Time {
     pub fn duration(&self) -> Result<Duration, Diagnostic> {
         let Self(time) = self;
-        match crate::duration::parse(&time.text) {
+        match crate::base::duration::parse(&time.text) {
             Some(duration) if (1..=24 * 3600).contains(&duration.as_secs()) => Ok(duration),
             Some(_) => Err(time.error("a time must be between 1s and 24h")),
             None => Err(time.error(format!("`{}` is not a time like `90s` or `10m`", time.text))),
@@ -162,10 +162,10 @@ pub fn hook(keys: HookKeys, diagnostics: &mut Diagnostics) -> Option<(Hook, bool
         diagnostics.push(Diagnostic::error("a command cannot be empty or hold a NUL").at(&node.origin));
     }
     let template = match node.template() {
-        None if crate::yaml::is_template(command) => format!("{{% raw %}}{command}{{% endraw %}}"),
+        None if crate::base::yaml::is_template(command) => format!("{{% raw %}}{command}{{% endraw %}}"),
         _ => command.into(),
     };
-    let is_template = crate::yaml::is_template(&template);
+    let is_template = crate::base::yaml::is_template(&template);
     Some((Hook { on_controller, template, origin: node.origin }, is_template))
 }
 

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::template::{Context, Failure, Mode, Template, spelling};
-use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
-use crate::yaml::{Content, Node, Var};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::base::yaml::{Content, Node, Var};
 
 pub struct Templated {
     pub node: Node,

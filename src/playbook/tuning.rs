@@ -7,11 +7,11 @@ use super::check;
 use super::document::{Expectation, Prose, TuningKeys};
 use super::template::{Context, Failure, Mode, Template, spelling};
 use super::templated::{Rendered, Templated};
-use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
-use crate::kind::shape::{Shape, Switch, Text, items};
-use crate::kind::{self, check_path};
-use crate::want::{Expect, Tuning};
-use crate::yaml::{Content, Node, Var};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::base::yaml::{Content, Node, Var};
+use crate::playbook::desired::{Expect, Tuning};
+use crate::playbook::sections::shape::{Shape, Switch, Text, items};
+use crate::playbook::sections::{self, check_path};
 
 type Lowered = (Arc<Tuning>, Diagnostics);
 
@@ -133,7 +133,7 @@ fn lower(node: &Node, default_name: &str, diagnostics: &mut Diagnostics) -> Tuni
         optional: keys.optional.is_some_and(|switch| switch.0),
         overrides: keys.r#override.is_some_and(|switch| switch.0),
         expects: expects.filter_map(|expect| expect.map_err(|error| diagnostics.push(error)).ok()).collect(),
-        wants: kind::lower(node, diagnostics),
+        wants: sections::lower(node, diagnostics),
     }
 }
 

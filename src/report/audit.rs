@@ -8,9 +8,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{FORMAT, count, plan_text};
-use crate::catalog::{self, Check, Fact, Outcome};
+use crate::analysis::audit::{self, Check, Fact, Outcome};
 use crate::plan::{Row, State};
-use crate::want::Tuning;
+use crate::playbook::desired::Tuning;
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Audit")]
@@ -222,7 +222,7 @@ fn by_entry(remarks: Remarks) -> Vec<Remark> {
 }
 
 impl Evidence {
-    pub fn of(finding: catalog::Finding) -> Self {
+    pub fn of(finding: audit::Finding) -> Self {
         let settings = finding.rows.into_iter().map(Setting::of).collect();
         Self { settings, facts: finding.facts, obstacles: finding.obstacles, note: None }
     }

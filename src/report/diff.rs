@@ -7,9 +7,9 @@ use super::audit::Evidence;
 use super::plan_text::View;
 use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, Table, paint, paragraph};
 use super::{FORMAT, count, names};
-use crate::catalog::{Check, Outcome};
-use crate::compare::outliers::Group;
-use crate::compare::{Area, Difference, State};
+use crate::analysis::audit::{Check, Outcome};
+use crate::analysis::diff::outliers::Group;
+use crate::analysis::diff::{Area, Difference, State};
 
 /// For each area, without `-v`.
 const MOST_LINES: usize = 20;

@@ -6,8 +6,8 @@ use serde::Serialize;
 use super::names;
 use super::plan_text::View;
 use super::style::{BAD, BOLD, DIM, PLAIN, Table, paint, paragraph};
-use crate::plan::journal::{Entry, History, Kind, Stamp};
-use crate::step::run::Ending;
+use crate::plan::records::journal::{Entry, History, Kind, Stamp};
+use crate::script::step::run::Ending;
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "History")]

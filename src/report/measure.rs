@@ -7,9 +7,10 @@ use super::plan_text::View;
 use super::run::Outcome;
 use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, Table, paint, paragraph};
 use super::{count, names};
-use crate::knob::Impact;
-use crate::measure::{Better, Estimate, Sample, Side, Verdict};
-use crate::plan::sides::Contrast;
+use crate::analysis::measure::variants::Contrast;
+use crate::analysis::measure::{Estimate, Sample, Side, Verdict};
+use crate::mechanism::Impact;
+use crate::playbook::benchmark::Better;
 
 const PLOT_WIDTH: usize = 41;
 
@@ -185,7 +186,7 @@ fn figure(value: f64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::measure::live_order;
+    use crate::analysis::measure::live_order;
 
     fn render(values: &[f64]) -> String {
         let sides = live_order(Side::Without, values.len() / 2).into_iter();

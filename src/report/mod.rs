@@ -15,7 +15,7 @@ pub mod style;
 
 use serde::Serialize;
 
-use crate::diagnostic::is_harmful;
+use crate::base::diagnostic::is_harmful;
 
 /// The version of every command's JSON.
 pub const FORMAT: u32 = 1;

@@ -8,10 +8,10 @@ use serde::Serialize;
 
 use super::FORMAT;
 use crate::facts::Facts;
-use crate::knob::Impact;
+use crate::mechanism::Impact;
 use crate::plan::waves::Stage;
 use crate::plan::{HostPlan, Outlook, Row, State, Verdict};
-use crate::step::Step;
+use crate::script::step::Step;
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Plan")]

@@ -7,7 +7,7 @@ use anstyle::Style;
 use super::plan::{Group, Report, Status, Summary};
 use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, Table, heading, paint, paragraph};
 use super::{count, names};
-use crate::knob::Impact;
+use crate::mechanism::Impact;
 use crate::plan::waves::Stage;
 use crate::plan::{Outlook, Rescue, Row, State};
 

@@ -6,7 +6,7 @@ use crate::boot::edit::{PAGE_COUNT, PAGE_SIZE};
 use crate::boot::line::{Syntax, Words};
 use crate::boot::repeats::{Repeat, opposite, page_size};
 use crate::boot::script::grub_word;
-use crate::shell::quote;
+use crate::script::shell::quote;
 
 /// Vendors' files have plain names (hetzner.cfg), and those sort after any number.
 pub const PATH: &str = "/etc/default/grub.d/zz-kerntune.cfg";

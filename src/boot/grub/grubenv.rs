@@ -3,8 +3,8 @@
 use super::menu::Variables;
 use crate::boot::host::lines;
 use crate::boot::line::{Line, Missing, Slot, Syntax};
-use crate::shell::bytes;
-use crate::step::FileEdit;
+use crate::script::shell::bytes;
+use crate::script::step::FileEdit;
 
 const KEYWORD: &str = "kernelopts=";
 

@@ -14,7 +14,7 @@ use super::host::{Host, directory};
 use super::line::{Line, Syntax};
 use super::trial::Request;
 use super::{Cmdline, Edit, Fallback, Loader, Memory, Stored, Trial};
-use crate::step::{BootRefresh, FileEdit};
+use crate::script::step::{BootRefresh, FileEdit};
 use defaults::Settings;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -7,7 +7,7 @@ use crate::boot::host::directory;
 use crate::boot::script::grub_words;
 use crate::boot::trial::{self, RESCUE_IMAGE, Request};
 use crate::boot::{Fallback, Trial, bls};
-use crate::step::TrialStep;
+use crate::script::step::TrialStep;
 
 /// GRUB writes in place, so only where a file's blocks are plain sectors of one disk.
 const WRITABLE: &[&str] = &["ext2", "ext3", "ext4", "xfs", "vfat"];

@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use super::edit::edits;
 use super::{Boot, Cmdline, Fallback, Memory, Trial, Update};
-use crate::probe::Snapshot;
-use crate::step::{BootRefresh, FileEdit, TrialStep};
+use crate::script::probe::Snapshot;
+use crate::script::step::{BootRefresh, FileEdit, TrialStep};
 
 const GRUB_CFG: &str = include_str!("../../../tests/samples/x86_64/grub.cfg");
 

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::{Command, Output};
 
 use super::*;
-use crate::probe::Probe;
-use crate::shell::{Call, Script};
+use crate::script::probe::Probe;
+use crate::script::shell::{Call, Script};
 
 fn run(call: Call) -> Output {
     Command::new("sh").arg("-c").arg(Script::from_iter([call]).text()).output().unwrap()

@@ -8,7 +8,7 @@ use super::host::{Host, lines};
 use super::line::{Line, Missing, Slot, Syntax};
 use super::trial::Request;
 use super::{Cmdline, Edit, Fallback, Loader, Memory, Stored, Trial};
-use crate::step::{BootRefresh, FileEdit};
+use crate::script::step::{BootRefresh, FileEdit};
 use config::Section;
 
 /// zipl takes the first that exists.

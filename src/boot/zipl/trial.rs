@@ -5,7 +5,7 @@
 use super::{Source, Zipl};
 use crate::boot::trial::Request;
 use crate::boot::{Cmdline, Fallback, Trial, bls};
-use crate::step::TrialStep;
+use crate::script::step::TrialStep;
 
 const CONFIG: &str = "/etc/kerntune-trial.zipl.conf";
 const UNIT: &str = "/etc/systemd/system/kerntune-trial-ipl.service";

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::{Exit, Outcome, print};
-use crate::diagnostic::{Diagnostic, printable};
-use crate::shell::quote;
+use crate::base::diagnostic::{Diagnostic, printable};
+use crate::script::shell::quote;
 
 #[derive(clap::Args)]
 pub struct Args {

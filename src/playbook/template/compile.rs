@@ -11,9 +11,9 @@ use minijinja::{AutoEscape, Error, Value};
 
 use super::library::{self, ENVIRONMENT};
 use super::{Failure, word_in};
-use crate::diagnostic::{Diagnostics, Origin, closest};
+use crate::base::diagnostic::{Diagnostics, Origin, closest};
+use crate::base::yaml::is_template;
 use crate::facts::{self, FactsUsed};
-use crate::yaml::is_template;
 
 const MAX_SOURCE_BYTES: usize = 16 << 10;
 /// Operators, filters, tests, members, calls and branches. The engine compiles a chain of them by recursion.

@@ -11,10 +11,10 @@ use minijinja::{Error, ErrorKind, Value};
 use super::filters::MANDATORY;
 use super::value::{invalid, spelled, to_var};
 use super::{Failure, Mode, Template};
-use crate::diagnostic::closest;
+use crate::base::diagnostic::closest;
+use crate::base::yaml::{Var, is_template};
 use crate::facts::{self, Facts};
 use crate::inventory::{Host, Vars};
-use crate::yaml::{Var, is_template};
 
 /// How many variables may stand between a template and a plain value.
 const MAX_CHAIN: usize = 24;

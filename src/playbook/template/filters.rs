@@ -10,7 +10,7 @@ use regex::{Regex, RegexBuilder};
 
 use super::library::PLAIN;
 use super::value::{MAX_RESULT_BYTES, defined, invalid, scalar, text, too_large, typed};
-use crate::kind::{parse_size, shape::Switch};
+use crate::playbook::sections::{parse_size, shape::Switch};
 
 pub const NAMES: &str = "bool combine difference flatten human_to_bytes intersect join mandatory quote \
     regex_replace regex_search string ternary tojson union";

@@ -11,7 +11,7 @@ pub use context::{Context, HOST_NAMES, Known};
 pub use library::VALUE_MARK;
 pub use value::spelling;
 
-use crate::diagnostic::{Diagnostic, Origin};
+use crate::base::diagnostic::{Diagnostic, Origin};
 
 /// Why a template has no result.
 #[derive(Clone, Debug, PartialEq, Eq)]

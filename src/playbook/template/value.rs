@@ -6,7 +6,7 @@ use std::sync::Arc;
 use minijinja::value::{Enumerator, Object, ObjectRepr, ValueKind};
 use minijinja::{Error, ErrorKind, Value};
 
-use crate::yaml::Var;
+use crate::base::yaml::Var;
 
 const MAX_DEPTH: usize = 32;
 /// About how many bytes one template's result may take.

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use super::*;
-use crate::want::Amount;
+use crate::playbook::desired::Amount;
 
 #[test]
 fn includes_come_first_with_their_hosts_and_vars() {

@@ -8,7 +8,8 @@ use std::path::Path;
 
 use super::*;
 use crate::inventory::{Inventory, parse_vars};
-use crate::want::{Desired, Setting, Wanted};
+use crate::mechanism::want::{Setting, Wanted};
+use crate::playbook::desired::Desired;
 
 fn vars(yaml: &str) -> Vars {
     parse_vars("vars.yaml", yaml).unwrap()

@@ -1,6 +1,6 @@
 use super::*;
 use crate::boot::Edit;
-use crate::want::{FileRule, Guard, NicGroup, Test};
+use crate::mechanism::want::{FileRule, Guard, NicGroup, Test};
 
 fn lowered(tuning: &str) -> Vec<Setting> {
     settings(&one_tuning(tuning, "").unwrap())

@@ -1,5 +1,5 @@
 use super::*;
-use crate::want::Hook;
+use crate::playbook::desired::Hook;
 
 const VARS: &str = r#"
 mode: off

@@ -12,7 +12,7 @@ use serde::Serialize;
 pub use audit::render as audit;
 pub use plan::render as plan;
 
-use crate::diagnostic::printable;
+use crate::base::diagnostic::printable;
 
 const BODY: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");

@@ -3,7 +3,7 @@
 //! Escapes are not enough: GitHub finds mentions, issue numbers, emoji and links in the rendered text. It
 //! leaves only code alone, so whatever is not a plain word becomes code.
 
-use crate::diagnostic::printable;
+use crate::base::diagnostic::printable;
 use crate::report::html::{escape, web_address};
 
 const MOST_CHARACTERS: usize = 600;

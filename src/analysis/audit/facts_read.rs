@@ -1,0 +1,109 @@
+//! The facts that a condition read: their values as evidence, and whether they could be read at all.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::facts::{self, Facts, FactsUsed};
+use crate::script::probe::{Query, Snapshot};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
+pub struct Fact {
+    /// As a condition names it, without `facts.`: `kernel`, `kconfig.KASAN_GENERIC`.
+    pub name: String,
+    pub value: String,
+}
+
+impl Fact {
+    /// `arch=s390x, virt=lpar`
+    pub fn list<'f>(facts: impl IntoIterator<Item = &'f Self>) -> String {
+        facts.into_iter().map(|fact| format!("{}={}", fact.name, fact.value)).collect::<Vec<_>>().join(", ")
+    }
+}
+
+static OPTION: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r#"kconfig(?:\.|\[["'])(\w+)|["'](\w+)["']\s+(?:not\s+)?in\s+facts\.kconfig"#).ok()
+});
+
+pub struct FactsRead<'s> {
+    facts: &'s Facts,
+    /// Every fact but `kconfig`, by name.
+    values: Value,
+    snapshot: &'s Snapshot,
+}
+
+impl<'s> FactsRead<'s> {
+    pub fn new(facts: &'s Facts, snapshot: &'s Snapshot) -> Self {
+        let values = serde_json::to_value(Facts { kconfig: None, ..facts.clone() }).unwrap_or_default();
+        Self { facts, values, snapshot }
+    }
+
+    /// Of a fact that is a long list, only the members that `condition` names.
+    pub fn shown(&self, name: &str, condition: &str) -> Vec<Fact> {
+        let facts = self.facts;
+        let value = match (name, &self.values[name]) {
+            ("kconfig", _) => {
+                let found = OPTION.iter().flat_map(|pattern| pattern.captures_iter(condition));
+                return found
+                    .filter_map(|found| option(found.get(1).or(found.get(2))?.as_str(), facts))
+                    .collect();
+            }
+            ("cpu_flags", _) => named_in(condition, facts.cpu_flags.iter().flatten()),
+            ("nics", _) => {
+                named_in(condition, facts.nics.iter().flat_map(|nic| nic.driver.iter().chain(&nic.pci_id)))
+            }
+            (_, Value::Null) => Some("none".into()),
+            (_, Value::String(text)) => Some(text.clone()),
+            (_, other) => Some(other.to_string()),
+        };
+        value.map(|value| Fact { name: name.into(), value }).into_iter().collect()
+    }
+
+    /// A fact is none both where it does not apply and where it could not be read. This tells the second.
+    pub fn why_unknown(&self, name: &str) -> Option<String> {
+        let is_none = match name {
+            "kconfig" => return self.facts.kconfig_problem.clone(),
+            "nics" => self.facts.nics.is_empty(),
+            _ => self.values[name].is_null(),
+        };
+        if !is_none {
+            return None;
+        }
+        if ["arch", "kernel"].contains(&name) {
+            return Some(format!("`facts.{name}` could not be read"));
+        }
+        let always = facts::queries(&FactsUsed::default());
+        let mut own = facts::queries(&FactsUsed::named(&[name]));
+        own.retain(|query| !always.contains(query));
+        let why = own.iter().find_map(|query| why_unanswered(query, self.snapshot))?;
+        Some(format!("`facts.{name}` is unknown: {why}"))
+    }
+}
+
+fn why_unanswered(query: &Query, snapshot: &Snapshot) -> Option<String> {
+    match query {
+        Query::Read(pattern) => match snapshot.paths(pattern) {
+            Ok(paths) => paths.iter().find_map(|path| snapshot.file(path).known().err()),
+            Err(why) => Some(why),
+        },
+        Query::List(pattern) | Query::Links(pattern) => snapshot.paths(pattern).err(),
+        Query::Call(_) => (!snapshot.answers(query)).then(|| "it is not in the snapshot".into()),
+    }
+}
+
+pub fn option(name: &str, facts: &Facts) -> Option<Fact> {
+    let name = name.strip_prefix("CONFIG_").unwrap_or(name);
+    let value = facts.kconfig.as_ref()?.get(name).map_or("n", String::as_str);
+    Some(Fact { name: format!("kconfig.{name}"), value: value.into() })
+}
+
+fn named_in<'m>(condition: &str, members: impl Iterator<Item = &'m String>) -> Option<String> {
+    let quoted: Vec<_> = condition.split(['"', '\'']).skip(1).step_by(2).collect();
+    let mut named: Vec<_> = members.map(String::as_str).filter(|member| quoted.contains(member)).collect();
+    named.sort_unstable();
+    named.dedup();
+    (!named.is_empty()).then(|| named.join(" "))
+}

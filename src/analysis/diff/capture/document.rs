@@ -1,0 +1,104 @@
+//! Writes captured settings as a playbook.
+
+use indexmap::IndexMap;
+use serde_yaml::value::{Tag, TaggedValue};
+use serde_yaml::{Mapping, Value};
+
+use super::super::Area;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::yaml;
+
+pub struct Item {
+    pub area: Area,
+    /// The name of the tuning that it goes in.
+    pub tuning: String,
+    pub is_optional: bool,
+    /// What a note calls it.
+    pub subject: String,
+    pub target: Target,
+    pub value: String,
+}
+
+pub enum Target {
+    /// The keys that lead to it, from its section on.
+    Keys(Vec<String>),
+    /// The keys within a section's rule for the device of this name.
+    Device { section: &'static str, name: String, keys: Vec<String> },
+    /// `present` or `absent`
+    Boot(&'static str),
+}
+
+impl Target {
+    pub fn keys(keys: &[&str]) -> Self {
+        Self::Keys(keys.iter().map(|&key| key.into()).collect())
+    }
+}
+
+impl Item {
+    /// Settings are made in the playbook's order. A sysctl for all NICs overwrites each NIC's own, and a new
+    /// scheduler or governor resets the values that belong to it.
+    pub fn rank(&self) -> (bool, Area, String, bool) {
+        let resets_others = self.subject.ends_with("scheduler") || self.subject.ends_with("governor");
+        (self.area == Area::Nic, self.area, self.tuning.clone(), !resets_others)
+    }
+
+    fn add_to(&self, tuning: &mut Value) {
+        if self.is_optional {
+            tuning["optional"] = true.into();
+        }
+        match &self.target {
+            Target::Keys(keys) => *descend(tuning, keys) = text(&self.value),
+            Target::Device { section, name, keys } => {
+                *descend(tuning, &[*section, "match", "name"]) = text(name);
+                *descend(&mut tuning[*section], keys) = text(&self.value);
+            }
+            Target::Boot(list) => match descend(tuning, &["cmdline", *list]) {
+                Value::Sequence(tokens) => tokens.push(text(&self.value)),
+                empty => *empty = Value::Sequence(vec![text(&self.value)]),
+            },
+        }
+    }
+}
+
+fn descend<'v>(mut value: &'v mut Value, keys: &[impl AsRef<str>]) -> &'v mut Value {
+    for key in keys {
+        value = &mut value[text(key.as_ref())];
+    }
+    value
+}
+
+/// What a host said is never a template.
+fn text(spelling: &str) -> Value {
+    match yaml::is_template(spelling) {
+        true => Value::Tagged(Box::new(TaggedValue { tag: Tag::new("unsafe"), value: spelling.into() })),
+        false => yaml::scalar(spelling),
+    }
+}
+
+fn named(name: &str) -> Value {
+    Value::Mapping(Mapping::from_iter([("name".into(), text(name))]))
+}
+
+fn document(name: &str, tunings: impl Iterator<Item = Value>) -> Result<String, Diagnostic> {
+    let mut document = named(name);
+    document["tunings"] = tunings.collect();
+    yaml::to_string(&document)
+}
+
+pub fn playbook(name: &str, items: &[Item]) -> Result<String, Diagnostic> {
+    let mut tunings = IndexMap::new();
+    for item in items {
+        item.add_to(tunings.entry(&item.tuning).or_insert_with(|| named(&item.tuning)));
+    }
+    document(name, tunings.into_values())
+}
+
+/// The tunings are named by number, from `first` on.
+pub fn one_tuning_each(first: usize, items: &[Item]) -> Result<String, Diagnostic> {
+    let tuning = |(number, item): (usize, &Item)| {
+        let mut tuning = named(&number.to_string());
+        item.add_to(&mut tuning);
+        tuning
+    };
+    document("capture", (first..).zip(items).map(tuning))
+}

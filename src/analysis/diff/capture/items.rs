@@ -1,0 +1,161 @@
+//! How a playbook says each value of a profile.
+
+use super::super::left_out::matches_any;
+use super::super::{Area, Entry, Key, Place, Profile, State, devices};
+use super::document::{Item, Target};
+use crate::boot::Edit;
+use crate::mechanism::Host;
+use crate::mechanism::kernel_file::{self, lore, module, sysctl_key};
+use crate::script::probe::Snapshot;
+
+/// Writable, but a lock that does not open again, or a share of a total that is captured.
+const UNSETTABLE: &str = "/proc/sys/kernel/usermodehelper/* /proc/sys/net/vsock/child_ns_mode /sys/module/apparmor/* \
+    /sys/module/module/*/sig_enforce /sys/devices/system/node/* /sys/block/*/rotational";
+/// What the kernel shows where nothing can be set.
+const NO_VALUE: [&str; 4] = ["(null)", "notsupported", "notimplemented", "n/a"];
+/// They say where a host's console and dumps are, and `Edit::is_critical` has those that booting depends on.
+const OWN_BOOT_KEYS: &str = "console earlycon earlyprintk crashkernel fadump memmap video vga";
+
+/// Files that a section has a key for.
+const SECTION_KEYS: &[(&str, [&str; 2])] = &[
+    ("/sys/devices/system/cpu/cpuidle/current_governor", ["idle", "governor"]),
+    ("/sys/devices/system/cpu/cpu[0-9]*/cpufreq/scaling_governor", ["cpu", "governor"]),
+    ("/sys/devices/system/cpu/cpu[0-9]*/cpufreq/energy_performance_preference", ["cpu", "energy_preference"]),
+    ("/sys/devices/system/cpu/cpufreq/boost", ["cpu", "boost"]),
+    ("/sys/devices/system/cpu/smt/control", ["cpu", "smt"]),
+    ("/sys/kernel/mm/transparent_hugepage/enabled", ["memory", "thp"]),
+    ("/sys/kernel/mm/transparent_hugepage/defrag", ["memory", "thp_defrag"]),
+];
+
+pub struct Chooser<'a> {
+    pub profile: &'a Profile,
+    pub snapshot: &'a Snapshot,
+    /// The host that the playbook is for, if that is known. Devices go by its names.
+    pub other: Option<&'a Profile>,
+}
+
+impl Chooser<'_> {
+    pub fn subject(&self, area: Area, key: &Key) -> String {
+        let device = self.profile.device_name(area, &key.device).unwrap_or(&key.device);
+        let words = [&area.word(), device, &key.name];
+        words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Whether a whole capture can do without it: a new host would come to the same value by itself.
+    pub fn is_default(&self, area: Area, key: &Key) -> bool {
+        let Some(entry) = self.profile.entry(area, key) else { return true };
+        let for_new_nics = Key::new("", &key.name.replace(".*.", ".default."));
+        let inherited = self.profile.entry(Area::Sysctl, &for_new_nics).filter(|_| area == Area::Nic);
+        entry.follows_memory || inherited.is_some_and(|default| default.state == entry.state)
+    }
+
+    /// None if no playbook should set it.
+    pub fn items(&self, area: Area, key: &Key) -> Vec<Item> {
+        let own_name = self.profile.device_name(area, &key.device);
+        let name = self.other.and_then(|other| other.device_name(area, &key.device)).or(own_name);
+        let targets = match self.profile.entry(area, key) {
+            entry if area == Area::Cmdline => self.boot_targets(key, entry),
+            _ if self.other.is_some_and(|other| other.entry(area, key).is_none()) => vec![],
+            Some(Entry { state: State::Value(value), place: Place::Ethtool { group, key }, .. }) => {
+                let group = serde_json::to_value(group).unwrap_or_default();
+                let keys = vec![group.as_str().unwrap_or_default().into(), key.clone()];
+                let name = name.unwrap_or_default().into();
+                vec![(Target::Device { section: "ethtool", name, keys }, value.clone())]
+            }
+            Some(Entry { place: Place::Files { pattern, each }, .. }) => {
+                self.file_targets(pattern.as_deref(), each, own_name.zip(name))
+            }
+            _ => vec![],
+        };
+        // Another host may have no device of this name, and so may the source if the name is the other's.
+        let is_optional = name.is_some() && (self.other.is_none() || name != own_name);
+        let tuning = match name {
+            Some(name)
+                if area == Area::Disk || devices::is_hardware(own_name.unwrap_or(name), self.snapshot) =>
+            {
+                format!("{} {name} ({})", area.word(), key.device)
+            }
+            Some(name) => format!("{} {name}", area.word()),
+            None => area.word(),
+        };
+        let subject = self.subject(area, key);
+        let item = |(target, value)| Item {
+            area,
+            tuning: tuning.clone(),
+            is_optional,
+            subject: subject.clone(),
+            target,
+            value,
+        };
+        targets.into_iter().map(item).collect()
+    }
+
+    fn boot_targets(&self, key: &Key, own: Option<&Entry>) -> Vec<(Target, String)> {
+        if matches_any(OWN_BOOT_KEYS, &key.name) || Edit::Present(key.name.clone()).is_critical() {
+            return vec![];
+        }
+        let tokens = |entry: Option<&Entry>| match entry.map(|entry| &entry.place) {
+            Some(Place::Tokens(tokens)) => tokens.clone(),
+            _ => vec![],
+        };
+        let (present, mut absent) =
+            (tokens(own), tokens(self.other.and_then(|it| it.entry(Area::Cmdline, key))));
+        // A bare key would drop every value, and a count of huge pages goes with its size.
+        let is_replaced = |token: &str| !token.contains('=') || token.starts_with("hugepages=");
+        absent.retain(|token| present.is_empty() || !(present.contains(token) || is_replaced(token)));
+        let lists =
+            [("present", present), ("absent", absent)].into_iter().filter(|(_, tokens)| !tokens.is_empty());
+        lists.map(|(list, tokens)| (Target::Boot(list), tokens.join(" "))).collect()
+    }
+
+    /// `names` are a device's here and in the playbook.
+    fn file_targets(
+        &self,
+        pattern: Option<&str>,
+        each: &[(String, String)],
+        names: Option<(&str, &str)>,
+    ) -> Vec<(Target, String)> {
+        let is_root = Host::new(self.snapshot).was_read_as_root();
+        let is_unsettable = |(path, value): &(String, String)| {
+            self.snapshot.read_only.contains(path)
+                || (is_root && self.snapshot.refused.contains(path))
+                || lore::is_one_way(path, value)
+                || (lore::counterpart(path).is_some() && value == "0")
+                || NO_VALUE.contains(&value.as_str())
+                || matches_any(UNSETTABLE, path)
+        };
+        let Some((first, value)) = each.first().filter(|_| !each.iter().any(is_unsettable)) else {
+            return vec![];
+        };
+        let renamed = |path: &str| match names {
+            Some((own, name)) => path.replacen(&format!("/{own}/"), &format!("/{name}/"), 1),
+            None => path.into(),
+        };
+        if each.iter().any(|(_, other)| other != value) {
+            return each.iter().map(|(path, value)| (file_target(&renamed(path)), value.clone())).collect();
+        }
+        match kernel_file::idle_state_name(first, self.snapshot) {
+            Some(state) => vec![(
+                Target::keys(&["idle", "states", state]),
+                if value == "0" { "on" } else { "off" }.into(),
+            )],
+            None => vec![(file_target(&renamed(pattern.unwrap_or(first))), value.clone())],
+        }
+    }
+}
+
+fn file_target(path: &str) -> Target {
+    if let Some(key) = path.strip_prefix("/proc/sys/") {
+        Target::keys(&["sysctl", &sysctl_key(key)])
+    } else if let Some((module, parameter)) = module::parameter_of(path) {
+        Target::keys(&["modules", module, parameter])
+    } else if let Some((name, key)) =
+        path.strip_prefix("/sys/block/").and_then(|rest| rest.split_once("/queue/"))
+    {
+        Target::Device { section: "disk", name: name.into(), keys: vec![key.into()] }
+    } else if let Some((_, keys)) = SECTION_KEYS.iter().find(|(file, _)| *file == path) {
+        Target::keys(keys)
+    } else {
+        Target::keys(&["sysfs", path])
+    }
+}

@@ -1,0 +1,125 @@
+//! A playbook of what a host runs with. The planner has the last word on what goes in.
+
+mod document;
+mod items;
+
+use std::collections::BTreeMap;
+
+use document::Item;
+
+use super::{Difference, Key, Profile, State, differences};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Severity};
+use crate::facts::Facts;
+use crate::inventory::{Host, Inventory, Vars};
+use crate::plan::{self, Aim, Goal, HostPlan, Row};
+use crate::playbook::desired::Desired;
+use crate::playbook::{Playbook, Scope};
+use crate::script::probe::Snapshot;
+
+pub struct Captured {
+    pub playbook: String,
+    /// The settings that were left out, by the reason.
+    pub left_out: BTreeMap<String, Vec<String>>,
+}
+
+/// With `against`, only what would make that host like `source`.
+pub fn capture(name: &str, source: &Snapshot, against: Option<&Snapshot>) -> Result<Captured, Diagnostic> {
+    let (profile, other) = (Profile::of(source), against.map(Profile::of));
+    let chooser = items::Chooser { profile: &profile, snapshot: source, other: other.as_ref() };
+    let mut left_out = BTreeMap::<String, Vec<String>>::new();
+    let mut items = vec![];
+    // A host against itself differs only in what could not be read.
+    for difference in differences(&profile, other.as_ref().unwrap_or(&profile)) {
+        let key = Key::new(difference.device.as_deref().unwrap_or_default(), &difference.name);
+        match items_for(&chooser, &difference, &key) {
+            Ok(more) => items.extend(more),
+            Err(why) => left_out.entry(why.into()).or_default().push(chooser.subject(difference.area, &key)),
+        }
+    }
+    if other.is_none() {
+        for (area, key) in profile.keys().filter(|&(area, key)| !chooser.is_default(area, key)) {
+            items.extend(chooser.items(area, key));
+        }
+    }
+    items.sort_by_key(Item::rank);
+
+    let mut refused = refusals(name, &items, source, against)?;
+    for (index, item) in std::mem::take(&mut items).into_iter().enumerate() {
+        match refused.remove(&index) {
+            Some(why) => left_out.entry(why).or_default().push(item.subject),
+            None => items.push(item),
+        }
+    }
+    Ok(Captured { playbook: document::playbook(name, &items)?, left_out })
+}
+
+fn items_for(
+    chooser: &items::Chooser,
+    difference: &Difference,
+    key: &Key,
+) -> Result<Vec<Item>, &'static str> {
+    if difference.is_unread() {
+        return Err("it could not be read");
+    }
+    match chooser.items(difference.area, key) {
+        items if !items.is_empty() => Ok(items),
+        _ if [&difference.a, &difference.b].contains(&&State::Absent) => Err("only one of the two has it"),
+        _ => Err("it cannot be set, or follows from another setting"),
+    }
+}
+
+/// Plans each item as a tuning of its own, and returns why some will not do, by their index.
+fn refusals(
+    name: &str,
+    items: &[Item],
+    source: &Snapshot,
+    against: Option<&Snapshot>,
+) -> Result<BTreeMap<usize, String>, Diagnostic> {
+    let mut refused = BTreeMap::new();
+    let mut desired = Desired { owner: name.into(), tunings: vec![] };
+    let mut batches = vec![(0, items)];
+    // An error spoils a whole playbook, so a batch that has one is halved until it is found.
+    while let Some((first, batch)) = batches.pop() {
+        match load(&document::one_tuning_each(first, batch)?) {
+            Ok(more) => desired.tunings.extend(more.tunings),
+            Err(why) if batch.len() <= 1 => drop(refused.insert(first, why)),
+            Err(_) => {
+                let (early, late) = batch.split_at(batch.len() / 2);
+                batches.extend([(first + early.len(), late), (first, early)]);
+            }
+        }
+    }
+    let goal = Goal { aim: Aim::Converge(desired), may_reboot: false };
+    let mut judge = |plan: HostPlan, why: fn(&Row) -> Option<String>| {
+        for row in &plan.rows {
+            let index = row.tuning.as_ref().and_then(|tuning| tuning.name.parse().ok());
+            if let (Some(index), Some(why)) = (index, why(row)) {
+                refused.entry(index).or_insert(why);
+            }
+        }
+    };
+    judge(plan::plan(&goal, source), |row| {
+        let changes = row.impact.map(|_| "it would not read back the same".into());
+        changes.or_else(|| row.reason.clone().filter(|_| row.state == plan::State::Blocked))
+    });
+    if let Some(against) = against {
+        judge(plan::plan(&goal, against), |row| {
+            Some(format!("the other host cannot take it: {}", row.reason.as_ref()?))
+        });
+    }
+    Ok(refused)
+}
+
+fn load(text: &str) -> Result<Desired, String> {
+    let mut diagnostics = Diagnostics::default();
+    let (host, extra, facts) = (Host::default(), Vars::new(), Facts::default());
+    let desired = Playbook::from_text("capture", text, &mut diagnostics).and_then(|playbook| {
+        let bound = playbook.bind(&Inventory::default(), &extra).ok()?;
+        Some(bound.desired(Scope { host: &host, extra: &extra, facts: &facts }, &mut diagnostics))
+    });
+    let error = diagnostics.0.into_iter().find(|problem| problem.severity == Severity::Error);
+    match (desired, error) {
+        (Some(desired), None) => Ok(desired),
+        (_, error) => Err(error.map(|error| error.message).unwrap_or_default()),
+    }
+}

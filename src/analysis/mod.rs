@@ -1,0 +1,5 @@
+//! Finds the setting that costs throughput: `audit`, `diff`, `capture` and `measure`.
+
+pub mod audit;
+pub mod diff;
+pub mod measure;

@@ -1,0 +1,20 @@
+//! Replaces a file on the controller atomically.
+
+use std::io::Write;
+use std::path::Path;
+
+/// Writes a whole file or leaves the old one.
+pub fn replace_file(path: &Path, text: &str) -> Result<(), String> {
+    let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let replace = || -> std::io::Result<()> {
+        // A device or a pipe is written to, not replaced.
+        if path.exists() && !path.is_file() {
+            return std::fs::write(path, text);
+        }
+        let mode = std::os::unix::fs::PermissionsExt::from_mode(0o666);
+        let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(directory)?;
+        file.write_all(text.as_bytes())?;
+        file.persist(path).map(drop).map_err(|failure| failure.error)
+    };
+    replace().map_err(|error| format!("cannot write {}: {}", path.display(), error.kind()))
+}

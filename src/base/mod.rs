@@ -1,0 +1,7 @@
+//! Small parts that every other module uses: errors, patterns, text and YAML.
+
+pub mod atomic_file;
+pub mod diagnostic;
+pub mod duration;
+pub mod glob;
+pub mod yaml;

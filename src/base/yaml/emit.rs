@@ -1,0 +1,54 @@
+//! Writes YAML that reads back with the same spelling.
+
+use serde_yaml::Value;
+
+use crate::base::diagnostic::Diagnostic;
+
+/// A value with this spelling: a bare number where that is written the same, else a string.
+pub fn scalar(spelling: &str) -> Value {
+    match spelling.parse::<i64>() {
+        Ok(number) if number.to_string() == spelling => number.into(),
+        _ => spelling.into(),
+    }
+}
+
+/// Mappings keep their order.
+pub fn to_string(value: &Value) -> Result<String, Diagnostic> {
+    serde_yaml::to_string(value).map_err(|error| Diagnostic::error(format!("cannot write YAML: {error}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::yaml::{Duplicates, parse};
+
+    #[test]
+    fn what_is_written_reads_back_as_it_was_spelled() {
+        let spellings = [
+            "10",
+            "-1",
+            "+1",
+            "0010",
+            "6.10",
+            "0x10",
+            "off",
+            "true",
+            "null",
+            "~",
+            "",
+            " a ",
+            "a: b",
+            "*cede",
+            "0000:00:01.0",
+            "a\tb",
+            "a #b",
+            "two\nlines\n",
+            "\x1b",
+        ];
+        let map = spellings.iter().map(|text| (scalar(text), scalar(text))).collect();
+        let node = parse("t", &to_string(&Value::Mapping(map)).unwrap(), Duplicates::Refuse).unwrap();
+        for text in spellings {
+            assert_eq!(node.get(text).and_then(|value| value.text()), Some(text));
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! What `apply` and `rollback` share: show the plan, ask, roll out, and say how each host ended.
+
+use std::io::{IsTerminal, Write};
+use std::time::SystemTime;
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::hosts::Site;
+use super::{Exit, Format, Outcome, plan, print};
+use crate::base::diagnostic::Diagnostic;
+use crate::engine::planning::Planned;
+use crate::engine::rollout::{Approved, roll_out};
+use crate::engine::{Engine, Event, Machine};
+use crate::plan::records::journal::{Kind, Stamp};
+use crate::playbook::desired::Rollout;
+use crate::report::run::{self, HostResult};
+use crate::report::{self, count, json, plan_text};
+
+#[derive(clap::Args)]
+pub struct RunArgs {
+    /// Do not ask first
+    #[arg(short, long)]
+    pub yes: bool,
+
+    /// Reboot the hosts that need it. A new command line boots once, and is kept only if the host is healthy
+    #[arg(long)]
+    pub reboot: bool,
+
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+}
+
+/// What a run is of.
+pub struct Subject {
+    pub kind: Kind,
+    pub title: String,
+    pub playbook: Option<String>,
+    pub commit: Option<String>,
+}
+
+pub fn execute<'s>(
+    site: &'s Site,
+    machines: &[Machine],
+    mut planned: Vec<Planned<'s>>,
+    rollout: &Rollout,
+    subject: Subject,
+    args: &RunArgs,
+) -> Outcome {
+    let waves = plan::check(site, machines, &mut planned, rollout)?;
+    let (mut reports, mut approved) = (vec![], vec![]);
+    for Planned { report, approved: plan, candidate, job, .. } in planned {
+        approved.extend(job.zip(plan).zip(candidate).map(|((job, plan), candidate)| Approved {
+            job,
+            plan,
+            candidate,
+        }));
+        reports.push(report);
+    }
+    let report = report::plan::Report::new(&subject.title, reports, waves);
+    let text = plan_text::render(&report, site.view());
+    let asks = !args.yes && !approved.is_empty();
+    match args.format {
+        Format::Text => print(&text)?,
+        Format::Json if asks => drop(anstream::stderr().write_all(text.as_bytes())),
+        Format::Json => {}
+    }
+    if asks {
+        let verb = if subject.kind == Kind::Rollback { "Roll back" } else { "Change" };
+        let reboots = report
+            .hosts
+            .iter()
+            .filter(|host| args.reboot && host.boot.is_some() && host.all_reasons().is_empty())
+            .count();
+        let rebooting = if reboots > 0 { format!(", and reboot {reboots}") } else { String::new() };
+        confirm(&format!("{verb} {}{rebooting}?", count(approved.len(), "host")))?;
+    }
+
+    let stamp = (!approved.is_empty()).then(|| stamp(subject));
+    let mut ended = std::collections::BTreeMap::new();
+    if let Some(stamp) = &stamp {
+        catch_interrupts(&site.engine);
+        let results = roll_out(&site.engine, approved, rollout, machines.len(), stamp);
+        ended.extend(results.into_iter().map(|result| (result.name.clone(), result)));
+    }
+    let result = |host: report::plan::HostReport| {
+        let result = ended.remove(&host.name).unwrap_or_else(|| HostResult::untouched(&host));
+        HostResult { settings: host.settings, ..result }
+    };
+    let report =
+        run::Report::new(stamp.map(|stamp| stamp.id), report.hosts.into_iter().map(result).collect());
+    print(&match args.format {
+        Format::Text => report.render(site.view()),
+        Format::Json => json(&report),
+    })?;
+    Ok(site.exit_after(report.summary.into_keys()))
+}
+
+pub fn confirm(question: &str) -> Result<(), Diagnostic> {
+    if !std::io::stdin().is_terminal() {
+        return Err(Diagnostic::error("the plan was not carried out: there is no terminal to ask on")
+            .help("add --yes to go ahead"));
+    }
+    let _ = write!(std::io::stderr(), "\n{question} [y/N] ");
+    let mut answer = String::new();
+    let _ = std::io::stdin().read_line(&mut answer);
+    let is_yes = ["y", "yes"].contains(&answer.trim().to_lowercase().as_str());
+    if is_yes {
+        Ok(())
+    } else {
+        Err(Diagnostic::error("the plan was not carried out: the answer was not yes"))
+    }
+}
+
+/// The first signal starts no more hosts. A second Ctrl-C ends the program, and the hosts revert by themselves.
+pub fn catch_interrupts(engine: &Engine) {
+    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP]) else { return };
+    let (interrupted, events) = (engine.interrupted.clone(), engine.events());
+    std::thread::spawn(move || {
+        for signal in signals.forever() {
+            if !interrupted.swap(true, std::sync::atomic::Ordering::SeqCst) {
+                let line = "Interrupted: no more hosts start, and running ones finish or undo. Ctrl-C again leaves them to revert by themselves.";
+                let _ = events.send(Event::Say(line.into()));
+            } else if signal == SIGINT {
+                std::process::exit(Exit::Failed as i32);
+            }
+        }
+    });
+}
+
+pub fn stamp(Subject { kind, playbook, commit, .. }: Subject) -> Stamp {
+    let started = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
+    let digits: String = started.chars().filter(char::is_ascii_digit).collect();
+    let (date, time) = digits.split_at(8);
+    let id = format!("{date}-{}-{}{:03x}", &time[..6], &time[6..], fastrand::u16(..0x1000));
+    let user = ["SUDO_USER", "USER", "LOGNAME"]
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok().filter(|user| !user.is_empty()));
+    let user = user.unwrap_or_else(|| match rustix::process::getuid() {
+        uid if uid.is_root() => "root".into(),
+        uid => format!("uid{}", uid.as_raw()),
+    });
+    let operator = format!("{user}@{}", rustix::system::uname().nodename().to_string_lossy());
+    // It is one word of a line in the host's lock.
+    let operator = operator.replace(|c: char| c.is_whitespace() || c.is_control(), "_");
+    Stamp { id, kind, started, operator, playbook, commit }
+}

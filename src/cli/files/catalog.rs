@@ -1,0 +1,44 @@
+//! A site's own catalog entries.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::load_playbook;
+use crate::analysis::audit::Entry;
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
+
+/// Each playbook directly in one of `places`, once. A place may also be one file.
+pub fn load(places: &[PathBuf], diagnostics: &mut Diagnostics) -> Vec<Entry> {
+    let mut seen = BTreeSet::new();
+    let mut entries = vec![];
+    for place in places {
+        for path in playbooks_in(place).map_err(|error| diagnostics.push(error)).unwrap_or_default() {
+            if seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
+                let include = path.to_string_lossy().into_owned();
+                entries.extend(load_playbook(&path, diagnostics).map(|playbook| Entry { include, playbook }));
+            }
+        }
+    }
+    entries
+}
+
+fn playbooks_in(place: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+    if place.is_file() {
+        return Ok(vec![place.into()]);
+    }
+    let cannot = |error| Diagnostic::error(format!("cannot read {}: {error}", place.display()));
+    let mut paths = vec![];
+    for entry in std::fs::read_dir(place).map_err(cannot)? {
+        let entry = entry.map_err(cannot)?;
+        let name = entry.file_name().to_string_lossy().to_lowercase();
+        if !name.starts_with('.') && (name.ends_with(".yaml") || name.ends_with(".yml")) {
+            paths.push(entry.path());
+        }
+    }
+    if paths.is_empty() {
+        return Err(Diagnostic::error(format!("{} holds no catalog entry", place.display()))
+            .help("an entry is a playbook, in a file whose name ends in .yaml or .yml"));
+    }
+    paths.sort();
+    Ok(paths)
+}

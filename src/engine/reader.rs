@@ -1,0 +1,156 @@
+//! Reading one host, or its saved snapshot.
+
+use std::time::Duration;
+
+use super::session::Session;
+use super::{Access, Engine, Event, Machine, reboot};
+use crate::engine::snapshot_files;
+use crate::engine::transport;
+use crate::facts::{self, Facts, FactsUsed};
+use crate::plan::{self, Goal, HostPlan};
+use crate::report::plan::{HostReport, Status};
+use crate::report::run::Outcome;
+use crate::script::probe::{Query, Snapshot};
+use crate::script::step::run::{self, Answer, HOLDER};
+
+/// Undoing a dead run may regenerate a bootloader's configuration.
+const RECOVERY_LIMIT: Duration = Duration::from_secs(600);
+
+/// Why a host was left untouched.
+#[derive(Clone, Debug)]
+pub enum Trouble {
+    Unreachable(String),
+    Blocked(String),
+}
+
+impl From<transport::Error> for Trouble {
+    fn from(error: transport::Error) -> Self {
+        match error {
+            transport::Error::Privilege(why) => Self::Blocked(why),
+            transport::Error::Unreachable(why) | transport::Error::Lost(why) => Self::Unreachable(why),
+        }
+    }
+}
+
+impl Trouble {
+    pub fn reason(&self) -> &str {
+        match self {
+            Self::Unreachable(why) | Self::Blocked(why) => why,
+        }
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        match self {
+            Self::Unreachable(_) => Outcome::Unreachable,
+            Self::Blocked(_) => Outcome::Blocked,
+        }
+    }
+
+    pub fn report(&self, host: &str) -> HostReport {
+        let status = if matches!(self, Self::Blocked(_)) { Status::Blocked } else { Status::Unreachable };
+        HostReport::unplanned(host, status, self.reason())
+    }
+}
+
+pub struct Visit<'e> {
+    /// None for a saved snapshot, which has all that it will ever have.
+    pub(super) session: Option<Session<'e>>,
+    pub snapshot: Snapshot,
+    /// The dead run that `take_over` undid.
+    pub recovered: Option<String>,
+}
+
+impl<'e> Visit<'e> {
+    pub fn open(engine: &'e Engine, machine: &'e Machine) -> Result<Self, Trouble> {
+        let (session, snapshot) = match &machine.access {
+            Access::Live(target) => {
+                (Some(Session::open(engine, &machine.host.name, target)?), Snapshot::default())
+            }
+            Access::Snapshot(path) => (None, snapshot_files::read(path).map_err(Trouble::Blocked)?),
+            Access::Missing(why) => return Err(Trouble::Unreachable(why.clone())),
+        };
+        Ok(Self { session, snapshot, recovered: None })
+    }
+
+    /// Reads what is not in the snapshot yet, in one round trip.
+    pub fn read(&mut self, mut queries: Vec<Query>) -> Result<(), Trouble> {
+        let Some(session) = &mut self.session else { return Ok(()) };
+        queries.retain(|query| !self.snapshot.answers(query));
+        if !queries.is_empty() {
+            let limit = session.engine.timeout;
+            session.probe(queries, &mut self.snapshot, limit)?;
+        }
+        Ok(())
+    }
+
+    /// Reads everything that a saved snapshot holds, which takes a slow host longer than a plan does.
+    pub fn survey(&mut self) -> Result<(), Trouble> {
+        let Some(session) = &mut self.session else { return Ok(()) };
+        let limit = session.engine.timeout * 4;
+        Ok(session.probe(plan::records::full_snapshot::queries(), &mut self.snapshot, limit)?)
+    }
+
+    /// Costs no round trip if no fact is used. Otherwise it brings along what every plan reads.
+    pub fn facts(&mut self, used: &FactsUsed) -> Result<Facts, Trouble> {
+        if *used != FactsUsed::default() {
+            self.read([facts::queries(used), plan::basics()].concat())?;
+        }
+        Ok(Facts::of(&self.snapshot, used))
+    }
+
+    pub fn read_for(&mut self, goal: &Goal) -> Result<(), Trouble> {
+        if self.session.is_none() {
+            return Ok(());
+        }
+        if !plan::basics().iter().all(|query| self.snapshot.answers(query)) {
+            self.read(plan::needs(goal, &self.snapshot))?;
+        }
+        self.read(plan::needs(goal, &self.snapshot))
+    }
+
+    pub fn plan(&mut self, goal: &Goal) -> Result<HostPlan, Trouble> {
+        self.read_for(goal)?;
+        Ok(plan::plan(goal, &self.snapshot))
+    }
+
+    /// Plans in order to change the host: a dead run is undone first, and a live one refuses us.
+    pub fn plan_to_apply(&mut self, goal: &Goal) -> Result<HostPlan, Trouble> {
+        let mut plan = self.plan(goal)?;
+        if plan.work.is_locked {
+            self.take_over()?;
+            plan = self.plan(goal)?;
+        }
+        if plan.work.is_locked {
+            let holder = run::describe_holder(self.snapshot.value(HOLDER).unwrap_or_default());
+            return Err(Trouble::Blocked(format!("{holder} holds its lock")));
+        }
+        Ok(plan)
+    }
+
+    /// If a run holds the lock and is dead, undoes it, and forgets what was read before.
+    pub fn take_over(&mut self) -> Result<(), Trouble> {
+        let holder = self.snapshot.value(HOLDER).filter(|holder| !holder.is_empty());
+        let (Some(holder), Some(session)) = (holder, &mut self.session) else { return Ok(()) };
+        let finished = session.run(&run::take_over(), RECOVERY_LIMIT)?;
+        match Answer::parse(&finished.stdout) {
+            Answer::Locked(holder) => return Err(Trouble::Blocked(format!("{holder} holds its lock"))),
+            Answer::Over(run::Ending::Undone(_) | run::Ending::PartlyUndone(_)) => {
+                let (name, run) = (session.name, run::describe_holder(holder));
+                session.engine.tell(Event::Say(format!(
+                    "{name}: undid {run}, which was cut off. {}",
+                    finished.stderr.trim()
+                )));
+                let id = holder.split(' ').next().unwrap_or_default();
+                let marker = run::trial_marker(id);
+                if reboot::is_on_trial(&self.snapshot, &marker) {
+                    reboot::await_fall_back(session, &marker, RECOVERY_LIMIT)
+                        .map_err(Trouble::Unreachable)?;
+                }
+                self.recovered = Some(id.into());
+            }
+            _ => {}
+        }
+        self.snapshot = Snapshot::default();
+        Ok(())
+    }
+}

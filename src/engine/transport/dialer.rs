@@ -1,0 +1,231 @@
+//! Chooses a transport for each host, and opens its connections.
+
+use std::collections::HashMap;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use super::child::{Child, Ending};
+use super::identity::Identity;
+use super::known_hosts::{self, Known};
+use super::login::{Failure, Login, REFUSED};
+use super::openssh::Attempt;
+use super::resolver::{Memo, Resolver};
+use super::session::Launch;
+use super::settings::{Checking, Settings};
+use super::target::{Remote, Sudo};
+use super::{Choice, Connection, Error, Options, Target, time_left};
+use crate::base::diagnostic::printable;
+
+/// An ssh child has three pipes. ssh2 has one socket, and the agent's while it logs in.
+const FILES_PER_CONNECTION: u64 = 3;
+const FILES_FOR_THE_REST: u64 = 32;
+const ENOUGH_FILES: u64 = 65_536;
+
+/// A host's name and ssh arguments.
+type Route = (String, Vec<String>);
+
+/// Opens connections. One serves a whole run, from all threads.
+pub struct Dialer {
+    choice: Choice,
+    pub(super) has_ssh: bool,
+    open_files: u64,
+    resolver: Resolver,
+    known_hosts: Memo<PathBuf, Arc<known_hosts::File>>,
+    identities: Memo<PathBuf, Option<Arc<Identity>>>,
+    /// Where only OpenSSH got in, and why, so that a host sees one failed login in a run.
+    handed_over: Mutex<HashMap<Route, String>>,
+}
+
+impl Dialer {
+    /// Also raises the process's soft limit on open files.
+    pub fn new(options: &Options) -> Self {
+        let is_program = |path: PathBuf| {
+            path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+        };
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        Self {
+            choice: options.choice,
+            has_ssh: std::env::split_paths(&path).any(|directory| is_program(directory.join("ssh"))),
+            open_files: raise_open_files(),
+            resolver: Resolver::default(),
+            known_hosts: Memo::default(),
+            identities: Memo::default(),
+            handed_over: Mutex::default(),
+        }
+    }
+
+    /// How many connections, fresh ones included, may be open at once within the limit on open files.
+    pub fn max_connections(&self) -> usize {
+        let count = self.open_files.saturating_sub(FILES_FOR_THE_REST) / FILES_PER_CONNECTION;
+        usize::try_from(count).unwrap_or(usize::MAX).max(2)
+    }
+
+    /// With `fresh`, over a new TCP connection and never a multiplexed one. Ends by `deadline` at the
+    /// latest, or sooner by the target's own timeout. The shell is running, and sudo has agreed.
+    pub fn connect(
+        &self,
+        target: &Target,
+        fresh: bool,
+        deadline: Instant,
+    ) -> Result<Box<dyn Connection>, Error> {
+        let deadline = deadline.min(Instant::now() + target.timeout);
+        if let Some(relay) = &target.relay {
+            return relay.connect(fresh, deadline);
+        }
+        let sudo = target.sudo.as_ref();
+        let Some(remote) = &target.remote else { return local(sudo, deadline) };
+        self.remote(Attempt { remote, sudo, settings: None, fresh, deadline }).map_err(|error| match error {
+            Error::Unreachable(message) => Error::Unreachable(self.explain(remote, message)),
+            error => error,
+        })
+    }
+
+    /// Adds to a refused login what was wrong on our side. ssh has no translations.
+    fn explain(&self, remote: &Remote, mut message: String) -> String {
+        if !message.contains(REFUSED) && !message.contains("Permission denied") {
+            return message;
+        }
+        if let Some(name) = &remote.key {
+            let home = &self.resolver.account().home;
+            let path = name.strip_prefix("~/").map_or_else(|| name.into(), |rest| home.join(rest));
+            let fault = Identity::load(&path).map_or(Some("cannot be read"), |key| key.unusable);
+            message.extend(fault.map(|fault| format!(" ({} {fault})", printable(name))));
+        }
+        remote.password.explain(message)
+    }
+
+    fn remote(&self, attempt: Attempt) -> Result<Box<dyn Connection>, Error> {
+        let Attempt { remote, deadline, .. } = attempt;
+        let route = (remote.host.clone(), remote.args.clone());
+        let handed_over = || self.handed_over.lock().unwrap_or_else(PoisonError::into_inner);
+        let decided = match self.choice {
+            Choice::Openssh => Some("--transport openssh".into()),
+            Choice::Auto if remote.program.is_some() => Some("ansible_ssh_executable".into()),
+            Choice::Auto => handed_over().get(&route).cloned(),
+            Choice::Ssh2 => None,
+        };
+        if let (Some(why), None) = (&decided, remote.password.get()) {
+            return attempt.connect(why);
+        }
+        let settings = match self.has_ssh || decided.is_some() {
+            true => self.resolver.resolve(remote, deadline),
+            false => self.resolver.resolve_alone(remote),
+        };
+        let settings = settings.map_err(Error::Unreachable)?;
+        let attempt = Attempt { settings: Some(&settings), ..attempt };
+        if let Some(why) = decided {
+            return attempt.connect(&why);
+        }
+
+        let (may_hand_over, why_ssh2) = match (self.choice, self.has_ssh) {
+            (Choice::Ssh2, _) => (false, "--transport ssh2"),
+            (_, false) => (false, "ssh is not installed"),
+            (_, true) => (true, "no setting needs OpenSSH"),
+        };
+        let login = match self.prepare(remote, &settings) {
+            Ok(login) => login,
+            Err(why) if may_hand_over => return attempt.connect(why),
+            Err(why) => return Err(Error::Unreachable(format!("{why} needs OpenSSH ({why_ssh2})"))),
+        };
+        if may_hand_over && let Some(why) = self.prefers_openssh(&login, &attempt) {
+            return attempt.connect(&why);
+        }
+        let launch = Launch::new(attempt.sudo);
+        let (why, keep_message) = match login.start(launch.command(), deadline) {
+            Ok(channel) => {
+                let shell = launch.attach(Box::new(channel), format!("ssh2 ({why_ssh2})"), deadline);
+                return shell.map_err(|failure| failure.into_error("logged in, but no shell started"));
+            }
+            Err(Failure::Final(message)) => return Err(Error::Unreachable(message)),
+            Err(Failure::Retry(message)) => (message, false),
+            Err(Failure::UnknownKey(message)) => (message, true),
+        };
+        if !may_hand_over || time_left(deadline).is_none() {
+            return Err(Error::Unreachable(why));
+        }
+        let reason = format!("with ssh2, {why}");
+        match attempt.connect(&reason) {
+            Err(Error::Unreachable(_)) if keep_message => Err(Error::Unreachable(why)),
+            result => result.inspect(|_| drop(handed_over().insert(route, reason))),
+        }
+    }
+
+    /// Everything that ssh2 needs, or the setting that it cannot honour.
+    fn prepare(&self, remote: &Remote, settings: &Settings) -> Result<Login, &'static str> {
+        if let Some(setting) =
+            settings.forbids_ssh2().or(remote.program.as_ref().map(|_| "ansible_ssh_executable"))
+        {
+            return Err(setting);
+        }
+        let account = self.resolver.account();
+        let paths = settings.known_hosts_files(account).ok_or("a token in UserKnownHostsFile")?;
+        let load =
+            |path: &PathBuf| self.known_hosts.get(path.clone(), || Arc::new(known_hosts::File::load(path)));
+        let files: Vec<_> = paths.iter().map(load).collect();
+        let known = Known::find(&files, settings.hostname(), settings.port(), settings.get("hostkeyalias"));
+        if known.is_new() && settings.checking() == Checking::AcceptNew {
+            return Err("adding a host key for StrictHostKeyChecking accept-new");
+        }
+        let mut identities = Vec::new();
+        for name in settings.all("identityfile") {
+            let path = settings.path(name, account).ok_or("a token in IdentityFile")?;
+            identities.extend(self.identities.get(path.clone(), || Identity::load(&path).map(Arc::new)));
+        }
+        let from_environment = |name: &str| std::env::var_os(name).map(PathBuf::from);
+        let agent = match settings.get("identityagent") {
+            None | Some("SSH_AUTH_SOCK") => from_environment("SSH_AUTH_SOCK"),
+            Some("none") => None,
+            Some(name) if name.starts_with('$') && !name.starts_with("${") => from_environment(&name[1..]),
+            Some(name) => Some(settings.path(name, account).ok_or("a token in IdentityAgent")?),
+        };
+        Ok(Login {
+            settings: settings.clone(),
+            known,
+            identities,
+            agent: agent.filter(|socket| socket.exists()),
+            password: remote.password.get().map(String::from),
+        })
+    }
+
+    /// Why OpenSSH would serve this host better, although ssh2 could try.
+    fn prefers_openssh(&self, login: &Login, attempt: &Attempt) -> Option<String> {
+        let Login { settings, known, identities, agent, .. } = login;
+        let master =
+            settings.get("controlpath").and_then(|path| settings.path(path, self.resolver.account()));
+        let reason = if known.has_authority() {
+            Some("@cert-authority in known_hosts")
+        } else if !attempt.fresh && master.is_some_and(|socket| socket.exists()) {
+            Some("a ControlMaster is running")
+        } else if attempt.sudo.is_some() && settings.switch("forwardagent") == Some(true) {
+            Some("sudo may need ForwardAgent")
+        } else {
+            settings.prefers_openssh()
+        };
+        reason
+            .map(String::from)
+            .or_else(|| identities.iter().find_map(|key| key.prefers_openssh(agent.is_some())))
+    }
+}
+
+fn local(sudo: Option<&Sudo>, deadline: Instant) -> Result<Box<dyn Connection>, Error> {
+    let launch = Launch::new(sudo);
+    let child = Child::spawn(Command::new("sh").arg("-c").arg(launch.command()), Ending::Finish)
+        .map_err(|error| Error::Unreachable(format!("cannot run sh: {error}")))?;
+    launch
+        .attach(Box::new(child), "local".into(), deadline)
+        .map_err(|failure| failure.into_error("sh failed"))
+}
+
+/// Returns the limit that then holds.
+fn raise_open_files() -> u64 {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let (current, wanted) = (current.unwrap_or(u64::MAX), maximum.unwrap_or(u64::MAX).min(ENOUGH_FILES));
+    let raised =
+        current < wanted && setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).is_ok();
+    if raised { wanted } else { current }
+}

@@ -1,0 +1,246 @@
+//! ssh2's way in: TCP, key exchange, the host's key, then ours.
+
+use std::io;
+use std::net::{IpAddr, Shutdown, SocketAddr, TcpStream, ToSocketAddrs};
+use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
+use rustix::event::{PollFd, PollFlags};
+use rustix::net::sockopt;
+use ssh2::{ErrorCode, HashType, KeyboardInteractivePrompt, MethodType, Prompt, Session};
+
+use super::identity::{Identity, is_plain, key_type, rsa_bits};
+use super::known_hosts::{Known, Verdict};
+use super::native::{Channel, is_sending};
+use super::session::poll;
+use super::settings::{Checking, Settings};
+use super::time_left;
+use crate::base::diagnostic::printable;
+
+/// LIBSSH2_ERROR_EAGAIN, which ssh2 does not export.
+const WOULD_BLOCK: ErrorCode = ErrorCode::Session(-37);
+
+pub const REFUSED: &str = "the host refused the login";
+
+pub enum Failure {
+    /// OpenSSH would do no better, or must not try: a dead host, a wrong host key, a wrong password.
+    Final(String),
+    /// OpenSSH may know an algorithm or a way to log in that ssh2 does not.
+    Retry(String),
+    /// OpenSSH may find the key where we did not; if it fails too, this is the better message.
+    UnknownKey(String),
+}
+
+pub struct Login {
+    pub settings: Settings,
+    pub known: Known,
+    pub identities: Vec<Arc<Identity>>,
+    pub agent: Option<PathBuf>,
+    pub password: Option<String>,
+}
+
+impl Login {
+    /// Logs in and starts `command`.
+    pub fn start(self, command: String, deadline: Instant) -> Result<Channel, Failure> {
+        let place = format!("{} port {}", printable(self.settings.hostname()), self.settings.port());
+        let socket = dial(&self.settings, deadline)
+            .map(Arc::new)
+            .map_err(|error| Failure::Final(format!("cannot connect to {place}: {error}")))?;
+        let shared = Arc::clone(&socket);
+        within(deadline, move || self.open(shared, &command)).unwrap_or_else(|error| {
+            // This also ends the thread's wait.
+            let _ = socket.shutdown(Shutdown::Both);
+            Err(Failure::Final(format!("cannot log in to {place}: {error}")))
+        })
+    }
+
+    fn open(&self, socket: Arc<TcpStream>, command: &str) -> Result<Channel, Failure> {
+        let failed = |what: &'static str| {
+            move |error: ssh2::Error| Failure::Retry(format!("{what}: {}", printable(error.message())))
+        };
+        let mut session = Session::new().map_err(failed("cannot start ssh2"))?;
+        session.set_tcp_stream(Arc::clone(&socket));
+        self.negotiate(&mut session).map_err(failed("the SSH handshake failed"))?;
+        let may_send_password = self.check_host_key(&session)?;
+        self.authenticate(&session, may_send_password)?;
+        let mut channel = open_channel(&session, &socket).map_err(failed("the host refused a session"))?;
+        channel.exec(command).map_err(failed("the host refused to run a command"))?;
+        Ok(Channel::new(socket, session, channel))
+    }
+
+    fn negotiate(&self, session: &mut Session) -> Result<(), ssh2::Error> {
+        let mut algorithms = self.settings.algorithms();
+        self.known.prefer(&mut algorithms.host_keys);
+        for (method, names) in [
+            (MethodType::Kex, &algorithms.key_exchanges),
+            (MethodType::HostKey, &algorithms.host_keys),
+            (MethodType::CryptCs, &algorithms.ciphers),
+            (MethodType::CryptSc, &algorithms.ciphers),
+            (MethodType::MacCs, &algorithms.macs),
+            (MethodType::MacSc, &algorithms.macs),
+        ] {
+            session.method_pref(method, &names.join(","))?;
+        }
+        session.handshake()
+    }
+
+    /// False if the host is let through with a changed key: like ssh, we then keep the password from it.
+    fn check_host_key(&self, session: &Session) -> Result<bool, Failure> {
+        let (offered, _) = session.host_key().ok_or_else(|| Failure::Retry("the host sent no key".into()))?;
+        let key = format!(
+            "the host key of {} ({} SHA256:{})",
+            printable(&self.known.name),
+            printable(key_type(offered).unwrap_or_default()),
+            STANDARD_NO_PAD.encode(session.host_key_hash(HashType::Sha256).unwrap_or_default()),
+        );
+        if self.is_too_short(offered) {
+            return Err(Failure::Retry(format!("{key} is shorter than RequiredRSASize")));
+        }
+        match (self.known.judge(offered), self.settings.checking()) {
+            (Verdict::Revoked(place), _) => Err(Failure::Final(format!("{key} is revoked at {place}"))),
+            (Verdict::Trusted, _) | (Verdict::Unknown, Checking::Off) => Ok(true),
+            (Verdict::Changed(_), Checking::Off) => Ok(false),
+            (Verdict::Changed(place), _) => Err(Failure::Final(format!(
+                "{key} differs from the one at {place}; the host was reinstalled, or is not the same host"
+            ))),
+            (Verdict::Unknown, _) => Err(Failure::UnknownKey(format!(
+                "{key} is not in known_hosts; connect once with ssh to check it and add it"
+            ))),
+        }
+    }
+
+    fn is_too_short(&self, blob: &[u8]) -> bool {
+        let least = self.settings.number("requiredrsasize").unwrap_or(1024);
+        rsa_bits(blob).is_some_and(|bits| bits < least as usize)
+    }
+
+    fn authenticate(&self, session: &Session, may_send_password: bool) -> Result<(), Failure> {
+        let user = self.settings.user();
+        if self.settings.allows("publickey", "pubkeyauthentication") && self.try_keys(session) {
+            return Ok(());
+        }
+        let refused = format!("{REFUSED} of {}", printable(user));
+        if let Some(password) = self.password.as_deref().filter(|_| may_send_password) {
+            let offered = session.auth_methods(user).unwrap_or_default().to_owned();
+            let can = |method, keyword| offered.contains(method) && self.settings.allows(method, keyword);
+            let tried = if can("password", "passwordauthentication") {
+                Some(session.userauth_password(user, password))
+            } else if can("keyboard-interactive", "kbdinteractiveauthentication") {
+                Some(session.userauth_keyboard_interactive(user, &mut Typist(Some(password))))
+            } else {
+                None
+            };
+            match tried {
+                _ if session.authenticated() => return Ok(()),
+                // A second try would count against the account's lock-out.
+                Some(_) => return Err(Failure::Final(format!("{refused} with the given password"))),
+                None => {}
+            }
+        }
+        Err(Failure::Retry(refused))
+    }
+
+    /// In ssh's order: the agent's keys that the settings name, its other keys, then files.
+    fn try_keys(&self, session: &Session) -> bool {
+        let user = self.settings.user();
+        let agent = self.agent.as_ref().and_then(|path| {
+            let mut agent = session.agent().ok()?;
+            agent.set_identity_path(path).ok()?;
+            agent.connect().and_then(|()| agent.list_identities()).ok()?;
+            Some(agent)
+        });
+        let usable = |blob: &[u8]| is_plain(blob) && !self.is_too_short(blob);
+        let named = |blob: &[u8]| self.identities.iter().any(|key| key.public.as_deref() == Some(blob));
+        let only_named = self.settings.switch("identitiesonly") == Some(true);
+        let mut held = agent.as_ref().and_then(|agent| agent.identities().ok()).unwrap_or_default();
+        held.retain(|key| usable(key.blob()) && (!only_named || named(key.blob())));
+        held.sort_by_key(|key| !named(key.blob()));
+        let mut files = self.identities.iter().filter(|key| {
+            let untried = |blob: &[u8]| usable(blob) && held.iter().all(|tried| tried.blob() != blob);
+            key.unusable.is_none() && key.public.as_deref().is_none_or(untried)
+        });
+        agent.is_some_and(|agent| held.iter().any(|key| agent.userauth(user, key).is_ok()))
+            || files.any(|key| session.userauth_pubkey_file(user, None, &key.path, None).is_ok())
+    }
+}
+
+/// After a login sshd sends a notice, and holds back its next answer until that is acknowledged. Linux
+/// would delay the acknowledgement by 40 ms, which on a LAN is longer than all the rest of a connection.
+fn open_channel(session: &Session, socket: &TcpStream) -> Result<ssh2::Channel, ssh2::Error> {
+    session.set_blocking(false);
+    let channel = loop {
+        match session.channel_session() {
+            Err(error) if error.code() == WOULD_BLOCK => {
+                // Each send turns this off again.
+                #[cfg(target_os = "linux")]
+                let _ = sockopt::set_tcp_quickack(socket, true);
+                let events = if is_sending(session) { PollFlags::OUT } else { PollFlags::IN };
+                if poll(&mut [PollFd::new(socket, events)], Duration::MAX).is_err() {
+                    break Err(error);
+                }
+            }
+            result => break result,
+        }
+    };
+    session.set_blocking(true);
+    channel
+}
+
+/// Types the password at the first hidden prompt, and nothing at any other.
+struct Typist<'a>(Option<&'a str>);
+
+impl KeyboardInteractivePrompt for Typist<'_> {
+    fn prompt(&mut self, _user: &str, _instructions: &str, prompts: &[Prompt]) -> Vec<String> {
+        prompts.iter().map(|prompt| self.0.take_if(|_| !prompt.echo).unwrap_or_default().into()).collect()
+    }
+}
+
+fn dial(settings: &Settings, deadline: Instant) -> io::Result<TcpStream> {
+    let (host, port) = (settings.hostname().to_owned(), settings.port());
+    let mut addresses = match host.parse::<IpAddr>() {
+        Ok(address) => vec![SocketAddr::new(address, port)],
+        Err(_) => within(deadline, move || (host, port).to_socket_addrs())??.collect(),
+    };
+    addresses.retain(|address| match settings.get("addressfamily") {
+        Some("inet") => address.is_ipv4(),
+        Some("inet6") => address.is_ipv6(),
+        _ => true,
+    });
+    let seconds = |keyword| settings.number(keyword).map(|seconds| Duration::from_secs(seconds.into()));
+    let mut last_error = io::Error::other("it has no address in the AddressFamily");
+    for (index, address) in addresses.iter().enumerate() {
+        // A silent address leaves time for the others.
+        let share = time_left(deadline).ok_or(io::ErrorKind::TimedOut)? / (addresses.len() - index) as u32;
+        match TcpStream::connect_timeout(address, share.min(seconds("connecttimeout").unwrap_or(share))) {
+            Ok(socket) => {
+                socket.set_nodelay(true)?;
+                // The kernel's probes keep a firewall's state alive even while nobody drives the session.
+                let interval = seconds("serveraliveinterval");
+                let _ = sockopt::set_socket_keepalive(
+                    &socket,
+                    interval.is_some() || settings.switch("tcpkeepalive") != Some(false),
+                );
+                let _ = interval.map(|interval| sockopt::set_tcp_keepidle(&socket, interval));
+                return Ok(socket);
+            }
+            Err(error) => last_error = error,
+        }
+    }
+    Err(last_error)
+}
+
+/// Gives a deadline to calls that have none: a name lookup, an agent, a peer that never stops talking.
+pub fn within<T: Send + 'static>(
+    deadline: Instant,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> io::Result<T> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::Builder::new().spawn(move || drop(sender.send(work())))?;
+    receiver.recv_timeout(time_left(deadline).unwrap_or_default()).map_err(|error| match error {
+        mpsc::RecvTimeoutError::Timeout => io::ErrorKind::TimedOut.into(),
+        mpsc::RecvTimeoutError::Disconnected => io::ErrorKind::InvalidData.into(),
+    })
+}

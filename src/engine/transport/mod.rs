@@ -1,0 +1,91 @@
+//! Runs a script on a host, with a deadline.
+
+mod child;
+mod dialer;
+mod identity;
+mod known_hosts;
+mod login;
+mod native;
+mod openssh;
+mod relay;
+mod resolver;
+mod session;
+mod settings;
+mod ssh_config;
+mod target;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+pub use dialer::Dialer;
+pub use relay::Relay;
+pub use target::Target;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Choice {
+    #[default]
+    Auto,
+    Ssh2,
+    Openssh,
+}
+
+/// What the command line says about connections. Inventory variables win over it, as in Ansible.
+#[derive(Clone, Default)]
+pub struct Options {
+    pub choice: Choice,
+    pub local: bool,
+    pub user: Option<String>,
+    pub private_key: Option<PathBuf>,
+    pub ssh_config: Option<PathBuf>,
+    pub use_sudo: bool,
+    pub sudo_password: Option<String>,
+    /// For connecting, logging in and sudo together.
+    pub connect_timeout: Duration,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// No connection, a refused host key or a refused login.
+    #[error("{0}")]
+    Unreachable(String),
+    /// Logged in, but sudo refused.
+    #[error("{0}")]
+    Privilege(String),
+    /// The connection broke or the deadline passed while a script ran. It cannot be used again.
+    #[error("{0}")]
+    Lost(String),
+}
+
+pub struct Finished {
+    pub status: i32,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+}
+
+pub trait Connection: Send {
+    /// Runs POSIX shell text in a subshell, with no standard input, in one round trip.
+    fn run(&mut self, script: &[u8], deadline: Instant) -> Result<Finished, Error>;
+
+    /// True if one shell (the scripts' `$$`) lives on the host for just as long as this connection does.
+    fn keeps_a_shell(&self) -> bool;
+
+    /// Which transport this is and why, for `-v`.
+    fn describe(&self) -> String;
+}
+
+/// None once the deadline has passed.
+fn time_left(deadline: Instant) -> Option<Duration> {
+    Some(deadline.saturating_duration_since(Instant::now())).filter(|left| !left.is_zero())
+}
+
+/// Appends the last few lines that a program or a host printed, made safe for a terminal.
+fn with_output(message: &str, output: &[u8]) -> String {
+    let text = String::from_utf8_lossy(&output[output.len().saturating_sub(1000)..]);
+    let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    match lines[lines.len().saturating_sub(4)..].join(" ") {
+        said if said.is_empty() => message.into(),
+        said => format!("{message}: {}", crate::base::diagnostic::printable(&said)),
+    }
+}

@@ -1,0 +1,39 @@
+//! What else writes to sysfs at boot: tmpfiles.d, and Debian's sysfsutils after it.
+
+use super::{Source, drop_ins};
+use crate::base::glob;
+use crate::mechanism::Host;
+use crate::script::probe::{Query, Snapshot};
+
+const TMPFILES: &str = "tmpfiles.d/*.conf";
+const SYSFSUTILS: [&str; 2] = ["/etc/sysfs.conf", "/etc/sysfs.d/*.conf"];
+
+pub fn queries() -> Vec<Query> {
+    [drop_ins::queries(TMPFILES), SYSFSUTILS.map(Query::read).into()].concat()
+}
+
+/// Patterns and what is written to them, the winner first.
+fn read(snapshot: &Snapshot) -> Result<Vec<(String, Source)>, String> {
+    let mut writes = vec![];
+    for file in SYSFSUTILS.iter().flat_map(|pattern| snapshot.seen(pattern)) {
+        for (_, key, value) in drop_ins::ini(snapshot.file(file).known()?.unwrap_or_default()) {
+            let value = value.split('#').next().unwrap_or(value).trim();
+            writes.insert(0, (format!("/sys/{key}"), Source::new(value, file)));
+        }
+    }
+    for (file, text) in drop_ins::read(TMPFILES, snapshot)? {
+        for line in drop_ins::lines(text).filter(|line| line.starts_with('w')) {
+            if let [_, pattern, _mode, _user, _group, _age, value @ ..] =
+                &line.split_whitespace().collect::<Vec<_>>()[..]
+            {
+                writes.push(((*pattern).into(), Source::new(&value.join(" "), file)));
+            }
+        }
+    }
+    Ok(writes)
+}
+
+pub fn find(path: &str, host: &Host) -> Result<Option<Source>, String> {
+    let writes = host.boot_files.sysfs.get_or_init(|| read(host.snapshot)).as_ref().map_err(Clone::clone)?;
+    Ok(writes.iter().find(|(pattern, _)| glob::matches_path(pattern, path)).map(|(_, source)| source.clone()))
+}

@@ -1,0 +1,118 @@
+//! A host's history. A run's journal is a header line, then a line of steps for each phase that began.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::ledger::{Claims, Original};
+use super::versioned;
+use crate::mechanism::Move;
+use crate::playbook::desired::Rollout;
+use crate::script::probe::{Query, Snapshot};
+use crate::script::step::run::{Ending, HISTORY};
+
+const FORMAT: u32 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Apply,
+    Rollback,
+    /// Puts the booted command line back, so that a staged one can be tried first.
+    Unstage,
+    /// Switches settings for a benchmark, and is always undone.
+    Measure,
+}
+
+/// What is the same for a run on every host.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Stamp {
+    /// Starts with the time in UTC, so that ids sort by age.
+    pub id: String,
+    pub kind: Kind,
+    /// RFC 3339, by the controller's clock.
+    pub started: String,
+    /// `user@controller`
+    pub operator: String,
+    /// The playbook's name.
+    pub playbook: Option<String>,
+    /// The git commit of the playbook, with `-dirty` if it had changes.
+    pub commit: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Header {
+    pub run: Stamp,
+    /// Counts this host's runs, whichever controller made them.
+    pub sequence: u64,
+    /// For people: a line for each change.
+    pub changes: Vec<String>,
+    /// The runs that this one takes back.
+    pub undoes: Vec<String>,
+    pub moves: Vec<Move>,
+    pub claims_before: Claims,
+    pub claims_after: Claims,
+    /// The originals that this run restored and so took out of the ledger.
+    pub released: Vec<Original>,
+    /// How the run was paced, for its rollback. It has no hooks: a host never gives the controller a command.
+    pub pacing: Rollout,
+}
+
+impl Header {
+    pub fn line(&self) -> String {
+        versioned::compact(self, FORMAT)
+    }
+
+    pub fn parse(file: &str, journal: &str) -> Result<Self, String> {
+        let header: Self = versioned::parse(file, journal.lines().next().unwrap_or_default(), FORMAT)?;
+        Ok(Self { pacing: header.pacing.without_hooks(), ..header })
+    }
+}
+
+pub struct Entry {
+    pub header: Header,
+    pub ending: Ending,
+}
+
+pub struct History {
+    /// Oldest first.
+    pub entries: Vec<Entry>,
+}
+
+impl History {
+    pub fn query() -> Query {
+        Query::Read(format!("{HISTORY}/*"))
+    }
+
+    pub fn read(snapshot: &Snapshot) -> Result<Self, String> {
+        let mut entries = vec![];
+        for path in snapshot.paths(&format!("{HISTORY}/*.journal"))? {
+            let ending =
+                snapshot.value(&path.replace(".journal", ".outcome")).map_or(Ending::Unknown, Ending::parse);
+            let text = snapshot.file(path).known()?.unwrap_or_default();
+            match Header::parse(path, text) {
+                Ok(header) => entries.push(Entry { header, ending }),
+                // A reset can tear the journal of a run that had not yet changed anything.
+                Err(_) if matches!(ending, Ending::Undone(_)) => {}
+                Err(_) if ending == Ending::Unknown && text.is_empty() => {}
+                Err(why) => return Err(why),
+            }
+        }
+        entries.sort_by_key(|entry| entry.header.sequence);
+        Ok(Self { entries })
+    }
+
+    /// The rollback that took a run back.
+    pub fn undone_by(&self, id: &str) -> Option<&str> {
+        let undoes = |entry: &&Entry| {
+            entry.ending == Ending::Applied && entry.header.undoes.iter().any(|run| run == id)
+        };
+        self.entries.iter().find(undoes).map(|entry| entry.header.run.id.as_str())
+    }
+
+    /// The applies whose changes are still to be had back, oldest first.
+    pub fn in_force(&self) -> impl DoubleEndedIterator<Item = &Header> {
+        let left_changes = |entry: &&Entry| matches!(entry.ending, Ending::Applied | Ending::PartlyUndone(_));
+        let applies = self.entries.iter().filter(left_changes).map(|entry| &entry.header);
+        applies.filter(|header| header.run.kind == Kind::Apply && self.undone_by(&header.run.id).is_none())
+    }
+}

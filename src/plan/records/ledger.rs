@@ -1,0 +1,137 @@
+//! A host's record of who owns which setting, and of what was there before.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::versioned;
+use crate::boot::{Edit, Memory};
+use crate::mechanism::persist::Kept;
+use crate::mechanism::want::Setting;
+use crate::mechanism::{Host, Knob, Value};
+use crate::script::step::{FileEdit, Step};
+
+pub const PATH: &str = "/var/lib/kerntune/ledger.json";
+const FORMAT: u32 = 1;
+
+/// It has no line number, so that moving a line in a playbook changes nothing on a host.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Claim {
+    pub section: String,
+    pub label: String,
+    pub setting: Setting,
+    /// The value stored for a sysctl that has only bounds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pinned: Option<String>,
+}
+
+impl Claim {
+    pub fn edit(&self) -> Option<&Edit> {
+        if let Setting::Boot(edit) = &self.setting { Some(edit) } else { None }
+    }
+}
+
+/// Each playbook's claims, in its own order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Claims(BTreeMap<String, Vec<Claim>>);
+
+impl Claims {
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Claim)> {
+        self.0.iter().flat_map(|(owner, claims)| claims.iter().map(move |claim| (owner.as_str(), claim)))
+    }
+
+    pub fn owners(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    pub fn of(&self, owner: &str) -> &[Claim] {
+        self.0.get(owner).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn set(&mut self, owner: &str, claims: Vec<Claim>) {
+        if claims.is_empty() {
+            self.0.remove(owner)
+        } else {
+            self.0.insert(owner.into(), claims)
+        };
+    }
+
+    pub fn has(&self, setting: &Setting) -> bool {
+        self.iter().any(|(_, claim)| claim.setting == *setting)
+    }
+
+    pub fn edits(&self) -> Vec<&Edit> {
+        let mut seen = std::collections::BTreeSet::new();
+        self.iter().filter_map(|(_, claim)| claim.edit()).filter(|edit| seen.insert(*edit)).collect()
+    }
+
+    pub fn kept(&self) -> Vec<Kept<'_>> {
+        self.iter()
+            .map(|(_, claim)| Kept { setting: &claim.setting, pinned: claim.pinned.as_deref() })
+            .collect()
+    }
+
+    pub fn boot_only(&self) -> Self {
+        Self::default().with_boot_of(self)
+    }
+
+    /// These claims, with those on the command line replaced by `other`'s.
+    pub fn with_boot_of(&self, other: &Self) -> Self {
+        let mut claims = Self::default();
+        let own = self.iter().filter(|(_, claim)| claim.edit().is_none());
+        for (owner, claim) in own.chain(other.iter().filter(|(_, claim)| claim.edit().is_some())) {
+            claims.0.entry(owner.into()).or_default().push(claim.clone());
+        }
+        claims
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Original {
+    pub section: String,
+    pub label: String,
+    pub knob: Knob,
+    pub value: Value,
+}
+
+/// The command line has been changed for the next boot, and that has not been tried.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Staged {
+    pub boot_id: String,
+    /// The claims on the command line that this boot began with.
+    pub booted: Claims,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ledger {
+    pub claims: Claims,
+    /// In the order in which they were first changed.
+    pub originals: Vec<Original>,
+    pub boot: Memory,
+    pub staged: Option<Staged>,
+    /// A digest of each of our files, by which a rollback knows someone else's edit.
+    pub written: BTreeMap<String, String>,
+}
+
+impl Ledger {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        versioned::parse(PATH, text, FORMAT)
+    }
+
+    /// Empty on a host that has none.
+    pub fn read(host: &Host) -> Result<Self, String> {
+        let mut ledger = host.snapshot.file(PATH).known()?.map(Self::parse).transpose()?.unwrap_or_default();
+        ledger.staged.take_if(|staged| Some(staged.boot_id.as_str()) != host.boot_id());
+        Ok(ledger)
+    }
+
+    /// `None` if there is nothing to record.
+    pub fn text(&self) -> Option<String> {
+        (*self != Self::default()).then(|| versioned::pretty(self, FORMAT))
+    }
+
+    /// Replaces a ledger whose text is `before`.
+    pub fn step(&self, before: Option<&str>) -> Step {
+        Step::File(FileEdit { path: PATH.into(), before: before.map(Into::into), after: self.text() })
+    }
+}

@@ -1,0 +1,7 @@
+//! The formats that kerntune stores, which every later release must open.
+
+pub mod full_snapshot;
+pub mod journal;
+pub mod ledger;
+pub mod saved_plan;
+pub mod versioned;

@@ -1,0 +1,131 @@
+//! Which devices a section gets. Each goes to the first section of a plugin that matches it, and to no other.
+//! tuned/plugins/base.py, assign_free_devices
+
+use super::profile::Unit;
+use super::variables::Variables;
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::glob;
+
+pub const PLUGINS: [&str; 3] = ["cpu", "disk", "net"];
+const MAX_PATTERNS: usize = 1024;
+
+#[derive(Clone)]
+pub struct Devices {
+    pub names: Vec<String>,
+    pub except: Vec<String>,
+}
+
+impl Devices {
+    /// tuned/hardware/device_matcher.py
+    fn parse(text: &str) -> Self {
+        let words = text.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty());
+        let mut devices = Self { names: vec![], except: vec![] };
+        for word in words {
+            match word.strip_prefix('!') {
+                Some(name) => devices.except.push(name.into()),
+                None => devices.names.push(word.into()),
+            }
+        }
+        if devices.names.is_empty() {
+            devices.names.push("*".into());
+        }
+        devices
+    }
+
+    pub fn is_all(&self) -> bool {
+        self.names == ["*"] && self.except.is_empty()
+    }
+
+    /// What is left of these once `earlier` has had its pick. `None` if patterns cannot say it.
+    fn less(mut self, earlier: &Self) -> Option<Self> {
+        let is_spared = |name: &String| covers_any(&earlier.except, name);
+        if self.names.iter().all(|name| is_spared(name) || !overlaps_any(&earlier.names, name)) {
+            return Some(self);
+        }
+        if earlier.except.is_empty() {
+            self.except.extend(earlier.names.iter().cloned());
+        } else if earlier.names == ["*"] && earlier.except.iter().all(|name| covers_any(&self.names, name)) {
+            self.names = earlier.except.clone();
+        } else {
+            return None;
+        }
+        Some(self)
+    }
+
+    fn simplified(mut self) -> Self {
+        self.names.retain(|name| !covers_any(&self.except, name));
+        self.except.retain(|name| overlaps_any(&self.names, name));
+        self
+    }
+}
+
+fn covers_any(patterns: &[String], name: &str) -> bool {
+    patterns.iter().any(|pattern| glob::covers(pattern, name))
+}
+
+/// False only if no device can match both.
+fn overlaps_any(patterns: &[String], name: &str) -> bool {
+    patterns.iter().any(|pattern| match (glob::is_pattern(pattern), glob::is_pattern(name)) {
+        (_, false) => glob::matches(pattern, name),
+        (false, _) => glob::matches(name, pattern),
+        _ => {
+            let (a, b) = (glob::literal_prefix(pattern), glob::literal_prefix(name));
+            a.starts_with(b) || b.starts_with(a)
+        }
+    })
+}
+
+/// The sections so far, each with its devices if those are the same on every host.
+#[derive(Default)]
+pub struct Claims<'u>(Vec<(&'u Unit, Option<Devices>)>);
+
+impl<'u> Claims<'u> {
+    /// `is_certain` is false for a section that only some hosts use.
+    pub fn assign(
+        &mut self,
+        unit: &'u Unit,
+        is_certain: bool,
+        variables: &Variables,
+        notes: &mut Diagnostics,
+    ) -> Result<Devices, String> {
+        if !PLUGINS.contains(&unit.plugin()) {
+            return Ok(Devices::parse("*"));
+        }
+        let asked = asked_for(unit, variables);
+        let assigned = asked.clone().and_then(|devices| self.left_of(devices, unit, notes));
+        self.0.push((unit, asked.ok().filter(|_| is_certain)));
+        assigned
+    }
+
+    fn left_of(&self, mut devices: Devices, unit: &Unit, notes: &mut Diagnostics) -> Result<Devices, String> {
+        for (earlier, taken) in self.0.iter().filter(|(earlier, _)| earlier.plugin() == unit.plugin()) {
+            let (name, earlier) = (&unit.name, &earlier.name);
+            let Some(taken) = taken else {
+                let note = format!(
+                    "TuneD skips [{name}] for the devices that [{earlier}] gets; the playbook does not"
+                );
+                notes.push(Diagnostic::warning(note).at(&unit.origin));
+                continue;
+            };
+            let unclear = || format!("no pattern names the devices that [{earlier}] leaves for it");
+            devices = devices.less(taken).ok_or_else(unclear)?.simplified();
+            if devices.names.is_empty() {
+                return Err(format!("TuneD does not apply it either, as [{earlier}] takes all its devices"));
+            }
+        }
+        Ok(devices)
+    }
+}
+
+fn asked_for(unit: &Unit, variables: &Variables) -> Result<Devices, String> {
+    if unit.control("devices_udev_regex").is_some() {
+        return Err("its section picks devices with `devices_udev_regex`".into());
+    }
+    let devices = Devices::parse(&variables.expand(unit.control("devices").map_or("*", |list| &list.text))?);
+    if devices.names.len() + devices.except.len() > MAX_PATTERNS {
+        return Err(format!("its section lists more devices than the limit of {MAX_PATTERNS}"));
+    }
+    Some(devices.simplified())
+        .filter(|left| !left.names.is_empty())
+        .ok_or("its section excludes every device".into())
+}

@@ -1,0 +1,51 @@
+//! Sysctls that zero each other, like dirty_bytes and dirty_ratio. The kernel keeps the last that is not zero.
+
+use super::kernel::vm_sysctl;
+use crate::mechanism::kernel_file::{lore, sysctl_key, sysctl_path};
+use crate::playbook::import_tuned::profile::{Setting, Unit};
+
+struct Write<'p> {
+    unit: &'p Unit,
+    setting: &'p Setting,
+    key: String,
+    path: String,
+}
+
+/// A profile's writes to such sysctls, in TuneD's order.
+pub struct Pairs<'p>(Vec<Write<'p>>);
+
+impl<'p> Pairs<'p> {
+    pub fn of(units: &[&'p Unit]) -> Self {
+        let write = |unit: &'p Unit, key: &String, setting: &'p Setting| {
+            let key = match unit.plugin() {
+                "sysctl" => key.clone(),
+                "vm" => vm_sysctl(key, &setting.text)?,
+                _ => return None,
+            };
+            let path = sysctl_path(&sysctl_key(&key));
+            lore::counterpart(&path).map(|_| Write { unit, setting, key, path })
+        };
+        let writes = |&unit: &&'p Unit| {
+            unit.options.iter().filter_map(move |(key, setting)| write(unit, key, setting))
+        };
+        Self(units.iter().flat_map(writes).collect())
+    }
+
+    /// False for a zero that the other of its pair brings anyway, and an error if that one cancels it.
+    pub fn is_needed(&self, setting: &Setting) -> Result<bool, String> {
+        let Some(at) = self.0.iter().position(|write| std::ptr::eq(write.setting, setting)) else {
+            return Ok(true);
+        };
+        let own = &self.0[at];
+        let is_rival = |other: &&Write| {
+            lore::counterpart(&own.path) == Some(&other.path)
+                && other.setting.text != "0"
+                && (std::ptr::eq(other.unit, own.unit) || !other.unit.is_conditional())
+        };
+        if setting.text == "0" {
+            return Ok(!self.0.iter().any(|other| is_rival(&other)));
+        }
+        let later = self.0[at..].iter().find(is_rival);
+        later.map_or(Ok(true), |later| Err(format!("{} comes later, and cancels it", later.key)))
+    }
+}

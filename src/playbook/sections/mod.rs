@@ -1,0 +1,141 @@
+//! The sections of a tuning. Each only lowers its YAML to wants.
+
+mod cmdline;
+mod cpu;
+mod disk;
+mod ethtool;
+mod idle;
+mod kconfig;
+mod memory;
+mod modules;
+pub mod shape;
+mod sysctl;
+mod sysfs;
+mod wanted;
+
+use schemars::{Schema, SchemaGenerator};
+
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::base::yaml::Node;
+use crate::mechanism::want::{FileRule, Setting, Wanted};
+use crate::playbook::desired::Want;
+use shape::{Shape, Text};
+pub use wanted::parse_size;
+
+/// Every section. The schema and the reference follow from this list.
+pub const KINDS: &[Kind] = &[
+    Kind::of::<cmdline::Cmdline>("cmdline"),
+    Kind::of::<kconfig::Kconfig>("kconfig"),
+    Kind::of::<ethtool::Ethtool>("ethtool"),
+    Kind::of::<idle::Idle>("idle"),
+    Kind::of::<cpu::Cpu>("cpu"),
+    Kind::of::<memory::Memory>("memory"),
+    Kind::of::<disk::Disk>("disk"),
+    Kind::of::<sysctl::Sysctl>("sysctl"),
+    Kind::of::<sysfs::Sysfs>("sysfs"),
+    Kind::of::<modules::Modules>("modules"),
+];
+
+pub struct Kind {
+    pub key: &'static str,
+    pub schema: fn(&mut SchemaGenerator) -> Schema,
+    lower: fn(&Node, &mut Lowering),
+}
+
+impl Kind {
+    const fn of<S: Section>(key: &'static str) -> Self {
+        Self {
+            key,
+            schema: S::json_schema,
+            lower: |node, lowering| S::read(node).into_iter().for_each(|section| section.lower(lowering)),
+        }
+    }
+}
+
+trait Section: Shape {
+    fn lower(self, lowering: &mut Lowering);
+}
+
+/// The wants of a tuning's sections, in document order. What does not fit the schema is passed over, and so
+/// is a template that is not yet rendered.
+pub fn lower(tuning: &Node, diagnostics: &mut Diagnostics) -> Vec<Want> {
+    let mut lowering = Lowering { section: "", wants: vec![], diagnostics };
+    for (key, section) in tuning.entries() {
+        if let Some(kind) = KINDS.iter().find(|kind| key.text() == Some(kind.key)) {
+            lowering.section = kind.key;
+            (kind.lower)(section, &mut lowering);
+        }
+    }
+    lowering.wants
+}
+
+struct Lowering<'a> {
+    section: &'static str,
+    wants: Vec<Want>,
+    diagnostics: &'a mut Diagnostics,
+}
+
+impl Lowering<'_> {
+    fn want(&mut self, label: impl Into<String>, origin: &Origin, setting: Setting) {
+        let (section, origin) = (self.section.into(), origin.clone());
+        self.wants.push(Want { section, label: label.into(), setting, origin });
+    }
+
+    /// Wants a value in the files that match `pattern`, of which a host must have one.
+    fn file(&mut self, label: &str, origin: &Origin, pattern: String, value: Wanted) {
+        self.want(
+            label,
+            origin,
+            Setting::File(FileRule { pattern, guards: vec![], value, must_match: true }),
+        );
+    }
+
+    /// Reports the error, if there is one.
+    fn check<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
+        result.map_err(|error| self.diagnostics.push(error)).ok()
+    }
+
+    /// Puts what `lower` adds in the order in which it was written, whatever order it is added in.
+    fn in_document_order(&mut self, lower: impl FnOnce(&mut Self)) {
+        let start = self.wants.len();
+        lower(self);
+        self.wants[start..].sort_by_key(|want| (want.origin.line, want.origin.column));
+    }
+}
+
+/// A name of letters, digits and `others`, that no command could take for an option or a parent directory.
+fn checked_name<'a>(name: &'a Text, what: &str, others: &str) -> Result<&'a str, Diagnostic> {
+    let text = name.line()?;
+    let odd = text.chars().find(|&c| !c.is_ascii_alphanumeric() && !others.contains(c));
+    match (odd, text.chars().next()) {
+        (Some(c), _) => Err(name.error(format!("`{text}` is not {what}: it holds `{c}`"))),
+        (_, Some(c @ ('-' | '.'))) => {
+            Err(name.error(format!("`{text}` is not {what}: it starts with `{c}`")))
+        }
+        (_, None) => Err(name.error(format!("{what} cannot be empty"))),
+        _ => Ok(text),
+    }
+}
+
+/// Checks a path or a pattern of paths, less its leading slash.
+pub fn check_path(relative: &str, written: &Text) -> Result<(), Diagnostic> {
+    // Some shells let `.*` and `.?` match `..`.
+    let leaves =
+        |part: &str| part == "." || (part.starts_with('.') && crate::base::glob::matches(part, ".."));
+    let fault = if relative.split('/').any(leaves) {
+        "a path cannot hold `.` or `..`"
+    } else if relative.split('/').any(str::is_empty) {
+        "a part of it is empty"
+    } else if relative.contains("**") {
+        "`**` is not supported; write one `*` for each directory"
+    } else if relative.contains("[[:") || relative.contains("[^") {
+        "shells differ on `[[:digit:]]` and `[^0]`; write `[0-9]` and `[!0]`"
+    } else if relative.contains(['{', '}']) {
+        "braces are not expanded; the wildcards are `*`, `?` and `[...]`"
+    } else if relative.contains([' ', '\t', '\\', '"', '\'', '`', '$', '=', ';', '|', '&', '<', '>']) {
+        "a path cannot hold spaces, quotes or the shell's operators; `?` matches any one character"
+    } else {
+        return Ok(());
+    };
+    Err(written.error(format!("`{}`: {fault}", written.text)))
+}

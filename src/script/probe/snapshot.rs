@@ -1,0 +1,253 @@
+//! A host's state as it was read, before any interpretation.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound;
+
+use serde::{Deserialize, Serialize};
+
+use super::Query;
+use crate::base::glob;
+
+/// "Could not read" is never "absent".
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reading<T = String> {
+    Value(T),
+    /// Nothing is there, or nothing sets it.
+    Unset,
+    /// The host does not have this setting.
+    Unsupported,
+    Unreadable(String),
+}
+
+impl<T> Reading<T> {
+    pub fn value(self) -> Option<T> {
+        match self {
+            Self::Value(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Reading<U> {
+        match self {
+            Self::Value(value) => Reading::Value(convert(value)),
+            Self::Unset => Reading::Unset,
+            Self::Unsupported => Reading::Unsupported,
+            Self::Unreadable(why) => Reading::Unreadable(why),
+        }
+    }
+
+    /// `None` if there is no value, and the reason if that is not known.
+    pub fn known(self) -> Result<Option<T>, String> {
+        match self {
+            Self::Unreadable(why) => Err(why),
+            other => Ok(other.value()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Output {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub status: i32,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Snapshot {
+    /// The patterns that were read. A path that none of them matches is unknown.
+    #[serde(default)]
+    pub read: BTreeSet<String>,
+    /// The patterns that were listed, and not read.
+    #[serde(default)]
+    pub listed: BTreeSet<String>,
+    /// The probe functions that ran.
+    #[serde(default)]
+    pub called: BTreeSet<String>,
+    #[serde(default, deserialize_with = "in_bulk")]
+    pub files: BTreeMap<String, String>,
+    /// Paths that exist and have no contents here: directories, and files that were only listed.
+    #[serde(default, deserialize_with = "set_in_bulk")]
+    pub names: BTreeSet<String>,
+    #[serde(default)]
+    pub links: BTreeMap<String, String>,
+    /// Files whose mode lets nobody write.
+    #[serde(default, deserialize_with = "set_in_bulk")]
+    pub read_only: BTreeSet<String>,
+    /// Files that have a writable mode, but not for the probing user or on this mount.
+    #[serde(default, deserialize_with = "set_in_bulk")]
+    pub refused: BTreeSet<String>,
+    /// Why a path, or the paths of a pattern, could not be read.
+    #[serde(default)]
+    pub unreadable: BTreeMap<String, String>,
+    #[serde(default)]
+    pub outputs: BTreeMap<String, Output>,
+}
+
+/// Building a tree from sorted entries at once is far quicker than inserting each.
+fn in_bulk<'de, D: serde::Deserializer<'de>>(from: D) -> Result<BTreeMap<String, String>, D::Error> {
+    struct Entries;
+    impl<'de> serde::de::Visitor<'de> for Entries {
+        type Value = BTreeMap<String, String>;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+            f.write_str("paths and their contents")
+        }
+
+        fn visit_map<A: serde::de::MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+            std::iter::from_fn(|| map.next_entry().transpose()).collect()
+        }
+    }
+    from.deserialize_map(Entries)
+}
+
+fn set_in_bulk<'de, D: serde::Deserializer<'de>>(from: D) -> Result<BTreeSet<String>, D::Error> {
+    Vec::deserialize(from).map(BTreeSet::from_iter)
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+fn is_covered(patterns: &BTreeSet<String>, pattern: &str) -> bool {
+    patterns.contains(pattern) || patterns.iter().any(|outer| glob::covers(outer, pattern))
+}
+
+impl Snapshot {
+    /// A file's exact contents.
+    pub fn file(&self, path: &str) -> Reading<&str> {
+        if let Some(text) = self.files.get(path) {
+            Reading::Value(text)
+        } else if let Some(why) = self.why_unknown(path, is_covered(&self.read, path)) {
+            Reading::Unreadable(why)
+        } else {
+            Reading::Unset
+        }
+    }
+
+    /// A file's contents without the white space around them, if it was read.
+    pub fn value(&self, path: &str) -> Option<&str> {
+        self.files.get(path).map(|text| text.trim())
+    }
+
+    /// True if the path was seen. False also when that is unknown; `paths` tells the two apart.
+    pub fn exists(&self, path: &str) -> bool {
+        self.files.contains_key(path) || self.names.contains(path) || self.unreadable.contains_key(path)
+    }
+
+    /// The paths that match, in the shell's order, or why the list is unknown.
+    pub fn paths(&self, pattern: &str) -> Result<Vec<&str>, String> {
+        if let Some((path, _)) = self.files.get_key_value(pattern).filter(|_| !glob::is_pattern(pattern)) {
+            return Ok(vec![path]);
+        }
+        let seen = self.seen(pattern);
+        let covered = is_covered(&self.read, pattern) || is_covered(&self.listed, pattern);
+        match self.why_unknown(pattern, covered) {
+            Some(why) if glob::is_pattern(pattern) || seen.is_empty() => Err(why),
+            _ => Ok(seen),
+        }
+    }
+
+    /// The matching paths that were seen, however they were asked for.
+    pub fn seen(&self, pattern: &str) -> Vec<&str> {
+        let prefix = glob::literal_prefix(pattern);
+        let from = (Bound::Included(prefix), Bound::Unbounded);
+        let inside = |path: &&String| path.starts_with(prefix);
+        let files = self.files.range::<str, _>(from).map(|(path, _)| path).take_while(inside);
+        let names = self.names.range::<str, _>(from).take_while(inside);
+        let failed = self.unreadable.range::<str, _>(from).map(|(path, _)| path).take_while(inside);
+        let all = files.chain(names).chain(failed.filter(|path| !glob::is_pattern(path)));
+        let mut paths: Vec<_> =
+            all.map(String::as_str).filter(|path| glob::matches_path(pattern, path)).collect();
+        paths.sort_unstable();
+        paths.dedup();
+        paths
+    }
+
+    /// The target of a symbolic link, as it is written.
+    pub fn link(&self, path: &str) -> Option<&str> {
+        self.links.get(path).map(String::as_str)
+    }
+
+    /// The last component of a link's target: a device's driver, say.
+    pub fn link_name(&self, path: &str) -> Option<&str> {
+        self.link(path)?.rsplit('/').next()
+    }
+
+    /// What `kt_record` stored under `key`.
+    pub fn output(&self, key: &str) -> Option<&Output> {
+        self.outputs.get(key)
+    }
+
+    /// The trimmed output under `key`, if its command succeeded.
+    pub fn success(&self, key: &str) -> Option<&str> {
+        self.output(key).filter(|output| output.status == 0).map(|output| output.text.trim())
+    }
+
+    pub fn answers(&self, query: &Query) -> bool {
+        match query {
+            Query::Read(pattern) => is_covered(&self.read, pattern),
+            Query::List(pattern) => is_covered(&self.read, pattern) || is_covered(&self.listed, pattern),
+            Query::Links(pattern) => self.called.contains(&format!("kt_links {pattern}")),
+            Query::Call(call) => self.called.contains(&call.to_string()),
+        }
+    }
+
+    pub fn mark_answered(&mut self, query: &Query) {
+        match query {
+            Query::Read(pattern) => self.read.insert(pattern.clone()),
+            Query::List(pattern) => self.listed.insert(pattern.clone()),
+            Query::Links(pattern) => {
+                self.listed.insert(pattern.clone());
+                self.called.insert(format!("kt_links {pattern}"))
+            }
+            Query::Call(call) => self.called.insert(call.to_string()),
+        };
+    }
+
+    /// Whether a reason is one that `file` or `paths` gives for what it does not know.
+    pub fn means_unknown(reason: &str) -> bool {
+        reason.starts_with("cannot read ") || reason.ends_with(" is not in the snapshot")
+    }
+
+    fn why_unknown(&self, pattern: &str, covered: bool) -> Option<String> {
+        let by_pattern = || self.unreadable.iter().find(|(denied, _)| glob::covers(denied, pattern));
+        match self.unreadable.get(pattern).or_else(|| by_pattern().map(|(_, why)| why)) {
+            Some(why) => Some(format!("cannot read {pattern}: {why}")),
+            None if covered => None,
+            None => Some(format!("{pattern} is not in the snapshot")),
+        }
+    }
+}
+
+#[cfg(any(fuzzing, test))]
+impl Snapshot {
+    /// A host that has these files and nothing else.
+    pub fn of_files<P: Into<String>, T: Into<String>>(files: impl IntoIterator<Item = (P, T)>) -> Self {
+        let files: BTreeMap<String, String> = files.into_iter().map(|(p, t)| (p.into(), t.into())).collect();
+        let parents =
+            files.keys().flat_map(|path| path.match_indices('/').map(|(at, _)| path[..at].to_owned()));
+        Self {
+            read: (1..12).map(|depth| "/*".repeat(depth)).collect(),
+            names: parents.collect(),
+            files,
+            ..Self::default()
+        }
+    }
+
+    #[cfg(test)]
+    pub fn with_output(mut self, key: &str, status: i32, text: &str) -> Self {
+        self.outputs.insert(key.into(), Output { status, text: text.into() });
+        self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_named_like_a_pattern_hides_no_other() {
+        let snapshot = Snapshot::of_files([("/etc/*.conf", ""), ("/etc/a.conf", "")]);
+        assert_eq!(snapshot.paths("/etc/*.conf"), Ok(vec!["/etc/*.conf", "/etc/a.conf"]));
+    }
+}
