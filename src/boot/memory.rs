@@ -13,7 +13,7 @@ use crate::script::step::FileEdit;
 
 /// What the ledger keeps so that edits to a loader's own files can be taken back.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Memory {
+pub struct OriginalLines {
     /// What the files were last made to give.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) edits: Vec<Edit>,
@@ -49,7 +49,7 @@ struct Patch {
     may_go: bool,
 }
 
-impl Memory {
+impl OriginalLines {
     /// Holds `edits`, in the order that is already stored if they are the same ones.
     pub(super) fn with_edits(&self, edits: &[&Edit]) -> Self {
         let is_same = self.dropped(edits).is_empty() && edits.iter().all(|edit| self.edits.contains(edit));

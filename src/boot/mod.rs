@@ -22,7 +22,7 @@ use std::time::Duration;
 pub use cmdline::{Cmdline, TRIAL_KEY, Token};
 pub use detect::{CONTAINER_SIGNS, queries};
 pub use edit::Edit;
-pub use memory::Memory;
+pub use memory::OriginalLines;
 pub use spelling::near_miss;
 pub use trial::{Fallback, RESCUE_GRACE, Trial};
 
@@ -48,7 +48,7 @@ pub struct Stored {
 pub struct Update {
     pub files: Vec<FileEdit>,
     pub refresh: Option<BootRefresh>,
-    pub memory: Memory,
+    pub memory: OriginalLines,
     /// What the next boot will get once this is done.
     pub result: Cmdline,
 }
@@ -60,7 +60,11 @@ trait Loader {
     fn later_kernels(&self) -> Result<Option<Stored>, String>;
 
     /// The files that give `edits`. `Boot::update` checks the outcome.
-    fn rewrite(&self, edits: &[&Edit], memory: &Memory) -> Result<(Vec<FileEdit>, Memory), String>;
+    fn rewrite(
+        &self,
+        edits: &[&Edit],
+        memory: &OriginalLines,
+    ) -> Result<(Vec<FileEdit>, OriginalLines), String>;
 
     /// What has to run before the files count.
     fn refresh(&self) -> Option<BootRefresh> {
@@ -124,7 +128,7 @@ impl<'a> Boot<'a> {
     }
 
     /// `edits` is everything owned on this host. What `memory` holds and `edits` no longer does is restored.
-    pub fn update(&self, edits: &[&Edit], memory: &Memory) -> Result<Update, String> {
+    pub fn update(&self, edits: &[&Edit], memory: &OriginalLines) -> Result<Update, String> {
         let current = self.next_boot()?;
         let (files, new_memory) = self.loader.rewrite(edits, memory)?;
         let is_stale = !edits.iter().all(|edit| edit.holds_in(&current.cmdline));

@@ -6,7 +6,7 @@ use super::bls::{self, Entry, compare_versions};
 use super::host::{Host, directory};
 use super::line::Syntax;
 use super::trial::{self, RESCUE_IMAGE, Request};
-use super::{Cmdline, Edit, Fallback, Loader, Memory, Stored, Trial};
+use super::{Cmdline, Edit, Fallback, Loader, OriginalLines, Stored, Trial};
 use crate::base::glob;
 use crate::script::step::{FileEdit, TrialStep};
 
@@ -109,7 +109,11 @@ impl Loader for SystemdBoot<'_> {
         Ok(Some(Stored { cmdline: Cmdline::parse(&options), file: file.into() }))
     }
 
-    fn rewrite(&self, edits: &[&Edit], memory: &Memory) -> Result<(Vec<FileEdit>, Memory), String> {
+    fn rewrite(
+        &self,
+        edits: &[&Edit],
+        memory: &OriginalLines,
+    ) -> Result<(Vec<FileEdit>, OriginalLines), String> {
         let ours = self
             .entries
             .iter()

@@ -14,12 +14,12 @@ use super::{Exit, Outcome, plan, print, show};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::yaml::Var;
 use crate::cli::files::{git, load_playbook};
-use crate::engine::planning::{Intent, Purpose, plan_fleet};
+use crate::engine::planning::{HostRequest, Purpose, plan_fleet};
 use crate::engine::transport::{Relay, Target};
 use crate::engine::{Access, Hooks, Machine};
 use crate::inventory::{Inventory, Vars, parse_vars};
-use crate::plan::records::journal::Kind;
-use crate::plan::{Aim, Goal};
+use crate::plan::records::journal::RunKind;
+use crate::plan::{Goal, Operation};
 use crate::playbook::desired::Desired;
 use crate::playbook::{Bound, Playbook, Scope};
 use crate::report::{self, json};
@@ -86,13 +86,17 @@ pub fn run(args: Args) -> Outcome {
     let machines = Vec::from_iter(host.map(|host| Machine { host, access }));
 
     let purpose = if task.check { Purpose::Show } else { Purpose::Apply };
-    let mut planned = plan_fleet(&site.engine, &machines, purpose, |machine, visit, diagnostics| {
-        let facts = visit.facts(&bound.facts_used(&machine.host, &site.extra))?;
+    let mut planned = plan_fleet(&site.engine, &machines, purpose, |machine, reader, diagnostics| {
+        let facts = reader.facts(&bound.facts_used(&machine.host, &site.extra))?;
         let scope = Scope { host: &machine.host, extra: &site.extra, facts: &facts };
         let desired = bound.desired(scope, diagnostics);
         diagnostics.0.extend(variables.ambiguities(&bound, scope, &desired));
         let hooks = Hooks::render(&rollout, playbook.vars(), scope, diagnostics);
-        Ok(Intent { goal: Goal { aim: Aim::Converge(desired), may_reboot: false }, hooks, fingerprint: None })
+        Ok(HostRequest {
+            goal: Goal { operation: Operation::Converge(desired), may_reboot: false },
+            hooks,
+            fingerprint: None,
+        })
     });
     if task.check {
         let waves = plan::check(&site, &machines, &mut planned, &rollout)?;
@@ -102,7 +106,7 @@ pub fn run(args: Args) -> Outcome {
     }
     let commit = if let Source::Path(path) = &task.playbook { git::commit_of(path) } else { None };
     let name = playbook.name().to_owned();
-    let subject = Subject { kind: Kind::Apply, title: name.clone(), playbook: Some(name), commit };
+    let subject = Subject { kind: RunKind::Apply, title: name.clone(), playbook: Some(name), commit };
     execute(&site, &machines, planned, &rollout, subject, &args.run)
 }
 

@@ -8,12 +8,12 @@ use super::hosts::HostArgs;
 use super::{Outcome, plan};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::cli::files::{git, load_playbook, playbook_dir, read_text};
-use crate::engine::planning::{Intent, Purpose, plan_fleet};
-use crate::engine::{Access, Hooks, Trouble};
+use crate::engine::planning::{HostRequest, Purpose, plan_fleet};
+use crate::engine::{Access, Hooks, ReadError};
 use crate::facts::FactsUsed;
-use crate::plan::records::journal::Kind;
+use crate::plan::records::journal::RunKind;
 use crate::plan::records::saved_plan::SavedPlan;
-use crate::plan::{Aim, Goal};
+use crate::plan::{Goal, Operation};
 use crate::playbook::Scope;
 
 #[derive(clap::Args)]
@@ -44,7 +44,7 @@ pub fn run(args: Args) -> Outcome {
     let commit =
         planned.iter().any(|host| host.job.is_some()).then(|| git::commit_of(&args.playbook)).flatten();
     let subject = Subject {
-        kind: Kind::Apply,
+        kind: RunKind::Apply,
         title: playbook.name().into(),
         playbook: Some(playbook.name().into()),
         commit,
@@ -79,20 +79,22 @@ fn apply_saved(saved: &SavedPlan, run: &RunArgs, mut hosts: HostArgs) -> Outcome
     let defaults = if has_variables { playbook_vars(&saved.playbook_path) } else { Default::default() };
     let facts_used = if has_variables { FactsUsed::everything() } else { FactsUsed::default() };
     let by_name: BTreeMap<_, _> = saved.hosts.iter().map(|host| (&host.name, host)).collect();
-    let planned = plan_fleet(&site.engine, &machines, Purpose::Apply, |machine, visit, diagnostics| {
+    let planned = plan_fleet(&site.engine, &machines, Purpose::Apply, |machine, reader, diagnostics| {
         let host = by_name.get(&machine.host.name);
         let Some((index, fingerprint)) = host.and_then(|host| host.planned.as_ref()) else {
-            return Err(Trouble::Blocked("it could not be read when the plan was saved; plan again".into()));
+            return Err(ReadError::Blocked(
+                "it could not be read when the plan was saved; plan again".into(),
+            ));
         };
         if let (Some(address), Access::Live(target)) =
             (host.and_then(|host| host.address.as_ref()), &machine.access)
             && *address != target.address()
         {
-            return Err(Trouble::Blocked(format!(
+            return Err(ReadError::Blocked(format!(
                 "its address was {address} when the plan was saved; plan again"
             )));
         }
-        let facts = visit.facts(&facts_used)?;
+        let facts = reader.facts(&facts_used)?;
         let scope = Scope { host: &machine.host, extra: &site.extra, facts: &facts };
         let hooks = Hooks::render(&saved.rollout, &defaults, scope, diagnostics);
         for problem in &mut diagnostics.0 {
@@ -100,11 +102,12 @@ fn apply_saved(saved: &SavedPlan, run: &RunArgs, mut hosts: HostArgs) -> Outcome
                 .help
                 .get_or_insert_with(|| "a saved plan holds no variables: give its -e options again".into());
         }
-        let goal = Goal { aim: Aim::Converge(saved.desired[*index].clone()), may_reboot: run.reboot };
-        Ok(Intent { goal, hooks, fingerprint: Some(fingerprint.clone()) })
+        let goal =
+            Goal { operation: Operation::Converge(saved.desired[*index].clone()), may_reboot: run.reboot };
+        Ok(HostRequest { goal, hooks, fingerprint: Some(fingerprint.clone()) })
     });
     let (title, commit) = (saved.playbook.clone(), saved.commit.clone());
-    let subject = Subject { kind: Kind::Apply, playbook: Some(title.clone()), title, commit };
+    let subject = Subject { kind: RunKind::Apply, playbook: Some(title.clone()), title, commit };
     execute(&site, &machines, planned, &saved.rollout, subject, run)
 }
 

@@ -7,7 +7,7 @@ use super::{Exit, Outcome, ReportFormat, print};
 use crate::analysis::audit::{self, Catalog, Check};
 use crate::base::diagnostic::Diagnostics;
 use crate::cli::files;
-use crate::engine::{Machine, Trouble, Visit};
+use crate::engine::{HostReader, Machine, ReadError};
 use crate::report::audit::{Collector, Report, Status};
 use crate::report::plan::platform;
 use crate::report::{audit_text, html, json, markdown};
@@ -48,8 +48,8 @@ pub fn run(args: Args) -> Outcome {
         let name = &machine.host.name;
         match checks {
             Ok((platform, checks)) => collector.add(name, platform, site.snapshot_note(name), checks),
-            Err(Trouble::Blocked(why)) => collector.add_unread(name, Status::Blocked, &why),
-            Err(Trouble::Unreachable(why)) => collector.add_unread(name, Status::Unreachable, &why),
+            Err(ReadError::Blocked(why)) => collector.add_unread(name, Status::Blocked, &why),
+            Err(ReadError::Unreachable(why)) => collector.add_unread(name, Status::Unreachable, &why),
         }
     }
     let report = collector.finish();
@@ -67,13 +67,13 @@ fn check<'e>(
     site: &Site,
     catalog: &Catalog<'e>,
     machine: &Machine,
-) -> Result<(String, Vec<Check<'e>>), Trouble> {
-    let mut visit = Visit::open(&site.engine, machine)?;
-    let facts = visit.facts(&catalog.facts_used(&machine.host))?;
+) -> Result<(String, Vec<Check<'e>>), ReadError> {
+    let mut reader = HostReader::open(&site.engine, machine)?;
+    let facts = reader.facts(&catalog.facts_used(&machine.host))?;
     let platform = platform(&facts, None);
     let selection = catalog.select(&machine.host, facts);
-    visit.read(selection.needs(&visit.snapshot))?;
-    let mut checks = selection.check(&visit.snapshot);
+    reader.read(selection.needs(&reader.snapshot))?;
+    let mut checks = selection.check(&reader.snapshot);
     if !site.view().verbose {
         checks.retain(|check| !matches!(check.outcome, audit::Outcome::Passed(_)));
     }

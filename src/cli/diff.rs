@@ -10,9 +10,9 @@ use crate::analysis::audit::{self, Catalog};
 use crate::analysis::diff::{Profile, State, differences, outliers};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::snapshot_files;
-use crate::engine::{Access, Machine, Trouble, Visit};
+use crate::engine::{Access, HostReader, Machine, ReadError};
 use crate::inventory::Host;
-use crate::plan::{Aim, Goal};
+use crate::plan::{Goal, Operation};
 use crate::report::diff::{FleetReport, Report, Side};
 use crate::report::{FORMAT, json};
 use crate::script::probe::Snapshot;
@@ -52,10 +52,10 @@ pub fn run(args: Args) -> Outcome {
         Err(exit) => return Ok(exit),
     };
     let profiles = [0, 1].map(|side| Profile::of(&snapshots[side]));
-    let sides = [(a, &profiles[0]), (b, &profiles[1])]
+    let variants = [(a, &profiles[0]), (b, &profiles[1])]
         .map(|(name, profile)| Side { name: name.clone(), description: profile.description.clone() });
     let checks = [0, 1].map(|side| catalog.check(&machines[side].host, &snapshots[side]));
-    let report = Report::new(sides, checks, differences(&profiles[0], &profiles[1]));
+    let report = Report::new(variants, checks, differences(&profiles[0], &profiles[1]));
     print(&match args.format {
         Format::Text => report.render(site.view()),
         Format::Json => json(&report),
@@ -84,7 +84,7 @@ fn find_outliers(args: Args) -> Outcome {
     for (machine, result) in machines.iter().zip(read) {
         match result {
             Ok(profile) => profiles.push((machine.host.name.as_str(), profile)),
-            Err(trouble) => drop(errors.insert(machine.host.name.clone(), trouble.reason().into())),
+            Err(error) => drop(errors.insert(machine.host.name.clone(), error.reason().into())),
         }
     }
     let report = FleetReport { format: FORMAT, groups: outliers::groups(&profiles), errors };
@@ -134,12 +134,12 @@ fn one_host(site: &Site, name: &str) -> Result<Machine, Diagnostics> {
     }
 }
 
-fn survey(site: &Site, machine: &Machine) -> Result<Snapshot, Trouble> {
-    let mut visit = Visit::open(&site.engine, machine)?;
-    visit.survey()?;
+fn survey(site: &Site, machine: &Machine) -> Result<Snapshot, ReadError> {
+    let mut reader = HostReader::open(&site.engine, machine)?;
+    reader.survey()?;
     // What the host's ledger names, which a plan on this snapshot reads.
-    visit.read_for(&Goal { aim: Aim::Converge(Default::default()), may_reboot: false })?;
-    Ok(visit.snapshot)
+    reader.read_for(&Goal { operation: Operation::Converge(Default::default()), may_reboot: false })?;
+    Ok(reader.snapshot)
 }
 
 /// Every machine's snapshot, or after saying why not, the exit code.
@@ -151,8 +151,8 @@ pub fn read(site: &Site, machines: &[Machine]) -> Result<Vec<Snapshot>, Exit> {
     {
         match result {
             Ok(snapshot) => snapshots.push(snapshot),
-            Err(trouble) => {
-                show(&Diagnostic::error(format!("{}: {}", machine.host.name, trouble.reason())).into());
+            Err(error) => {
+                show(&Diagnostic::error(format!("{}: {}", machine.host.name, error.reason())).into());
                 let is_bad_input =
                     matches!(machine.access, Access::Snapshot(_)) || exit == Some(Exit::Failed);
                 exit = Some(if is_bad_input { Exit::Failed } else { Exit::Partial });

@@ -11,7 +11,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::engine::planning::Planned;
 use crate::engine::rollout::{Approved, roll_out};
 use crate::engine::{Engine, Event, Machine};
-use crate::plan::records::journal::{Kind, Stamp};
+use crate::plan::records::journal::{RunKind, Stamp};
 use crate::playbook::desired::Rollout;
 use crate::report::run::{self, HostResult};
 use crate::report::{self, count, json, plan_text};
@@ -32,7 +32,7 @@ pub struct RunArgs {
 
 /// What a run is of.
 pub struct Subject {
-    pub kind: Kind,
+    pub kind: RunKind,
     pub title: String,
     pub playbook: Option<String>,
     pub commit: Option<String>,
@@ -65,7 +65,7 @@ pub fn execute<'s>(
         Format::Json => {}
     }
     if asks {
-        let verb = if subject.kind == Kind::Rollback { "Roll back" } else { "Change" };
+        let verb = if subject.kind == RunKind::Rollback { "Roll back" } else { "Change" };
         let reboots = report
             .hosts
             .iter()

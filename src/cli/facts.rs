@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::hosts::HostArgs;
 use super::{Format, Outcome, print};
 use crate::base::diagnostic::Diagnostics;
-use crate::engine::Visit;
+use crate::engine::HostReader;
 use crate::facts::{Facts, FactsUsed};
 use crate::report::style::{BAD, BOLD, DIM, PLAIN, Table, paint, paragraph};
 use crate::report::{FORMAT, json};
@@ -44,13 +44,13 @@ struct HostFacts {
 pub fn run(args: Args) -> Outcome {
     let site = args.hosts.open(None, Diagnostics::default())?;
     let machines = site.select(&args.pattern)?;
-    let read = site
-        .engine
-        .read_all(&machines, |machine| Visit::open(&site.engine, machine)?.facts(&FactsUsed::everything()));
+    let read = site.engine.read_all(&machines, |machine| {
+        HostReader::open(&site.engine, machine)?.facts(&FactsUsed::everything())
+    });
     let exit = site.exit_after_reading(&read);
     let hosts = machines.iter().zip(read).map(|(machine, facts)| HostFacts {
         name: machine.host.name.clone(),
-        error: facts.as_ref().err().map(|trouble| trouble.reason().into()),
+        error: facts.as_ref().err().map(|error| error.reason().into()),
         facts: facts.ok(),
     });
     let report = Report { format: FORMAT, hosts: hosts.collect() };

@@ -3,7 +3,7 @@
 use super::hosts::HostArgs;
 use super::{Format, Outcome, print};
 use crate::base::diagnostic::Diagnostics;
-use crate::engine::{Trouble, Visit};
+use crate::engine::{HostReader, ReadError};
 use crate::plan::records::journal::History;
 use crate::report::history::{HostHistory, Report};
 use crate::report::{FORMAT, json};
@@ -26,12 +26,12 @@ pub fn run(args: Args) -> Outcome {
     let site = args.hosts.open(None, Diagnostics::default())?;
     let machines = site.select(&args.pattern)?;
     let histories = site.engine.read_all(&machines, |machine| {
-        let mut visit = Visit::open(&site.engine, machine)?;
-        visit.read(vec![History::query()])?;
-        History::read(&visit.snapshot).map_err(Trouble::Blocked)
+        let mut reader = HostReader::open(&site.engine, machine)?;
+        reader.read(vec![History::query()])?;
+        History::read(&reader.snapshot).map_err(ReadError::Blocked)
     });
     let hosts = machines.iter().zip(&histories).map(|(machine, history)| {
-        HostHistory::new(&machine.host.name, history.as_ref().map_err(Trouble::reason))
+        HostHistory::new(&machine.host.name, history.as_ref().map_err(ReadError::reason))
     });
     let report = Report { format: FORMAT, hosts: hosts.collect() };
     print(&match args.format {

@@ -10,7 +10,7 @@ use super::{Exit, show};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::snapshot_files;
 use crate::engine::transport::{Choice, Options, Target};
-use crate::engine::{Access, Engine, Machine, Trouble};
+use crate::engine::{Access, Engine, Machine, ReadError};
 use crate::inventory::{Inventory, Vars};
 use crate::playbook::variable;
 use crate::report::plan_text::View;
@@ -261,8 +261,8 @@ impl Site {
     }
 
     /// The exit code of a command that only reads.
-    pub fn exit_after_reading<T>(&self, hosts: &[Result<T, Trouble>]) -> Exit {
-        self.exit_after(hosts.iter().filter_map(|host| host.as_ref().err()).map(Trouble::outcome))
+    pub fn exit_after_reading<T>(&self, hosts: &[Result<T, ReadError>]) -> Exit {
+        self.exit_after(hosts.iter().filter_map(|host| host.as_ref().err()).map(ReadError::outcome))
     }
 }
 

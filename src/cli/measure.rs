@@ -9,9 +9,9 @@ use super::{Format, Outcome, plan, print, show};
 use crate::analysis::measure::Verdict;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::cli::files::git;
-use crate::engine::measure::{self, Method, Subject, read_sides, untouched};
-use crate::engine::{Command, Event, Hooks, Machine, Visit};
-use crate::plan::records::journal::{Kind, Stamp};
+use crate::engine::measure::{self, Method, Subject, read_variants, untouched};
+use crate::engine::{Command, Event, Hooks, HostReader, Machine};
+use crate::plan::records::journal::{RunKind, Stamp};
 use crate::playbook::{Bound, Scope};
 use crate::report::measure::{HostMeasure, Report, preview};
 use crate::report::run::Outcome as Ending;
@@ -55,7 +55,12 @@ pub fn run(args: Args) -> Outcome {
     let commit = git::commit_of(&args.playbook);
     let stamp = || {
         let (title, commit) = (playbook.name().to_owned(), commit.clone());
-        execute::stamp(execute::Subject { kind: Kind::Measure, playbook: Some(title.clone()), title, commit })
+        execute::stamp(execute::Subject {
+            kind: RunKind::Measure,
+            playbook: Some(title.clone()),
+            title,
+            commit,
+        })
     };
     let unit = benchmark.parser.unit();
     let mut failures = 0;
@@ -122,8 +127,8 @@ fn prepare<'s>(
     method: &Method,
     diagnostics: &mut Diagnostics,
 ) -> Result<Subject<'s>, (Ending, Vec<String>)> {
-    let mut visit = Visit::open(&site.engine, machine).map_err(untouched)?;
-    let facts = visit.facts(&bound.facts_used(&machine.host, &site.extra)).map_err(untouched)?;
+    let mut reader = HostReader::open(&site.engine, machine).map_err(untouched)?;
+    let facts = reader.facts(&bound.facts_used(&machine.host, &site.extra)).map_err(untouched)?;
     let (scope, vars) =
         (Scope { host: &machine.host, extra: &site.extra, facts: &facts }, bound.playbook.vars());
     let desired = bound.desired(scope, diagnostics);
@@ -133,15 +138,15 @@ fn prepare<'s>(
     let (Ok(command), false) = (command, diagnostics.has_errors()) else {
         return Err((Ending::Blocked, vec!["the playbook has errors".into()]));
     };
-    let sides = read_sides(&mut visit, &desired, method.may_reboot)?;
-    diagnostics.0.extend_from_slice(&sides.plan(crate::analysis::measure::Side::With).conflicts);
+    let variants = read_variants(&mut reader, &desired, method.may_reboot)?;
+    diagnostics.0.extend_from_slice(&variants.plan(crate::analysis::measure::Variant::With).conflicts);
     Ok(Subject {
         machine,
         desired,
         command,
         hooks,
-        contrasts: sides.contrasts(),
-        reboots: sides.needs_reboot(),
+        contrasts: variants.contrasts(),
+        reboots: variants.needs_reboot(),
     })
 }
 

@@ -6,11 +6,11 @@ use super::hosts::{HostArgs, Site};
 use super::{Exit, Outcome, ReportFormat, print, show};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::cli::files::{self, load_playbook, playbook_dir, read_text};
-use crate::engine::planning::{Intent, Planned, Purpose, plan_fleet};
+use crate::engine::planning::{HostRequest, Planned, Purpose, plan_fleet};
 use crate::engine::{Access, Hooks, Machine};
 use crate::plan::records::saved_plan::{self, SavedHost, SavedPlan};
 use crate::plan::waves::schedule;
-use crate::plan::{Aim, Goal};
+use crate::plan::{Goal, Operation};
 use crate::playbook::desired::Rollout;
 use crate::playbook::{Bound, Playbook, Scope, variable};
 use crate::report::plan::{Report, Summary, Wave};
@@ -95,13 +95,13 @@ pub fn plan_playbook<'s>(
     may_reboot: bool,
     purpose: Purpose,
 ) -> Vec<Planned<'s>> {
-    plan_fleet(&site.engine, machines, purpose, |machine, visit, diagnostics| {
-        let facts = visit.facts(&bound.facts_used(&machine.host, &site.extra))?;
+    plan_fleet(&site.engine, machines, purpose, |machine, reader, diagnostics| {
+        let facts = reader.facts(&bound.facts_used(&machine.host, &site.extra))?;
         let scope = Scope { host: &machine.host, extra: &site.extra, facts: &facts };
-        let goal = Goal { aim: Aim::Converge(bound.desired(scope, diagnostics)), may_reboot };
+        let goal = Goal { operation: Operation::Converge(bound.desired(scope, diagnostics)), may_reboot };
         let hooks = (purpose == Purpose::Apply)
             .then(|| Hooks::render(rollout, bound.playbook.vars(), scope, diagnostics));
-        Ok(Intent { goal, hooks: hooks.unwrap_or_default(), fingerprint: None })
+        Ok(HostRequest { goal, hooks: hooks.unwrap_or_default(), fingerprint: None })
     })
 }
 
@@ -174,7 +174,7 @@ fn save(
     let mut hosts = vec![];
     for (machine, host) in machines.iter().zip(planned) {
         let planned = host.approved.as_ref().and_then(|(goal, fingerprint)| {
-            let Aim::Converge(desired) = &goal.aim else { return None };
+            let Operation::Converge(desired) = &goal.operation else { return None };
             let index = all_desired.iter().rposition(|other| other == desired).unwrap_or_else(|| {
                 all_desired.push(desired.clone());
                 all_desired.len() - 1

@@ -7,11 +7,11 @@ use super::execute::{RunArgs, Subject, execute};
 use super::hosts::{HostArgs, Site};
 use super::{Outcome, plan, show};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
-use crate::engine::planning::{Intent, Purpose, plan_fleet};
-use crate::engine::{Hooks, Machine, Trouble, Visit};
-use crate::plan::records::journal::{Header, History, Kind};
+use crate::engine::planning::{HostRequest, Purpose, plan_fleet};
+use crate::engine::{Hooks, HostReader, Machine, ReadError};
+use crate::plan::records::journal::{Header, History, RunKind};
 use crate::plan::records::ledger::{self, Ledger};
-use crate::plan::{Aim, Goal, Scope, basics};
+use crate::plan::{Goal, Operation, RollbackScope, basics};
 use crate::playbook;
 
 #[derive(clap::Args)]
@@ -62,43 +62,43 @@ pub fn run(args: Args) -> Outcome {
     let records = read_records(&site, &mut machines);
     let scope = scope(&args, &records)?;
     let title = match &scope {
-        Scope::Run(id) => format!("run {id}"),
-        Scope::Playbook(name) => name.clone(),
-        Scope::All => "everything".into(),
+        RollbackScope::Run(id) => format!("run {id}"),
+        RollbackScope::Playbook(name) => name.clone(),
+        RollbackScope::All => "everything".into(),
     };
     let newest = records.in_force.values().rfind(|run| scope.includes(run));
     let rollout = match &playbook {
         Some(playbook) => playbook.rollout(&site.extra)?,
         None => newest.map(|run| run.pacing.clone()).unwrap_or_default(),
     };
-    let planned = plan_fleet(&site.engine, &machines, Purpose::Apply, |machine, visit, diagnostics| {
+    let planned = plan_fleet(&site.engine, &machines, Purpose::Apply, |machine, reader, diagnostics| {
         let mut hooks = Hooks::default();
         if let Some(bound) = &bound {
-            let facts = visit.facts(&bound.facts_used(&machine.host, &site.extra))?;
+            let facts = reader.facts(&bound.facts_used(&machine.host, &site.extra))?;
             let scope = playbook::Scope { host: &machine.host, extra: &site.extra, facts: &facts };
             hooks = Hooks::render(&rollout, bound.playbook.vars(), scope, diagnostics);
         }
-        Ok(Intent {
-            goal: Goal { aim: Aim::Rollback(scope.clone()), may_reboot: args.run_args.reboot },
+        Ok(HostRequest {
+            goal: Goal { operation: Operation::Rollback(scope.clone()), may_reboot: args.run_args.reboot },
             hooks,
             fingerprint: None,
         })
     });
-    let subject = Subject { kind: Kind::Rollback, title, playbook: args.playbook, commit: None };
+    let subject = Subject { kind: RunKind::Rollback, title, playbook: args.playbook, commit: None };
     execute(&site, &machines, planned, &rollout, subject, &args.run_args)
 }
 
 /// A host that cannot be reached now is not waited for a second time.
 fn read_records(site: &Site, machines: &mut [Machine]) -> Records {
-    let read = site.engine.read_all(machines, |machine| -> Result<_, Trouble> {
-        let mut visit = Visit::open(&site.engine, machine)?;
+    let read = site.engine.read_all(machines, |machine| -> Result<_, ReadError> {
+        let mut reader = HostReader::open(&site.engine, machine)?;
         let queries = || [basics(), vec![History::query()]].concat();
-        visit.read(queries())?;
-        visit.take_over()?;
-        visit.read(queries())?;
+        reader.read(queries())?;
+        reader.take_over()?;
+        reader.read(queries())?;
         let ledger =
-            visit.snapshot.value(ledger::PATH).and_then(|text| Ledger::parse(text).ok()).unwrap_or_default();
-        Ok((History::read(&visit.snapshot).map_err(Trouble::Blocked)?, ledger, visit.recovered))
+            reader.snapshot.value(ledger::PATH).and_then(|text| Ledger::parse(text).ok()).unwrap_or_default();
+        Ok((History::read(&reader.snapshot).map_err(ReadError::Blocked)?, ledger, reader.recovered))
     });
     let mut records = Records { is_complete: true, ..Records::default() };
     for (machine, result) in machines.iter_mut().zip(read) {
@@ -113,9 +113,9 @@ fn read_records(site: &Site, machines: &mut [Machine]) -> Records {
                     .extend(history.entries.iter().filter_map(|entry| entry.header.run.playbook.clone()));
                 records.runs.extend(history.entries.into_iter().map(|entry| entry.header.run.id));
             }
-            Err(trouble) => {
+            Err(error) => {
                 records.is_complete = false;
-                if let Trouble::Unreachable(why) = trouble {
+                if let ReadError::Unreachable(why) = error {
                     machine.access = crate::engine::Access::Missing(why);
                 }
             }
@@ -124,7 +124,7 @@ fn read_records(site: &Site, machines: &mut [Machine]) -> Records {
     records
 }
 
-fn scope(args: &Args, records: &Records) -> Result<Scope, Diagnostic> {
+fn scope(args: &Args, records: &Records) -> Result<RollbackScope, Diagnostic> {
     let known = |noun: &str, name: &String, names: &BTreeSet<String>| {
         let error = Diagnostic::error(format!("no selected host knows the {noun} {name}"))
             .help("`kerntune history` lists the runs");
@@ -135,9 +135,9 @@ fn scope(args: &Args, records: &Records) -> Result<Scope, Diagnostic> {
         }
     };
     match (&args.run, &args.playbook) {
-        (Some(id), _) => known("run", id, &records.runs).map(Scope::Run),
-        (_, Some(name)) => known("playbook", name, &records.playbooks).map(Scope::Playbook),
-        _ if args.all => Ok(Scope::All),
+        (Some(id), _) => known("run", id, &records.runs).map(RollbackScope::Run),
+        (_, Some(name)) => known("playbook", name, &records.playbooks).map(RollbackScope::Playbook),
+        _ if args.all => Ok(RollbackScope::All),
         _ => {
             let newest = records.newest_of_each.last().cloned();
             if newest.is_none() && records.is_complete {
@@ -146,7 +146,7 @@ fn scope(args: &Args, records: &Records) -> Result<Scope, Diagnostic> {
                 let warning = Diagnostic::warning("a host that could not be read may have a newer run");
                 show(&warning.help("--run names the one to take back").into());
             }
-            Ok(Scope::Run(newest.unwrap_or_default()))
+            Ok(RollbackScope::Run(newest.unwrap_or_default()))
         }
     }
 }

@@ -10,10 +10,10 @@ use super::hosts::HostArgs;
 use super::{Exit, Format, Outcome, plan, print};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::engine::snapshot_files;
-use crate::engine::{Trouble, Visit};
+use crate::engine::{HostReader, ReadError};
 use crate::facts::FactsUsed;
 use crate::plan::records::full_snapshot::Label;
-use crate::plan::{Aim, Goal};
+use crate::plan::{Goal, Operation};
 use crate::playbook::Scope;
 use crate::report::style::{BAD, PLAIN, paint};
 use crate::report::{FORMAT, count, json};
@@ -68,29 +68,32 @@ pub fn run(args: Args) -> Outcome {
     let (taken, known_groups) =
         (humantime::format_rfc3339_seconds(SystemTime::now()).to_string(), site.inventory.group_names());
 
-    let results = site.engine.read_all(&machines, |machine| -> Result<_, Trouble> {
-        let mut visit = Visit::open(&site.engine, machine)?;
-        visit.survey()?;
-        let scope =
-            Scope { host: &machine.host, extra: &site.extra, facts: &visit.facts(&FactsUsed::everything())? };
+    let results = site.engine.read_all(&machines, |machine| -> Result<_, ReadError> {
+        let mut reader = HostReader::open(&site.engine, machine)?;
+        reader.survey()?;
+        let scope = Scope {
+            host: &machine.host,
+            extra: &site.extra,
+            facts: &reader.facts(&FactsUsed::everything())?,
+        };
         // With no playbook this still reads what the host's ledger names.
         let mut problems = Diagnostics::default();
         let desired = bound.as_ref().map(|bound| bound.desired(scope, &mut problems)).unwrap_or_default();
         if let Some(error) = problems.0.iter().find(|problem| problem.severity == Severity::Error) {
             return Ok(Err(format!("the playbook has an error: {}", error.message)));
         }
-        visit.read_for(&Goal { aim: Aim::Converge(desired), may_reboot: false })?;
+        reader.read_for(&Goal { operation: Operation::Converge(desired), may_reboot: false })?;
         let (host, groups) = (machine.host.name.clone(), machine.host.groups.clone());
         let label =
             Label { host, groups, known_groups: known_groups.clone(), taken: taken.clone(), edited: None };
-        Ok(snapshot_files::write(&args.out, &label, visit.snapshot))
+        Ok(snapshot_files::write(&args.out, &label, reader.snapshot))
     });
     let exit = match results.iter().any(|result| matches!(result, Ok(Err(_)))) {
         true => Exit::Failed,
         false => site.exit_after_reading(&results),
     };
     let hosts = machines.iter().zip(results).map(|(machine, result)| {
-        let written = result.unwrap_or_else(|trouble| Err(trouble.reason().into()));
+        let written = result.unwrap_or_else(|error| Err(error.reason().into()));
         Saved {
             name: machine.host.name.clone(),
             error: written.as_ref().err().cloned(),

@@ -3,12 +3,12 @@
 use std::time::{Duration, Instant};
 
 use super::pending::{NOTHING_CHANGED, Pending, Stop};
-use super::planning::{Job, Kept};
+use super::planning::{CachedPlan, QueuedHost};
 use super::session::Session;
-use super::{Engine, Hooks, Machine, Trouble, Visit, hooks, reboot, trial};
-use crate::mechanism::{Host, Impact};
+use super::{Engine, Hooks, HostReader, Machine, ReadError, hooks, reboot, trial};
+use crate::mechanism::{HostState, Impact};
 use crate::plan::records::journal::Stamp;
-use crate::plan::{self, Aim, Goal, HostPlan, Row, State, Verdict, Work};
+use crate::plan::{self, Actions, Goal, HostPlan, Operation, Row, State, Verdict};
 use crate::playbook::desired::Rollout;
 use crate::report::run::{HostResult, Outcome};
 use crate::script::probe::{Query, Snapshot};
@@ -20,7 +20,7 @@ const FRESH: Duration = Duration::from_secs(2);
 pub type Ended = (Outcome, Vec<String>);
 
 /// All that is fixed about one host's run.
-pub struct Task<'a> {
+pub struct HostRun<'a> {
     pub goal: &'a Goal,
     pub stamp: &'a Stamp,
     pub rollout: &'a Rollout,
@@ -33,28 +33,28 @@ pub struct Task<'a> {
 
 pub fn converge<'e>(
     engine: &'e Engine,
-    job: Job<'e>,
+    job: QueuedHost<'e>,
     approved: &(Goal, String),
     stamp: &Stamp,
     rollout: &Rollout,
 ) -> HostResult {
-    let Job { machine, hooks, kept } = job;
+    let QueuedHost { machine, hooks, cached } = job;
     let (name, (goal, fingerprint)) = (&machine.host.name, approved);
-    let (visit, plan) = match current_plan(engine, machine, kept, goal) {
+    let (reader, plan) = match current_plan(engine, machine, cached, goal) {
         Ok(current) => current,
-        Err(trouble) => return HostResult::new(name, trouble.outcome(), vec![trouble.reason().into()]),
+        Err(error) => return HostResult::new(name, error.outcome(), vec![error.reason().into()]),
     };
-    if plan.verdict() == Verdict::InSync && plan.work.is_empty() {
+    if plan.verdict() == Verdict::InSync && plan.actions.is_empty() {
         return HostResult::new(name, Outcome::InSync, vec![]);
     }
     let is_as_approved = plan.fingerprint() == *fingerprint && plan.verdict() != Verdict::Blocked;
-    let Some(mut session) = visit.session.filter(|_| is_as_approved) else {
+    let Some(mut session) = reader.session.filter(|_| is_as_approved) else {
         let why = "it has changed since the plan was made; plan again";
         return HostResult::new(name, Outcome::Blocked, vec![why.into()]);
     };
 
-    let queries = plan::needs(goal, &visit.snapshot);
-    let mut task = Task { goal, stamp, rollout, hooks: &hooks, plan, snapshot: visit.snapshot, queries };
+    let queries = plan::needs(goal, &reader.snapshot);
+    let mut task = HostRun { goal, stamp, rollout, hooks: &hooks, plan, snapshot: reader.snapshot, queries };
     let success = task.success(name);
     let mut is_drained = false;
     let ended = if task.plan.boot.as_ref().is_some_and(|boot| boot.trial) {
@@ -80,22 +80,22 @@ pub fn converge<'e>(
 fn current_plan<'e>(
     engine: &'e Engine,
     machine: &'e Machine,
-    kept: Option<Box<Kept<'e>>>,
+    cached: Option<Box<CachedPlan<'e>>>,
     goal: &Goal,
-) -> Result<(Visit<'e>, HostPlan), Trouble> {
-    if let Some(kept) = kept {
-        let Kept { mut visit, plan, made } = *kept;
+) -> Result<(HostReader<'e>, HostPlan), ReadError> {
+    if let Some(cached) = cached {
+        let CachedPlan { mut reader, plan, made } = *cached;
         if made.elapsed() < FRESH {
-            return Ok((visit, plan));
+            return Ok((reader, plan));
         }
-        visit.snapshot = Snapshot::default();
-        if let Ok(plan) = visit.plan_to_apply(goal) {
-            return Ok((visit, plan));
+        reader.snapshot = Snapshot::default();
+        if let Ok(plan) = reader.plan_to_apply(goal) {
+            return Ok((reader, plan));
         }
     }
-    let mut visit = Visit::open(engine, machine)?;
-    let plan = visit.plan_to_apply(goal)?;
-    Ok((visit, plan))
+    let mut reader = HostReader::open(engine, machine)?;
+    let plan = reader.plan_to_apply(goal)?;
+    Ok((reader, plan))
 }
 
 /// Only a host that is wholly on its old settings or its new ones goes back into service.
@@ -115,16 +115,16 @@ pub fn undrain(
     })
 }
 
-impl Task<'_> {
+impl HostRun<'_> {
     fn reboots(&self) -> bool {
-        self.goal.may_reboot && self.plan.work.needs_reboot
+        self.goal.may_reboot && self.plan.actions.needs_reboot
     }
 
     /// The host's result if all goes well.
     fn success(&self, name: &str) -> HostResult {
         let rebooted = self.reboots();
         let changed = rebooted || self.plan.verdict() == Verdict::ToChange;
-        let outcome = if self.plan.work.needs_reboot && !rebooted {
+        let outcome = if self.plan.actions.needs_reboot && !rebooted {
             Outcome::AwaitingReboot
         } else if changed {
             Outcome::Changed
@@ -135,11 +135,11 @@ impl Task<'_> {
     }
 
     pub fn is_rollback(&self) -> bool {
-        matches!(self.goal.aim, Aim::Rollback(_))
+        matches!(self.goal.operation, Operation::Rollback(_))
     }
 
     pub fn boot_id(&self) -> &str {
-        Host::new(&self.snapshot).boot_id().unwrap_or_default()
+        HostState::new(&self.snapshot).boot_id().unwrap_or_default()
     }
 
     pub fn pending<'p, 'e>(&'p self, session: &'p mut Session<'e>) -> Pending<'p, 'e> {
@@ -154,11 +154,11 @@ impl Task<'_> {
             *is_drained = !matches!(drained, Err(Stop::Refused(_)));
             drained?;
         }
-        let steps = self.plan.work.live_steps();
+        let steps = self.plan.actions.live_steps();
         if steps.is_empty() {
             return Ok(vec![]);
         }
-        let has_bond = Host::new(&self.snapshot).nics().iter().any(|nic| nic.master.is_some());
+        let has_bond = HostState::new(&self.snapshot).nics().iter().any(|nic| nic.master.is_some());
         let snapshot = pending.change_live(&steps, has_bond)?;
         self.verify(
             &snapshot,
@@ -203,7 +203,7 @@ fn describe_left(row: &Row) -> String {
     }
 }
 
-fn apply(session: &mut Session, task: &Task, is_drained: &mut bool) -> Result<(), Ended> {
+fn apply(session: &mut Session, task: &HostRun, is_drained: &mut bool) -> Result<(), Ended> {
     let mut pending = task.pending(session);
     match apply_pending(&mut pending, task, is_drained) {
         Ok(missed) if missed.is_empty() => {}
@@ -214,16 +214,16 @@ fn apply(session: &mut Session, task: &Task, is_drained: &mut bool) -> Result<()
 }
 
 /// Returns what a rollback could not take back.
-fn apply_pending(pending: &mut Pending, task: &Task, is_drained: &mut bool) -> Result<Vec<String>, Stop> {
+fn apply_pending(pending: &mut Pending, task: &HostRun, is_drained: &mut bool) -> Result<Vec<String>, Stop> {
     let left = task.change_live(pending, is_drained)?;
     if task.plan.verdict() == Verdict::ToChange && !task.reboots() {
         pending.hook(task.hooks.health.as_ref())?;
     }
     pending.session.report("storing it for the next boot");
     if task.is_rollback() {
-        return store_rollback(pending, &task.plan.work, &left);
+        return store_rollback(pending, &task.plan.actions, &left);
     }
-    let snapshot = pending.advance_and_read(&task.plan.work.stored_steps())?;
+    let snapshot = pending.advance_and_read(&task.plan.actions.stored_steps())?;
     task.verify(&snapshot, |row| row.state.is_change(), &[])?;
     pending.commit(true)?;
     Ok(vec![])
@@ -231,19 +231,19 @@ fn apply_pending(pending: &mut Pending, task: &Task, is_drained: &mut bool) -> R
 
 /// The ledger keeps what a rollback could not take back, so that the next one tries it again. `left` holds the
 /// values that did not return.
-fn store_rollback(pending: &mut Pending, work: &Work, left: &[Row]) -> Result<Vec<String>, Stop> {
+fn store_rollback(pending: &mut Pending, actions: &Actions, left: &[Row]) -> Result<Vec<String>, Stop> {
     let missed_live = std::mem::take(&mut pending.has_missed);
-    pending.store(&[work.files.clone(), work.boot_steps()].concat())?;
+    pending.store(&[actions.files.clone(), actions.boot_steps()].concat())?;
 
-    let mut ledger = work.after.clone();
-    for original in &work.before.originals {
+    let mut ledger = actions.after.clone();
+    for original in &actions.before.originals {
         let is_left = left.iter().any(|row| row.section == original.section && row.name == original.label);
         if is_left && !ledger.originals.contains(original) {
             ledger.originals.push(original.clone());
         }
     }
-    if !pending.has_missed && ledger != work.before {
-        pending.store(&[ledger.step(work.ledger_text.as_deref())])?;
+    if !pending.has_missed && ledger != actions.before {
+        pending.store(&[ledger.step(actions.ledger_text.as_deref())])?;
     }
 
     let mut missed: Vec<_> = left.iter().map(describe_left).collect();
@@ -256,17 +256,17 @@ fn store_rollback(pending: &mut Pending, work: &Work, left: &[Row]) -> Result<Ve
 }
 
 /// An undo is believed no more than a change is.
-pub fn check_undone(session: &mut Session, task: &Task, (outcome, mut details): Ended) -> Ended {
+pub fn check_undone(session: &mut Session, task: &HostRun, (outcome, mut details): Ended) -> Ended {
     let mut snapshot = Snapshot::default();
     let limit = session.engine.timeout;
     if outcome != Outcome::RolledBack || session.probe(task.queries.clone(), &mut snapshot, limit).is_err() {
         return (outcome, details);
     }
-    let host = Host::new(&snapshot);
+    let host = HostState::new(&snapshot);
     if host.boot_id() != Some(task.boot_id()) {
         return (outcome, details);
     }
-    let stuck = task.plan.work.moves.iter().filter_map(|change| {
+    let stuck = task.plan.actions.changes.iter().filter_map(|change| {
         let now =
             change.knob.read(&host).value().filter(|now| !change.knob.same(&change.from.text, &now.text))?;
         Some(format!("{} stays at {}, and was {}", change.knob, now.text, change.from.text))
@@ -277,7 +277,7 @@ pub fn check_undone(session: &mut Session, task: &Task, (outcome, mut details): 
 }
 
 /// For a host that cannot try a boot first. The run is committed by now.
-fn reboot_into_stored(session: &mut Session, task: &Task) -> Result<(), Ended> {
+fn reboot_into_stored(session: &mut Session, task: &HostRun) -> Result<(), Ended> {
     session.report("rebooting");
     let deadline = Instant::now() + task.rollout.reboot_timeout;
     // The answer may not get out before the host goes down.

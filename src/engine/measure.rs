@@ -5,17 +5,17 @@
 
 use std::time::{Duration, Instant};
 
-use super::converge::{self, Ended, Task, check_undone, converge};
+use super::converge::{self, Ended, HostRun, check_undone, converge};
 use super::hooks::Command;
 use super::pending::{NOTHING_CHANGED, Pending, Stop};
-use super::planning::Job;
+use super::planning::QueuedHost;
 use super::session::Session;
-use super::{Engine, Event, Hooks, Machine, Trouble, Visit, trial};
-use crate::analysis::measure::variants::{Contrast, Sides};
-use crate::analysis::measure::{Estimate, Sample, Side, live_order, reboot_order};
-use crate::mechanism::{self, Host};
-use crate::plan::records::journal::{Kind, Stamp};
-use crate::plan::{self, Aim, Goal};
+use super::{Engine, Event, Hooks, HostReader, Machine, ReadError, trial};
+use crate::analysis::measure::variants::{Contrast, Variants};
+use crate::analysis::measure::{Estimate, Sample, Variant, live_order, reboot_order};
+use crate::mechanism::{self, HostState};
+use crate::plan::records::journal::{RunKind, Stamp};
+use crate::plan::{self, Goal, Operation};
 use crate::playbook::benchmark::Benchmark;
 use crate::playbook::desired::{Desired, Rollout};
 use crate::report::run::{HostResult, Outcome};
@@ -53,28 +53,35 @@ pub struct Measured {
 }
 
 /// Reads a host and works out its two sides, or why it cannot be measured.
-pub fn read_sides(visit: &mut Visit, desired: &Desired, may_reboot: bool) -> Result<Sides, Ended> {
-    visit.plan_to_apply(&Goal { aim: Aim::Converge(desired.clone()), may_reboot }).map_err(untouched)?;
+pub fn read_variants(
+    reader: &mut HostReader,
+    desired: &Desired,
+    may_reboot: bool,
+) -> Result<Variants, Ended> {
+    reader
+        .plan_to_apply(&Goal { operation: Operation::Converge(desired.clone()), may_reboot })
+        .map_err(untouched)?;
     let blocked = |why: &str| Err((Outcome::Blocked, vec![why.into()]));
-    if !Host::new(&visit.snapshot).was_read_as_root() {
-        return blocked(Host::TAKES_ROOT);
+    if !HostState::new(&reader.snapshot).was_read_as_root() {
+        return blocked(HostState::TAKES_ROOT);
     }
-    let sides = Sides::of(desired, may_reboot, &visit.snapshot).map_err(|why| (Outcome::Blocked, why))?;
-    if sides.needs_reboot() && visit.session.as_ref().is_some_and(|session| session.target.is_local()) {
+    let variants =
+        Variants::of(desired, may_reboot, &reader.snapshot).map_err(|why| (Outcome::Blocked, why))?;
+    if variants.needs_reboot() && reader.session.as_ref().is_some_and(|session| session.target.is_local()) {
         return blocked("kerntune cannot watch the reboot of the machine that it runs on");
     }
-    Ok(sides)
+    Ok(variants)
 }
 
-pub fn untouched(trouble: Trouble) -> Ended {
-    (trouble.outcome(), vec![trouble.reason().into()])
+pub fn untouched(error: ReadError) -> Ended {
+    (error.outcome(), vec![error.reason().into()])
 }
 
 pub fn measure(engine: &Engine, subject: &mut Subject, method: &Method, stamp: &Stamp) -> Measured {
     // The host is drained once for all its switches, so they must not see the hook.
     let drain = subject.hooks.drain.take();
     let mut runs = Runs { subject, method, stamp, samples: vec![], benchmark_failed: false };
-    let ended = runs.visit(engine, drain.as_ref());
+    let ended = runs.reader(engine, drain.as_ref());
     let Runs { samples, benchmark_failed, .. } = runs;
     subject.hooks.drain = drain;
     let too_few = || (Outcome::Failed, vec!["the runs were too few for an interval".into()]);
@@ -85,13 +92,16 @@ pub fn measure(engine: &Engine, subject: &mut Subject, method: &Method, stamp: &
 /// An ordinary apply, with its own checks and its own line in the history.
 pub fn keep<'e>(engine: &'e Engine, subject: Subject<'e>, method: &Method, stamp: &Stamp) -> HostResult {
     let Subject { machine, desired, hooks, .. } = subject;
-    let goal = Goal { aim: Aim::Converge(desired), may_reboot: method.may_reboot };
-    match Visit::open(engine, machine).and_then(|mut visit| visit.plan_to_apply(&goal)).map_err(untouched) {
+    let goal = Goal { operation: Operation::Converge(desired), may_reboot: method.may_reboot };
+    match HostReader::open(engine, machine)
+        .and_then(|mut reader| reader.plan_to_apply(&goal))
+        .map_err(untouched)
+    {
         Ok(plan) => {
-            let stamp = Stamp { kind: Kind::Apply, ..stamp.clone() };
+            let stamp = Stamp { kind: RunKind::Apply, ..stamp.clone() };
             converge(
                 engine,
-                Job { machine, hooks, kept: None },
+                QueuedHost { machine, hooks, cached: None },
                 &(goal, plan.fingerprint()),
                 &stamp,
                 method.rollout,
@@ -110,19 +120,21 @@ struct Runs<'a> {
 }
 
 impl<'a> Runs<'a> {
-    fn visit(&mut self, engine: &'a Engine, drain: Option<&Command>) -> Result<(), Ended> {
+    fn reader(&mut self, engine: &'a Engine, drain: Option<&Command>) -> Result<(), Ended> {
         let Subject { machine, desired, hooks, contrasts, .. } = self.subject;
-        let mut visit = Visit::open(engine, machine).map_err(untouched)?;
-        let sides = read_sides(&mut visit, desired, self.method.may_reboot)?;
-        let (Some(mut session), true) = (visit.session, sides.contrasts() == *contrasts) else {
+        let mut reader = HostReader::open(engine, machine).map_err(untouched)?;
+        let variants = read_variants(&mut reader, desired, self.method.may_reboot)?;
+        let (Some(mut session), true) = (reader.session, variants.contrasts() == *contrasts) else {
             return Err(changed_meanwhile());
         };
-        let disrupts = sides.needs_reboot() || sides.resets_links();
+        let disrupts = variants.needs_reboot() || variants.resets_links();
         let drained = drain.filter(|_| disrupts).map_or(Ok(()), |drain| drain.run(&mut session));
         let ended =
-            drained.map_err(|failure| self.stopped(failure.into())).and_then(|()| match sides.found {
-                Some(found) if sides.needs_reboot() => self.across_boots(&mut session, found, visit.snapshot),
-                _ => self.within_one_run(&mut session, &sides, visit.snapshot),
+            drained.map_err(|failure| self.stopped(failure.into())).and_then(|()| match variants.found {
+                Some(found) if variants.needs_reboot() => {
+                    self.across_boots(&mut session, found, reader.snapshot)
+                }
+                _ => self.within_one_run(&mut session, &variants, reader.snapshot),
             });
         let Some(undrain) = hooks.undrain.as_ref().filter(|_| disrupts) else { return ended };
         let failure = match &ended {
@@ -144,17 +156,23 @@ impl<'a> Runs<'a> {
         }
     }
 
-    fn task<'t>(&self, sides: &'t Sides, side: Side, stamp: &'t Stamp, snapshot: Snapshot) -> Task<'t>
+    fn task<'t>(
+        &self,
+        variants: &'t Variants,
+        variant: Variant,
+        stamp: &'t Stamp,
+        snapshot: Snapshot,
+    ) -> HostRun<'t>
     where
         'a: 't,
     {
-        Task {
-            goal: sides.goal(side),
+        HostRun {
+            goal: variants.goal(variant),
             stamp,
             rollout: self.method.rollout,
             hooks: &self.subject.hooks,
-            plan: sides.plan(side).clone(),
-            queries: plan::needs(sides.goal(Side::With), &snapshot),
+            plan: variants.plan(variant).clone(),
+            queries: plan::needs(variants.goal(Variant::With), &snapshot),
             snapshot,
         }
     }
@@ -162,40 +180,46 @@ impl<'a> Runs<'a> {
     fn within_one_run(
         &mut self,
         session: &mut Session,
-        sides: &Sides,
+        variants: &Variants,
         snapshot: Snapshot,
     ) -> Result<(), Ended> {
-        let mut task = self.task(sides, Side::With, self.stamp, snapshot);
-        task.plan.work.moves.extend(sides.moves(None, Side::Without));
+        let mut task = self.task(variants, Variant::With, self.stamp, snapshot);
+        task.plan.actions.changes.extend(variants.changes(None, Variant::Without));
         let mut pending = task.pending(session);
-        let ran = self.switch_and_run(&mut pending, &task, sides);
+        let ran = self.switch_and_run(&mut pending, &task, variants);
         let is_complete = ran.is_ok();
         let undone = pending.undo(ran.err().unwrap_or(Stop::Failed(OVER.into())));
         as_found(is_complete, undone.map_err(|ended| check_undone(session, &task, ended)))
     }
 
-    fn switch_and_run(&mut self, pending: &mut Pending, task: &Task, sides: &Sides) -> Result<(), Stop> {
-        let has_bond = Host::new(&task.snapshot).nics().iter().any(|nic| nic.master.is_some());
-        let first = sides.found.unwrap_or(Side::Without);
-        let mut now = sides.found;
-        for side in live_order(first, self.method.benchmark.rounds) {
-            if now != Some(side) {
+    fn switch_and_run(
+        &mut self,
+        pending: &mut Pending,
+        task: &HostRun,
+        variants: &Variants,
+    ) -> Result<(), Stop> {
+        let has_bond = HostState::new(&task.snapshot).nics().iter().any(|nic| nic.master.is_some());
+        let first = variants.found.unwrap_or(Variant::Without);
+        let mut now = variants.found;
+        for variant in live_order(first, self.method.benchmark.rounds) {
+            if now != Some(variant) {
                 stop_if_interrupted(pending.session)?;
-                let snapshot = pending.change_live(&mechanism::steps(&sides.moves(now, side)), has_bond)?;
+                let snapshot =
+                    pending.change_live(&mechanism::steps(&variants.changes(now, variant)), has_bond)?;
                 // Both sides have been reached, so the journal can restore every knob from either.
-                pending.is_journalled |= side != first;
-                now = Some(side);
-                check_side(sides, side, &snapshot, &pending.complaints)?;
-                if side == Side::With {
+                pending.is_journalled |= variant != first;
+                now = Some(variant);
+                check_variant(variants, variant, &snapshot, &pending.complaints)?;
+                if variant == Variant::With {
                     task.verify(&snapshot, |row| row.impact.is_some(), &pending.complaints)?;
                 }
                 pending.hook(task.hooks.health.as_ref())?;
             }
             let warmup = if self.samples.is_empty() { self.method.benchmark.warmup } else { 0 };
             self.hold(pending, warmup)?;
-            self.sample(pending.session, side, warmup)?;
+            self.sample(pending.session, variant, warmup)?;
             // A daemon, or the benchmark itself, may have changed a setting under us.
-            check_side(sides, side, &pending.advance_and_read(&[])?, &[])?;
+            check_variant(variants, variant, &pending.advance_and_read(&[])?, &[])?;
         }
         Ok(())
     }
@@ -203,29 +227,29 @@ impl<'a> Runs<'a> {
     fn across_boots(
         &mut self,
         session: &mut Session,
-        found: Side,
+        found: Variant,
         mut snapshot: Snapshot,
     ) -> Result<(), Ended> {
         let Method { benchmark, may_reboot, .. } = *self.method;
-        for (run, side) in reboot_order(found, benchmark.rounds).into_iter().enumerate() {
-            let sides = Sides::of(&self.subject.desired, may_reboot, &snapshot)
+        for (run, variant) in reboot_order(found, benchmark.rounds).into_iter().enumerate() {
+            let variants = Variants::of(&self.subject.desired, may_reboot, &snapshot)
                 .map_err(|why| (Outcome::Failed, why))?;
-            if sides.found != Some(found) || sides.contrasts() != self.subject.contrasts {
+            if variants.found != Some(found) || variants.contrasts() != self.subject.contrasts {
                 return Err((
                     Outcome::Failed,
                     vec!["it has booted with other settings than it was found with".into()],
                 ));
             }
-            if side == found {
-                self.sample(session, side, benchmark.warmup).map_err(|stop| self.stopped(stop))?;
+            if variant == found {
+                self.sample(session, variant, benchmark.warmup).map_err(|stop| self.stopped(stop))?;
                 continue;
             }
             stop_if_interrupted(session).map_err(|stop| self.stopped(stop))?;
             let stamp = Stamp { id: format!("{}-{}", self.stamp.id, run.div_ceil(2)), ..self.stamp.clone() };
-            let mut task = self.task(&sides, side, &stamp, std::mem::take(&mut snapshot));
+            let mut task = self.task(&variants, variant, &stamp, std::mem::take(&mut snapshot));
             let undone = trial::try_boot_then(session, &mut task, &mut false, |pending, _, _| {
                 self.hold(pending, benchmark.warmup)?;
-                self.sample(pending.session, side, benchmark.warmup)?;
+                self.sample(pending.session, variant, benchmark.warmup)?;
                 Err(Stop::Failed(OVER.into()))
             });
             as_found(self.samples.len() > run, undone)?;
@@ -256,15 +280,15 @@ impl<'a> Runs<'a> {
         self.method.benchmark.timeout + session.engine.timeout
     }
 
-    fn sample(&mut self, session: &mut Session, side: Side, warmup: usize) -> Result<(), Stop> {
+    fn sample(&mut self, session: &mut Session, variant: Variant, warmup: usize) -> Result<(), Stop> {
         for _ in 0..warmup {
             self.run_benchmark(session, "warming up")?;
         }
         let total = 2 * self.method.benchmark.rounds + usize::from(self.subject.reboots);
-        let activity = format!("run {} of {total}, {} the playbook", self.samples.len() + 1, side.word());
+        let activity = format!("run {} of {total}, {} the playbook", self.samples.len() + 1, variant.word());
         let value = self.run_benchmark(session, &activity)?;
         session.engine.tell(Event::Detail(format!("{}: the result is {value}", session.name)));
-        self.samples.push(Sample { side, value });
+        self.samples.push(Sample { side: variant, value });
         Ok(())
     }
 
@@ -293,8 +317,13 @@ impl<'a> Runs<'a> {
     }
 }
 
-fn check_side(sides: &Sides, side: Side, snapshot: &Snapshot, complaints: &[String]) -> Result<(), Stop> {
-    let mut strays = sides.strays(side, snapshot);
+fn check_variant(
+    variants: &Variants,
+    variant: Variant,
+    snapshot: &Snapshot,
+    complaints: &[String],
+) -> Result<(), Stop> {
+    let mut strays = variants.strays(variant, snapshot);
     if strays.is_empty() {
         return Ok(());
     }

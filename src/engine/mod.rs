@@ -22,7 +22,7 @@ use std::time::Duration;
 use rayon::prelude::*;
 
 pub use hooks::{Command, Hooks};
-pub use reader::{Trouble, Visit};
+pub use reader::{HostReader, ReadError};
 
 use crate::engine::transport::{Dialer, Options, Target};
 use crate::inventory;

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
-use super::{Engine, Hooks, Machine, Trouble, Visit};
+use super::{Engine, Hooks, HostReader, Machine, ReadError};
 use crate::base::diagnostic::Diagnostics;
 use crate::boot::Boot;
 use crate::facts::{Facts, FactsUsed};
-use crate::mechanism::{Host, Impact};
+use crate::mechanism::{HostState, Impact};
 use crate::plan::waves::Candidate;
 use crate::plan::{Goal, HostPlan, Verdict};
 use crate::report::plan::{HostReport, platform};
@@ -24,7 +24,7 @@ pub enum Purpose {
 }
 
 /// What is wanted of one host.
-pub struct Intent {
+pub struct HostRequest {
     pub goal: Goal,
     pub hooks: Hooks,
     /// From a saved plan: the host is refused if its plan is now another.
@@ -32,15 +32,15 @@ pub struct Intent {
 }
 
 /// A host that has something to do.
-pub struct Job<'e> {
+pub struct QueuedHost<'e> {
     pub machine: &'e Machine,
     pub hooks: Hooks,
     /// The connection and plan from just now, where there was room to keep them.
-    pub(super) kept: Option<Box<Kept<'e>>>,
+    pub(super) cached: Option<Box<CachedPlan<'e>>>,
 }
 
-pub(super) struct Kept<'e> {
-    pub visit: Visit<'e>,
+pub(super) struct CachedPlan<'e> {
+    pub reader: HostReader<'e>,
     pub plan: HostPlan,
     pub made: Instant,
 }
@@ -52,7 +52,7 @@ pub struct Planned<'e> {
     pub approved: Option<(Goal, String)>,
     /// For the schedule, with its places still to be filled in.
     pub candidate: Option<Candidate>,
-    pub job: Option<Job<'e>>,
+    pub job: Option<QueuedHost<'e>>,
 }
 
 /// `intent` may read facts through the visit. With an error among its diagnostics the host is not planned.
@@ -60,38 +60,38 @@ pub fn plan_fleet<'e>(
     engine: &'e Engine,
     machines: &'e [Machine],
     purpose: Purpose,
-    intent: impl Fn(&Machine, &mut Visit, &mut Diagnostics) -> Result<Intent, Trouble> + Sync,
+    request: impl Fn(&Machine, &mut HostReader, &mut Diagnostics) -> Result<HostRequest, ReadError> + Sync,
 ) -> Vec<Planned<'e>> {
-    let kept = AtomicUsize::new(0);
+    let cached = AtomicUsize::new(0);
     engine.read_all(machines, |machine| {
         let name = &machine.host.name;
         let mut diagnostics = Diagnostics::default();
-        let planned = Visit::open(engine, machine).and_then(|mut visit| {
-            let Intent { goal, hooks, fingerprint } = intent(machine, &mut visit, &mut diagnostics)?;
+        let planned = HostReader::open(engine, machine).and_then(|mut reader| {
+            let HostRequest { goal, hooks, fingerprint } = request(machine, &mut reader, &mut diagnostics)?;
             if diagnostics.has_errors() {
-                return Err(Trouble::Blocked("the playbook has errors".into()));
+                return Err(ReadError::Blocked("the playbook has errors".into()));
             }
             let mut plan =
-                if purpose == Purpose::Apply { visit.plan_to_apply(&goal)? } else { visit.plan(&goal)? };
+                if purpose == Purpose::Apply { reader.plan_to_apply(&goal)? } else { reader.plan(&goal)? };
             diagnostics.0.append(&mut plan.conflicts);
             let now = matches!(purpose, Purpose::Save | Purpose::Apply).then(|| plan.fingerprint());
             // A host that has all of a saved plan already is not refused, so that the same command resumes.
             let is_done = plan.verdict() != Verdict::Blocked && candidate(&plan, &goal).is_none();
             if fingerprint.is_some() && fingerprint != now && !is_done {
-                return Err(Trouble::Blocked("it has changed since the plan was saved; plan again".into()));
+                return Err(ReadError::Blocked("it has changed since the plan was saved; plan again".into()));
             }
             if purpose == Purpose::Apply {
-                plan.blockers.extend(obstacle(&plan, &goal, &visit));
+                plan.blockers.extend(obstacle(&plan, &goal, &reader));
             }
             let candidate = candidate(&plan, &goal);
-            let platform = describe(&visit, &plan);
+            let platform = describe(&reader, &plan);
             let job = (purpose == Purpose::Apply && candidate.is_some()).then(|| {
-                let has_room = kept.fetch_add(1, Ordering::Relaxed) < engine.forks;
-                Job {
+                let has_room = cached.fetch_add(1, Ordering::Relaxed) < engine.forks;
+                QueuedHost {
                     machine,
                     hooks,
-                    kept: has_room
-                        .then(|| Box::new(Kept { visit, plan: plan.clone(), made: Instant::now() })),
+                    cached: has_room
+                        .then(|| Box::new(CachedPlan { reader, plan: plan.clone(), made: Instant::now() })),
                 }
             });
             if purpose == Purpose::ShowNews {
@@ -106,33 +106,33 @@ pub fn plan_fleet<'e>(
             ))
         });
         let (report, approved, candidate, job) =
-            planned.unwrap_or_else(|trouble| (trouble.report(name), None, None, None));
+            planned.unwrap_or_else(|error| (error.report(name), None, None, None));
         Planned { report, diagnostics, approved, candidate, job }
     })
 }
 
-fn describe(visit: &Visit, plan: &HostPlan) -> String {
+fn describe(reader: &HostReader, plan: &HostPlan) -> String {
     let bootloader =
-        (plan.work.boot.is_some() || plan.boot.is_some()).then(|| Boot::name_of(&visit.snapshot));
-    platform(&Facts::of(&visit.snapshot, &FactsUsed::default()), bootloader.flatten())
+        (plan.actions.boot.is_some() || plan.boot.is_some()).then(|| Boot::name_of(&reader.snapshot));
+    platform(&Facts::of(&reader.snapshot, &FactsUsed::default()), bootloader.flatten())
 }
 
 /// What stops this controller, though not the host, from carrying a plan out.
-fn obstacle(plan: &HostPlan, goal: &Goal, visit: &Visit) -> Option<String> {
+fn obstacle(plan: &HostPlan, goal: &Goal, reader: &HostReader) -> Option<String> {
     candidate(plan, goal)?;
-    if !Host::new(&visit.snapshot).was_read_as_root() {
-        return Some(Host::TAKES_ROOT.into());
+    if !HostState::new(&reader.snapshot).was_read_as_root() {
+        return Some(HostState::TAKES_ROOT.into());
     }
-    let is_local = visit.session.as_ref().is_some_and(|session| session.target.is_local());
-    (is_local && goal.may_reboot && plan.work.needs_reboot)
+    let is_local = reader.session.as_ref().is_some_and(|session| session.target.is_local());
+    (is_local && goal.may_reboot && plan.actions.needs_reboot)
         .then(|| "kerntune cannot watch the reboot of the machine that it runs on: leave out --reboot".into())
 }
 
 /// None if an apply would leave the host alone.
 fn candidate(plan: &HostPlan, goal: &Goal) -> Option<Candidate> {
-    let reboots = goal.may_reboot && plan.work.needs_reboot;
+    let reboots = goal.may_reboot && plan.actions.needs_reboot;
     let verdict = plan.verdict();
-    if verdict == Verdict::Blocked || (verdict != Verdict::ToChange && plan.work.is_empty() && !reboots) {
+    if verdict == Verdict::Blocked || (verdict != Verdict::ToChange && plan.actions.is_empty() && !reboots) {
         return None;
     }
     let rows = plan

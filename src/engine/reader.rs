@@ -18,12 +18,12 @@ const RECOVERY_LIMIT: Duration = Duration::from_secs(600);
 
 /// Why a host was left untouched.
 #[derive(Clone, Debug)]
-pub enum Trouble {
+pub enum ReadError {
     Unreachable(String),
     Blocked(String),
 }
 
-impl From<transport::Error> for Trouble {
+impl From<transport::Error> for ReadError {
     fn from(error: transport::Error) -> Self {
         match error {
             transport::Error::Privilege(why) => Self::Blocked(why),
@@ -32,7 +32,7 @@ impl From<transport::Error> for Trouble {
     }
 }
 
-impl Trouble {
+impl ReadError {
     pub fn reason(&self) -> &str {
         match self {
             Self::Unreachable(why) | Self::Blocked(why) => why,
@@ -52,7 +52,7 @@ impl Trouble {
     }
 }
 
-pub struct Visit<'e> {
+pub struct HostReader<'e> {
     /// None for a saved snapshot, which has all that it will ever have.
     pub(super) session: Option<Session<'e>>,
     pub snapshot: Snapshot,
@@ -60,20 +60,20 @@ pub struct Visit<'e> {
     pub recovered: Option<String>,
 }
 
-impl<'e> Visit<'e> {
-    pub fn open(engine: &'e Engine, machine: &'e Machine) -> Result<Self, Trouble> {
+impl<'e> HostReader<'e> {
+    pub fn open(engine: &'e Engine, machine: &'e Machine) -> Result<Self, ReadError> {
         let (session, snapshot) = match &machine.access {
             Access::Live(target) => {
                 (Some(Session::open(engine, &machine.host.name, target)?), Snapshot::default())
             }
-            Access::Snapshot(path) => (None, snapshot_files::read(path).map_err(Trouble::Blocked)?),
-            Access::Missing(why) => return Err(Trouble::Unreachable(why.clone())),
+            Access::Snapshot(path) => (None, snapshot_files::read(path).map_err(ReadError::Blocked)?),
+            Access::Missing(why) => return Err(ReadError::Unreachable(why.clone())),
         };
         Ok(Self { session, snapshot, recovered: None })
     }
 
     /// Reads what is not in the snapshot yet, in one round trip.
-    pub fn read(&mut self, mut queries: Vec<Query>) -> Result<(), Trouble> {
+    pub fn read(&mut self, mut queries: Vec<Query>) -> Result<(), ReadError> {
         let Some(session) = &mut self.session else { return Ok(()) };
         queries.retain(|query| !self.snapshot.answers(query));
         if !queries.is_empty() {
@@ -84,21 +84,21 @@ impl<'e> Visit<'e> {
     }
 
     /// Reads everything that a saved snapshot holds, which takes a slow host longer than a plan does.
-    pub fn survey(&mut self) -> Result<(), Trouble> {
+    pub fn survey(&mut self) -> Result<(), ReadError> {
         let Some(session) = &mut self.session else { return Ok(()) };
         let limit = session.engine.timeout * 4;
         Ok(session.probe(plan::records::full_snapshot::queries(), &mut self.snapshot, limit)?)
     }
 
     /// Costs no round trip if no fact is used. Otherwise it brings along what every plan reads.
-    pub fn facts(&mut self, used: &FactsUsed) -> Result<Facts, Trouble> {
+    pub fn facts(&mut self, used: &FactsUsed) -> Result<Facts, ReadError> {
         if *used != FactsUsed::default() {
             self.read([facts::queries(used), plan::basics()].concat())?;
         }
         Ok(Facts::of(&self.snapshot, used))
     }
 
-    pub fn read_for(&mut self, goal: &Goal) -> Result<(), Trouble> {
+    pub fn read_for(&mut self, goal: &Goal) -> Result<(), ReadError> {
         if self.session.is_none() {
             return Ok(());
         }
@@ -108,32 +108,32 @@ impl<'e> Visit<'e> {
         self.read(plan::needs(goal, &self.snapshot))
     }
 
-    pub fn plan(&mut self, goal: &Goal) -> Result<HostPlan, Trouble> {
+    pub fn plan(&mut self, goal: &Goal) -> Result<HostPlan, ReadError> {
         self.read_for(goal)?;
         Ok(plan::plan(goal, &self.snapshot))
     }
 
     /// Plans in order to change the host: a dead run is undone first, and a live one refuses us.
-    pub fn plan_to_apply(&mut self, goal: &Goal) -> Result<HostPlan, Trouble> {
+    pub fn plan_to_apply(&mut self, goal: &Goal) -> Result<HostPlan, ReadError> {
         let mut plan = self.plan(goal)?;
-        if plan.work.is_locked {
+        if plan.actions.is_locked {
             self.take_over()?;
             plan = self.plan(goal)?;
         }
-        if plan.work.is_locked {
+        if plan.actions.is_locked {
             let holder = run::describe_holder(self.snapshot.value(HOLDER).unwrap_or_default());
-            return Err(Trouble::Blocked(format!("{holder} holds its lock")));
+            return Err(ReadError::Blocked(format!("{holder} holds its lock")));
         }
         Ok(plan)
     }
 
     /// If a run holds the lock and is dead, undoes it, and forgets what was read before.
-    pub fn take_over(&mut self) -> Result<(), Trouble> {
+    pub fn take_over(&mut self) -> Result<(), ReadError> {
         let holder = self.snapshot.value(HOLDER).filter(|holder| !holder.is_empty());
         let (Some(holder), Some(session)) = (holder, &mut self.session) else { return Ok(()) };
         let finished = session.run(&run::take_over(), RECOVERY_LIMIT)?;
         match Answer::parse(&finished.stdout) {
-            Answer::Locked(holder) => return Err(Trouble::Blocked(format!("{holder} holds its lock"))),
+            Answer::Locked(holder) => return Err(ReadError::Blocked(format!("{holder} holds its lock"))),
             Answer::Over(run::Ending::Undone(_) | run::Ending::PartlyUndone(_)) => {
                 let (name, run) = (session.name, run::describe_holder(holder));
                 session.engine.tell(Event::Say(format!(
@@ -144,7 +144,7 @@ impl<'e> Visit<'e> {
                 let marker = run::trial_marker(id);
                 if reboot::is_on_trial(&self.snapshot, &marker) {
                     reboot::await_fall_back(session, &marker, RECOVERY_LIMIT)
-                        .map_err(Trouble::Unreachable)?;
+                        .map_err(ReadError::Unreachable)?;
                 }
                 self.recovered = Some(id.into());
             }

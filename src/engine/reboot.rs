@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::session::Session;
-use crate::mechanism::Host;
+use crate::mechanism::HostState;
 use crate::script::probe::Snapshot;
 use crate::script::shell::Script;
 use crate::script::step::run;
@@ -28,7 +28,7 @@ pub fn is_on_trial(snapshot: &Snapshot, marker: &str) -> bool {
 
 /// Returns the new boot's basics, with the session connected to it.
 pub fn await_new_boot(session: &mut Session, old: &str, deadline: Instant) -> Result<Snapshot, String> {
-    await_boot(session, deadline, |snapshot| is_new_boot(old, Host::new(snapshot).boot_id()))
+    await_boot(session, deadline, |snapshot| is_new_boot(old, HostState::new(snapshot).boot_id()))
 }
 
 /// A host that undoes a run during its trial boot then reboots. Waits until it is up without `marker`.
@@ -53,7 +53,7 @@ fn await_boot(
         let attempt = deadline.min(Instant::now() + ANSWER_LIMIT);
         match session
             .reconnect(attempt)
-            .and_then(|()| session.probe(Host::queries(), &mut snapshot, ANSWER_LIMIT))
+            .and_then(|()| session.probe(HostState::queries(), &mut snapshot, ANSWER_LIMIT))
         {
             Ok(()) if is_awaited(&snapshot) => return Ok(snapshot),
             Ok(()) => {}

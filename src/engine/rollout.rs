@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::converge::converge;
-use super::planning::Job;
+use super::planning::QueuedHost;
 use super::{Engine, Event, parallel};
 use crate::plan::Goal;
 use crate::plan::records::journal::Stamp;
@@ -13,7 +13,7 @@ use crate::playbook::desired::Rollout;
 use crate::report::run::{HostResult, Outcome};
 
 pub struct Approved<'e> {
-    pub job: Job<'e>,
+    pub job: QueuedHost<'e>,
     /// The goal, and the fingerprint of the plan that was shown.
     pub plan: (Goal, String),
     pub candidate: Candidate,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::cmdline::{edits, others};
 use super::parts::{self, part, parts};
 use super::sample;
-use crate::boot::{Boot, Memory, Update};
+use crate::boot::{Boot, OriginalLines, Update};
 use crate::script::probe::Snapshot;
 
 const BY_GRUB: &str = ">>> $uname -m\nx86_64\n>>> /proc/cmdline\nBOOT_IMAGE=/vmlinuz root=/dev/vda1 ro\n\
@@ -72,7 +72,7 @@ pub fn check(data: &[u8]) -> bool {
     let Ok(boot) = Boot::detect(&before) else { return false };
     let Ok(first) = boot.next_boot() else { return false };
     let _ = boot.trial(&first.cmdline.edited(&edits), "kerntune.trial=7", Duration::from_secs(300));
-    let Ok(update) = boot.update(&edits, &Memory::default()) else { return false };
+    let Ok(update) = boot.update(&edits, &OriginalLines::default()) else { return false };
     assert!(edits.iter().all(|edit| edit.holds_in(&update.result)));
     // A refresh may also bring in what others have changed since the last one.
     if update.refresh.is_none() {

@@ -8,7 +8,7 @@ use crate::base::diagnostic::Diagnostics;
 use crate::facts::{Facts, FactsUsed};
 use crate::inventory::{Inventory, Vars};
 use crate::plan::records::ledger;
-use crate::plan::{self, Aim, Goal, HostPlan};
+use crate::plan::{self, Goal, HostPlan, Operation};
 use crate::playbook::desired::Rollout;
 use crate::playbook::{Playbook, Scope};
 use crate::report::plan::{HostReport, Report, platform};
@@ -73,8 +73,10 @@ pub fn seeds() -> Vec<String> {
     let applied = converge(&PLAYBOOK, &HOST, false).unwrap();
     let run = r#"{"id": "1", "kind": "apply", "started": "", "operator": "", "playbook": "site"}"#;
     let journal = applied.journal_header(serde_json::from_str(run).unwrap(), &Rollout::default()).line();
-    let ledger =
-        part(ledger::PATH, &applied.work.after.text().unwrap_or_else(|| panic!("{:?}", applied.reasons())));
+    let ledger = part(
+        ledger::PATH,
+        &applied.actions.after.text().unwrap_or_else(|| panic!("{:?}", applied.reasons())),
+    );
     let history =
         part(&format!("{HISTORY}/1.outcome"), "applied\n") + &part(&format!("{HISTORY}/1.journal"), &journal);
     let mut seeds: Vec<String> = [KERNEL, TUNABLES, NIC, AT_BOOT].map(String::from).into();
@@ -100,8 +102,12 @@ pub fn check(data: &[u8]) -> bool {
         }
     }
     if snapshot.exists(ledger::PATH) {
-        let scope = if snapshot.exists(HISTORY) { plan::Scope::Run("1".into()) } else { plan::Scope::All };
-        planned(&Goal { aim: Aim::Rollback(scope), may_reboot: false }, &snapshot);
+        let scope = if snapshot.exists(HISTORY) {
+            plan::RollbackScope::Run("1".into())
+        } else {
+            plan::RollbackScope::All
+        };
+        planned(&Goal { operation: Operation::Rollback(scope), may_reboot: false }, &snapshot);
     }
     converge(&PLAYBOOK, &snapshot, data.len().is_multiple_of(2)).is_some()
 }
@@ -113,7 +119,7 @@ fn goal(playbook: &Playbook, snapshot: &Snapshot, may_reboot: bool) -> Option<Go
     let scope = Scope { host: &host, extra: &Vars::new(), facts: &facts };
     let desired = playbook.bind(&inventory, &Default::default()).ok()?.desired(scope, &mut diagnostics);
     assert_printable(&diagnostics.render());
-    (!diagnostics.has_errors()).then_some(Goal { aim: Aim::Converge(desired), may_reboot })
+    (!diagnostics.has_errors()).then_some(Goal { operation: Operation::Converge(desired), may_reboot })
 }
 
 pub fn converge(playbook: &Playbook, snapshot: &Snapshot, may_reboot: bool) -> Option<HostPlan> {
@@ -122,10 +128,10 @@ pub fn converge(playbook: &Playbook, snapshot: &Snapshot, may_reboot: bool) -> O
 
 fn planned(goal: &Goal, snapshot: &Snapshot) -> HostPlan {
     let plan = plan::plan(goal, snapshot);
-    if let Some(text) = &plan.work.after.text() {
+    if let Some(text) = &plan.actions.after.text() {
         assert_eq!(
             ledger::Ledger::parse(text).as_ref(),
-            Ok(&plan.work.after),
+            Ok(&plan.actions.after),
             "the ledger does not read back"
         );
     }

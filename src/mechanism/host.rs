@@ -11,7 +11,7 @@ const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 const IS_ROOT: &str = "is root";
 const SYSTEMD: &str = "/run/systemd/system";
 
-pub struct Host<'a> {
+pub struct HostState<'a> {
     pub snapshot: &'a Snapshot,
     pub(super) boot_files: BootFiles,
     nics: OnceCell<Vec<Nic>>,
@@ -21,7 +21,7 @@ pub struct Host<'a> {
     next_boot: OnceCell<Result<Stored, String>>,
 }
 
-impl<'a> Host<'a> {
+impl<'a> HostState<'a> {
     /// What to say unless it `was_read_as_root`.
     pub const TAKES_ROOT: &'static str = "changing it takes root: add -b, or log in as root";
 

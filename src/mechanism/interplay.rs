@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::kernel_file::{self, beside, hardware};
-use super::{Host, Instance, Knob, Move, Value, nic};
+use super::{Change, HostState, Knob, Resolved, Value, nic};
 use crate::mechanism::want::{NicGroup, Setting};
 use crate::script::probe::{Query, Reading};
 
@@ -33,9 +33,9 @@ pub fn queries(pattern: &str) -> Vec<Query> {
 }
 
 /// Tells whether `moves` may reset a knob.
-pub fn resets(moves: &[Move]) -> impl Fn(&Knob) -> bool {
+pub fn resets(changes: &[Change]) -> impl Fn(&Knob) -> bool {
     let (mut files, mut nics, mut groups) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
-    for change in moves {
+    for change in changes {
         match &change.knob {
             Knob::File(path) => files.insert(path),
             Knob::Nic { name, group, key } => {
@@ -61,8 +61,12 @@ pub fn goes_first(knob: &Knob) -> bool {
 
 /// The moves that keep `settings` true once `moves` are made: what is right now but will be reset, and the
 /// CPUs that SMT brings, which cannot be read yet and are taken to be like the first.
-pub fn follow_ups<'s>(moves: &[Move], settings: impl Iterator<Item = &'s Setting>, host: &Host) -> Vec<Move> {
-    if moves.is_empty() {
+pub fn follow_ups<'s>(
+    changes: &[Change],
+    settings: impl Iterator<Item = &'s Setting>,
+    host: &HostState,
+) -> Vec<Change> {
+    if changes.is_empty() {
         return vec![];
     }
     let mut kept = BTreeMap::new();
@@ -73,23 +77,23 @@ pub fn follow_ups<'s>(moves: &[Move], settings: impl Iterator<Item = &'s Setting
             } else {
                 &instance.target
             });
-            kept.insert(instance.knob.clone(), Move { knob: instance.knob, from, to });
+            kept.insert(instance.knob.clone(), Change { knob: instance.knob, from, to });
         }
     }
-    for change in moves {
+    for change in changes {
         kept.remove(&change.knob);
     }
-    let is_reset = resets(moves);
+    let is_reset = resets(changes);
     let mut follow_ups: Vec<_> = kept.values().filter(|change| is_reset(&change.knob)).cloned().collect();
-    if moves.iter().any(|change| goes_first(&change.knob) && change.to.text != "off") {
+    if changes.iter().any(|change| goes_first(&change.knob) && change.to.text != "off") {
         let offline =
             host.snapshot.seen(ONLINE).into_iter().filter(|path| host.snapshot.value(path) == Some("0"));
         for online in offline {
-            for change in moves.iter().chain(kept.values()) {
+            for change in changes.iter().chain(kept.values()) {
                 if let Knob::File(path) = &change.knob
                     && let Some(file) = path.strip_prefix(FIRST_CPU)
                 {
-                    follow_ups.push(Move { knob: Knob::File(beside(online, file)), ..change.clone() });
+                    follow_ups.push(Change { knob: Knob::File(beside(online, file)), ..change.clone() });
                 }
             }
         }
@@ -102,7 +106,7 @@ fn is_file(knob: &Knob) -> bool {
 }
 
 /// Blocks settings that can each be had, but not together.
-pub fn refuse_clashes(resolved: &mut [Result<Vec<Instance>, String>], host: &Host) {
+pub fn refuse_clashes(resolved: &mut [Result<Vec<Resolved>, String>], host: &HostState) {
     refuse_counterparts(resolved);
     refuse_preferences(resolved, host);
     refuse_group_members(resolved, host);
@@ -111,7 +115,7 @@ pub fn refuse_clashes(resolved: &mut [Result<Vec<Instance>, String>], host: &Hos
 }
 
 /// Setting a group of features sets all its members.
-fn refuse_group_members(resolved: &mut [Result<Vec<Instance>, String>], host: &Host) {
+fn refuse_group_members(resolved: &mut [Result<Vec<Resolved>, String>], host: &HostState) {
     let mut features = BTreeMap::<String, BTreeMap<String, String>>::new();
     for instance in resolved.iter().flatten().flatten() {
         if let Knob::Nic { name, group: NicGroup::Features, key } = &instance.knob {
@@ -136,9 +140,9 @@ fn refuse_group_members(resolved: &mut [Result<Vec<Instance>, String>], host: &H
 }
 
 /// A value that the driver chooses by itself can be set only once it has been told to stop.
-fn refuse_overruled(resolved: &mut [Result<Vec<Instance>, String>], host: &Host) {
+fn refuse_overruled(resolved: &mut [Result<Vec<Resolved>, String>], host: &HostState) {
     let is_switched_off =
-        |instance: &&Instance| matches!(instance.knob, Knob::Nic { .. }) && instance.target == "off";
+        |instance: &&Resolved| matches!(instance.knob, Knob::Nic { .. }) && instance.target == "off";
     let off: BTreeSet<_> =
         resolved.iter().flatten().flatten().filter(is_switched_off).map(|it| it.knob.clone()).collect();
     for instance in resolved.iter_mut().flatten().flatten() {
@@ -154,8 +158,8 @@ fn refuse_overruled(resolved: &mut [Result<Vec<Instance>, String>], host: &Host)
 }
 
 /// Each size and node may fit into memory although all of them do not.
-fn refuse_huge_pages(resolved: &mut [Result<Vec<Instance>, String>], host: &Host) {
-    let growth = |instance: &Instance| match (&instance.knob, &instance.live, &instance.problem) {
+fn refuse_huge_pages(resolved: &mut [Result<Vec<Resolved>, String>], host: &HostState) {
+    let growth = |instance: &Resolved| match (&instance.knob, &instance.live, &instance.problem) {
         (Knob::File(path), Reading::Value(live), None) => {
             hardware::growth_kb(path, &live.text, &instance.target)
         }
@@ -172,7 +176,7 @@ fn refuse_huge_pages(resolved: &mut [Result<Vec<Instance>, String>], host: &Host
     }
 }
 
-fn refuse_counterparts(resolved: &mut [Result<Vec<Instance>, String>]) {
+fn refuse_counterparts(resolved: &mut [Result<Vec<Resolved>, String>]) {
     let mut zeroed = vec![];
     for instance in resolved.iter_mut().flatten().flatten().filter(|instance| instance.target != "0") {
         let Knob::File(path) = &instance.knob else { continue };
@@ -185,7 +189,7 @@ fn refuse_counterparts(resolved: &mut [Result<Vec<Instance>, String>]) {
 }
 
 /// Under the performance governor, intel_pstate and amd-pstate refuse any other energy preference.
-fn refuse_preferences(resolved: &mut [Result<Vec<Instance>, String>], host: &Host) {
+fn refuse_preferences(resolved: &mut [Result<Vec<Resolved>, String>], host: &HostState) {
     let mut governors = BTreeMap::new();
     for instance in resolved.iter().flatten().flatten() {
         if let Knob::File(path) = &instance.knob

@@ -13,10 +13,10 @@ pub mod want;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use host::Host;
+pub use host::HostState;
 
-use crate::mechanism::want::steering::Work;
-use crate::mechanism::want::{NicGroup, Setting, Wanted};
+use crate::mechanism::want::steering::SteeringKind;
+use crate::mechanism::want::{DesiredValue, NicGroup, Setting};
 use crate::script::probe::{Query, Reading, Snapshot};
 use crate::script::step::{Pair, Step};
 
@@ -26,7 +26,7 @@ use crate::script::step::{Pair, Step};
 pub enum Knob {
     File(String),
     Nic { name: String, group: NicGroup, key: String },
-    Steering { name: String, work: Work },
+    Steering { name: String, work: SteeringKind },
 }
 
 impl std::fmt::Display for Knob {
@@ -69,7 +69,7 @@ impl Value {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Move {
+pub struct Change {
     pub knob: Knob,
     pub from: Value,
     pub to: Value,
@@ -77,11 +77,11 @@ pub struct Move {
 
 /// A setting at one of the knobs that it selects today.
 #[derive(Clone, Debug)]
-pub struct Instance {
+pub struct Resolved {
     pub knob: Knob,
     pub live: Reading<Value>,
     /// With `max` worked out.
-    pub wanted: Wanted,
+    pub wanted: DesiredValue,
     /// What to write: for bounds, the live value moved no further than it must be.
     pub target: String,
     /// Also true if there is nothing to set yet, as for a module that is not loaded.
@@ -91,7 +91,7 @@ pub struct Instance {
     pub problem: Option<String>,
 }
 
-impl Instance {
+impl Resolved {
     pub fn accepts(&self, value: &str) -> bool {
         self.knob.accepts(&self.wanted, value)
     }
@@ -106,7 +106,7 @@ impl Knob {
         }
     }
 
-    pub fn read(&self, host: &Host) -> Reading<Value> {
+    pub fn read(&self, host: &HostState) -> Reading<Value> {
         match self {
             Self::File(path) => kernel_file::read(path, host.snapshot),
             Self::Nic { name, group, key } => nic::read(name, *group, key, host.snapshot),
@@ -114,20 +114,22 @@ impl Knob {
         }
     }
 
-    pub fn accepts(&self, wanted: &Wanted, value: &str) -> bool {
+    pub fn accepts(&self, wanted: &DesiredValue, value: &str) -> bool {
         match (self, wanted) {
             (Self::File(path), _) => kernel_file::accepts(path, wanted, value),
-            (Self::Nic { .. }, Wanted::Exactly(wanted)) => wanted == value,
-            (Self::Steering { work, .. }, Wanted::Exactly(wanted)) => steering::accepts(*work, wanted, value),
+            (Self::Nic { .. }, DesiredValue::Exactly(wanted)) => wanted == value,
+            (Self::Steering { work, .. }, DesiredValue::Exactly(wanted)) => {
+                steering::accepts(*work, wanted, value)
+            }
             (Self::Nic { .. } | Self::Steering { .. }, _) => false,
         }
     }
 
     pub fn same(&self, wanted: &str, value: &str) -> bool {
-        wanted == value || self.accepts(&Wanted::Exactly(wanted.into()), value)
+        wanted == value || self.accepts(&DesiredValue::Exactly(wanted.into()), value)
     }
 
-    pub fn impact(&self, from: &str, to: &str, host: &Host) -> Impact {
+    pub fn impact(&self, from: &str, to: &str, host: &HostState) -> Impact {
         match self {
             Self::File(path) => kernel_file::impact(path, from, to),
             Self::Nic { name, group, key } => nic::impact(name, *group, key, host),
@@ -136,7 +138,7 @@ impl Knob {
     }
 
     /// The device that a plan names beside the setting.
-    pub fn device(&self, host: &Host) -> Option<String> {
+    pub fn device(&self, host: &HostState) -> Option<String> {
         match self {
             Self::File(path) => kernel_file::device(path, host.snapshot).map(Into::into),
             Self::Nic { name, .. } | Self::Steering { name, .. } => Some(name.clone()),
@@ -170,7 +172,7 @@ pub fn queries(setting: &Setting, snapshot: &Snapshot) -> Vec<Query> {
 }
 
 /// The knobs that a setting selects, or why the host cannot take it at all.
-pub fn resolve(setting: &Setting, host: &Host) -> Result<Vec<Instance>, String> {
+pub fn resolve(setting: &Setting, host: &HostState) -> Result<Vec<Resolved>, String> {
     match setting {
         Setting::Sysctl { path, value } => kernel_file::resolve_sysctl(path, value, host),
         Setting::File(rule) => kernel_file::resolve(rule, host),
@@ -197,23 +199,24 @@ pub fn is_open_ended(setting: &Setting) -> bool {
 
 /// Kernel files keep their order, since one write can decide whether the next is allowed. What cannot be
 /// undone goes last, after all else has succeeded.
-pub fn steps(moves: &[Move]) -> Vec<Step> {
-    let is_reset = interplay::resets(moves);
-    let (followers, mut leaders): (Vec<_>, Vec<_>) = moves.iter().partition(|change| is_reset(&change.knob));
+pub fn steps(changes: &[Change]) -> Vec<Step> {
+    let is_reset = interplay::resets(changes);
+    let (followers, mut leaders): (Vec<_>, Vec<_>) =
+        changes.iter().partition(|change| is_reset(&change.knob));
     leaders.sort_by_key(|change| !interplay::goes_first(&change.knob));
     let (undoable, one_way): (Vec<_>, Vec<_>) =
         leaders.into_iter().filter_map(step).partition(|step| step.backward().is_some());
     // What another move resets must be set after that one, and undone after it too. Undoing runs backwards,
     // so its undo stands first, on a step that changes nothing.
     let held =
-        Vec::from_iter(followers.iter().map(|&change| Move { to: change.from.clone(), ..change.clone() }));
+        Vec::from_iter(followers.iter().map(|&change| Change { to: change.from.clone(), ..change.clone() }));
     let undo_only = held.iter().filter_map(step).chain(nic::order::steps(&held));
     let set_only = followers.iter().filter_map(|change| step(change)).map(Step::without_undo);
-    undo_only.chain(undoable).chain(nic::order::steps(moves)).chain(set_only).chain(one_way).collect()
+    undo_only.chain(undoable).chain(nic::order::steps(changes)).chain(set_only).chain(one_way).collect()
 }
 
 /// `None` for ethtool's settings, which go in groups.
-fn step(change: &Move) -> Option<Step> {
+fn step(change: &Change) -> Option<Step> {
     let Knob::Steering { name, work } = &change.knob else { return kernel_file::step(change) };
     let (set, undo) = (change.to.text.clone(), Some(change.from.text.clone()));
     Some(Step::Steer { nic: name.clone(), work: work.key().into(), set, undo })

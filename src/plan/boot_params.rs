@@ -4,30 +4,30 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Work;
+use super::Actions;
+use super::builder::{LAST, PlanBuilder};
 use super::converge::rival_claim;
-use super::draft::{Draft, LAST};
 use super::entry::Entry;
 use super::records::ledger::Claim;
 use super::row::{Row, Running, State};
 use crate::boot::{Cmdline, Edit, Fallback, Update};
 use crate::mechanism::kconfig::defeated;
 use crate::mechanism::want::Setting;
-use crate::mechanism::{Host, Impact};
+use crate::mechanism::{HostState, Impact};
 
 /// The claims that the entries make, by their position.
-pub fn converge(owner: &str, entries: &[Entry], draft: &mut Draft) -> Vec<(usize, Claim)> {
+pub fn converge(owner: &str, entries: &[Entry], builder: &mut PlanBuilder) -> Vec<(usize, Claim)> {
     let edits = entries.iter().filter_map(|entry| match &*entry.setting {
         Setting::Boot(edit) => Some((entry, edit)),
         _ => None,
     });
     let all: Vec<_> = edits.clone().map(|(_, edit)| edit).collect();
-    let owned_keys: Vec<_> = draft.before.claims.edits().into_iter().map(Edit::key).collect();
+    let owned_keys: Vec<_> = builder.before.claims.edits().into_iter().map(Edit::key).collect();
     let mut claims = vec![];
     for (entry, edit) in edits {
         let mut row = entry.row(State::InSync);
-        let verdict = judge(entry, edit, &all, &mut row, draft)
-            .and_then(|()| rival_claim(owner, entry, draft).map_or(Ok(()), Err));
+        let verdict = judge(entry, edit, &all, &mut row, builder)
+            .and_then(|()| rival_claim(owner, entry, builder).map_or(Ok(()), Err));
         match verdict {
             Err(reason) => row.refuse(reason),
             Ok(()) if row.state.is_change() || owned_keys.contains(&edit.key()) => {
@@ -35,13 +35,19 @@ pub fn converge(owner: &str, entries: &[Entry], draft: &mut Draft) -> Vec<(usize
             }
             Ok(()) => {}
         }
-        draft.add(entry.position, [row]);
+        builder.add(entry.position, [row]);
     }
     claims
 }
 
-fn judge(entry: &Entry, edit: &Edit, all: &[&Edit], row: &mut Row, draft: &Draft) -> Result<(), String> {
-    let host = draft.host;
+fn judge(
+    entry: &Entry,
+    edit: &Edit,
+    all: &[&Edit],
+    row: &mut Row,
+    builder: &PlanBuilder,
+) -> Result<(), String> {
+    let host = builder.host;
     row.running = Running::Unreadable;
     let running = host.running_cmdline()?;
     let has_effect = edit.holds_in(running) && defeated(edit, running, host.facts()).is_none();
@@ -69,55 +75,55 @@ fn judge(entry: &Entry, edit: &Edit, all: &[&Edit], row: &mut Row, draft: &Draft
     row.impact = (!live_is_right).then_some(Impact::Reboot);
     if row.state.is_change() {
         // Alone, so that what the loader refuses is told at the line that asks for it.
-        boot.update(&[edit], &draft.before.boot)?;
+        boot.update(&[edit], &builder.before.boot)?;
     }
     if edit.key() == "console" && !is_stored {
         let consoles = edit.shown_in(&next.cmdline.edited(all)).unwrap_or_default();
         row.notes.push(format!("The consoles become: {consoles}. The last one is /dev/console."));
     }
-    if edit.is_critical() && !is_stored && !live_is_right { require_trial(draft) } else { Ok(()) }
+    if edit.is_critical() && !is_stored && !live_is_right { require_trial(builder) } else { Ok(()) }
 }
 
 /// For a change to a key that booting depends on.
-fn require_trial(draft: &Draft) -> Result<(), String> {
-    match draft.host.boot()?.fallback() {
+fn require_trial(builder: &PlanBuilder) -> Result<(), String> {
+    match builder.host.boot()?.fallback() {
         Fallback::None(why) => Err(format!("booting depends on it, and a trial has no fall-back: {why}")),
-        _ if draft.may_reboot => Ok(()),
+        _ if builder.may_reboot => Ok(()),
         _ => Err("booting depends on it, so it may change only as a trial: add --reboot".into()),
     }
 }
 
 /// What the loader's files need, with rows for the parameters that are given up.
-pub fn update(draft: &mut Draft, owner: Option<&str>) -> Option<Update> {
-    let (host, before) = (draft.host, draft.before);
+pub fn update(builder: &mut PlanBuilder, owner: Option<&str>) -> Option<Update> {
+    let (host, before) = (builder.host, builder.before);
     let booted = before.staged.as_ref().map(|staged| &staged.booted);
     let earlier = before.claims.iter().chain(booted.into_iter().flat_map(|claims| claims.iter()));
     let earlier: Vec<_> = earlier
         .filter(|(name, _)| owner.is_none_or(|owner| owner == *name))
         .map(|(_, claim)| claim)
         .collect();
-    let now = owner.map_or(&[][..], |owner| draft.claims.of(owner));
+    let now = owner.map_or(&[][..], |owner| builder.claims.of(owner));
     let is_involved = match owner {
         Some(_) => earlier.iter().copied().chain(now).any(|claim| claim.edit().is_some()),
-        None => before.claims.edits() != draft.claims.edits(),
+        None => before.claims.edits() != builder.claims.edits(),
     };
     if !is_involved {
         return None;
     }
-    let update = host.boot().and_then(|boot| boot.update(&draft.claims.edits(), &before.boot));
+    let update = host.boot().and_then(|boot| boot.update(&builder.claims.edits(), &before.boot));
     let lines =
         host.running_cmdline().and_then(|running| Ok((running, &host.next_cmdline()?.cmdline, update?)));
     let (running, next, update) = match lines {
         Ok(lines) => lines,
         Err(why) => {
-            draft.add(
+            builder.add(
                 LAST,
                 [Row { reason: Some(why), ..Row::new("cmdline", "the whole line", State::Blocked) }],
             );
             return None;
         }
     };
-    let mut told: Vec<_> = draft.claims.edits().into_iter().cloned().collect();
+    let mut told: Vec<_> = builder.claims.edits().into_iter().cloned().collect();
     for (claim, edit) in earlier.into_iter().filter_map(|claim| Some((claim, claim.edit()?))) {
         if !told.iter().any(|other| other == edit || other.conflicts_with(edit)) {
             told.push(edit.clone());
@@ -128,11 +134,11 @@ pub fn update(draft: &mut Draft, owner: Option<&str>) -> Option<Update> {
             if edit.is_critical()
                 && row.impact.is_some()
                 && row.next_boot != row.wanted
-                && let Err(reason) = require_trial(draft)
+                && let Err(reason) = require_trial(builder)
             {
                 row.refuse(reason);
             }
-            draft.add(LAST, [row]);
+            builder.add(LAST, [row]);
         }
     }
     Some(update)
@@ -147,7 +153,8 @@ fn given_up(claim: &Claim, edit: &Edit, is_owned: bool, cmdlines: [&Cmdline; 3])
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Rescue {
+#[schemars(rename = "Rescue")]
+pub enum FallbackLevel {
     Full,
     Partial,
     None,
@@ -155,26 +162,27 @@ pub enum Rescue {
 
 /// How a new command line will come to be booted.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
-pub struct Outlook {
+#[schemars(rename = "Outlook")]
+pub struct BootPlan {
     /// True if it boots once as a trial, with `--reboot`. Otherwise it is stored with no fall-back.
     pub trial: bool,
     /// How far the host can rescue itself from a trial that fails.
-    pub fallback: Rescue,
+    pub fallback: FallbackLevel,
     /// What the fall-back does not cover.
     pub limit: Option<String>,
 }
 
-pub fn outlook(work: &Work, may_reboot: bool, host: &Host) -> Option<Outlook> {
-    if !work.needs_reboot {
+pub fn boot_plan(actions: &Actions, may_reboot: bool, host: &HostState) -> Option<BootPlan> {
+    if !actions.needs_reboot {
         return None;
     }
     let (fallback, limit) = match host.boot().map(|boot| boot.fallback()) {
-        _ if work.after.staged.is_none() && work.boot_steps().is_empty() => {
-            (Rescue::None, Some("kerntune did not stage what the next boot changes".into()))
+        _ if actions.after.staged.is_none() && actions.boot_steps().is_empty() => {
+            (FallbackLevel::None, Some("kerntune did not stage what the next boot changes".into()))
         }
-        Ok(Fallback::Full) => (Rescue::Full, None),
-        Ok(Fallback::Partial(why)) => (Rescue::Partial, Some(why)),
-        Ok(Fallback::None(why)) | Err(why) => (Rescue::None, Some(why)),
+        Ok(Fallback::Full) => (FallbackLevel::Full, None),
+        Ok(Fallback::Partial(why)) => (FallbackLevel::Partial, Some(why)),
+        Ok(Fallback::None(why)) | Err(why) => (FallbackLevel::None, Some(why)),
     };
-    Some(Outlook { trial: may_reboot && fallback != Rescue::None, fallback, limit })
+    Some(BootPlan { trial: may_reboot && fallback != FallbackLevel::None, fallback, limit })
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::draft::Draft;
+use super::builder::PlanBuilder;
 use super::records::ledger::Claim;
 use super::row::{Row, Running, State};
 use crate::base::diagnostic::Diagnostic;
@@ -13,9 +13,9 @@ use crate::boot::Edit;
 use crate::mechanism::kconfig::{self, Route};
 use crate::mechanism::kernel_file::{self, module};
 use crate::mechanism::want::conflict::{disagree, subject};
-use crate::mechanism::want::{Setting, Wanted};
-use crate::mechanism::{self, Host, Instance};
-use crate::playbook::desired::{Desired, Tuning, Want};
+use crate::mechanism::want::{DesiredValue, Setting};
+use crate::mechanism::{self, HostState, Resolved};
+use crate::playbook::desired::{Desired, Requirement, Tuning};
 use crate::script::probe::Snapshot;
 
 #[derive(Clone)]
@@ -23,12 +23,12 @@ pub struct Entry<'d> {
     /// Its place in the document.
     pub position: usize,
     pub tuning: &'d Arc<Tuning>,
-    pub want: &'d Want,
+    pub requirement: &'d Requirement,
     pub setting: Cow<'d, Setting>,
     pub label: Cow<'d, str>,
     pub note: Option<String>,
     /// For a module's parameter on the command line, what the running module says.
-    pub evidence: Option<Instance>,
+    pub evidence: Option<Resolved>,
     /// What it means that the running command line lacks this setting. A kernel may be built to behave alike.
     pub without_parameter: Running,
 }
@@ -37,10 +37,10 @@ impl Entry<'_> {
     pub fn row(&self, state: State) -> Row {
         Row {
             wanted: vec![wanted_text(&self.setting)],
-            source: Some(self.want.origin.to_string()),
+            source: Some(self.requirement.origin.to_string()),
             notes: self.note.iter().cloned().collect(),
             tuning: Some(self.tuning.clone()),
-            ..Row::new(&self.want.section, &self.label, state)
+            ..Row::new(&self.requirement.section, &self.label, state)
         }
     }
 
@@ -53,26 +53,29 @@ impl Entry<'_> {
 
     pub fn claim(&self, pinned: Option<String>) -> Claim {
         let setting = self.setting.clone().into_owned();
-        Claim { section: self.want.section.clone(), label: self.label.to_string(), setting, pinned }
+        Claim { section: self.requirement.section.clone(), label: self.label.to_string(), setting, pinned }
     }
 
     pub fn conflict(&self, earlier: &Self) -> Diagnostic {
         let value = |entry: &Self| wanted_text(&entry.setting);
-        Diagnostic::error(format!("two tunings disagree about {} {}", self.want.section, self.label))
-            .at(&self.want.origin)
-            .also(&earlier.want.origin, format!("{} is wanted as {} here", earlier.label, value(earlier)))
+        Diagnostic::error(format!("two tunings disagree about {} {}", self.requirement.section, self.label))
+            .at(&self.requirement.origin)
+            .also(
+                &earlier.requirement.origin,
+                format!("{} is wanted as {} here", earlier.label, value(earlier)),
+            )
             .help("give the later tuning `override: true` to let it win")
     }
 }
 
 pub fn wanted_text(setting: &Setting) -> String {
     let list = |bounds: &[i64]| bounds.iter().map(i64::to_string).collect::<Vec<_>>().join(" ");
-    let text = |wanted: &Wanted| match wanted {
-        Wanted::Exactly(value) => value.clone(),
-        Wanted::FirstOf(choices) => choices.join(" or "),
-        Wanted::Between { at_least, at_most } if at_most.is_empty() => format!(">= {}", list(at_least)),
-        Wanted::Between { at_least, at_most } if at_least.is_empty() => format!("<= {}", list(at_most)),
-        Wanted::Between { at_least, at_most } => format!("{} to {}", list(at_least), list(at_most)),
+    let text = |wanted: &DesiredValue| match wanted {
+        DesiredValue::Exactly(value) => value.clone(),
+        DesiredValue::FirstOf(choices) => choices.join(" or "),
+        DesiredValue::Between { at_least, at_most } if at_most.is_empty() => format!(">= {}", list(at_least)),
+        DesiredValue::Between { at_least, at_most } if at_least.is_empty() => format!("<= {}", list(at_most)),
+        DesiredValue::Between { at_least, at_most } => format!("{} to {}", list(at_least), list(at_most)),
     };
     match setting {
         Setting::File(rule) => mechanism::Knob::File(rule.pattern.clone()).shown(&text(&rule.value)).into(),
@@ -84,19 +87,22 @@ pub fn wanted_text(setting: &Setting) -> String {
     }
 }
 
-pub fn entries<'d>(desired: &'d Desired, draft: &mut Draft) -> Vec<Entry<'d>> {
-    let wants = desired.tunings.iter().flat_map(|tuning| tuning.wants.iter().map(move |want| (tuning, want)));
-    let entry = |(position, (tuning, want)): (usize, (&'d Arc<Tuning>, &'d Want))| Entry {
+pub fn entries<'d>(desired: &'d Desired, builder: &mut PlanBuilder) -> Vec<Entry<'d>> {
+    let requirements = desired
+        .tunings
+        .iter()
+        .flat_map(|tuning| tuning.requirements.iter().map(move |requirement| (tuning, requirement)));
+    let entry = |(position, (tuning, requirement)): (usize, (&'d Arc<Tuning>, &'d Requirement))| Entry {
         position,
         tuning,
-        want,
-        setting: Cow::Borrowed(&want.setting),
-        label: Cow::Borrowed(&want.label),
+        requirement,
+        setting: Cow::Borrowed(&requirement.setting),
+        label: Cow::Borrowed(&requirement.label),
         note: None,
         evidence: None,
         without_parameter: Running::Wrong,
     };
-    let entries = settle(wants.enumerate().map(entry).collect(), draft);
+    let entries = settle(requirements.enumerate().map(entry).collect(), builder);
     if !entries.iter().any(|entry| matches!(*entry.setting, Setting::Kconfig { .. } | Setting::Module { .. }))
     {
         return entries;
@@ -105,25 +111,25 @@ pub fn entries<'d>(desired: &'d Desired, draft: &mut Draft) -> Vec<Entry<'d>> {
     for entry in &entries {
         match &*entry.setting {
             Setting::Kconfig { option, value } if is_implied(option, value, &entries) => {}
-            Setting::Kconfig { option, value } => concrete.extend(for_kconfig(entry, option, value, draft)),
+            Setting::Kconfig { option, value } => concrete.extend(for_kconfig(entry, option, value, builder)),
             Setting::Module { module, parameter, value } => {
-                concrete.push(for_module(entry.clone(), module, parameter, value, draft));
+                concrete.push(for_module(entry.clone(), module, parameter, value, builder));
             }
             _ => concrete.push(entry.clone()),
         }
     }
-    settle(concrete, draft)
+    settle(concrete, builder)
 }
 
 /// Drops what is repeated or overridden, whatever it selects on this host.
-fn settle<'d>(entries: Vec<Entry<'d>>, draft: &mut Draft) -> Vec<Entry<'d>> {
+fn settle<'d>(entries: Vec<Entry<'d>>, builder: &mut PlanBuilder) -> Vec<Entry<'d>> {
     let mut by_subject = HashMap::<_, Vec<usize>>::with_capacity(entries.len());
     for (index, entry) in entries.iter().enumerate() {
         let settled = by_subject.entry(subject(&entry.setting)).or_default();
         settled.retain(|&earlier| {
             let disagrees = disagree(&entries[earlier].setting, &entry.setting);
             if disagrees && !entry.tuning.overrides {
-                draft.conflicts.push(entry.conflict(&entries[earlier]));
+                builder.conflicts.push(entry.conflict(&entries[earlier]));
             }
             !disagrees
         });
@@ -151,8 +157,13 @@ fn is_implied(option: &str, value: &str, entries: &[Entry]) -> bool {
     kconfig::is_implied(option, value, options)
 }
 
-fn for_kconfig<'d>(entry: &Entry<'d>, option: &str, value: &str, draft: &mut Draft) -> Vec<Entry<'d>> {
-    let host = draft.host;
+fn for_kconfig<'d>(
+    entry: &Entry<'d>,
+    option: &str,
+    value: &str,
+    builder: &mut PlanBuilder,
+) -> Vec<Entry<'d>> {
+    let host = builder.host;
     let cmdlines = [host.running_cmdline().ok(), host.next_cmdline().ok().map(|next| &next.cmdline)];
     let built_with =
         host.facts().kconfig.as_ref().map(|config| config.get(option).map_or("n", String::as_str));
@@ -165,11 +176,11 @@ fn for_kconfig<'d>(entry: &Entry<'d>, option: &str, value: &str, draft: &mut Dra
         Route::Equivalent(settings) if !settings.is_empty() => settings,
         Route::Built | Route::Equivalent(_) => {
             let mut settings = kconfig::possible_equivalents(option, value);
-            settings.retain(|setting| is_overridden_at_run_time(setting, draft));
+            settings.retain(|setting| is_overridden_at_run_time(setting, builder));
             if settings.is_empty() {
                 let (live, next_boot) = (vec![value.into()], vec![value.into()]);
                 let notes = vec!["Met by the running kernel.".into()];
-                draft.add(entry.position, [Row { live, next_boot, notes, ..entry.row(State::InSync) }]);
+                builder.add(entry.position, [Row { live, next_boot, notes, ..entry.row(State::InSync) }]);
             }
             settings
         }
@@ -177,7 +188,7 @@ fn for_kconfig<'d>(entry: &Entry<'d>, option: &str, value: &str, draft: &mut Dra
             let rebuild = format!("it needs a rebuild: {why}. `kerntune kconfig` writes the build input");
             let mut row = entry.refused(if built_with.is_some() { rebuild } else { why });
             row.running = if built_with.is_some() { Running::Wrong } else { Running::Unreadable };
-            draft
+            builder
                 .add(entry.position, [Row { live: built_with.map(Into::into).into_iter().collect(), ..row }]);
             vec![]
         }
@@ -198,7 +209,7 @@ fn for_kconfig<'d>(entry: &Entry<'d>, option: &str, value: &str, draft: &mut Dra
 }
 
 /// An equivalent is also asked for when only the next boot needs it, or when the kernel's config is unknown.
-fn without_parameter(option: &str, value: &str, equivalent: &Setting, host: &Host) -> Running {
+fn without_parameter(option: &str, value: &str, equivalent: &Setting, host: &HostState) -> Running {
     let (Setting::Boot(edit), Ok(running)) = (equivalent, host.running_cmdline()) else {
         return Running::Wrong;
     };
@@ -211,14 +222,14 @@ fn without_parameter(option: &str, value: &str, equivalent: &Setting, host: &Hos
 }
 
 /// Whether a file's value, now or at boot, is not the default that the kernel was built with.
-fn is_overridden_at_run_time(setting: &Setting, draft: &Draft) -> bool {
-    let differs = |instance: &Instance| {
+fn is_overridden_at_run_time(setting: &Setting, builder: &PlanBuilder) -> bool {
+    let differs = |instance: &Resolved| {
         let order =
-            mechanism::next_boot::order(&instance.knob, setting, None, draft.host).unwrap_or_default();
+            mechanism::next_boot::order(&instance.knob, setting, None, builder.host).unwrap_or_default();
         !instance.live_is_right || order.winner().is_some_and(|winner| !instance.accepts(&winner.value))
     };
-    draft.before.claims.has(setting)
-        || mechanism::resolve(setting, draft.host).unwrap_or_default().iter().any(differs)
+    builder.before.claims.has(setting)
+        || mechanism::resolve(setting, builder.host).unwrap_or_default().iter().any(differs)
 }
 
 /// The command line reaches a module that is built in, or loaded from the initramfs; modprobe.d does not.
@@ -227,9 +238,9 @@ fn for_module<'d>(
     name: &str,
     parameter: &str,
     value: &str,
-    draft: &Draft,
+    builder: &PlanBuilder,
 ) -> Entry<'d> {
-    let (host, path) = (draft.host, module::path(name, parameter));
+    let (host, path) = (builder.host, module::path(name, parameter));
     let quote = if value.contains(char::is_whitespace) { "\"" } else { "" };
     let edit = Edit::present(&format!("{name}.{parameter}={quote}{value}{quote}")).unwrap_or_default().pop();
     let (Ok(instance), Some(edit)) = (module::resolve(name, parameter, value, host), edit) else {
@@ -238,7 +249,7 @@ fn for_module<'d>(
     if module::is_live(&path, host.snapshot) {
         return entry;
     }
-    let is_on_cmdline = draft.before.claims.edits().iter().any(|owned| owned.key() == edit.key());
+    let is_on_cmdline = builder.before.claims.edits().iter().any(|owned| owned.key() == edit.key());
     let may_load_early = !instance.live_is_right || is_on_cmdline;
     if module::is_built_in(name, host.snapshot) || (may_load_early && host.boot().is_ok()) {
         entry.evidence = host.snapshot.exists(&path).then_some(instance);

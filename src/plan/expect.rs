@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::row::{Row, Running, State};
 use crate::base::glob;
-use crate::mechanism::want::Wanted;
+use crate::mechanism::want::DesiredValue;
 use crate::mechanism::{Impact, kernel_file};
 use crate::playbook::desired::{Desired, Expect, Tuning};
 use crate::script::probe::Snapshot;
@@ -49,7 +49,7 @@ fn check(expect: &Expect, snapshot: &Snapshot) -> Result<(), String> {
     if paths.is_empty() && !expect.if_present {
         return Err("no file matches".into());
     }
-    let wanted = Wanted::Exactly(expect.equals.clone());
+    let wanted = DesiredValue::Exactly(expect.equals.clone());
     for path in paths {
         let text = snapshot.file(path).known()?.ok_or_else(|| format!("{path} is not a file"))?;
         let value = kernel_file::current(text);

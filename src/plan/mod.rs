@@ -1,8 +1,8 @@
 //! The centre: from a goal and a snapshot to a plan. Verifying is planning again.
 
 mod boot_params;
+mod builder;
 mod converge;
-mod draft;
 mod entry;
 pub mod expect;
 mod needs;
@@ -17,33 +17,33 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub use boot_params::{Outlook, Rescue};
+pub use boot_params::{BootPlan, FallbackLevel};
 pub use needs::{basics, needs};
-pub use rollback::Scope;
+pub use rollback::RollbackScope;
 pub use row::{Row, Running, State};
 
 use crate::base::diagnostic::Diagnostic;
 use crate::boot::Update;
-use crate::mechanism::{Host, Impact, Move};
+use crate::mechanism::{Change, HostState, Impact};
 use crate::playbook::desired::{Desired, Rollout, Tuning};
 use crate::script::probe::Snapshot;
 use crate::script::step::{Refresh, Step};
-use draft::Draft;
+use builder::PlanBuilder;
 use records::journal::{Header, History, Stamp};
 use records::ledger::Ledger;
 use records::versioned;
 
 #[derive(Clone, Debug)]
 pub struct Goal {
-    pub aim: Aim,
+    pub operation: Operation,
     /// `--reboot`: a new command line is tried before it is kept.
     pub may_reboot: bool,
 }
 
 #[derive(Clone, Debug)]
-pub enum Aim {
+pub enum Operation {
     Converge(Desired),
-    Rollback(Scope),
+    Rollback(RollbackScope),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -63,16 +63,16 @@ pub struct HostPlan {
     pub notes: Vec<String>,
     /// The tunings that apply and have advice.
     pub advice: Vec<Arc<Tuning>>,
-    pub boot: Option<Outlook>,
+    pub boot: Option<BootPlan>,
     /// Errors in the playbook that only this host brings out.
     pub conflicts: Vec<Diagnostic>,
-    pub work: Work,
+    pub actions: Actions,
 }
 
 /// What an apply does, in order: the moves, then the files, the loader's files and the ledger.
 #[derive(Clone, Debug, Default)]
-pub struct Work {
-    pub moves: Vec<Move>,
+pub struct Actions {
+    pub changes: Vec<Change>,
     pub files: Vec<Step>,
     pub boot: Option<Update>,
     pub ledger_text: Option<String>,
@@ -86,43 +86,43 @@ pub struct Work {
 }
 
 pub fn plan(goal: &Goal, snapshot: &Snapshot) -> HostPlan {
-    let host = Host::new(snapshot);
+    let host = HostState::new(snapshot);
     plan_from(Ledger::read(&host), goal, &host)
 }
 
 /// `plan`, with the ledger given.
-pub fn plan_from(ledger: Result<Ledger, String>, goal: &Goal, host: &Host) -> HostPlan {
+pub fn plan_from(ledger: Result<Ledger, String>, goal: &Goal, host: &HostState) -> HostPlan {
     ledger
         .and_then(|ledger| try_plan(ledger, goal, host))
         .unwrap_or_else(|why| HostPlan { blockers: vec![why], ..HostPlan::default() })
 }
 
-fn try_plan(before: Ledger, goal: &Goal, host: &Host) -> Result<HostPlan, String> {
-    let mut draft = Draft::new(host, &before, goal.may_reboot);
-    let desired = match &goal.aim {
-        Aim::Converge(desired) => desired,
-        Aim::Rollback(scope) => {
-            rollback::plan(scope, &History::read(host.snapshot)?, &mut draft);
-            return Ok(draft.finish(None));
+fn try_plan(before: Ledger, goal: &Goal, host: &HostState) -> Result<HostPlan, String> {
+    let mut builder = PlanBuilder::new(host, &before, goal.may_reboot);
+    let desired = match &goal.operation {
+        Operation::Converge(desired) => desired,
+        Operation::Rollback(scope) => {
+            rollback::plan(scope, &History::read(host.snapshot)?, &mut builder);
+            return Ok(builder.finish(None));
         }
     };
     let owner = desired.owner.as_str();
-    let entries = entry::entries(desired, &mut draft);
-    let (mut claims, mut covered) = converge::converge(owner, &entries, &mut draft);
-    claims.extend(boot_params::converge(owner, &entries, &mut draft));
-    draft.claims.set(owner, claims.into_iter().map(|(_, claim)| claim).collect());
-    let is_shared = |holders: &[draft::Owned]| holders.iter().any(|holder| holder.owner != owner);
+    let entries = entry::entries(desired, &mut builder);
+    let (mut claims, mut covered) = converge::converge(owner, &entries, &mut builder);
+    claims.extend(boot_params::converge(owner, &entries, &mut builder));
+    builder.claims.set(owner, claims.into_iter().map(|(_, claim)| claim).collect());
+    let is_shared = |holders: &[builder::Owned]| holders.iter().any(|holder| holder.owner != owner);
     covered
-        .extend(draft.owned.iter().filter(|(_, holders)| is_shared(holders)).map(|(knob, _)| knob.clone()));
-    draft.block_unreadable_claims(owner);
+        .extend(builder.owned.iter().filter(|(_, holders)| is_shared(holders)).map(|(knob, _)| knob.clone()));
+    builder.block_unreadable_claims(owner);
     // A blocked setting makes no claim, and must not look as if it had left the playbook.
-    if draft.is_blocked() {
-        draft.claims = before.claims.clone();
+    if builder.is_blocked() {
+        builder.claims = before.claims.clone();
     } else {
-        release::release(&covered, &mut draft);
+        release::release(&covered, &mut builder);
     }
 
-    let mut plan = draft.finish(Some(owner));
+    let mut plan = builder.finish(Some(owner));
     plan.rows.extend(expect::failures(desired, &plan.rows, host.snapshot));
     plan.advice = desired.tunings.iter().filter(|tuning| tuning.advice.is_some()).cloned().collect();
     Ok(plan)
@@ -135,7 +135,7 @@ impl HostPlan {
             Verdict::Blocked
         } else if any(|row| row.state.is_change()) {
             Verdict::ToChange
-        } else if self.work.needs_reboot {
+        } else if self.actions.needs_reboot {
             Verdict::AwaitingReboot
         } else {
             Verdict::InSync
@@ -155,20 +155,20 @@ impl HostPlan {
     /// Equal for two plans that would do the same to the same values. Where lines are in a playbook, and what
     /// other runs have come and gone, do not count.
     pub fn fingerprint(&self) -> String {
-        let Work { moves, files, before, after, .. } = &self.work;
+        let Actions { changes, files, before, after, .. } = &self.actions;
         let seen: Vec<_> = self.rows.iter().map(|row| (row.state, &row.live, &row.next_boot)).collect();
-        let all = (seen, moves, files, self.work.boot_steps(), before, after);
+        let all = (seen, changes, files, self.actions.boot_steps(), before, after);
         versioned::digest(&serde_json::to_string(&all).unwrap_or_default())
     }
 
     pub fn journal_header(&self, run: Stamp, rollout: &Rollout) -> Header {
-        let Work { moves, before, after, undoes, sequence, .. } = &self.work;
+        let Actions { changes, before, after, undoes, sequence, .. } = &self.actions;
         let kept: std::collections::BTreeSet<_> =
             after.originals.iter().map(|original| &original.knob).collect();
         Header {
             run,
             sequence: *sequence,
-            changes: self
+            summary: self
                 .rows
                 .iter()
                 .filter(|row| row.state.is_change() || row.impact.is_some())
@@ -176,7 +176,7 @@ impl HostPlan {
                 .collect(),
             undoes: undoes.clone(),
             pacing: rollout.without_hooks(),
-            moves: moves.clone(),
+            changes: changes.clone(),
             claims_before: before.claims.clone(),
             claims_after: after.claims.clone(),
             released: before
@@ -189,9 +189,9 @@ impl HostPlan {
     }
 }
 
-impl Work {
+impl Actions {
     pub fn live_steps(&self) -> Vec<Step> {
-        crate::mechanism::steps(&self.moves)
+        crate::mechanism::steps(&self.changes)
     }
 
     pub fn boot_steps(&self) -> Vec<Step> {
@@ -205,7 +205,7 @@ impl Work {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.moves.is_empty() && self.stored_steps().is_empty() && self.undoes.is_empty() && !self.is_locked
+        self.changes.is_empty() && self.stored_steps().is_empty() && self.undoes.is_empty() && !self.is_locked
     }
 }
 

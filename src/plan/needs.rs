@@ -2,11 +2,11 @@
 
 use super::records::journal::History;
 use super::records::ledger::{self, Ledger};
-use super::{Aim, Goal};
+use super::{Goal, Operation};
 use crate::facts::{self, FactsUsed};
 use crate::mechanism::kconfig;
 use crate::mechanism::want::Setting;
-use crate::mechanism::{self, Host, Knob, kernel_file, persist};
+use crate::mechanism::{self, HostState, Knob, kernel_file, persist};
 use crate::script::probe::{Query, Snapshot};
 use crate::script::step::OWED;
 use crate::script::step::run::{HOLDER, SEQUENCE};
@@ -14,7 +14,7 @@ use crate::script::step::run::{HOLDER, SEQUENCE};
 /// What every plan reads.
 pub fn basics() -> Vec<Query> {
     let records = [ledger::PATH, HOLDER, SEQUENCE, &format!("{OWED}*")].map(Query::read);
-    [Host::queries(), facts::queries(&FactsUsed::default()), persist::queries(), records.into()].concat()
+    [HostState::queries(), facts::queries(&FactsUsed::default()), persist::queries(), records.into()].concat()
 }
 
 /// Everything that planning `goal` reads, as far as `snapshot` lets that be known. Once the basics are in
@@ -27,20 +27,26 @@ pub fn needs(goal: &Goal, snapshot: &Snapshot) -> Vec<Query> {
         ledger.staged.iter().flat_map(|staged| staged.booted.iter()).map(|(_, claim)| &claim.setting),
     );
     let mut knobs: Vec<&Knob> = ledger.originals.iter().map(|original| &original.knob).collect();
-    let history = matches!(goal.aim, Aim::Rollback(_)).then(|| History::read(snapshot).ok()).flatten();
-    match &goal.aim {
-        Aim::Converge(desired) => {
-            settings
-                .extend(desired.tunings.iter().flat_map(|tuning| &tuning.wants).map(|want| &want.setting));
+    let history =
+        matches!(goal.operation, Operation::Rollback(_)).then(|| History::read(snapshot).ok()).flatten();
+    match &goal.operation {
+        Operation::Converge(desired) => {
+            settings.extend(
+                desired
+                    .tunings
+                    .iter()
+                    .flat_map(|tuning| &tuning.requirements)
+                    .map(|requirement| &requirement.setting),
+            );
             let expects = desired.tunings.iter().flat_map(|tuning| &tuning.expects);
             queries.extend(expects.map(|expect| Query::read(&expect.file)));
         }
-        Aim::Rollback(_) => queries.push(History::query()),
+        Operation::Rollback(_) => queries.push(History::query()),
     }
     for run in history.iter().flat_map(History::in_force) {
         settings
             .extend(run.claims_before.iter().chain(run.claims_after.iter()).map(|(_, claim)| &claim.setting));
-        knobs.extend(run.moves.iter().map(|change| &change.knob));
+        knobs.extend(run.changes.iter().map(|change| &change.knob));
     }
 
     settings.sort();
@@ -49,7 +55,7 @@ pub fn needs(goal: &Goal, snapshot: &Snapshot) -> Vec<Query> {
         queries.extend(for_setting(setting, snapshot));
     }
     // A knob that a setting selects is read with it, and naming each of 1,024 CPUs again would be dear.
-    let host = Host::new(snapshot);
+    let host = HostState::new(snapshot);
     let selected: std::collections::BTreeSet<_> = ledger
         .claims
         .iter()
@@ -75,13 +81,13 @@ fn file_pattern(setting: &Setting) -> Option<String> {
 
 fn for_setting(setting: &Setting, snapshot: &Snapshot) -> Vec<Query> {
     match setting {
-        Setting::Boot(_) => Host::boot_queries(),
+        Setting::Boot(_) => HostState::boot_queries(),
         Setting::Kconfig { option, value } => {
             let equivalents = kconfig::possible_equivalents(option, value);
             equivalents
                 .iter()
                 .flat_map(|setting| mechanism::queries(setting, snapshot))
-                .chain(Host::boot_queries())
+                .chain(HostState::boot_queries())
                 .collect()
         }
         _ => {

@@ -2,27 +2,27 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::draft::{Draft, LAST};
+use super::builder::{LAST, PlanBuilder};
 use super::records::ledger::{Claim, Original};
 use super::row::{Row, State, collapse};
-use crate::mechanism::{self, Impact, Knob, Move, Value};
+use crate::mechanism::{self, Change, Impact, Knob, Value};
 use crate::script::probe::Reading;
 
 /// `covered` holds the knobs that the new claims select.
-pub fn release(covered: &BTreeSet<Knob>, draft: &mut Draft) {
+pub fn release(covered: &BTreeSet<Knob>, builder: &mut PlanBuilder) {
     let (kept, mut released): (Vec<_>, Vec<_>) =
-        std::mem::take(&mut draft.originals).into_iter().partition(|original| {
+        std::mem::take(&mut builder.originals).into_iter().partition(|original| {
             // A device that is away may come back while its setting is still owned.
             let wants_it = |(_, claim): (_, &Claim)| {
                 (&claim.section, &claim.label) == (&original.section, &original.label)
             };
             covered.contains(&original.knob)
-                || (draft.claims.iter().any(wants_it) && original.knob.read(draft.host).value().is_none())
+                || (builder.claims.iter().any(wants_it) && original.knob.read(builder.host).value().is_none())
         });
-    draft.originals = kept;
+    builder.originals = kept;
 
-    let before = draft.before;
-    let claimed: BTreeSet<_> = draft.claims.iter().map(|(_, claim)| &claim.setting).collect();
+    let before = builder.before;
+    let claimed: BTreeSet<_> = builder.claims.iter().map(|(_, claim)| &claim.setting).collect();
     let dropped: Vec<_> = before
         .claims
         .iter()
@@ -31,7 +31,7 @@ pub fn release(covered: &BTreeSet<Knob>, draft: &mut Draft) {
         .collect();
     let mut rows = Rows::default();
     for claim in dropped.into_iter().filter(|claim| claim.edit().is_none()) {
-        let instances = mechanism::resolve(&claim.setting, draft.host).unwrap_or_default();
+        let instances = mechanism::resolve(&claim.setting, builder.host).unwrap_or_default();
         let freed: Vec<_> =
             instances.iter().map(|instance| &instance.knob).filter(|knob| !covered.contains(knob)).collect();
         let unknown = guess_originals(claim, &freed, &mut released);
@@ -44,21 +44,21 @@ pub fn release(covered: &BTreeSet<Knob>, draft: &mut Draft) {
         }
     }
 
-    let mut moves = vec![];
+    let mut changes = vec![];
     for Original { section, label, knob, value } in released.iter().rev() {
-        let ours = draft.owned.get(knob).and_then(|holders| holders.last());
+        let ours = builder.owned.get(knob).and_then(|holders| holders.last());
         let is_untouched = ours.is_none_or(|holder| holder.instance.live_is_right);
         rows.extend(restore(
             Row::new(section, label, State::ToRestore),
             knob,
             value,
             is_untouched,
-            draft,
-            &mut moves,
+            builder,
+            &mut changes,
         ));
     }
-    draft.moves.splice(..0, moves);
-    rows.finish(draft);
+    builder.changes.splice(..0, changes);
+    rows.finish(builder);
 }
 
 /// A CPU or NIC that came after the apply has no original. If its like all had the same one, that will do.
@@ -84,19 +84,19 @@ pub fn restore(
     knob: &Knob,
     value: &Value,
     is_untouched: bool,
-    draft: &Draft,
-    moves: &mut Vec<Move>,
+    builder: &PlanBuilder,
+    changes: &mut Vec<Change>,
 ) -> Option<Row> {
-    row.devices.extend(knob.device(draft.host));
+    row.devices.extend(knob.device(builder.host));
     row.wanted.push(knob.shown(&value.text).into());
     row.next_boot.extend(
-        draft
+        builder
             .owned
             .get(knob)
             .and_then(|holders| holders.last())
             .map(|holder| knob.shown(&holder.instance.target).into()),
     );
-    let live = match knob.read(draft.host) {
+    let live = match knob.read(builder.host) {
         Reading::Value(live) => live,
         Reading::Unset | Reading::Unsupported => return None,
         Reading::Unreadable(why) => {
@@ -108,8 +108,8 @@ pub fn restore(
     if knob.same(&value.text, &live.text) {
         return Some(row);
     }
-    match knob.impact(&live.text, &value.text, draft.host) {
-        _ if draft.is_rollback && !is_untouched => {
+    match knob.impact(&live.text, &value.text, builder.host) {
+        _ if builder.is_rollback && !is_untouched => {
             row.state = State::Skipped;
             row.reason = Some("someone else has changed it since, so it is left as it is".into());
         }
@@ -118,7 +118,7 @@ pub fn restore(
         }
         impact => {
             row.impact = Some(impact);
-            moves.push(Move { knob: knob.clone(), from: live, to: value.clone() });
+            changes.push(Change { knob: knob.clone(), from: live, to: value.clone() });
         }
     }
     Some(row)
@@ -137,7 +137,7 @@ impl Rows {
         row.into_iter().for_each(|row| self.push(row));
     }
 
-    pub fn finish(self, draft: &mut Draft) {
-        draft.add(LAST, self.0.into_values().flat_map(collapse));
+    pub fn finish(self, builder: &mut PlanBuilder) {
+        builder.add(LAST, self.0.into_values().flat_map(collapse));
     }
 }

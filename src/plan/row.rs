@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::mechanism::{Impact, Instance, Knob};
+use crate::mechanism::{Impact, Knob, Resolved};
 use crate::playbook::desired::Tuning;
 use crate::script::probe::Reading;
 
@@ -66,7 +66,7 @@ impl Running {
         if is_right { Self::Right } else { Self::Wrong }
     }
 
-    pub fn at(instance: &Instance) -> Self {
+    pub fn at(instance: &Resolved) -> Self {
         match (&instance.live, &instance.knob) {
             (Reading::Unreadable(_), _) => Self::Unreadable,
             (Reading::Unset | Reading::Unsupported, _) => Self::Lacking,

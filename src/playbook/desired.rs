@@ -26,12 +26,13 @@ pub struct Tuning {
     pub advice: Option<String>,
     pub optional: bool,
     pub overrides: bool,
-    pub wants: Vec<Want>,
+    #[serde(rename = "wants")]
+    pub requirements: Vec<Requirement>,
     pub expects: Vec<Expect>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Want {
+pub struct Requirement {
     /// The playbook key that asked for it: `idle`.
     pub section: String,
     /// What the playbook calls it: `vm.swappiness`, `gro`, `governor`, `nvme.poll_queues`.

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::measure::MeasureKeys;
 use super::rollout::RolloutKeys;
 use crate::base::yaml::Node;
-use crate::playbook::sections::KINDS;
+use crate::playbook::sections::SECTIONS;
 use crate::playbook::sections::shape::{List, Shape, Switch, Text, mapping, require, schema};
 
 pub static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
@@ -101,7 +101,8 @@ fn add_sections(schema: &mut Schema) {
     let mut generator =
         SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true).into_generator();
     if let Some(properties) = schema.get_mut("properties").and_then(Value::as_object_mut) {
-        properties.extend(KINDS.iter().map(|kind| (kind.key.into(), (kind.schema)(&mut generator).into())));
+        properties
+            .extend(SECTIONS.iter().map(|kind| (kind.key.into(), (kind.schema)(&mut generator).into())));
     }
 }
 

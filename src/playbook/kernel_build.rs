@@ -8,7 +8,7 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics, printable};
 use crate::mechanism::kconfig::implied;
 use crate::mechanism::kconfig::number;
 use crate::mechanism::want::Setting;
-use crate::playbook::desired::{Desired, Tuning, Want};
+use crate::playbook::desired::{Desired, Requirement, Tuning};
 
 /// The architectures of Ubuntu's kernel: uname's name, and Debian's.
 pub const UBUNTU_ARCHES: [(&str, &str); 6] = [
@@ -27,7 +27,7 @@ const TEXT_OPTIONS: [&str; 4] =
 /// One line of a playbook, with all the options that it decides.
 struct Request<'a> {
     tuning: &'a Tuning,
-    want: &'a Want,
+    requirement: &'a Requirement,
     options: Vec<(String, String)>,
 }
 
@@ -48,17 +48,17 @@ impl<'a> Build<'a> {
     pub fn of(desired: &'a Desired, diagnostics: &mut Diagnostics) -> Self {
         let mut standing: Vec<Request> = vec![];
         for tuning in &desired.tunings {
-            for want in &tuning.wants {
-                let Setting::Kconfig { option, value } = &want.setting else { continue };
+            for requirement in &tuning.requirements {
+                let Setting::Kconfig { option, value } = &requirement.setting else { continue };
                 let options = [(option.clone(), value.clone())].into_iter().chain(implied(option, value));
-                let request = Request { tuning, want, options: options.collect() };
+                let request = Request { tuning, requirement, options: options.collect() };
                 if tuning.overrides {
                     standing
                         .retain(|old| std::ptr::eq(old.tuning, &**tuning) || request.clash(old).is_none());
                 }
                 if let Some((old, option)) = standing.iter().find_map(|old| Some((old, request.clash(old)?)))
                 {
-                    diagnostics.push(conflict(option, old.want, want));
+                    diagnostics.push(conflict(option, old.requirement, requirement));
                 }
                 standing.push(request);
             }
@@ -89,7 +89,7 @@ impl<'a> Build<'a> {
     }
 }
 
-fn conflict(option: &str, earlier: &Want, later: &Want) -> Diagnostic {
+fn conflict(option: &str, earlier: &Requirement, later: &Requirement) -> Diagnostic {
     let message = match earlier.label == later.label {
         true => format!("one kernel cannot have two values of `{option}`"),
         false => format!("`{}` and `{}` exclude each other in one kernel", earlier.label, later.label),

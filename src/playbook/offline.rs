@@ -11,7 +11,7 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin, Severity};
 use crate::base::yaml::Node;
 use crate::inventory::{Inventory, Vars};
 use crate::mechanism::want::conflict::{disagree, subject};
-use crate::playbook::desired::{Desired, Tuning, Want};
+use crate::playbook::desired::{Desired, Requirement, Tuning};
 
 /// Narrows the hosts that a playbook selects, as `--limit` does.
 pub type Limit<'a> = &'a dyn Fn(Vec<String>) -> Result<Vec<String>, Diagnostics>;
@@ -185,30 +185,33 @@ fn conflicts(
     together: impl Fn(usize, usize) -> bool,
     diagnostics: &mut Diagnostics,
 ) {
-    let mut by_subject: HashMap<String, Vec<(usize, &Want)>> = HashMap::new();
+    let mut by_subject: HashMap<String, Vec<(usize, &Requirement)>> = HashMap::new();
     for (index, Candidate { tuning, .. }) in candidates.iter().enumerate() {
-        for want in &tuning.wants {
-            let standing = by_subject.entry(subject(&want.setting)).or_default();
+        for requirement in &tuning.requirements {
+            let standing = by_subject.entry(subject(&requirement.setting)).or_default();
             if tuning.overrides {
-                standing
-                    .retain(|(other, earlier)| *other == index || !disagree(&earlier.setting, &want.setting));
+                standing.retain(|(other, earlier)| {
+                    *other == index || !disagree(&earlier.setting, &requirement.setting)
+                });
             }
-            let clashes = |(other, earlier): &&(usize, &Want)| {
-                disagree(&earlier.setting, &want.setting) && (*other == index || together(*other, index))
+            let clashes = |(other, earlier): &&(usize, &Requirement)| {
+                disagree(&earlier.setting, &requirement.setting)
+                    && (*other == index || together(*other, index))
             };
             if let Some((other, earlier)) = standing.iter().find(clashes) {
                 let error = Diagnostic::error(format!(
                     "{} `{}` is given two different values",
-                    want.section, want.label
+                    requirement.section, requirement.label
                 ));
                 let help = if *other == index {
                     "remove one"
                 } else {
                     "remove one, or put `override: true` on the later tuning"
                 };
-                diagnostics.push(error.at(&want.origin).also(&earlier.origin, "the other value").help(help));
+                diagnostics
+                    .push(error.at(&requirement.origin).also(&earlier.origin, "the other value").help(help));
             }
-            standing.push((index, want));
+            standing.push((index, requirement));
         }
     }
 }

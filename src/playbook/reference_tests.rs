@@ -72,7 +72,7 @@ fn cede_advice_is_for_partitions_that_run_guests() {
         let facts = Facts { kvm_host: Some(kvm_host), ..host("ppc64le", "powervm", kernel) };
         let tunings = desired("power-nested-cede", &facts, "power_cede_workaround=true").tunings;
         assert_eq!(tunings.len(), applies, "{kernel}");
-        assert!(tunings.iter().all(|tuning| tuning.advice.is_some() && tuning.wants.is_empty()));
+        assert!(tunings.iter().all(|tuning| tuning.advice.is_some() && tuning.requirements.is_empty()));
     }
 }
 

@@ -133,7 +133,7 @@ fn lower(node: &Node, default_name: &str, diagnostics: &mut Diagnostics) -> Tuni
         optional: keys.optional.is_some_and(|switch| switch.0),
         overrides: keys.r#override.is_some_and(|switch| switch.0),
         expects: expects.filter_map(|expect| expect.map_err(|error| diagnostics.push(error)).ok()).collect(),
-        wants: sections::lower(node, diagnostics),
+        requirements: sections::lower(node, diagnostics),
     }
 }
 

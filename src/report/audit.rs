@@ -195,7 +195,7 @@ impl Collector {
             let mut groups: Vec<_> =
                 groups.into_iter().map(|(evidence, hosts)| Group { hosts, evidence }).collect();
             groups.sort_by_key(|group| Reverse(group.hosts.len()));
-            let has_fix = !tuning.wants.is_empty();
+            let has_fix = !tuning.requirements.is_empty();
             findings.push(Finding { subject, effect, why, tradeoff, advice, has_fix, hosts, groups });
         }
         findings.sort_by_key(|finding| Reverse(finding.hosts.len()));

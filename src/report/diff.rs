@@ -165,8 +165,8 @@ fn value(state: &State, area: Area, view: View) -> String {
     }
 }
 
-fn table(differences: &[&Difference], sides: [&str; 2], view: View) -> String {
-    let heading = ["", "", sides[0], sides[1]].map(String::from);
+fn table(differences: &[&Difference], variants: [&str; 2], view: View) -> String {
+    let heading = ["", "", variants[0], variants[1]].map(String::from);
     let mut areas = vec![];
     for alike in differences.chunk_by(|a, b| a.area == b.area) {
         let (area, mut alike) = (alike[0].area, alike.to_vec());

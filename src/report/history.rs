@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::names;
 use super::plan_text::View;
 use super::style::{BAD, BOLD, DIM, PLAIN, Table, paint, paragraph};
-use crate::plan::records::journal::{Entry, History, Kind, Stamp};
+use crate::plan::records::journal::{History, RecordedRun, RunKind, Stamp};
 use crate::script::step::run::Ending;
 
 #[derive(Serialize, JsonSchema)]
@@ -55,7 +55,7 @@ pub struct Run {
 
 impl HostHistory {
     pub fn new(name: &str, history: Result<&History, &str>) -> Self {
-        let run = |history: &History, Entry { header, ending }: &Entry| {
+        let run = |history: &History, RecordedRun { header, ending }: &RecordedRun| {
             let (outcome, detail) = match (history.undone_by(&header.run.id), ending) {
                 (Some(rollback), _) => (Standing::RolledBack, Some(format!("by {rollback}"))),
                 (None, Ending::Applied) => (Standing::Applied, None),
@@ -68,7 +68,7 @@ impl HostHistory {
                 stamp: header.run.clone(),
                 outcome,
                 detail,
-                changes: header.changes.clone(),
+                changes: header.summary.clone(),
                 undoes: header.undoes.clone(),
             }
         };
@@ -82,10 +82,10 @@ impl Run {
     fn cells(&self) -> [String; 6] {
         let Stamp { id, kind, operator, playbook, commit, .. } = &self.stamp;
         let kind = match kind {
-            Kind::Apply => "apply",
-            Kind::Rollback => "rollback",
-            Kind::Unstage => "unstage",
-            Kind::Measure => "measure",
+            RunKind::Apply => "apply",
+            RunKind::Rollback => "rollback",
+            RunKind::Unstage => "unstage",
+            RunKind::Measure => "measure",
         };
         let outcome = match self.outcome {
             Standing::Applied => "applied",

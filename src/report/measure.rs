@@ -8,7 +8,7 @@ use super::run::Outcome;
 use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, Table, paint, paragraph};
 use super::{count, names};
 use crate::analysis::measure::variants::Contrast;
-use crate::analysis::measure::{Estimate, Sample, Side, Verdict};
+use crate::analysis::measure::{Estimate, Sample, Variant, Verdict};
 use crate::mechanism::Impact;
 use crate::playbook::benchmark::Better;
 
@@ -105,7 +105,7 @@ impl HostMeasure {
     /// Each side's runs on a shared scale, and the interval against a ratio of 1.
     fn plot(&self, estimate: &Estimate, unit: Option<&str>) -> String {
         let values = Scale::around(self.samples.iter().map(|sample| sample.value));
-        let side = |side: Side, typical: f64| {
+        let side = |side: Variant, typical: f64| {
             let mut runs = [0; PLOT_WIDTH];
             for sample in self.samples.iter().filter(|sample| sample.side == side) {
                 runs[values.column(sample.value)] += 1;
@@ -129,8 +129,8 @@ impl HostMeasure {
 
         let (least, most) = (quantity(values.least, None), quantity(values.most, None));
         let lines = [
-            side(Side::Without, estimate.without),
-            side(Side::With, estimate.with),
+            side(Variant::Without, estimate.without),
+            side(Variant::With, estimate.with),
             [
                 String::new(),
                 String::new(),
@@ -189,8 +189,8 @@ mod tests {
     use crate::analysis::measure::live_order;
 
     fn render(values: &[f64]) -> String {
-        let sides = live_order(Side::Without, values.len() / 2).into_iter();
-        let samples: Vec<_> = sides.zip(values).map(|(side, &value)| Sample { side, value }).collect();
+        let variants = live_order(Variant::Without, values.len() / 2).into_iter();
+        let samples: Vec<_> = variants.zip(values).map(|(side, &value)| Sample { side, value }).collect();
         let estimate = Estimate::of(&samples);
         let verdict = estimate.map(|estimate| estimate.verdict(Better::Higher));
         let host = HostMeasure { name: "h1".into(), samples, estimate, verdict, ..HostMeasure::default() };

@@ -10,7 +10,7 @@ use super::FORMAT;
 use crate::facts::Facts;
 use crate::mechanism::Impact;
 use crate::plan::waves::Stage;
-use crate::plan::{HostPlan, Outlook, Row, State, Verdict};
+use crate::plan::{BootPlan, HostPlan, Row, State, Verdict};
 use crate::script::step::Step;
 
 #[derive(Serialize, JsonSchema)]
@@ -70,7 +70,7 @@ pub struct HostReport {
     pub advice: Vec<Advice>,
     pub notes: Vec<String>,
     /// Present if it needs a reboot.
-    pub boot: Option<Outlook>,
+    pub boot: Option<BootPlan>,
     /// The files that an apply would write or remove.
     pub files: Vec<String>,
 }
@@ -98,7 +98,7 @@ impl HostReport {
             Verdict::Blocked => Status::Blocked,
             Verdict::InSync => Status::InSync,
         };
-        let steps = plan.work.files.iter().cloned().chain(plan.work.boot_steps());
+        let steps = plan.actions.files.iter().cloned().chain(plan.actions.boot_steps());
         let files = steps.filter(|_| status == Status::ToChange).filter_map(|step| match step {
             Step::File(edit) => Some(edit.path),
             Step::Link { path, .. } => Some(path),

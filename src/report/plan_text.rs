@@ -9,7 +9,7 @@ use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, Table, heading, paint, p
 use super::{count, names};
 use crate::mechanism::Impact;
 use crate::plan::waves::Stage;
-use crate::plan::{Outlook, Rescue, Row, State};
+use crate::plan::{BootPlan, FallbackLevel, Row, State};
 
 /// For each status, without `-v`.
 const MOST_GROUPS: usize = 8;
@@ -83,7 +83,7 @@ fn render_group(group: &Group, view: View) -> String {
         text += &paragraph(PLAIN, 6, &advice.text, view.width);
         text.extend(advice.why.iter().map(|why| paragraph(DIM, 6, &format!("Why: {why}"), view.width)));
     }
-    let boot = first.boot.as_ref().filter(|_| first.status != Status::Blocked).map(outlook);
+    let boot = first.boot.as_ref().filter(|_| first.status != Status::Blocked).map(boot_plan);
     let files =
         (view.verbose && !first.files.is_empty()).then(|| format!("Files: {}", first.files.join(", ")));
     text.extend(
@@ -92,17 +92,17 @@ fn render_group(group: &Group, view: View) -> String {
     text
 }
 
-pub fn outlook(outlook: &Outlook) -> String {
-    let limit = outlook.limit.as_ref().map(|limit| format!(" ({limit})")).unwrap_or_default();
-    match (outlook.trial, outlook.fallback) {
-        (_, Rescue::None) => format!("Stored for the next boot. Fall-back: none{limit}."),
-        (true, Rescue::Full) => "Boots once as a trial before it is kept. Fall-back: full.".into(),
-        (true, Rescue::Partial) => {
+pub fn boot_plan(boot_plan: &BootPlan) -> String {
+    let limit = boot_plan.limit.as_ref().map(|limit| format!(" ({limit})")).unwrap_or_default();
+    match (boot_plan.trial, boot_plan.fallback) {
+        (_, FallbackLevel::None) => format!("Stored for the next boot. Fall-back: none{limit}."),
+        (true, FallbackLevel::Full) => "Boots once as a trial before it is kept. Fall-back: full.".into(),
+        (true, FallbackLevel::Partial) => {
             format!("Boots once as a trial before it is kept. Fall-back: partial{limit}.")
         }
         (false, fallback) => format!(
             "Stored for the next boot with no fall-back. With --reboot it is tried first; fall-back: {}{limit}.",
-            if fallback == Rescue::Full { "full" } else { "partial" }
+            if fallback == FallbackLevel::Full { "full" } else { "partial" }
         ),
     }
 }

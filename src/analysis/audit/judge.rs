@@ -8,7 +8,7 @@ use super::facts_read::{self, Fact, FactsRead};
 use super::{Check, Finding, Outcome, Selected, goal};
 use crate::base::diagnostic::{Diagnostic, Severity};
 use crate::facts::{Facts, FactsUsed};
-use crate::mechanism::Host;
+use crate::mechanism::HostState;
 use crate::mechanism::want::Setting;
 use crate::plan::records::ledger::Ledger;
 use crate::plan::{Row, Running, State, expect, plan_from};
@@ -17,13 +17,13 @@ use crate::playbook::{Reason, Skipped};
 use crate::script::probe::Snapshot;
 
 pub struct Judge<'s> {
-    host: Host<'s>,
+    host: HostState<'s>,
     facts: FactsRead<'s>,
 }
 
 impl<'s> Judge<'s> {
     pub fn new(snapshot: &'s Snapshot, facts: &'s Facts) -> Self {
-        Self { host: Host::new(snapshot), facts: FactsRead::new(facts, snapshot) }
+        Self { host: HostState::new(snapshot), facts: FactsRead::new(facts, snapshot) }
     }
 
     pub fn entry<'e>(&self, selected: &Selected<'e>) -> Vec<Check<'e>> {
@@ -107,8 +107,8 @@ impl<'s> Judge<'s> {
 
     fn evidence(&self, selected: &Selected, tuning: &Tuning) -> Vec<Fact> {
         let mut facts = self.facts_in(&selected.entry.playbook.conditions(tuning));
-        for want in &tuning.wants {
-            if let Setting::Kconfig { option, .. } = &want.setting {
+        for requirement in &tuning.requirements {
+            if let Setting::Kconfig { option, .. } = &requirement.setting {
                 facts.extend(facts_read::option(option, self.host.facts()));
             }
         }
@@ -117,7 +117,7 @@ impl<'s> Judge<'s> {
 
     /// From the plan that an apply would make, with the host's own ledger.
     fn obstacles(&self, selected: &Selected, tuning: &Arc<Tuning>, wrong: &[Row]) -> Vec<String> {
-        if wrong.is_empty() || tuning.wants.is_empty() {
+        if wrong.is_empty() || tuning.requirements.is_empty() {
             return vec![];
         }
         let plan = plan_from(Ledger::read(&self.host), &goal(selected.desired.clone()), &self.host);
@@ -131,7 +131,7 @@ impl<'s> Judge<'s> {
             }
         }
         if !self.host.was_read_as_root() {
-            obstacles.insert(Host::TAKES_ROOT.into());
+            obstacles.insert(HostState::TAKES_ROOT.into());
         }
         obstacles.into_iter().collect()
     }

@@ -12,7 +12,7 @@ use judge::Judge;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::facts::{Facts, FactsUsed};
 use crate::inventory::{Host, Inventory, Vars};
-use crate::plan::{self, Aim, Goal, Row};
+use crate::plan::{self, Goal, Operation, Row};
 use crate::playbook::desired::{Desired, Tuning};
 use crate::playbook::{BUILTIN_PREFIX, Bound, Playbook, Scope, Skipped, builtins};
 use crate::script::probe::{Query, Snapshot};
@@ -138,5 +138,5 @@ impl<'e> Selection<'e> {
 }
 
 fn goal(desired: Desired) -> Goal {
-    Goal { aim: Aim::Converge(desired), may_reboot: false }
+    Goal { operation: Operation::Converge(desired), may_reboot: false }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::mechanism::Host;
+use crate::mechanism::HostState;
 use crate::script::probe::Snapshot;
 
 /// Each device's role, by its name.
@@ -10,7 +10,7 @@ pub type Roles = BTreeMap<String, String>;
 
 /// Beside real NICs, those with no driver or type are the veths and taps of containers and guests, which come
 /// and go.
-pub fn nics(host: &Host) -> Roles {
+pub fn nics(host: &HostState) -> Roles {
     let has_hardware = host.nics().iter().any(|nic| is_hardware(&nic.name, host.snapshot));
     let mut nics = vec![];
     for nic in host.nics() {

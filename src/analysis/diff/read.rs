@@ -9,8 +9,8 @@ use crate::facts::{Facts, FactsUsed};
 use crate::mechanism::kernel_file::{self, module, sysctl_key};
 use crate::mechanism::nic::{self, ethtool};
 use crate::mechanism::want::steering::CpuSet;
-use crate::mechanism::want::{NicGroup, Setting, Wanted};
-use crate::mechanism::{Host, Knob, next_boot};
+use crate::mechanism::want::{DesiredValue, NicGroup, Setting};
+use crate::mechanism::{HostState, Knob, next_boot};
 use crate::plan::records::full_snapshot;
 use crate::script::probe::{Reading, Snapshot};
 
@@ -40,7 +40,7 @@ const PER_DISK: &str = "scheduler add_random iostats max_sectors_kb nomerges nr_
 
 impl Profile {
     pub fn of(snapshot: &Snapshot) -> Self {
-        let (host, facts) = (Host::new(snapshot), Facts::of(snapshot, &FactsUsed::everything()));
+        let (host, facts) = (HostState::new(snapshot), Facts::of(snapshot, &FactsUsed::everything()));
         let nics = devices::nics(&host);
         let mut reader = Reader { host: &host, snapshot, facts: &facts, areas: BTreeMap::new() };
         reader.kernel();
@@ -83,7 +83,7 @@ fn last_component(path: &str) -> &str {
 }
 
 struct Reader<'r, 's> {
-    host: &'r Host<'s>,
+    host: &'r HostState<'s>,
     snapshot: &'s Snapshot,
     facts: &'r Facts,
     areas: BTreeMap<Area, Table>,
@@ -188,7 +188,7 @@ impl<'s> Reader<'_, 's> {
 
     fn is_set_at_boot(&self, path: &str) -> bool {
         let Some(key) = path.strip_prefix("/proc/sys/") else { return false };
-        let setting = Setting::Sysctl { path: key.into(), value: Wanted::Exactly(String::new()) };
+        let setting = Setting::Sysctl { path: key.into(), value: DesiredValue::Exactly(String::new()) };
         next_boot::order(&Knob::File(path.into()), &setting, None, self.host)
             .is_ok_and(|order| order.winner().is_some())
     }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics;
 
-use super::{Sample, Side};
+use super::{Sample, Variant};
 use crate::playbook::benchmark::Better;
 
 /// Rounding alone moves the effect by far less, and no benchmark shows so little.
@@ -43,8 +43,8 @@ impl Estimate {
     pub fn of(samples: &[Sample]) -> Option<Self> {
         let student = StudentsT::new(0.0, 1.0, samples.len() as f64 - 3.0).ok()?;
         let logs: Vec<_> = samples.iter().map(|sample| sample.value.ln()).collect();
-        let sides: Vec<_> = samples.iter().map(|sample| f64::from(sample.side == Side::With)).collect();
-        let (log_rest, side_rest) = (without_trend(&logs), without_trend(&sides));
+        let variants: Vec<_> = samples.iter().map(|sample| f64::from(sample.side == Variant::With)).collect();
+        let (log_rest, side_rest) = (without_trend(&logs), without_trend(&variants));
 
         let spread = dot(&side_rest, &side_rest);
         let effect = dot(&side_rest, &log_rest) / spread;
@@ -52,7 +52,7 @@ impl Estimate {
             log_rest.iter().zip(&side_rest).map(|(log, side)| log - effect * side).collect();
         let error = (dot(&residuals, &residuals) / student.freedom() / spread).sqrt();
         let margin = student.inverse_cdf(0.975) * error + LEAST_MARGIN;
-        let level = logs.mean() - effect * sides.mean();
+        let level = logs.mean() - effect * variants.mean();
         margin.is_finite().then(|| Self {
             without: level.exp(),
             with: (level + effect).exp(),
@@ -126,14 +126,14 @@ mod tests {
     ];
 
     /// The share of simulated measurements of a true `ratio` whose estimate passes `test`.
-    fn share(order: &[Side], weather: Weather, ratio: f64, test: impl Fn(Estimate) -> bool) -> f64 {
+    fn share(order: &[Variant], weather: Weather, ratio: f64, test: impl Fn(Estimate) -> bool) -> f64 {
         let mut rng = Rng::with_seed(6);
         let mut passed = 0;
         for _ in 0..TRIALS {
             let runs = order.iter().zip(weather(&mut rng, order.len()));
-            let sample = |(&side, log): (&Side, f64)| Sample {
+            let sample = |(&side, log): (&Variant, f64)| Sample {
                 side,
-                value: 1e4 * log.exp() * if side == Side::With { ratio } else { 1.0 },
+                value: 1e4 * log.exp() * if side == Variant::With { ratio } else { 1.0 },
             };
             passed += usize::from(test(Estimate::of(&runs.map(sample).collect::<Vec<_>>()).unwrap()));
         }
@@ -147,7 +147,8 @@ mod tests {
     #[test]
     fn no_effect_is_called_a_gain_at_most_5_percent_of_the_time() {
         for (name, weather) in WEATHERS {
-            for (first, rounds) in [(Side::Without, 2), (Side::With, 3), (Side::Without, 5), (Side::With, 5)]
+            for (first, rounds) in
+                [(Variant::Without, 2), (Variant::With, 3), (Variant::Without, 5), (Variant::With, 5)]
             {
                 for order in [live_order(first, rounds), reboot_order(first, rounds)] {
                     let share = share(&order, weather, 1.0, is_gain);
@@ -160,7 +161,7 @@ mod tests {
     #[test]
     fn a_true_gain_is_found() {
         for (name, weather) in WEATHERS {
-            let share = share(&live_order(Side::Without, 5), weather, 1.2, is_gain);
+            let share = share(&live_order(Variant::Without, 5), weather, 1.2, is_gain);
             assert!(share >= 0.95, "{name}: {share}");
         }
     }
@@ -168,14 +169,18 @@ mod tests {
     #[test]
     fn the_interval_holds_the_true_ratio_95_times_in_100_under_drift() {
         let holds = |estimate: Estimate| (estimate.low..estimate.high).contains(&1.05);
-        let share = share(&live_order(Side::Without, 5), WEATHERS[1].1, 1.05, holds);
+        let share = share(&live_order(Variant::Without, 5), WEATHERS[1].1, 1.05, holds);
         assert!((0.935..0.965).contains(&share), "{share}");
     }
 
     fn estimate(values: &[f64]) -> Option<Estimate> {
-        let sides = live_order(Side::Without, values.len());
+        let variants = live_order(Variant::Without, values.len());
         Estimate::of(
-            &sides.into_iter().zip(values).map(|(side, &value)| Sample { side, value }).collect::<Vec<_>>(),
+            &variants
+                .into_iter()
+                .zip(values)
+                .map(|(side, &value)| Sample { side, value })
+                .collect::<Vec<_>>(),
         )
     }
 

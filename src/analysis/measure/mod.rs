@@ -10,12 +10,13 @@ pub use estimate::{Estimate, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Side {
+#[schemars(rename = "Side")]
+pub enum Variant {
     Without,
     With,
 }
 
-impl Side {
+impl Variant {
     pub fn other(self) -> Self {
         if self == Self::With { Self::Without } else { Self::With }
     }
@@ -27,17 +28,17 @@ impl Side {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Sample {
-    pub side: Side,
+    pub side: Variant,
     pub value: f64,
 }
 
 /// A B B A A B ...: a steady drift favours each side in turn, and half of the runs need no switch.
-pub fn live_order(first: Side, rounds: usize) -> Vec<Side> {
+pub fn live_order(first: Variant, rounds: usize) -> Vec<Variant> {
     (0..2 * rounds).map(|run| if matches!(run % 4, 0 | 3) { first } else { first.other() }).collect()
 }
 
 /// A B A ... B A, which reads the same backwards. Two runs never share a boot, as they would share its luck
 /// too, and the interval would be too narrow.
-pub fn reboot_order(first: Side, rounds: usize) -> Vec<Side> {
+pub fn reboot_order(first: Variant, rounds: usize) -> Vec<Variant> {
     (0..=2 * rounds).map(|run| if run % 2 == 0 { first } else { first.other() }).collect()
 }

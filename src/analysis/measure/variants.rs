@@ -2,20 +2,20 @@
 
 use indexmap::IndexMap;
 
-use crate::analysis::measure::Side;
-use crate::mechanism::{Host, Impact, Knob, Move, Value};
-use crate::plan::{Aim, Goal, HostPlan, Row, State, Verdict, plan};
+use crate::analysis::measure::Variant;
+use crate::mechanism::{Change, HostState, Impact, Knob, Value};
+use crate::plan::{Goal, HostPlan, Operation, Row, State, Verdict, plan};
 use crate::playbook::desired::Desired;
 use crate::script::probe::Snapshot;
 
-pub struct Sides {
+pub struct Variants {
     with: (Goal, HostPlan),
     /// The playbook owns nothing, so its settings have the values from before kerntune.
     without: (Goal, HostPlan),
     /// Each knob that either side moves, in the order in which the playbook sets them.
     knobs: IndexMap<Knob, Values>,
     /// The side that the running kernel is on. A playbook that is applied in part is on neither.
-    pub found: Option<Side>,
+    pub found: Option<Variant>,
 }
 
 struct Values {
@@ -25,11 +25,11 @@ struct Values {
 }
 
 impl Values {
-    fn on(&self, side: Option<Side>) -> &Value {
-        match side {
+    fn on(&self, variant: Option<Variant>) -> &Value {
+        match variant {
             None => &self.found,
-            Some(Side::With) => &self.with,
-            Some(Side::Without) => &self.without,
+            Some(Variant::With) => &self.with,
+            Some(Variant::Without) => &self.without,
         }
     }
 }
@@ -45,17 +45,18 @@ pub struct Contrast {
     pub impact: Option<Impact>,
 }
 
-impl Sides {
+impl Variants {
     /// `snapshot` holds all that planning `desired` reads. Fails with the reasons not to measure this host.
     pub fn of(desired: &Desired, may_reboot: bool, snapshot: &Snapshot) -> Result<Self, Vec<String>> {
-        let side = |desired| {
-            let goal = Goal { aim: Aim::Converge(desired), may_reboot };
+        let variant = |desired| {
+            let goal = Goal { operation: Operation::Converge(desired), may_reboot };
             let plan = plan(&goal, snapshot);
             (goal, plan)
         };
         let (with, without) =
-            (side(desired.clone()), side(Desired { owner: desired.owner.clone(), tunings: vec![] }));
-        if let Some((_, blocked)) = [&with, &without].iter().find(|side| side.1.verdict() == Verdict::Blocked)
+            (variant(desired.clone()), variant(Desired { owner: desired.owner.clone(), tunings: vec![] }));
+        if let Some((_, blocked)) =
+            [&with, &without].iter().find(|variant| variant.1.verdict() == Verdict::Blocked)
         {
             return Err(blocked.reasons());
         }
@@ -63,31 +64,32 @@ impl Sides {
         let mut knobs = IndexMap::new();
         let as_found =
             |from: &Value| Values { found: from.clone(), with: from.clone(), without: from.clone() };
-        for Move { knob, from, to } in without.1.work.moves.iter().rev() {
+        for Change { knob, from, to } in without.1.actions.changes.iter().rev() {
             knobs.entry(knob.clone()).or_insert_with(|| as_found(from)).without = to.clone();
         }
-        for Move { knob, from, to } in &with.1.work.moves {
+        for Change { knob, from, to } in &with.1.actions.changes {
             knobs.entry(knob.clone()).or_insert_with(|| as_found(from)).with = to.clone();
         }
         let is_live = |plan: &HostPlan| live_changes(plan).next().is_none();
-        let found =
-            [(Side::Without, &without), (Side::With, &with)].into_iter().find(|(_, side)| is_live(&side.1));
-        let sides = Self { found: found.map(|(side, _)| side), with, without, knobs };
-        let refusals = sides.refusals(may_reboot);
-        if refusals.is_empty() { Ok(sides) } else { Err(refusals) }
+        let found = [(Variant::Without, &without), (Variant::With, &with)]
+            .into_iter()
+            .find(|(_, variant)| is_live(&variant.1));
+        let variants = Self { found: found.map(|(variant, _)| variant), with, without, knobs };
+        let refusals = variants.refusals(may_reboot);
+        if refusals.is_empty() { Ok(variants) } else { Err(refusals) }
     }
 
-    pub fn goal(&self, side: Side) -> &Goal {
-        if side == Side::With { &self.with.0 } else { &self.without.0 }
+    pub fn goal(&self, variant: Variant) -> &Goal {
+        if variant == Variant::With { &self.with.0 } else { &self.without.0 }
     }
 
     /// From the host as it was found.
-    pub fn plan(&self, side: Side) -> &HostPlan {
-        if side == Side::With { &self.with.1 } else { &self.without.1 }
+    pub fn plan(&self, variant: Variant) -> &HostPlan {
+        if variant == Variant::With { &self.with.1 } else { &self.without.1 }
     }
 
     pub fn needs_reboot(&self) -> bool {
-        self.with.1.work.needs_reboot || self.without.1.work.needs_reboot
+        self.with.1.actions.needs_reboot || self.without.1.actions.needs_reboot
     }
 
     pub fn resets_links(&self) -> bool {
@@ -95,26 +97,26 @@ impl Sides {
     }
 
     /// `from` is `None` for the host as it was found.
-    pub fn moves(&self, from: Option<Side>, to: Side) -> Vec<Move> {
-        let mut moves = vec![];
+    pub fn changes(&self, from: Option<Variant>, to: Variant) -> Vec<Change> {
+        let mut changes = vec![];
         for (knob, values) in &self.knobs {
             let (from, to) = (values.on(from).clone(), values.on(Some(to)).clone());
             if !knob.same(&to.text, &from.text) {
-                moves.push(Move { knob: knob.clone(), from, to });
+                changes.push(Change { knob: knob.clone(), from, to });
             }
         }
-        if to == Side::Without {
-            moves.reverse();
+        if to == Variant::Without {
+            changes.reverse();
         }
-        moves
+        changes
     }
 
     /// The knobs that do not read as they should on `side`, in words.
-    pub fn strays(&self, side: Side, snapshot: &Snapshot) -> Vec<String> {
-        let host = Host::new(snapshot);
+    pub fn strays(&self, variant: Variant, snapshot: &Snapshot) -> Vec<String> {
+        let host = HostState::new(snapshot);
         let mut strays = vec![];
         for (knob, values) in &self.knobs {
-            let expected = &values.on(Some(side)).text;
+            let expected = &values.on(Some(variant)).text;
             match knob.read(&host).value() {
                 Some(now) if knob.same(expected, &now.text) => {}
                 Some(now) => strays.push(format!("{knob} reads back as {}, not {expected}", now.text)),
@@ -126,15 +128,16 @@ impl Sides {
 
     pub fn contrasts(&self) -> Vec<Contrast> {
         let mut contrasts = IndexMap::<_, Contrast>::new();
-        for side in [Side::With, Side::Without] {
-            for row in live_changes(self.plan(side)) {
+        for variant in [Variant::With, Variant::Without] {
+            for row in live_changes(self.plan(variant)) {
                 let contrast = contrasts.entry(row.subject()).or_insert_with(|| Contrast {
                     setting: row.subject(),
                     without: row.live.clone(),
                     with: row.live.clone(),
                     impact: row.impact,
                 });
-                let values = if side == Side::With { &mut contrast.with } else { &mut contrast.without };
+                let values =
+                    if variant == Variant::With { &mut contrast.with } else { &mut contrast.without };
                 values.clone_from(&row.wanted);
             }
         }
@@ -175,17 +178,17 @@ impl Sides {
             return Some("it has a part of the playbook: apply it or roll it back first".into());
         };
         let plan = self.plan(found.other());
-        if plan.work.before.staged.is_some() {
+        if plan.actions.before.staged.is_some() {
             return Some(
                 "a command line is staged for its next boot: reboot it or roll that back first".into(),
             );
         }
-        let outlook = plan.boot.as_ref().filter(|outlook| !outlook.trial)?;
-        Some(match plan.work.after.staged {
+        let boot_plan = plan.boot.as_ref().filter(|boot_plan| !boot_plan.trial)?;
+        Some(match plan.actions.after.staged {
             None => "only a command line can be booted on trial: give the setting under `cmdline`".into(),
             Some(_) => format!(
                 "it cannot boot a command line on trial: {}",
-                outlook.limit.as_deref().unwrap_or_default()
+                boot_plan.limit.as_deref().unwrap_or_default()
             ),
         })
     }

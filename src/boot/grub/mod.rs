@@ -13,7 +13,7 @@ use super::bls;
 use super::host::{Host, directory};
 use super::line::{Line, Syntax};
 use super::trial::Request;
-use super::{Cmdline, Edit, Fallback, Loader, Memory, Stored, Trial};
+use super::{Cmdline, Edit, Fallback, Loader, OriginalLines, Stored, Trial};
 use crate::script::step::{BootRefresh, FileEdit};
 use defaults::Settings;
 
@@ -161,7 +161,11 @@ impl<'a> Grub<'a> {
         }
     }
 
-    fn rewrite_drop_in(&self, edits: &[&Edit], memory: &Memory) -> Result<(Vec<FileEdit>, Memory), String> {
+    fn rewrite_drop_in(
+        &self,
+        edits: &[&Edit],
+        memory: &OriginalLines,
+    ) -> Result<(Vec<FileEdit>, OriginalLines), String> {
         let memory = memory.with_edits(edits);
         let gives_all = |later: Stored| edits.iter().all(|edit| edit.holds_in(&later.cmdline));
         let is_needed = !edits.is_empty()
@@ -273,7 +277,11 @@ impl Loader for Grub<'_> {
         Ok(ours.map(|_| Stored { cmdline, file: drop_in::PATH.into() }))
     }
 
-    fn rewrite(&self, edits: &[&Edit], memory: &Memory) -> Result<(Vec<FileEdit>, Memory), String> {
+    fn rewrite(
+        &self,
+        edits: &[&Edit],
+        memory: &OriginalLines,
+    ) -> Result<(Vec<FileEdit>, OriginalLines), String> {
         self.check_spelling(edits)?;
         self.check_variables(edits)?;
         if let Layout::Bls(default) = &self.layout {

@@ -9,7 +9,7 @@ mod zipl;
 use std::time::Duration;
 
 use super::edit::edits;
-use super::{Boot, Cmdline, Fallback, Memory, Trial, Update};
+use super::{Boot, Cmdline, Fallback, OriginalLines, Trial, Update};
 use crate::script::probe::Snapshot;
 use crate::script::step::{BootRefresh, FileEdit, TrialStep};
 
@@ -18,13 +18,13 @@ const GRUB_CFG: &str = include_str!("../../../tests/samples/x86_64/grub.cfg");
 #[derive(Clone)]
 struct Machine {
     snapshot: Snapshot,
-    memory: Memory,
+    memory: OriginalLines,
 }
 
 impl Machine {
     fn new(arch: &str, files: &[(&str, &str)]) -> Self {
         let snapshot = Snapshot::of_files(files.iter().copied()).with_output("uname -m", 0, arch);
-        Self { snapshot, memory: Memory::default() }.output("boot mounts", "/dev/vda1 / ext4 rw 0 0\n")
+        Self { snapshot, memory: OriginalLines::default() }.output("boot mounts", "/dev/vda1 / ext4 rw 0 0\n")
     }
 
     fn with(mut self, path: &str, text: &str) -> Self {
@@ -99,7 +99,7 @@ impl Machine {
                 "{path} after {changes:?}"
             );
         }
-        assert_eq!(after.memory, crate::boot::Memory::default());
+        assert_eq!(after.memory, crate::boot::OriginalLines::default());
     }
 
     fn trial(&self, line: &str) -> Trial {

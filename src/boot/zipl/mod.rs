@@ -7,7 +7,7 @@ use super::bls::{self, compare_versions};
 use super::host::{Host, lines};
 use super::line::{Line, Missing, Slot, Syntax};
 use super::trial::Request;
-use super::{Cmdline, Edit, Fallback, Loader, Memory, Stored, Trial};
+use super::{Cmdline, Edit, Fallback, Loader, OriginalLines, Stored, Trial};
 use crate::script::step::{BootRefresh, FileEdit};
 use config::Section;
 
@@ -181,7 +181,11 @@ impl Loader for Zipl<'_> {
         Ok(Some(Stored { cmdline: Cmdline::parse(&options), file: file.into() }))
     }
 
-    fn rewrite(&self, edits: &[&Edit], memory: &Memory) -> Result<(Vec<FileEdit>, Memory), String> {
+    fn rewrite(
+        &self,
+        edits: &[&Edit],
+        memory: &OriginalLines,
+    ) -> Result<(Vec<FileEdit>, OriginalLines), String> {
         let (default, mut lines) = (self.default(), vec![]);
         for kernel in
             self.kernels.iter().filter(|kernel| kernel.cmdline.last("root") == default.cmdline.last("root"))

@@ -38,9 +38,9 @@ pub fn trial(zipl: &Zipl, request: &Request) -> Result<Trial, String> {
          Before=sysinit.target local-fs-pre.target\nConditionKernelCommandLine=kerntune.trial\n\n\
          [Service]\nType=oneshot\nExecStart=/bin/sh -c 'echo >{loadparm} && echo reipl >{on_panic}'\n"
     );
-    let wants = format!("{HEADER}[Unit]\nWants=kerntune-trial-ipl.service\n");
+    let requirements = format!("{HEADER}[Unit]\nWants=kerntune-trial-ipl.service\n");
     let mut files = vec![];
-    for (path, text) in TRIAL_FILES.into_iter().zip([config(zipl, &request.cmdline)?, unit, wants]) {
+    for (path, text) in TRIAL_FILES.into_iter().zip([config(zipl, &request.cmdline)?, unit, requirements]) {
         files.extend(zipl.host.change(path, Some(text))?);
     }
     if let Source::Bls(entry) = zipl.default().source {

@@ -5,7 +5,7 @@
 use super::choice;
 use super::kernel::{Kernel, number};
 use crate::boot::Edit;
-use crate::mechanism::want::{FileRule, Setting, Wanted};
+use crate::mechanism::want::{DesiredValue, FileRule, Setting};
 use Means::{Boot, File, NotAtBoot, Sysctl};
 use Values::{Name, Number, Only, Switch};
 
@@ -217,7 +217,7 @@ pub fn find(option: &str, value: &str) -> Option<Equivalent> {
 
 impl Equivalent {
     pub fn settings(&self) -> Vec<Setting> {
-        let value = || Wanted::Exactly(self.value.clone());
+        let value = || DesiredValue::Exactly(self.value.clone());
         let setting = |means: &Means| match *means {
             Boot(token) => Setting::Boot(Edit::Present(token.replace("{}", &self.value))),
             NotAtBoot(token) => Setting::Boot(Edit::Absent(token.into())),

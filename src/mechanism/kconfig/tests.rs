@@ -1,6 +1,6 @@
 use super::equivalents::{TABLE, Values};
 use super::*;
-use crate::mechanism::want::Wanted;
+use crate::mechanism::want::DesiredValue;
 
 const LAZY: &str = "IOMMU_DEFAULT_DMA_LAZY";
 const STRICT_BUILD: &str = "IOMMU_API IOMMU_DEFAULT_DMA_STRICT IOMMU_DEFAULT_DMA_LAZY=n";
@@ -25,7 +25,7 @@ fn shown(option: &str, value: &str, facts: &Facts, cmdline: &str) -> String {
     let show = |setting: &Setting| match setting {
         Setting::Boot(Edit::Present(token)) => token.clone(),
         Setting::Boot(Edit::Absent(token)) => format!("-{token}"),
-        Setting::Sysctl { path, value: Wanted::Exactly(value) } => format!("{path}:{value}"),
+        Setting::Sysctl { path, value: DesiredValue::Exactly(value) } => format!("{path}:{value}"),
         Setting::File(rule) => format!("{}:{:?}", rule.pattern.rsplit('/').next().unwrap(), rule.value),
         other => panic!("{other:?}"),
     };

@@ -1,6 +1,6 @@
 //! When a kernel file holds what was asked for. The kernel rarely echoes a value as it was written.
 
-use crate::mechanism::want::Wanted;
+use crate::mechanism::want::DesiredValue;
 
 /// `y` reads back as a mask. Linux 6.1, Documentation/admin-guide/mm/multigen_lru.rst
 const LRU_GEN: &str = "lru_gen/enabled";
@@ -24,22 +24,24 @@ fn unbracket(word: &str) -> Option<&str> {
     word.strip_prefix('[')?.strip_suffix(']')
 }
 
-pub fn accepts(path: &str, wanted: &Wanted, value: &str) -> bool {
+pub fn accepts(path: &str, wanted: &DesiredValue, value: &str) -> bool {
     match wanted {
-        Wanted::Exactly(wanted) => {
+        DesiredValue::Exactly(wanted) => {
             same(path, wanted, value) || super::hardware::is_smt_off(path, wanted, value)
         }
-        Wanted::FirstOf(choices) => choices.iter().any(|choice| same(path, choice, value)),
-        Wanted::Between { .. } => nearest(wanted, value).is_some_and(|nearest| same(path, &nearest, value)),
+        DesiredValue::FirstOf(choices) => choices.iter().any(|choice| same(path, choice, value)),
+        DesiredValue::Between { .. } => {
+            nearest(wanted, value).is_some_and(|nearest| same(path, &nearest, value))
+        }
     }
 }
 
 /// The value closest to `value` that is as wanted. `None` if bounds do not fit its shape.
-pub fn nearest(wanted: &Wanted, value: &str) -> Option<String> {
+pub fn nearest(wanted: &DesiredValue, value: &str) -> Option<String> {
     let (at_least, at_most) = match wanted {
-        Wanted::Exactly(wanted) => return Some(wanted.clone()),
-        Wanted::FirstOf(choices) => return choices.first().cloned(),
-        Wanted::Between { at_least, at_most } => (at_least, at_most),
+        DesiredValue::Exactly(wanted) => return Some(wanted.clone()),
+        DesiredValue::FirstOf(choices) => return choices.first().cloned(),
+        DesiredValue::Between { at_least, at_most } => (at_least, at_most),
     };
     let numbers = numbers(value)?;
     if [at_least, at_most].iter().any(|bounds| !bounds.is_empty() && bounds.len() != numbers.len()) {
@@ -168,7 +170,7 @@ mod tests {
             ("/sys/kernel/mm/lru_gen/enabled", "1", "0x0007", false),
         ] {
             assert_eq!(
-                accepts(path, &Wanted::Exactly(wanted.into()), &current(read)),
+                accepts(path, &DesiredValue::Exactly(wanted.into()), &current(read)),
                 equal,
                 "{wanted} {read}"
             );
@@ -177,7 +179,7 @@ mod tests {
 
     #[test]
     fn bounds_move_each_number_no_further_than_needed() {
-        let wanted = Wanted::Between { at_least: vec![10, 10, 10], at_most: vec![20, 20, 20] };
+        let wanted = DesiredValue::Between { at_least: vec![10, 10, 10], at_most: vec![20, 20, 20] };
         assert_eq!(nearest(&wanted, "5 15 25").as_deref(), Some("10 15 20"));
         assert_eq!(nearest(&wanted, "15"), None);
         assert!(accepts("/proc/sys/x", &wanted, "10 15 20"));

@@ -1,7 +1,7 @@
 //! What CPUs, huge pages and disks will take. Sources are paths in Linux 6.12.
 
 use super::beside;
-use crate::mechanism::want::{FileRule, Wanted};
+use crate::mechanism::want::{DesiredValue, FileRule};
 use crate::script::probe::{Query, Snapshot};
 
 const BOOST: &str = "/sys/devices/system/cpu/cpufreq/boost";
@@ -36,11 +36,11 @@ pub fn queries(pattern: &str) -> Vec<Query> {
 /// intel_pstate has no `boost`, and a switch of its own that works the other way round.
 pub fn inverse(rule: &FileRule) -> Option<FileRule> {
     let value = match &rule.value {
-        Wanted::Exactly(value) if rule.pattern == BOOST && value == "0" => "1",
-        Wanted::Exactly(value) if rule.pattern == BOOST && value == "1" => "0",
+        DesiredValue::Exactly(value) if rule.pattern == BOOST && value == "0" => "1",
+        DesiredValue::Exactly(value) if rule.pattern == BOOST && value == "1" => "0",
         _ => return None,
     };
-    Some(FileRule { pattern: NO_TURBO.into(), value: Wanted::Exactly(value.into()), ..rule.clone() })
+    Some(FileRule { pattern: NO_TURBO.into(), value: DesiredValue::Exactly(value.into()), ..rule.clone() })
 }
 
 /// Either file's value, as a state of boost.
@@ -58,11 +58,11 @@ pub fn is_offline(path: &str, snapshot: &Snapshot) -> bool {
 }
 
 /// The first of a list that this file offers. If it offers none, the first, so that the refusal says why.
-pub fn choose(path: &str, wanted: &Wanted, snapshot: &Snapshot) -> Wanted {
-    let Wanted::FirstOf(choices) = wanted else { return wanted.clone() };
+pub fn choose(path: &str, wanted: &DesiredValue, snapshot: &Snapshot) -> DesiredValue {
+    let DesiredValue::FirstOf(choices) = wanted else { return wanted.clone() };
     let offered = offered(path, snapshot).unwrap_or_default();
     let choice = choices.iter().find(|choice| offered.contains(&choice.as_str())).or(choices.first());
-    Wanted::Exactly(choice.cloned().unwrap_or_default())
+    DesiredValue::Exactly(choice.cloned().unwrap_or_default())
 }
 
 /// Whether the driver sets frequencies itself. It then lists these two, whatever governors the kernel has.

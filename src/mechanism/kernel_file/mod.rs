@@ -9,10 +9,10 @@ pub mod module;
 pub use compare::{accepts, current};
 pub use hazards::hazard;
 
-use super::{Host, Impact, Instance, Knob, Move, Value};
+use super::{Change, HostState, Impact, Knob, Resolved, Value};
 use crate::base::diagnostic::closest;
 use crate::base::glob;
-use crate::mechanism::want::{FileRule, Guard, Test, Wanted};
+use crate::mechanism::want::{DesiredValue, FileRule, Guard, Test};
 use crate::script::probe::{Query, Reading, Snapshot};
 use crate::script::step::Step;
 
@@ -82,7 +82,7 @@ pub fn impact(path: &str, from: &str, to: &str) -> Impact {
     }
 }
 
-pub fn step(change: &Move) -> Option<Step> {
+pub fn step(change: &Change) -> Option<Step> {
     let Knob::File(path) = &change.knob else { return None };
     let write =
         |value: &Value| value.parts.first().cloned().unwrap_or_else(|| (path.clone(), value.text.clone()));
@@ -90,7 +90,7 @@ pub fn step(change: &Move) -> Option<Step> {
     Some(Step::Write { set: write(&change.to), undo })
 }
 
-pub fn resolve_sysctl(path: &str, value: &Wanted, host: &Host) -> Result<Vec<Instance>, String> {
+pub fn resolve_sysctl(path: &str, value: &DesiredValue, host: &HostState) -> Result<Vec<Resolved>, String> {
     let pattern = sysctl_path(path);
     let paths = host.snapshot.paths(&pattern)?;
     if paths.is_empty() && !glob::is_pattern(path) {
@@ -104,7 +104,7 @@ pub fn resolve_sysctl(path: &str, value: &Wanted, host: &Host) -> Result<Vec<Ins
     Ok(paths.into_iter().map(|path| instance(path, value, host)).collect())
 }
 
-pub fn resolve(rule: &FileRule, host: &Host) -> Result<Vec<Instance>, String> {
+pub fn resolve(rule: &FileRule, host: &HostState) -> Result<Vec<Resolved>, String> {
     let snapshot = host.snapshot;
     if let Some(inverse) = hardware::inverse(rule).filter(|inverse| snapshot.exists(&inverse.pattern)) {
         return resolve(&inverse, host);
@@ -166,7 +166,7 @@ fn passes(path: &str, guard: &Guard, snapshot: &Snapshot) -> Result<bool, String
     })
 }
 
-fn instance(path: &str, wanted: &Wanted, host: &Host) -> Instance {
+fn instance(path: &str, wanted: &DesiredValue, host: &HostState) -> Resolved {
     let snapshot = host.snapshot;
     let live = read(path, snapshot);
     let now = if let Reading::Value(value) = &live { value.text.as_str() } else { "" };
@@ -182,7 +182,7 @@ fn instance(path: &str, wanted: &Wanted, host: &Host) -> Instance {
     };
     let target = target.unwrap_or_default();
     let impact = impact(path, now, &target);
-    Instance {
+    Resolved {
         knob: Knob::File(path.into()),
         live,
         wanted: wanted.clone(),
@@ -194,7 +194,7 @@ fn instance(path: &str, wanted: &Wanted, host: &Host) -> Instance {
 }
 
 /// Why the kernel is sure to refuse a write.
-fn refusal(path: &str, now: &str, target: &str, host: &Host) -> Option<String> {
+fn refusal(path: &str, now: &str, target: &str, host: &HostState) -> Option<String> {
     let snapshot = host.snapshot;
     let menu = lore::MENUS.iter().find(|(file, _)| *file == path).and_then(|(_, menu)| snapshot.value(menu));
     let choices = menu

@@ -3,8 +3,8 @@
 use super::compare::word_for_number;
 use super::lore;
 use crate::base::diagnostic::closest;
-use crate::mechanism::want::Wanted;
-use crate::mechanism::{Host, Impact, Instance};
+use crate::mechanism::want::DesiredValue;
+use crate::mechanism::{HostState, Impact, Resolved};
 use crate::script::probe::{PROBE, Query, Reading, Snapshot};
 use crate::script::shell::Library;
 
@@ -42,9 +42,9 @@ pub fn is_live(path: &str, snapshot: &Snapshot) -> bool {
     snapshot.exists(path) && !snapshot.read_only.contains(path) && !lore::is_read_at_probe(path)
 }
 
-pub fn resolve(module: &str, parameter: &str, value: &str, host: &Host) -> Result<Instance, String> {
+pub fn resolve(module: &str, parameter: &str, value: &str, host: &HostState) -> Result<Resolved, String> {
     let (snapshot, path) = (host.snapshot, path(module, parameter));
-    let mut instance = super::instance(&path, &Wanted::Exactly(value.into()), host);
+    let mut instance = super::instance(&path, &DesiredValue::Exactly(value.into()), host);
     match &instance.live {
         Reading::Value(live) if !is_live(&path, snapshot) => {
             (instance.impact, instance.problem) = (Impact::Reboot, word_for_number(&path, value, &live.text))

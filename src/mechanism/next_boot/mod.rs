@@ -11,7 +11,7 @@ pub mod tuned_conf;
 use std::cell::OnceCell;
 
 use super::kernel_file::{self, lore, module};
-use super::{Host, Knob, persist};
+use super::{HostState, Knob, persist};
 use crate::boot::Cmdline;
 use crate::mechanism::want::Setting;
 use crate::script::probe::{Query, Snapshot};
@@ -82,7 +82,7 @@ pub fn queries(setting: &Setting, snapshot: &Snapshot) -> Vec<Query> {
             ([sysfs::queries(), modprobe::queries_for(&rule.pattern)].concat(), rule.pattern.clone())
         }
         Setting::Module { module, parameter, .. } => (
-            [sysfs::queries(), modprobe::queries(), Host::boot_queries()].concat(),
+            [sysfs::queries(), modprobe::queries(), HostState::boot_queries()].concat(),
             module::path(module, parameter),
         ),
         Setting::Nic(_) => (network::queries(), String::new()),
@@ -102,7 +102,12 @@ pub fn queries(setting: &Setting, snapshot: &Snapshot) -> Vec<Query> {
 }
 
 /// `replayed` is what our replay script will give the knob.
-pub fn order(knob: &Knob, setting: &Setting, replayed: Option<&str>, host: &Host) -> Result<Order, String> {
+pub fn order(
+    knob: &Knob,
+    setting: &Setting,
+    replayed: Option<&str>,
+    host: &HostState,
+) -> Result<Order, String> {
     let mut order = Order::default();
     let replayed = replayed.map(|value| Source::new(value, persist::REPLAY_SCRIPT));
     match knob {
@@ -135,7 +140,7 @@ pub fn order(knob: &Knob, setting: &Setting, replayed: Option<&str>, host: &Host
     Ok(order)
 }
 
-fn from_cmdline(path: &str, host: &Host) -> Option<Source> {
+fn from_cmdline(path: &str, host: &HostState) -> Option<Source> {
     let keys = lore::boot_parameters(path);
     let value = |cmdline: &Cmdline| keys.iter().find_map(|key| cmdline.last(key).map(str::to_owned));
     if keys.is_empty()

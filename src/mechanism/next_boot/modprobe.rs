@@ -3,7 +3,7 @@
 use super::{Order, Source, drop_ins};
 use crate::boot::Cmdline;
 use crate::mechanism::kernel_file::module;
-use crate::mechanism::{Host, persist};
+use crate::mechanism::{HostState, persist};
 use crate::script::probe::Query;
 
 const DROP_INS: &str = "modprobe.d/*.conf";
@@ -17,7 +17,12 @@ pub fn queries_for(pattern: &str) -> Vec<Query> {
     [queries(), module::queries(name, parameter), crate::boot::queries()].concat()
 }
 
-pub fn fill(order: &mut Order, path: &str, from_cmdline: Option<Source>, host: &Host) -> Result<(), String> {
+pub fn fill(
+    order: &mut Order,
+    path: &str,
+    from_cmdline: Option<Source>,
+    host: &HostState,
+) -> Result<(), String> {
     order.after = from_cmdline;
     let Some((name, parameter)) = module::parameter_of(path) else { return Ok(()) };
     if module::is_built_in(name, host.snapshot) {

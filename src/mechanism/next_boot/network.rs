@@ -3,7 +3,7 @@
 use super::{Order, Source, drop_ins};
 use crate::base::glob;
 use crate::facts::Nic;
-use crate::mechanism::Host;
+use crate::mechanism::HostState;
 use crate::mechanism::nic::{self, ethtool};
 use crate::mechanism::want::NicGroup::{self, Channels, Coalesce, Features, Pause, Rings};
 use crate::script::probe::{PROBE, Query, Snapshot};
@@ -69,7 +69,7 @@ pub fn queries() -> Vec<Query> {
     drop_ins::queries(LINK_FILES).into_iter().chain(own).collect()
 }
 
-pub fn fill(order: &mut Order, name: &str, group: NicGroup, key: &str, host: &Host) {
+pub fn fill(order: &mut Order, name: &str, group: NicGroup, key: &str, host: &HostState) {
     let Some(nic) = host.nic(name) else { return };
     order.before = from_link_file(nic, group, key, host.snapshot);
     let files = host.boot_files.network.get_or_init(|| Files::read(host));
@@ -123,7 +123,7 @@ fn from_link_file(nic: &Nic, group: NicGroup, key: &str, snapshot: &Snapshot) ->
 }
 
 impl Files {
-    fn read(host: &Host) -> Self {
+    fn read(host: &HostState) -> Self {
         let text = host.snapshot.output("network configuration").map_or("", |output| &output.text);
         let mut by_file = indexmap::IndexMap::<&str, Vec<&str>>::new();
         for (file, line) in text.lines().filter_map(|line| line.split_once(':')) {

@@ -6,7 +6,7 @@ use super::{Order, Source, drop_ins};
 use crate::base::glob;
 use crate::mechanism::kernel_file::{lore, sysctl_key, sysctl_path};
 use crate::mechanism::want::Setting;
-use crate::mechanism::{Host, persist};
+use crate::mechanism::{HostState, persist};
 use crate::script::probe::{Query, Snapshot};
 
 const DROP_INS: &str = "sysctl.d/*.conf";
@@ -68,7 +68,7 @@ impl Files {
     }
 }
 
-pub fn fill(order: &mut Order, path: &str, setting: &Setting, host: &Host) -> Result<(), String> {
+pub fn fill(order: &mut Order, path: &str, setting: &Setting, host: &HostState) -> Result<(), String> {
     let files =
         host.boot_files.sysctl.get_or_init(|| Files::read(host.snapshot)).as_ref().map_err(Clone::clone)?;
     order.on_reload = files.main_file.get(path).cloned();

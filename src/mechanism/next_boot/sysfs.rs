@@ -2,7 +2,7 @@
 
 use super::{Source, drop_ins};
 use crate::base::glob;
-use crate::mechanism::Host;
+use crate::mechanism::HostState;
 use crate::script::probe::{Query, Snapshot};
 
 const TMPFILES: &str = "tmpfiles.d/*.conf";
@@ -33,7 +33,7 @@ fn read(snapshot: &Snapshot) -> Result<Vec<(String, Source)>, String> {
     Ok(writes)
 }
 
-pub fn find(path: &str, host: &Host) -> Result<Option<Source>, String> {
+pub fn find(path: &str, host: &HostState) -> Result<Option<Source>, String> {
     let writes = host.boot_files.sysfs.get_or_init(|| read(host.snapshot)).as_ref().map_err(Clone::clone)?;
     Ok(writes.iter().find(|(pattern, _)| glob::matches_path(pattern, path)).map(|(_, source)| source.clone()))
 }

@@ -8,7 +8,7 @@ use crate::base::glob;
 use crate::mechanism::kernel_file::hardware::NO_TURBO;
 use crate::mechanism::nic::ethtool;
 use crate::mechanism::want::NicGroup;
-use crate::mechanism::{Host, Knob, kernel_file};
+use crate::mechanism::{HostState, Knob, kernel_file};
 use crate::script::probe::{PROBE, Query, Snapshot};
 use crate::script::shell::Library;
 
@@ -141,7 +141,7 @@ impl Assignment {
     }
 }
 
-pub fn fill(order: &mut Order, knob: &Knob, host: &Host) {
+pub fn fill(order: &mut Order, knob: &Knob, host: &HostState) {
     let Some(active) = host.boot_files.tuned.get_or_init(|| Active::read(host.snapshot)) else { return };
     let by = format!("TuneD's profile {}", active.name);
     if matches!(knob, Knob::File(path) if kernel_file::is_idle_switch(path))

@@ -6,11 +6,11 @@ pub mod order;
 
 use ethtool::Entry;
 
-use super::{Host, Impact, Instance, Knob, Value};
+use super::{HostState, Impact, Knob, Resolved, Value};
 use crate::base::diagnostic::closest;
 use crate::base::glob;
 use crate::facts::{self, Nic};
-use crate::mechanism::want::{NicGroup, NicRule, NicSelector, Wanted};
+use crate::mechanism::want::{DesiredValue, NicGroup, NicRule, NicSelector};
 use crate::script::probe::{PROBE, Query, Reading, Snapshot};
 use crate::script::shell::Library;
 
@@ -108,26 +108,26 @@ pub fn read(name: &str, group: NicGroup, key: &str, snapshot: &Snapshot) -> Read
     }
 }
 
-fn driver_of<'h>(name: &str, host: &'h Host) -> &'h str {
+fn driver_of<'h>(name: &str, host: &'h HostState) -> &'h str {
     host.nic(name).and_then(|nic| nic.driver.as_deref()).unwrap_or_default()
 }
 
-pub fn impact(name: &str, group: NicGroup, key: &str, host: &Host) -> Impact {
+pub fn impact(name: &str, group: NicGroup, key: &str, host: &HostState) -> Impact {
     drivers::impact(driver_of(name, host), group, key)
 }
 
 /// The switch that is on now, and keeps the driver from taking a new value for this key.
-pub fn overruled_by(name: &str, group: NicGroup, key: &str, host: &Host) -> Option<&'static str> {
+pub fn overruled_by(name: &str, group: NicGroup, key: &str, host: &HostState) -> Option<&'static str> {
     drivers::overruled_by(driver_of(name, host), group, key).filter(|switch| {
         read(name, group, switch, host.snapshot).value().is_some_and(|live| live.text == "on")
     })
 }
 
-pub fn resolve(rule: &NicRule, host: &Host) -> Result<Vec<Instance>, String> {
+pub fn resolve(rule: &NicRule, host: &HostState) -> Result<Vec<Resolved>, String> {
     Ok(selected(&rule.selector, host)?.into_iter().map(|nic| instance(rule, nic, host)).collect())
 }
 
-pub fn selected<'h>(selector: &NicSelector, host: &'h Host) -> Result<Vec<&'h Nic>, String> {
+pub fn selected<'h>(selector: &NicSelector, host: &'h HostState) -> Result<Vec<&'h Nic>, String> {
     host.snapshot.paths("/sys/class/net/*/address")?;
     let literal = selector.name.iter().filter(|name| !glob::is_pattern(name));
     if let Some(missing) = literal.into_iter().find(|name| host.nic(name).is_none()) {
@@ -138,7 +138,7 @@ pub fn selected<'h>(selector: &NicSelector, host: &'h Host) -> Result<Vec<&'h Ni
     Ok(host.nics().iter().filter(|nic| selects(selector, nic, host.snapshot)).collect())
 }
 
-fn instance(rule: &NicRule, nic: &Nic, host: &Host) -> Instance {
+fn instance(rule: &NicRule, nic: &Nic, host: &HostState) -> Resolved {
     let (name, group, key) = (&nic.name, rule.group, ethtool::canonical(rule.group, &rule.key));
     let (live, target) = match entries(name, group, host.snapshot) {
         Reading::Value(entries) => (value_of(&entries, key), target(rule, key, &entries, nic)),
@@ -149,11 +149,11 @@ fn instance(rule: &NicRule, nic: &Nic, host: &Host) -> Instance {
     };
     let problem = target.as_ref().err().cloned();
     let target = target.unwrap_or_else(|_| rule.value.clone());
-    Instance {
+    Resolved {
         knob: Knob::Nic { name: name.clone(), group, key: key.into() },
         live_is_right: matches!(&live, Reading::Value(value) if value.text == target),
         live,
-        wanted: Wanted::Exactly(target.clone()),
+        wanted: DesiredValue::Exactly(target.clone()),
         target,
         impact: impact(name, group, key, host),
         problem,

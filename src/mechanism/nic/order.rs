@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::drivers::is_coalescing_mode;
 use super::ethtool;
 use crate::mechanism::want::NicGroup;
-use crate::mechanism::{Knob, Move, Value};
+use crate::mechanism::{Change, Knob, Value};
 use crate::script::step::{Pair, Step};
 
 /// Where a setting stands among those of one NIC. Those of one rank may share a call.
@@ -55,9 +55,9 @@ pub fn resets(group: NicGroup, key: &str) -> Option<NicGroup> {
     }
 }
 
-pub fn steps(moves: &[Move]) -> Vec<Step> {
+pub fn steps(changes: &[Change]) -> Vec<Step> {
     let mut calls = BTreeMap::<_, (Vec<Pair>, Vec<Pair>)>::new();
-    for (index, Move { knob, from, to }) in moves.iter().enumerate() {
+    for (index, Change { knob, from, to }) in changes.iter().enumerate() {
         let Knob::Nic { name, group, key } = knob else { continue };
         let pairs = |value: &Value| match value.parts.as_slice() {
             [] => vec![(key.clone(), value.text.clone())],

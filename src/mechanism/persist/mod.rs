@@ -6,9 +6,9 @@ use std::fmt::Write;
 
 use replay::Replay;
 
-use super::Host;
+use super::HostState;
 use super::kernel_file::{lore, sysctl_path};
-use crate::mechanism::want::{Setting, Wanted};
+use crate::mechanism::want::{DesiredValue, Setting};
 use crate::script::probe::Query;
 use crate::script::step::{FileEdit, Refresh, Step};
 
@@ -74,7 +74,7 @@ pub fn render(kept: &[Kept]) -> Vec<(&'static str, Option<String>)> {
 }
 
 /// What makes the host's files equal to `files`.
-pub fn steps(files: &[(&str, Option<String>)], host: &Host) -> Result<Vec<Step>, String> {
+pub fn steps(files: &[(&str, Option<String>)], host: &HostState) -> Result<Vec<Step>, String> {
     let mut steps = vec![];
     for (path, after) in files {
         let before = host.snapshot.file(path).known()?;
@@ -96,7 +96,7 @@ pub fn steps(files: &[(&str, Option<String>)], host: &Host) -> Result<Vec<Step>,
 }
 
 /// Whether the next boot will replay just these settings. The functions above the calls may be of any version.
-pub fn is_replayed(kept: &[Kept], host: &Host) -> bool {
+pub fn is_replayed(kept: &[Kept], host: &HostState) -> bool {
     let Some(replay) = Replay::of(kept) else { return false };
     let text = |path| host.snapshot.file(path).value().unwrap_or_default();
     text(REPLAY_SCRIPT).contains(&format!("\n:\n{}}}\n", replay.script.body()))
@@ -109,7 +109,7 @@ fn sysctl_lines(kept: &[Kept]) -> String {
     let mut lines = indexmap::IndexMap::new();
     for Kept { setting, pinned } in kept {
         match (setting, pinned) {
-            (Setting::Sysctl { path, value: Wanted::Exactly(value) }, _) => {
+            (Setting::Sysctl { path, value: DesiredValue::Exactly(value) }, _) => {
                 lines.insert(path, value.as_str());
             }
             (Setting::Sysctl { path, .. }, Some(pinned)) => drop(lines.entry(path).or_insert(pinned)),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Kept;
 use crate::mechanism::kernel_file::{hardware, lore, module};
 use crate::mechanism::nic::{SELECT, ethtool, order};
-use crate::mechanism::want::{FileRule, NicRule, NicSelector, Setting, Test, Wanted};
+use crate::mechanism::want::{DesiredValue, FileRule, NicRule, NicSelector, Setting, Test};
 use crate::mechanism::{interplay, steering};
 use crate::script::shell::{Call, Library, Script};
 
@@ -29,7 +29,8 @@ impl Replay {
                 Setting::File(rule) if interplay::leader(&rule.pattern).is_some() => followers.push(rule),
                 Setting::File(rule) => replay.add_file(rule),
                 Setting::Module { module, parameter, value } => {
-                    let (pattern, value) = (module::path(module, parameter), Wanted::Exactly(value.clone()));
+                    let (pattern, value) =
+                        (module::path(module, parameter), DesiredValue::Exactly(value.clone()));
                     if !lore::is_read_at_probe(&pattern) {
                         replay.add_file(&FileRule { pattern, guards: vec![], value, must_match: false });
                     }
@@ -76,11 +77,11 @@ impl Replay {
         }
         let first = |bounds: &[i64]| bounds.first().map(i64::to_string).unwrap_or_default();
         match &rule.value {
-            Wanted::Exactly(value) => self.add_set(&rule.pattern, [value, "", ""], &guards),
-            Wanted::Between { at_least, at_most } => {
+            DesiredValue::Exactly(value) => self.add_set(&rule.pattern, [value, "", ""], &guards),
+            DesiredValue::Between { at_least, at_most } => {
                 self.add_set(&rule.pattern, ["", &first(at_least), &first(at_most)], &guards);
             }
-            Wanted::FirstOf(choices) => {
+            DesiredValue::FirstOf(choices) => {
                 let menu = hardware::menu(&rule.pattern).unwrap_or_default();
                 let lacks = |choice: &String| [menu.into(), "lacks".into(), choice.clone()];
                 // The first is also what is tried if none is offered.
@@ -191,7 +192,7 @@ mod tests {
     #[test]
     fn a_file_is_written_after_the_one_that_resets_it() {
         let settings = ["nr_requests", "scheduler"].map(|file| {
-            let (pattern, value) = (format!("/sys/block/*/queue/{file}"), Wanted::Exactly("1".into()));
+            let (pattern, value) = (format!("/sys/block/*/queue/{file}"), DesiredValue::Exactly("1".into()));
             Setting::File(FileRule { pattern, guards: vec![], value, must_match: false })
         });
         let kept = settings.each_ref().map(|setting| Kept { setting, pinned: None });

@@ -5,9 +5,9 @@
 
 use super::nic::{self, SELECT};
 use super::persist::REPLAY;
-use super::{Host, Impact, Instance, Knob, Value};
-use crate::mechanism::want::steering::{CpuSet, NUMA_LOCAL, SteeringRule, Work};
-use crate::mechanism::want::{NicSelector, Wanted};
+use super::{HostState, Impact, Knob, Resolved, Value};
+use crate::mechanism::want::steering::{CpuSet, NUMA_LOCAL, SteeringKind, SteeringRule};
+use crate::mechanism::want::{DesiredValue, NicSelector};
 use crate::script::probe::{PROBE, Query, Reading, Snapshot};
 use crate::script::shell::{Call, Library};
 use crate::script::step::STEER;
@@ -20,27 +20,27 @@ const ONLINE: &str = "/sys/devices/system/cpu/online";
 const IRQBALANCE_AT_BOOT: &str = "/etc/systemd/system/multi-user.target.wants/irqbalance.service";
 const SPREAD: &str = "spread";
 
-pub fn queries(selector: &NicSelector, work: Work) -> Vec<Query> {
+pub fn queries(selector: &NicSelector, work: SteeringKind) -> Vec<Query> {
     let arguments = [selector.name.join(" "), selector.driver.join(" "), work.key().into()];
     let mut queries = nic::selection_queries(selector);
     queries.push(Query::Call(STEERING_PROBE.call("kt_probe_steering", arguments)));
     queries.extend([ONLINE, "/sys/class/net/*/flags"].map(Query::read));
-    if work == Work::Irqs {
+    if work == SteeringKind::Irqs {
         queries.push(Query::Call(STEERING_PROBE.call_bare("kt_probe_irqbalance")));
         queries.push(Query::list(IRQBALANCE_AT_BOOT));
     }
     queries
 }
 
-pub fn queries_for_one(name: &str, work: Work) -> Vec<Query> {
+pub fn queries_for_one(name: &str, work: SteeringKind) -> Vec<Query> {
     queries(&NicSelector { name: vec![name.into()], ..NicSelector::default() }, work)
 }
 
 pub fn all_queries() -> Vec<Query> {
-    Work::ALL.into_iter().flat_map(|work| queries_for_one("*", work)).collect()
+    SteeringKind::ALL.into_iter().flat_map(|work| queries_for_one("*", work)).collect()
 }
 
-pub fn read(name: &str, work: Work, snapshot: &Snapshot) -> Reading<Value> {
+pub fn read(name: &str, work: SteeringKind, snapshot: &Snapshot) -> Reading<Value> {
     let Some(output) = snapshot.output(&format!("steering {} {name}", work.key())) else {
         if snapshot.seen(&format!("/sys/class/net/{name}/address")).is_empty() {
             return Reading::Unset;
@@ -52,7 +52,7 @@ pub fn read(name: &str, work: Work, snapshot: &Snapshot) -> Reading<Value> {
     if text.is_empty() || text.contains("No such file") {
         return Reading::Unsupported;
     }
-    let parse = if work == Work::Irqs { CpuSet::from_list } else { CpuSet::from_mask };
+    let parse = if work == SteeringKind::Irqs { CpuSet::from_list } else { CpuSet::from_mask };
     let lists: Option<Vec<_>> = text.lines().map(|line| Some(parse(line)?.to_string())).collect();
     match lists {
         Some(lists) => Reading::Value(Value::plain(lists.join(" "))),
@@ -61,19 +61,19 @@ pub fn read(name: &str, work: Work, snapshot: &Snapshot) -> Reading<Value> {
 }
 
 /// What `kt_steer` gives each of `count` files.
-fn dealt(work: Work, value: &str, count: usize) -> Option<Vec<CpuSet>> {
+fn dealt(work: SteeringKind, value: &str, count: usize) -> Option<Vec<CpuSet>> {
     let lists = value.split(' ').filter(|word| ![SPREAD, NUMA_LOCAL].contains(word));
     let mut hands: Vec<_> = lists.map(CpuSet::from_list).collect::<Option<_>>()?;
     if value.starts_with(SPREAD) {
         let cpus = hands.pop()?.0;
-        let size = if work == Work::Irqs { cpus.len() } else { count.min(cpus.len()) };
+        let size = if work == SteeringKind::Irqs { cpus.len() } else { count.min(cpus.len()) };
         hands =
             (0..size).map(|hand| CpuSet(cpus.iter().copied().skip(hand).step_by(size).collect())).collect();
     }
     Some(hands.into_iter().cycle().take(count).collect())
 }
 
-pub fn accepts(work: Work, wanted: &str, value: &str) -> bool {
+pub fn accepts(work: SteeringKind, wanted: &str, value: &str) -> bool {
     let count = value.split(' ').count();
     wanted == value
         || dealt(work, wanted, count).is_some_and(|hands| Some(hands) == dealt(work, value, count))
@@ -87,41 +87,43 @@ pub fn shown(value: &str) -> &str {
 
 /// The rule's value on any NIC.
 pub fn wanted(rule: &SteeringRule) -> String {
-    if rule.work == Work::Rps || rule.cpus == "none" {
+    if rule.work == SteeringKind::Rps || rule.cpus == "none" {
         rule.cpus.clone()
     } else {
         format!("{SPREAD} {}", rule.cpus)
     }
 }
 
-pub fn resolve(rule: &SteeringRule, host: &Host) -> Result<Vec<Instance>, String> {
+pub fn resolve(rule: &SteeringRule, host: &HostState) -> Result<Vec<Resolved>, String> {
     let nics = nic::selected(&rule.selector, host)?;
     Ok(nics.into_iter().filter_map(|nic| instance(rule, &nic.name, host.snapshot)).collect())
 }
 
 /// `None` for a link that is down and has no interrupts yet.
-fn instance(rule: &SteeringRule, name: &str, snapshot: &Snapshot) -> Option<Instance> {
+fn instance(rule: &SteeringRule, name: &str, snapshot: &Snapshot) -> Option<Resolved> {
     let live = read(name, rule.work, snapshot);
-    if live == Reading::Unsupported && rule.work == Work::Irqs && is_down(name, snapshot) {
+    if live == Reading::Unsupported && rule.work == SteeringKind::Irqs && is_down(name, snapshot) {
         return None;
     }
     let target = target(rule, name, snapshot);
     let problem = match (&live, rule.work) {
         (Reading::Unreadable(why), _) => Some(why.clone()),
-        (Reading::Value(_), Work::Irqs) => target.clone().err().or_else(|| irqbalance_undoes(snapshot)),
+        (Reading::Value(_), SteeringKind::Irqs) => {
+            target.clone().err().or_else(|| irqbalance_undoes(snapshot))
+        }
         (Reading::Value(_), _) => target.clone().err(),
-        (_, Work::Irqs) => Some("it has no interrupts of its own".into()),
-        (_, Work::Rps) => Some("this kernel has no RPS".into()),
-        (_, Work::Xps) => {
+        (_, SteeringKind::Irqs) => Some("it has no interrupts of its own".into()),
+        (_, SteeringKind::Rps) => Some("this kernel has no RPS".into()),
+        (_, SteeringKind::Xps) => {
             Some("XPS needs several transmit queues, and a kernel that is built with it".into())
         }
     };
     let target = target.unwrap_or_else(|_| wanted(rule));
-    Some(Instance {
+    Some(Resolved {
         knob: Knob::Steering { name: name.into(), work: rule.work },
         live_is_right: matches!(&live, Reading::Value(value) if accepts(rule.work, &target, &value.text)),
         live,
-        wanted: Wanted::Exactly(target.clone()),
+        wanted: DesiredValue::Exactly(target.clone()),
         target,
         impact: Impact::Live,
         problem,
@@ -162,9 +164,9 @@ fn irqbalance_undoes(snapshot: &Snapshot) -> Option<String> {
     })
 }
 
-pub fn warning(work: Work, snapshot: &Snapshot) -> Option<String> {
+pub fn warning(work: SteeringKind, snapshot: &Snapshot) -> Option<String> {
     let warning = match snapshot.success("irqbalance") {
-        _ if work != Work::Irqs => return None,
+        _ if work != SteeringKind::Irqs => return None,
         Some(_) => "irqbalance is running, and undoes it unless its options ban this NIC's interrupts.",
         None if snapshot.exists(IRQBALANCE_AT_BOOT) => "irqbalance is enabled, and may undo it after a boot.",
         None => return None,
@@ -191,14 +193,14 @@ mod tests {
     #[test]
     fn cpus_are_dealt_to_interrupts_and_queues() {
         for (work, wanted, live, right) in [
-            (Work::Irqs, "spread 2-3", "2 3 2", true),
-            (Work::Irqs, "spread numa-local 0-7", "0 1 2", true),
-            (Work::Irqs, "spread 2-3", "2-3 2-3", false),
-            (Work::Xps, "spread 0-4", "0,2,4 1,3", true),
-            (Work::Xps, "spread 4-5", "4 5 4", true),
-            (Work::Xps, "none", "none 1", false),
-            (Work::Rps, "0-3", "0-3 0-3", true),
-            (Work::Irqs, "0-7 0-7", "0-7 0-7 0-7", true),
+            (SteeringKind::Irqs, "spread 2-3", "2 3 2", true),
+            (SteeringKind::Irqs, "spread numa-local 0-7", "0 1 2", true),
+            (SteeringKind::Irqs, "spread 2-3", "2-3 2-3", false),
+            (SteeringKind::Xps, "spread 0-4", "0,2,4 1,3", true),
+            (SteeringKind::Xps, "spread 4-5", "4 5 4", true),
+            (SteeringKind::Xps, "none", "none 1", false),
+            (SteeringKind::Rps, "0-3", "0-3 0-3", true),
+            (SteeringKind::Irqs, "0-7 0-7", "0-7 0-7 0-7", true),
         ] {
             assert_eq!(accepts(work, wanted, live), right, "{wanted} against {live}");
         }

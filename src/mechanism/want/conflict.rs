@@ -1,6 +1,6 @@
 //! When two settings cannot both hold, on any host.
 
-use super::{Setting, Wanted};
+use super::{DesiredValue, Setting};
 
 /// True if both have the same selector and key, and no value satisfies both.
 pub fn disagree(a: &Setting, b: &Setting) -> bool {
@@ -38,19 +38,20 @@ pub fn subject(setting: &Setting) -> String {
     }
 }
 
-fn exclude(a: &Wanted, b: &Wanted) -> bool {
+fn exclude(a: &DesiredValue, b: &DesiredValue) -> bool {
     let above = |lows: &[i64], highs: &[i64]| lows.iter().zip(highs).any(|(low, high)| low > high);
     match (a, b) {
-        (Wanted::FirstOf(_), _) | (_, Wanted::FirstOf(_)) => a != b,
-        (Wanted::Exactly(a), Wanted::Exactly(b)) => !same(a, b),
-        (Wanted::Exactly(text), Wanted::Between { at_least, at_most })
-        | (Wanted::Between { at_least, at_most }, Wanted::Exactly(text)) => {
+        (DesiredValue::FirstOf(_), _) | (_, DesiredValue::FirstOf(_)) => a != b,
+        (DesiredValue::Exactly(a), DesiredValue::Exactly(b)) => !same(a, b),
+        (DesiredValue::Exactly(text), DesiredValue::Between { at_least, at_most })
+        | (DesiredValue::Between { at_least, at_most }, DesiredValue::Exactly(text)) => {
             let numbers: Option<Vec<_>> = text.split_whitespace().map(number).collect();
             numbers.is_none_or(|numbers| above(at_least, &numbers) || above(&numbers, at_most))
         }
-        (Wanted::Between { at_least, at_most }, Wanted::Between { at_least: least, at_most: most }) => {
-            above(at_least, most) || above(least, at_most)
-        }
+        (
+            DesiredValue::Between { at_least, at_most },
+            DesiredValue::Between { at_least: least, at_most: most },
+        ) => above(at_least, most) || above(least, at_most),
     }
 }
 
@@ -77,9 +78,9 @@ mod tests {
 
     #[test]
     fn values_disagree_only_if_nothing_satisfies_both() {
-        let exactly = |text: &str| Wanted::Exactly(text.into());
+        let exactly = |text: &str| DesiredValue::Exactly(text.into());
         let within =
-            |low: &[i64], high: &[i64]| Wanted::Between { at_least: low.into(), at_most: high.into() };
+            |low: &[i64], high: &[i64]| DesiredValue::Between { at_least: low.into(), at_most: high.into() };
         let sysctl = |path: &str, value| Setting::Sysctl { path: path.into(), value };
         let cases = [
             (exactly("1 2"), exactly("1\t2"), false),

@@ -15,7 +15,7 @@ pub enum Setting {
     /// `path` is relative to /proc/sys, with slashes, and may be a pattern.
     Sysctl {
         path: String,
-        value: Wanted,
+        value: DesiredValue,
     },
     File(FileRule),
     /// `module` has `_` for `-`.
@@ -36,7 +36,7 @@ pub enum Setting {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Wanted {
+pub enum DesiredValue {
     /// As it was typed.
     Exactly(String),
     /// Bounds on each of a value's numbers. An empty list is no bound.
@@ -51,7 +51,7 @@ pub struct FileRule {
     pub pattern: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub guards: Vec<Guard>,
-    pub value: Wanted,
+    pub value: DesiredValue,
     /// Matching nothing blocks the host. Otherwise the rule waits for a device that appears later.
     #[serde(default)]
     pub must_match: bool,

@@ -10,7 +10,7 @@ use super::NicSelector;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct SteeringRule {
     pub selector: NicSelector,
-    pub work: Work,
+    pub work: SteeringKind,
     /// [`NUMA_LOCAL`], or a [`CpuSet`] as it prints.
     pub cpus: String,
 }
@@ -20,13 +20,13 @@ pub const NUMA_LOCAL: &str = "numa-local";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Work {
+pub enum SteeringKind {
     Irqs,
     Rps,
     Xps,
 }
 
-impl Work {
+impl SteeringKind {
     pub const ALL: [Self; 3] = [Self::Irqs, Self::Rps, Self::Xps];
 
     pub fn key(self) -> &'static str {

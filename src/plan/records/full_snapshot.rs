@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::versioned;
 use crate::base::glob;
 use crate::facts::{self, FactsUsed};
-use crate::mechanism::{Host, next_boot, nic, steering};
+use crate::mechanism::{HostState, next_boot, nic, steering};
 use crate::plan::basics;
 use crate::script::probe::{Query, Snapshot};
 
@@ -98,7 +98,7 @@ pub fn queries() -> Vec<Query> {
     let modules = vec![Query::list("/sys/module/*"), Query::list("/sys/module/*/initstate")];
     let facts = facts::queries(&FactsUsed::everything());
     let nics = [nic::all_queries(), steering::all_queries()].concat();
-    [basics(), facts, Host::boot_queries(), next_boot::all_queries(), nics, modules, tunables].concat()
+    [basics(), facts, HostState::boot_queries(), next_boot::all_queries(), nics, modules, tunables].concat()
 }
 
 /// Who a snapshot is of.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ledger::{Claims, Original};
 use super::versioned;
-use crate::mechanism::Move;
+use crate::mechanism::Change;
 use crate::playbook::desired::Rollout;
 use crate::script::probe::{Query, Snapshot};
 use crate::script::step::run::{Ending, HISTORY};
@@ -14,7 +14,8 @@ const FORMAT: u32 = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+#[schemars(rename = "Kind")]
+pub enum RunKind {
     Apply,
     Rollback,
     /// Puts the booted command line back, so that a staged one can be tried first.
@@ -28,7 +29,7 @@ pub enum Kind {
 pub struct Stamp {
     /// Starts with the time in UTC, so that ids sort by age.
     pub id: String,
-    pub kind: Kind,
+    pub kind: RunKind,
     /// RFC 3339, by the controller's clock.
     pub started: String,
     /// `user@controller`
@@ -45,10 +46,12 @@ pub struct Header {
     /// Counts this host's runs, whichever controller made them.
     pub sequence: u64,
     /// For people: a line for each change.
-    pub changes: Vec<String>,
+    #[serde(rename = "changes")]
+    pub summary: Vec<String>,
     /// The runs that this one takes back.
     pub undoes: Vec<String>,
-    pub moves: Vec<Move>,
+    #[serde(rename = "moves")]
+    pub changes: Vec<Change>,
     pub claims_before: Claims,
     pub claims_after: Claims,
     /// The originals that this run restored and so took out of the ledger.
@@ -68,14 +71,14 @@ impl Header {
     }
 }
 
-pub struct Entry {
+pub struct RecordedRun {
     pub header: Header,
     pub ending: Ending,
 }
 
 pub struct History {
     /// Oldest first.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<RecordedRun>,
 }
 
 impl History {
@@ -90,7 +93,7 @@ impl History {
                 snapshot.value(&path.replace(".journal", ".outcome")).map_or(Ending::Unknown, Ending::parse);
             let text = snapshot.file(path).known()?.unwrap_or_default();
             match Header::parse(path, text) {
-                Ok(header) => entries.push(Entry { header, ending }),
+                Ok(header) => entries.push(RecordedRun { header, ending }),
                 // A reset can tear the journal of a run that had not yet changed anything.
                 Err(_) if matches!(ending, Ending::Undone(_)) => {}
                 Err(_) if ending == Ending::Unknown && text.is_empty() => {}
@@ -103,7 +106,7 @@ impl History {
 
     /// The rollback that took a run back.
     pub fn undone_by(&self, id: &str) -> Option<&str> {
-        let undoes = |entry: &&Entry| {
+        let undoes = |entry: &&RecordedRun| {
             entry.ending == Ending::Applied && entry.header.undoes.iter().any(|run| run == id)
         };
         self.entries.iter().find(undoes).map(|entry| entry.header.run.id.as_str())
@@ -111,8 +114,9 @@ impl History {
 
     /// The applies whose changes are still to be had back, oldest first.
     pub fn in_force(&self) -> impl DoubleEndedIterator<Item = &Header> {
-        let left_changes = |entry: &&Entry| matches!(entry.ending, Ending::Applied | Ending::PartlyUndone(_));
+        let left_changes =
+            |entry: &&RecordedRun| matches!(entry.ending, Ending::Applied | Ending::PartlyUndone(_));
         let applies = self.entries.iter().filter(left_changes).map(|entry| &entry.header);
-        applies.filter(|header| header.run.kind == Kind::Apply && self.undone_by(&header.run.id).is_none())
+        applies.filter(|header| header.run.kind == RunKind::Apply && self.undone_by(&header.run.id).is_none())
     }
 }

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::versioned;
-use crate::boot::{Edit, Memory};
+use crate::boot::{Edit, OriginalLines};
 use crate::mechanism::persist::Kept;
 use crate::mechanism::want::Setting;
-use crate::mechanism::{Host, Knob, Value};
+use crate::mechanism::{HostState, Knob, Value};
 use crate::script::step::{FileEdit, Step};
 
 pub const PATH: &str = "/var/lib/kerntune/ledger.json";
@@ -107,7 +107,7 @@ pub struct Ledger {
     pub claims: Claims,
     /// In the order in which they were first changed.
     pub originals: Vec<Original>,
-    pub boot: Memory,
+    pub boot: OriginalLines,
     pub staged: Option<Staged>,
     /// A digest of each of our files, by which a rollback knows someone else's edit.
     pub written: BTreeMap<String, String>,
@@ -119,7 +119,7 @@ impl Ledger {
     }
 
     /// Empty on a host that has none.
-    pub fn read(host: &Host) -> Result<Self, String> {
+    pub fn read(host: &HostState) -> Result<Self, String> {
         let mut ledger = host.snapshot.file(PATH).known()?.map(Self::parse).transpose()?.unwrap_or_default();
         ledger.staged.take_if(|staged| Some(staged.boot_id.as_str()) != host.boot_id());
         Ok(ledger)

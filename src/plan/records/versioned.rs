@@ -76,7 +76,7 @@ mod tests {
                 list(&release.join("history")).filter(|path| path.extension() == Some("journal".as_ref()))
             {
                 let journal = read(&path);
-                assert!(!Header::parse("journal", &journal).unwrap().moves.is_empty());
+                assert!(!Header::parse("journal", &journal).unwrap().changes.is_empty());
                 for phase in journal.lines().skip(1) {
                     serde_json::from_str::<Vec<Step>>(phase).unwrap();
                 }

@@ -70,7 +70,7 @@ impl Section for Cmdline {
                         let warning = Diagnostic::warning(message).help(format!("did you mean `{known}`?"));
                         lowering.diagnostics.push(warning.at(&text.origin));
                     }
-                    lowering.want(key, &text.origin, Setting::Boot(edit));
+                    lowering.require(key, &text.origin, Setting::Boot(edit));
                 }
             }
         }

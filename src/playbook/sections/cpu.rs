@@ -2,7 +2,7 @@
 
 use super::shape::{List, Placed, Switch, Text, items, mapping};
 use super::{Lowering, Section, checked_name};
-use crate::mechanism::want::Wanted;
+use crate::mechanism::want::DesiredValue;
 
 const CPU: &str = "/sys/devices/system/cpu";
 
@@ -25,7 +25,12 @@ mapping! {
 impl Section for Cpu {
     fn lower(self, lowering: &mut Lowering) {
         if let Some(Placed(on, origin)) = self.smt {
-            lowering.file("smt", &origin, format!("{CPU}/smt/control"), Wanted::Exactly(on.word().into()));
+            lowering.file(
+                "smt",
+                &origin,
+                format!("{CPU}/smt/control"),
+                DesiredValue::Exactly(on.word().into()),
+            );
         }
         for (label, file, choices) in [
             ("governor", "scaling_governor", items(self.governor)),
@@ -34,13 +39,13 @@ impl Section for Cpu {
             let names = choices.iter().filter_map(|name| lowering.check(checked_choice(name)));
             let value = match names.collect::<Vec<_>>() {
                 names if names.is_empty() => continue,
-                mut names if names.len() == 1 => Wanted::Exactly(names.remove(0)),
-                names => Wanted::FirstOf(names),
+                mut names if names.len() == 1 => DesiredValue::Exactly(names.remove(0)),
+                names => DesiredValue::FirstOf(names),
             };
             lowering.file(label, &choices[0].origin, format!("{CPU}/cpu[0-9]*/cpufreq/{file}"), value);
         }
         if let Some(Placed(Switch(on), origin)) = self.boost {
-            let value = Wanted::Exactly(u8::from(on).to_string());
+            let value = DesiredValue::Exactly(u8::from(on).to_string());
             lowering.file("boost", &origin, format!("{CPU}/cpufreq/boost"), value);
         }
     }

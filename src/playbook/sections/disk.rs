@@ -2,10 +2,10 @@
 
 use super::ethtool::{Patterns, not_empty};
 use super::shape::{List, Placed, Switch, Text, mapping, section};
-use super::wanted::Value;
+use super::value::Value;
 use super::{Lowering, Section, checked_name};
 use crate::base::glob;
-use crate::mechanism::want::{FileRule, Guard, Setting, Test, Wanted};
+use crate::mechanism::want::{DesiredValue, FileRule, Guard, Setting, Test};
 
 section! {
     /// Disk settings: a list of rules, each for the disks that it matches.
@@ -60,7 +60,11 @@ impl Section for Disk {
             if let Some(scheduler) = &rule.scheduler
                 && let Some(name) = lowering.check(checked_name(scheduler, "a scheduler's name", "_-"))
             {
-                values.push(("scheduler", scheduler.origin.clone(), Wanted::Exactly(name.to_lowercase())));
+                values.push((
+                    "scheduler",
+                    scheduler.origin.clone(),
+                    DesiredValue::Exactly(name.to_lowercase()),
+                ));
             }
             for (file, value) in [
                 ("read_ahead_kb", rule.read_ahead_kb),
@@ -75,7 +79,7 @@ impl Section for Disk {
             }
             for (file, switch) in [("add_random", rule.add_random), ("iostats", rule.iostats)] {
                 if let Some(Placed(Switch(on), origin)) = switch {
-                    values.push((file, origin, Wanted::Exactly(u8::from(on).to_string())));
+                    values.push((file, origin, DesiredValue::Exactly(u8::from(on).to_string())));
                 }
             }
             for (name, guards) in selections(rule.r#match, lowering) {
@@ -86,7 +90,7 @@ impl Section for Disk {
                         value: value.clone(),
                         must_match: guards.is_empty() && !glob::is_pattern(&name),
                     };
-                    lowering.want(*file, origin, Setting::File(rule));
+                    lowering.require(*file, origin, Setting::File(rule));
                 }
             }
         }

@@ -3,7 +3,7 @@
 use super::modules::lower_parameters;
 use super::shape::{Count, Map, Switch, Text, entries, mapping};
 use super::{Lowering, Section, checked_name};
-use crate::mechanism::want::{FileRule, Guard, Setting, Test, Wanted};
+use crate::mechanism::want::{DesiredValue, FileRule, Guard, Setting, Test};
 
 const DISABLE: &str = "/sys/devices/system/cpu/cpu[0-9]*/cpuidle/state[0-9]*/disable";
 const GOVERNOR: &str = "/sys/devices/system/cpu/cpuidle/current_governor";
@@ -40,7 +40,7 @@ impl Section for Idle {
                 });
                 if let Some(name) = lowering.check(name) {
                     let guard = Guard { sibling: "name".into(), test: Test::Matches(name.to_lowercase()) };
-                    lowering.want(
+                    lowering.require(
                         name,
                         &key.origin,
                         file(DISABLE, vec![guard], if on { "0" } else { "1" }, true),
@@ -49,18 +49,18 @@ impl Section for Idle {
             }
             if let Some(Count(limit, origin)) = self.max_latency_us {
                 let guard = Guard { sibling: "latency".into(), test: Test::Above(limit.into()) };
-                lowering.want("max_latency_us", &origin, file(DISABLE, vec![guard], "1", false));
+                lowering.require("max_latency_us", &origin, file(DISABLE, vec![guard], "1", false));
             }
             if let Some(governor) = self.governor
                 && let Some(name) = lowering.check(checked_name(&governor, "a governor's name", "_-"))
             {
-                lowering.want("governor", &governor.origin, file(GOVERNOR, vec![], name, true));
+                lowering.require("governor", &governor.origin, file(GOVERNOR, vec![], name, true));
             }
             for (key, value) in entries(self.haltpoll) {
                 let name = lowering.check(checked_name(&key, "a parameter's name", "_"));
                 if let (Some(name), Some(value)) = (name, lowering.check(value.line())) {
                     let setting = file(&format!("{HALTPOLL}/{name}"), vec![], value, true);
-                    lowering.want(format!("haltpoll.{name}"), &key.origin, setting);
+                    lowering.require(format!("haltpoll.{name}"), &key.origin, setting);
                 }
             }
             lower_parameters("kvm", entries(self.kvm), lowering);
@@ -72,7 +72,7 @@ fn file(pattern: &str, guards: Vec<Guard>, value: &str, must_match: bool) -> Set
     Setting::File(FileRule {
         pattern: pattern.into(),
         guards,
-        value: Wanted::Exactly(value.into()),
+        value: DesiredValue::Exactly(value.into()),
         must_match,
     })
 }

@@ -28,7 +28,7 @@ impl Section for Kconfig {
             });
             if let (Some(option), Some(value)) = (lowering.check(name), lowering.check(value.line())) {
                 let setting = Setting::Kconfig { option: option.into(), value: as_in_config(value).into() };
-                lowering.want(option, &key.origin, setting);
+                lowering.require(option, &key.origin, setting);
             }
         }
     }

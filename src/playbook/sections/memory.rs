@@ -1,10 +1,10 @@
 //! `memory`: huge pages.
 
 use super::shape::{List, Text, items, mapping, require};
-use super::wanted::{Value, parse_size};
+use super::value::{Value, parse_size};
 use super::{Lowering, Section};
 use crate::base::diagnostic::Diagnostic;
-use crate::mechanism::want::Wanted;
+use crate::mechanism::want::DesiredValue;
 
 const THP: &str = "/sys/kernel/mm/transparent_hugepage";
 
@@ -57,9 +57,9 @@ impl Section for Memory {
     }
 }
 
-fn one_of(mode: &Text, choices: &[&str]) -> Result<Wanted, Diagnostic> {
+fn one_of(mode: &Text, choices: &[&str]) -> Result<DesiredValue, Diagnostic> {
     match mode.line()?.to_lowercase() {
-        text if choices.contains(&text.as_str()) => Ok(Wanted::Exactly(text)),
+        text if choices.contains(&text.as_str()) => Ok(DesiredValue::Exactly(text)),
         text => Err(mode.error(format!("`{text}` is not one of: {}", choices.join(", ")))),
     }
 }

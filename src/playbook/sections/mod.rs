@@ -11,38 +11,38 @@ mod modules;
 pub mod shape;
 mod sysctl;
 mod sysfs;
-mod wanted;
+mod value;
 
 use schemars::{Schema, SchemaGenerator};
 
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::base::yaml::Node;
-use crate::mechanism::want::{FileRule, Setting, Wanted};
-use crate::playbook::desired::Want;
+use crate::mechanism::want::{DesiredValue, FileRule, Setting};
+use crate::playbook::desired::Requirement;
 use shape::{Shape, Text};
-pub use wanted::parse_size;
+pub use value::parse_size;
 
 /// Every section. The schema and the reference follow from this list.
-pub const KINDS: &[Kind] = &[
-    Kind::of::<cmdline::Cmdline>("cmdline"),
-    Kind::of::<kconfig::Kconfig>("kconfig"),
-    Kind::of::<ethtool::Ethtool>("ethtool"),
-    Kind::of::<idle::Idle>("idle"),
-    Kind::of::<cpu::Cpu>("cpu"),
-    Kind::of::<memory::Memory>("memory"),
-    Kind::of::<disk::Disk>("disk"),
-    Kind::of::<sysctl::Sysctl>("sysctl"),
-    Kind::of::<sysfs::Sysfs>("sysfs"),
-    Kind::of::<modules::Modules>("modules"),
+pub const SECTIONS: &[SectionEntry] = &[
+    SectionEntry::of::<cmdline::Cmdline>("cmdline"),
+    SectionEntry::of::<kconfig::Kconfig>("kconfig"),
+    SectionEntry::of::<ethtool::Ethtool>("ethtool"),
+    SectionEntry::of::<idle::Idle>("idle"),
+    SectionEntry::of::<cpu::Cpu>("cpu"),
+    SectionEntry::of::<memory::Memory>("memory"),
+    SectionEntry::of::<disk::Disk>("disk"),
+    SectionEntry::of::<sysctl::Sysctl>("sysctl"),
+    SectionEntry::of::<sysfs::Sysfs>("sysfs"),
+    SectionEntry::of::<modules::Modules>("modules"),
 ];
 
-pub struct Kind {
+pub struct SectionEntry {
     pub key: &'static str,
     pub schema: fn(&mut SchemaGenerator) -> Schema,
     lower: fn(&Node, &mut Lowering),
 }
 
-impl Kind {
+impl SectionEntry {
     const fn of<S: Section>(key: &'static str) -> Self {
         Self {
             key,
@@ -58,32 +58,32 @@ trait Section: Shape {
 
 /// The wants of a tuning's sections, in document order. What does not fit the schema is passed over, and so
 /// is a template that is not yet rendered.
-pub fn lower(tuning: &Node, diagnostics: &mut Diagnostics) -> Vec<Want> {
-    let mut lowering = Lowering { section: "", wants: vec![], diagnostics };
+pub fn lower(tuning: &Node, diagnostics: &mut Diagnostics) -> Vec<Requirement> {
+    let mut lowering = Lowering { section: "", requirements: vec![], diagnostics };
     for (key, section) in tuning.entries() {
-        if let Some(kind) = KINDS.iter().find(|kind| key.text() == Some(kind.key)) {
-            lowering.section = kind.key;
-            (kind.lower)(section, &mut lowering);
+        if let Some(entry) = SECTIONS.iter().find(|entry| key.text() == Some(entry.key)) {
+            lowering.section = entry.key;
+            (entry.lower)(section, &mut lowering);
         }
     }
-    lowering.wants
+    lowering.requirements
 }
 
 struct Lowering<'a> {
     section: &'static str,
-    wants: Vec<Want>,
+    requirements: Vec<Requirement>,
     diagnostics: &'a mut Diagnostics,
 }
 
 impl Lowering<'_> {
-    fn want(&mut self, label: impl Into<String>, origin: &Origin, setting: Setting) {
+    fn require(&mut self, label: impl Into<String>, origin: &Origin, setting: Setting) {
         let (section, origin) = (self.section.into(), origin.clone());
-        self.wants.push(Want { section, label: label.into(), setting, origin });
+        self.requirements.push(Requirement { section, label: label.into(), setting, origin });
     }
 
     /// Wants a value in the files that match `pattern`, of which a host must have one.
-    fn file(&mut self, label: &str, origin: &Origin, pattern: String, value: Wanted) {
-        self.want(
+    fn file(&mut self, label: &str, origin: &Origin, pattern: String, value: DesiredValue) {
+        self.require(
             label,
             origin,
             Setting::File(FileRule { pattern, guards: vec![], value, must_match: true }),
@@ -97,9 +97,9 @@ impl Lowering<'_> {
 
     /// Puts what `lower` adds in the order in which it was written, whatever order it is added in.
     fn in_document_order(&mut self, lower: impl FnOnce(&mut Self)) {
-        let start = self.wants.len();
+        let start = self.requirements.len();
         lower(self);
-        self.wants[start..].sort_by_key(|want| (want.origin.line, want.origin.column));
+        self.requirements[start..].sort_by_key(|require| (require.origin.line, require.origin.column));
     }
 }
 

@@ -27,7 +27,7 @@ pub(super) fn lower_parameters(module: &str, parameters: Vec<(Text, Text)>, lowe
         if let (Some(name), Some(value)) = (name, lowering.check(checked_value(&value))) {
             let setting =
                 Setting::Module { module: module.into(), parameter: name.into(), value: value.into() };
-            lowering.want(format!("{module}.{name}"), &key.origin, setting);
+            lowering.require(format!("{module}.{name}"), &key.origin, setting);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! `sysctl`: files under /proc/sys.
 
 use super::shape::{Map, Text, section};
-use super::wanted::Value;
+use super::value::Value;
 use super::{Lowering, Section, check_path};
 use crate::base::diagnostic::{Diagnostic, closest};
 use crate::mechanism::kernel_file::sysctl_key;
@@ -26,7 +26,7 @@ impl Section for Sysctl {
                         .diagnostics
                         .push(warning.at(&key.origin).help(format!("did you mean `{known}`?")));
                 }
-                lowering.want(sysctl_key(&path), &key.origin, Setting::Sysctl { path, value });
+                lowering.require(sysctl_key(&path), &key.origin, Setting::Sysctl { path, value });
             }
         }
     }

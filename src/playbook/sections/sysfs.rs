@@ -1,7 +1,7 @@
 //! `sysfs`: files under /sys.
 
 use super::shape::{Map, Text, section};
-use super::wanted::Value;
+use super::value::Value;
 use super::{Lowering, Section, check_path};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::glob;
@@ -23,7 +23,7 @@ impl Section for Sysfs {
                     value,
                     must_match: !glob::is_pattern(path),
                 };
-                lowering.want(path, &key.origin, Setting::File(rule));
+                lowering.require(path, &key.origin, Setting::File(rule));
             }
         }
     }

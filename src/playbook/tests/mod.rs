@@ -8,7 +8,7 @@ use std::path::Path;
 
 use super::*;
 use crate::inventory::{Inventory, parse_vars};
-use crate::mechanism::want::{Setting, Wanted};
+use crate::mechanism::want::{DesiredValue, Setting};
 use crate::playbook::desired::Desired;
 
 fn vars(yaml: &str) -> Vars {
@@ -71,13 +71,13 @@ fn one_tuning(tuning: &str, host_vars: &str) -> Result<Desired, Vec<String>> {
 }
 
 fn settings(desired: &Desired) -> Vec<Setting> {
-    desired.tunings.iter().flat_map(|tuning| &tuning.wants).map(|want| want.setting.clone()).collect()
+    desired.tunings.iter().flat_map(|tuning| &tuning.requirements).map(|want| want.setting.clone()).collect()
 }
 
 /// The sysctls as `path=value`.
 fn sysctls(desired: &Desired) -> Vec<String> {
     let shown = |setting| match setting {
-        Setting::Sysctl { path, value: Wanted::Exactly(value) } => format!("{path}={value}"),
+        Setting::Sysctl { path, value: DesiredValue::Exactly(value) } => format!("{path}={value}"),
         other => format!("{other:?}"),
     };
     settings(desired).into_iter().map(shown).collect()

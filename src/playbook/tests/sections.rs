@@ -13,7 +13,7 @@ fn sysctls_keep_their_spelling_and_order() {
         sysctls(&one_tuning(tuning, "").unwrap()),
         ["vm/z=0010", "vm/a=6.10", "net/ipv4/conf/eth0.100/rp_filter=off", "net/ipv4/conf/eth0.7/x=0x10"]
     );
-    let value = Wanted::Between { at_least: vec![4096, 16 << 20], at_most: vec![] };
+    let value = DesiredValue::Between { at_least: vec![4096, 16 << 20], at_most: vec![] };
     assert_eq!(
         lowered("sysctl: {net.a: {at_least: 4096 16 MiB}}"),
         [Setting::Sysctl { path: "net/a".into(), value }]
@@ -69,7 +69,7 @@ fn idle_and_sysfs_lower_to_files_and_modules() {
         Setting::File(FileRule {
             pattern: pattern.into(),
             guards,
-            value: Wanted::Exactly(value.into()),
+            value: DesiredValue::Exactly(value.into()),
             must_match,
         })
     };

@@ -39,7 +39,7 @@ fn add_host(page: &mut Page, host: &HostReport) {
     let mut lines = vec![("Platform", host.platform.clone())];
     lines.extend(host.reasons.iter().map(|reason| ("Reason", reason.clone())));
     let boot = host.boot.as_ref().filter(|_| host.status != Status::Blocked);
-    lines.extend(boot.map(|boot| ("Boot", plan_text::outlook(boot))));
+    lines.extend(boot.map(|boot| ("Boot", plan_text::boot_plan(boot))));
     lines.extend(host.notes.iter().map(|note| ("Note", note.clone())));
     lines.extend(host.files.iter().map(|file| ("Writes", file.clone())));
     let mark = match host.status {

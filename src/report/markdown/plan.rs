@@ -120,7 +120,7 @@ fn notes(group: &Group, verbose: bool) -> Vec<String> {
         let why = advice.why.as_deref().map(|why| format!(" Why: {}", source(why))).unwrap_or_default();
         notes.push(format!("- **Advice:** {}: {}{why}", prose(&advice.tuning), prose(&advice.text)));
     }
-    let boot = first.boot.as_ref().filter(|_| first.status != Status::Blocked).map(plan_text::outlook);
+    let boot = first.boot.as_ref().filter(|_| first.status != Status::Blocked).map(plan_text::boot_plan);
     notes.extend(boot.iter().chain(&first.notes).map(|note| format!("- **Note:** {}", prose(note))));
     notes
 }

@@ -101,7 +101,8 @@ pub enum Step {
         create: bool,
     },
     /// Stands before the files that a refresh reads. Undoing runs backwards, so there it is the refresh.
-    Owe(Refresh),
+    #[serde(rename = "owe")]
+    MarkRefreshPending(Refresh),
     Refresh(Refresh),
     Arm(TrialStep),
     Disarm(TrialStep),
@@ -110,7 +111,13 @@ pub enum Step {
 impl Step {
     /// `files` between the two halves of their refresh.
     pub fn refreshing(files: impl IntoIterator<Item = Step>, refresh: Option<Refresh>) -> Vec<Step> {
-        refresh.clone().map(Self::Owe).into_iter().chain(files).chain(refresh.map(Self::Refresh)).collect()
+        refresh
+            .clone()
+            .map(Self::MarkRefreshPending)
+            .into_iter()
+            .chain(files)
+            .chain(refresh.map(Self::Refresh))
+            .collect()
     }
 
     /// For a write whose undo another step holds.
@@ -135,7 +142,7 @@ impl Step {
             Self::Steer { nic, work, set, .. } => steer(nic, work, set),
             Self::File(edit) => edit.call(),
             Self::Link { path, target, create } => link(path, target, *create),
-            Self::Owe(refresh) => refresh.owe(),
+            Self::MarkRefreshPending(refresh) => refresh.owe(),
             Self::Refresh(refresh) => refresh.settle(),
             Self::Arm(step) => step.call(),
             Self::Disarm(step) => step.undo(),
@@ -152,7 +159,7 @@ impl Step {
             Self::Steer { nic, work, undo, .. } => steer(nic, work, undo.as_ref()?),
             Self::File(edit) => edit.reversed().call(),
             Self::Link { path, target, create } => link(path, target, !create),
-            Self::Owe(refresh) => refresh.settle(),
+            Self::MarkRefreshPending(refresh) => refresh.settle(),
             Self::Refresh(refresh) => refresh.owe(),
             Self::Arm(step) => step.undo(),
             Self::Disarm(_) => return None,

@@ -4,7 +4,7 @@ use super::super::left_out::matches_any;
 use super::super::{Area, Entry, Key, Place, Profile, State, devices};
 use super::document::{Item, Target};
 use crate::boot::Edit;
-use crate::mechanism::Host;
+use crate::mechanism::HostState;
 use crate::mechanism::kernel_file::{self, lore, module, sysctl_key};
 use crate::script::probe::Snapshot;
 
@@ -115,7 +115,7 @@ impl Chooser<'_> {
         each: &[(String, String)],
         names: Option<(&str, &str)>,
     ) -> Vec<(Target, String)> {
-        let is_root = Host::new(self.snapshot).was_read_as_root();
+        let is_root = HostState::new(self.snapshot).was_read_as_root();
         let is_unsettable = |(path, value): &(String, String)| {
             self.snapshot.read_only.contains(path)
                 || (is_root && self.snapshot.refused.contains(path))

@@ -11,7 +11,7 @@ use super::{Difference, Key, Profile, State, differences};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::facts::Facts;
 use crate::inventory::{Host, Inventory, Vars};
-use crate::plan::{self, Aim, Goal, HostPlan, Row};
+use crate::plan::{self, Goal, HostPlan, Operation, Row};
 use crate::playbook::desired::Desired;
 use crate::playbook::{Playbook, Scope};
 use crate::script::probe::Snapshot;
@@ -89,7 +89,7 @@ fn refusals(
             }
         }
     }
-    let goal = Goal { aim: Aim::Converge(desired), may_reboot: false };
+    let goal = Goal { operation: Operation::Converge(desired), may_reboot: false };
     let mut judge = |plan: HostPlan, why: fn(&Row) -> Option<String>| {
         for row in &plan.rows {
             let index = row.tuning.as_ref().and_then(|tuning| tuning.name.parse().ok());

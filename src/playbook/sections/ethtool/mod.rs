@@ -125,7 +125,7 @@ impl Section for Ethtool {
                     for (key, value) in settings.unwrap_or_default() {
                         if let Some(name) = lowering.check(checked_name(&key, "a name for ethtool", "_-.")) {
                             let rule = NicRule { selector: selector.clone(), group, key: name.into(), value };
-                            lowering.want(label(group, name), &key.origin, Setting::Nic(rule));
+                            lowering.require(label(group, name), &key.origin, Setting::Nic(rule));
                         }
                     }
                 }

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::records::ledger::{self, Claim, Claims, Ledger, Original, Staged};
 use super::records::versioned;
 use super::row::{Row, State};
-use super::{HostPlan, Work, boot_params};
+use super::{Actions, HostPlan, boot_params};
 use crate::base::diagnostic::Diagnostic;
-use crate::mechanism::{self, Host, Impact, Instance, Knob, Move, persist};
+use crate::mechanism::{self, Change, HostState, Impact, Knob, Resolved, persist};
 use crate::script::probe::Snapshot;
 use crate::script::step::run::{HOLDER, SEQUENCE, describe_holder};
 use crate::script::step::{OWED, Refresh, Step};
@@ -16,11 +16,11 @@ use crate::script::step::{OWED, Refresh, Step};
 pub struct Owned<'a> {
     pub owner: &'a str,
     pub claim: &'a Claim,
-    pub instance: Instance,
+    pub instance: Resolved,
 }
 
 /// Who owns each knob. Of one playbook's claims, the last wins.
-pub fn ownership<'a>(claims: &'a Claims, host: &Host) -> BTreeMap<Knob, Vec<Owned<'a>>> {
+pub fn ownership<'a>(claims: &'a Claims, host: &HostState) -> BTreeMap<Knob, Vec<Owned<'a>>> {
     let mut owned = BTreeMap::<_, Vec<Owned>>::new();
     for (owner, claim) in claims.iter() {
         for instance in mechanism::resolve(&claim.setting, host).unwrap_or_default() {
@@ -32,8 +32,8 @@ pub fn ownership<'a>(claims: &'a Claims, host: &Host) -> BTreeMap<Knob, Vec<Owne
     owned
 }
 
-pub struct Draft<'a, 's> {
-    pub host: &'a Host<'s>,
+pub struct PlanBuilder<'a, 's> {
+    pub host: &'a HostState<'s>,
     pub before: &'a Ledger,
     pub owned: BTreeMap<Knob, Vec<Owned<'a>>>,
     pub may_reboot: bool,
@@ -41,7 +41,7 @@ pub struct Draft<'a, 's> {
     pub is_rollback: bool,
     pub claims: Claims,
     pub originals: Vec<Original>,
-    pub moves: Vec<Move>,
+    pub changes: Vec<Change>,
     pub conflicts: Vec<Diagnostic>,
     pub undoes: Vec<String>,
     rows: Vec<(usize, Row)>,
@@ -50,8 +50,8 @@ pub struct Draft<'a, 's> {
 /// Rows that belong to no line of the playbook follow those that do.
 pub const LAST: usize = usize::MAX;
 
-impl<'a, 's> Draft<'a, 's> {
-    pub fn new(host: &'a Host<'s>, before: &'a Ledger, may_reboot: bool) -> Self {
+impl<'a, 's> PlanBuilder<'a, 's> {
+    pub fn new(host: &'a HostState<'s>, before: &'a Ledger, may_reboot: bool) -> Self {
         Self {
             host,
             before,
@@ -60,7 +60,7 @@ impl<'a, 's> Draft<'a, 's> {
             is_rollback: false,
             claims: before.claims.clone(),
             originals: before.originals.clone(),
-            moves: vec![],
+            changes: vec![],
             conflicts: vec![],
             undoes: vec![],
             rows: vec![],
@@ -113,9 +113,9 @@ impl<'a, 's> Draft<'a, 's> {
         }
 
         let settings = self.claims.iter().map(|(_, claim)| &claim.setting);
-        self.moves.extend(mechanism::interplay::follow_ups(&self.moves, settings, host));
-        let mut work = Work {
-            moves: std::mem::take(&mut self.moves),
+        self.changes.extend(mechanism::interplay::follow_ups(&self.changes, settings, host));
+        let mut actions = Actions {
+            changes: std::mem::take(&mut self.changes),
             boot,
             ledger_text: host.snapshot.file(ledger::PATH).value().map(Into::into),
             before: before.clone(),
@@ -123,26 +123,26 @@ impl<'a, 's> Draft<'a, 's> {
             undoes: std::mem::take(&mut self.undoes),
             sequence: host.snapshot.value(SEQUENCE).and_then(|text| text.parse().ok()).unwrap_or(0) + 1,
             is_locked: host.snapshot.value(HOLDER).is_some_and(|line| !line.is_empty()),
-            ..Work::default()
+            ..Actions::default()
         };
-        files.extend(self.owed(&files, &work));
-        work.files = files;
-        self.explain(&work);
+        files.extend(self.owed(&files, &actions));
+        actions.files = files;
+        self.explain(&actions);
         self.rows.sort_by_key(|(position, _)| *position);
         plan.rows = self.rows.into_iter().map(|(_, row)| row).collect();
         plan.conflicts = self.conflicts;
-        plan.notes = notes(&plan.rows, &work, host);
-        work.needs_reboot = plan.rows.iter().any(|row| row.impact == Some(Impact::Reboot));
-        plan.boot = boot_params::outlook(&work, self.may_reboot, host);
+        plan.notes = notes(&plan.rows, &actions, host);
+        actions.needs_reboot = plan.rows.iter().any(|row| row.impact == Some(Impact::Reboot));
+        plan.boot = boot_params::boot_plan(&actions, self.may_reboot, host);
         if self.may_reboot
-            && work.needs_reboot
+            && actions.needs_reboot
             && (host.facts().is_container() || !(host.runs_systemd() || host.boot().is_ok()))
         {
             plan.blockers.push(
                 "it needs a reboot, and is a container or has no boot of its own that kerntune knows".into(),
             );
         }
-        plan.work = work;
+        plan.actions = actions;
         plan
     }
 
@@ -170,18 +170,18 @@ impl<'a, 's> Draft<'a, 's> {
     }
 
     /// The refreshes that an earlier run began, and that this one would not otherwise do.
-    fn owed(&self, files: &[Step], work: &Work) -> Vec<Step> {
+    fn owed(&self, files: &[Step], actions: &Actions) -> Vec<Step> {
         let snapshot = self.host.snapshot;
         let markers = snapshot.seen(&format!("{OWED}*"));
         let owed = markers
             .into_iter()
             .filter_map(|path| serde_json::from_str::<Refresh>(snapshot.value(path)?).ok());
-        let planned = [files, &work.boot_steps()].concat();
+        let planned = [files, &actions.boot_steps()].concat();
         owed.map(Step::Refresh).filter(|step| !planned.contains(step)).collect()
     }
 
     /// Nothing may be done that the plan does not show.
-    fn explain(&mut self, work: &Work) {
+    fn explain(&mut self, actions: &Actions) {
         let is_explained = self.rows.iter().any(|(_, row)| row.state.is_change()) || self.is_blocked();
         let describe = |step: &Step| match step {
             Step::File(edit) if edit.after.is_none() => Some((edit.path.clone(), "No playbook needs it.")),
@@ -192,11 +192,11 @@ impl<'a, 's> Draft<'a, 's> {
             }
             _ => None,
         };
-        let steps = [work.files.as_slice(), &work.boot_steps()].concat();
+        let steps = [actions.files.as_slice(), &actions.boot_steps()].concat();
         for (name, note) in steps.iter().filter(|_| !is_explained).filter_map(describe) {
             self.add(LAST, [Row { notes: vec![note.into()], ..Row::new("file", &name, State::ToPersist) }]);
         }
-        if let Some(holder) = self.host.snapshot.value(HOLDER).filter(|_| work.is_locked) {
+        if let Some(holder) = self.host.snapshot.value(HOLDER).filter(|_| actions.is_locked) {
             let note = "It is still going, or it was cut off; then an apply or a rollback undoes it first.";
             self.add(
                 LAST,
@@ -209,17 +209,17 @@ impl<'a, 's> Draft<'a, 's> {
     }
 }
 
-fn notes(rows: &[Row], work: &Work, host: &Host) -> Vec<String> {
+fn notes(rows: &[Row], actions: &Actions, host: &HostState) -> Vec<String> {
     let mut notes = vec![];
-    if !host.runs_systemd() && work.after.written.keys().any(|path| path == persist::REPLAY_SCRIPT) {
+    if !host.runs_systemd() && actions.after.written.keys().any(|path| path == persist::REPLAY_SCRIPT) {
         notes.push(format!(
             "systemd is not running, so at boot something else must run {}.",
             persist::REPLAY_SCRIPT
         ));
-    } else if !host.runs_systemd() && !work.after.written.is_empty() {
+    } else if !host.runs_systemd() && !actions.after.written.is_empty() {
         notes.push("systemd is not running, so at boot something else must read kerntune's files.".into());
     }
-    if work.before.claims != work.after.claims && !rows.iter().any(|row| row.state.is_change()) {
+    if actions.before.claims != actions.after.claims && !rows.iter().any(|row| row.state.is_change()) {
         notes.push("No value changes: only the record of which playbooks own these settings does.".into());
     }
     notes

@@ -4,7 +4,7 @@ use super::Lowering;
 use super::shape::{Shape, Text, mapping, schema};
 use crate::base::diagnostic::{Diagnostic, Origin};
 use crate::base::yaml::Node;
-use crate::mechanism::want::Wanted;
+use crate::mechanism::want::DesiredValue;
 
 mapping! {
     pub struct Bounds {
@@ -38,7 +38,7 @@ impl Shape for Value {
 
 impl Value {
     /// For a file that holds one whole number.
-    pub(super) fn lower_count(&self, lowering: &mut Lowering) -> Option<(Origin, Wanted)> {
+    pub(super) fn lower_count(&self, lowering: &mut Lowering) -> Option<(Origin, DesiredValue)> {
         let texts: Vec<_> = match self {
             Self::Exactly(text) => vec![text],
             Self::Within(bounds) => bounds.at_least.iter().chain(&bounds.at_most).collect(),
@@ -50,7 +50,7 @@ impl Value {
         Some((texts.first()?.origin.clone(), self.lower(lowering)?))
     }
 
-    pub(super) fn lower(&self, lowering: &mut Lowering) -> Option<Wanted> {
+    pub(super) fn lower(&self, lowering: &mut Lowering) -> Option<DesiredValue> {
         let bounds = match self {
             Self::Exactly(value) => return lowering.check(exactly(value)),
             Self::Within(bounds) => bounds,
@@ -64,15 +64,15 @@ impl Value {
             } else if at_least.iter().zip(&at_most).any(|(low, high)| low > high) {
                 "`at_most` is less than `at_least`"
             } else {
-                return Some(Wanted::Between { at_least, at_most });
+                return Some(DesiredValue::Between { at_least, at_most });
             };
             return lowering.check(Err(high.error(fault).also(&low.origin, "the lower bound")));
         }
-        Some(Wanted::Between { at_least, at_most })
+        Some(DesiredValue::Between { at_least, at_most })
     }
 }
 
-fn exactly(value: &Text) -> Result<Wanted, Diagnostic> {
+fn exactly(value: &Text) -> Result<DesiredValue, Diagnostic> {
     let text = value.line()?;
     let is_size = |word: &str| word.ends_with("iB") && parse_size(word).is_some();
     match text.split_whitespace().any(is_size).then(|| numbers(value).ok()).flatten() {
@@ -84,7 +84,7 @@ fn exactly(value: &Text) -> Result<Wanted, Diagnostic> {
                 )
                 .help(format!("did you mean `{}`?", plain.join(" "))))
         }
-        None => Ok(Wanted::Exactly(text.into())),
+        None => Ok(DesiredValue::Exactly(text.into())),
     }
 }
 
