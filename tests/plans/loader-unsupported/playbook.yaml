@@ -1,0 +1,3 @@
+name: site
+tunings:
+  - {name: No SMT, cmdline: nosmt}

@@ -1,0 +1,3 @@
+name: site
+tunings:
+  - {name: No GRO, ethtool: [{match: {name: enp0s6}, features: {gro: off}}]}

@@ -1,0 +1,2 @@
+# Which NIC settings reset the link. That depends on the driver.
+hosts: {web: {}}

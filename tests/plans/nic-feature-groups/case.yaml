@@ -1,0 +1,2 @@
+# Setting a group of features sets its members, and a feature goes by several names.
+hosts: {group: {}, members: {}, contradiction: {}, agreement: {}, aliases: {}}

@@ -1,0 +1,3 @@
+name: site
+tunings:
+  - {name: Nothing, advice: Nothing is left.}

@@ -1,0 +1,3 @@
+name: site
+tunings:
+  - {name: Router, sysctl: {net.ipv6.conf.all.forwarding: 1}}

@@ -1,0 +1,3 @@
+name: site
+tunings:
+  - {name: No huge pages, sysfs: {/sys/kernel/mm/transparent_hugepage/enabled: never}}
