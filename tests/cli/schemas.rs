@@ -34,7 +34,15 @@ fn the_reference_is_current() {
          Every key of a playbook. This page is generated from [the schema](../../schemas/playbook.schema.json) by\n\
          `KERNTUNE_UPDATE=1 cargo test --test cli schemas`. [Playbooks](../concepts/playbooks.md) explains how the keys work together.\n",
     );
-    describe("", &Sandbox::new().kerntune(&["schema"]).succeeds().json(), &mut page);
+    let mut tables = Vec::new();
+    describe("", &Sandbox::new().kerntune(&["schema"]).succeeds().json(), &mut tables);
+    for Table { headings, rows } in tables {
+        page += &format!("\n## {}\n\n", headings[0]);
+        if headings.len() > 1 {
+            page += &format!("Also for {}.\n\n", headings[1..].join(", "));
+        }
+        page += &format!("| key | takes | meaning |\n| --- | --- | --- |\n{rows}");
+    }
     assert_current("docs/reference/keys.md", &page);
 }
 
@@ -45,10 +53,16 @@ fn mapping(schema: &Value) -> Option<(&'static str, &Value)> {
         .find(|(_, schema)| schema["properties"].is_object())
 }
 
-fn describe(path: &str, schema: &Value, page: &mut String) {
+/// The keys of a mapping. Mappings with the same keys, such as the hooks, share one table.
+struct Table {
+    headings: Vec<String>,
+    rows: String,
+}
+
+fn describe(path: &str, schema: &Value, tables: &mut Vec<Table>) {
     let keys = schema["properties"].as_object().unwrap();
     let heading = if path.is_empty() { "Top level".into() } else { format!("`{path}`") };
-    *page += &format!("\n## {heading}\n\n| key | takes | meaning |\n| --- | --- | --- |\n");
+    let mut rows = String::new();
     for (key, value) in keys {
         let description =
             value["description"].as_str().unwrap_or_else(|| panic!("{path}.{key} has no description"));
@@ -56,14 +70,18 @@ fn describe(path: &str, schema: &Value, page: &mut String) {
         let takes = message.as_str().unwrap().trim_start_matches("expected ");
         let is_required =
             schema["required"].as_array().is_some_and(|keys| keys.contains(&key.as_str().into()));
-        *page += &format!(
+        rows += &format!(
             "| `{key}`{} | {takes} | {description} |\n",
             if is_required { " (required)" } else { "" }
         );
     }
+    match tables.iter_mut().find(|table| table.rows == rows) {
+        Some(table) => table.headings.push(heading),
+        None => tables.push(Table { headings: vec![heading], rows }),
+    }
     for (key, value) in keys {
         if let Some((step, inner)) = mapping(value) {
-            describe(format!("{path}.{key}{step}").trim_start_matches('.'), inner, page);
+            describe(format!("{path}.{key}{step}").trim_start_matches('.'), inner, tables);
         }
     }
 }
