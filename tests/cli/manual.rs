@@ -4,13 +4,18 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::support::transcript::{blocks, replay};
+use crate::support::transcript::{blocks, follow, replay};
 use crate::support::{Sandbox, checkout};
 
 /// Every Markdown file of the project, with its text.
 fn pages() -> Vec<(PathBuf, String)> {
-    let mut pages = Vec::new();
-    let mut folders = vec![checkout("")];
+    files(checkout(""), &["md"])
+}
+
+/// The files below `root` that have one of these extensions, with their text.
+fn files(root: PathBuf, extensions: &[&str]) -> Vec<(PathBuf, String)> {
+    let mut files = Vec::new();
+    let mut folders = vec![root];
     while let Some(folder) = folders.pop() {
         for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
             let is_hidden = path.file_name().unwrap().to_string_lossy().starts_with('.');
@@ -24,12 +29,12 @@ fn pages() -> Vec<(PathBuf, String)> {
             }
             if path.is_dir() {
                 folders.push(path);
-            } else if path.extension().is_some_and(|end| end == "md") {
-                pages.push((path.clone(), fs::read_to_string(path).unwrap()));
+            } else if path.extension().is_some_and(|end| extensions.iter().any(|wanted| end == *wanted)) {
+                files.push((path.clone(), fs::read_to_string(path).unwrap()));
             }
         }
     }
-    pages
+    files
 }
 
 /// The anchors that GitHub gives to a page's headings.
@@ -56,6 +61,39 @@ fn the_readme_shows_what_its_first_commands_print() {
     replay(blocks(&readme)[0].1, in_checkout);
     let local = readme.lines().find(|line| line.ends_with(" --local")).unwrap();
     replay(&format!("$ {}\n1 host: ...", local.trim()), in_checkout);
+}
+
+#[test]
+fn each_concept_page_opens_with_an_example_and_prints_what_it_shows() {
+    for entry in fs::read_dir(checkout("docs/concepts")).unwrap() {
+        let path = entry.unwrap().path();
+        let page = fs::read_to_string(&path).unwrap();
+        let opening = page.split("\n## ").next().unwrap();
+        assert!(opening.contains("```console\n$ kerntune "), "{} opens with no example", path.display());
+        // This page's example changes hosts, so tests/hosts/tutorial.rs runs it.
+        if path.ends_with("safety.md") {
+            continue;
+        }
+        let sandbox = Sandbox::new();
+        std::os::unix::fs::symlink(checkout("examples"), sandbox.path("examples")).unwrap();
+        follow(&page, &sandbox, || sandbox.command("sh"));
+    }
+}
+
+#[test]
+fn the_troubleshooting_page_quotes_messages_that_are_in_the_source() {
+    let sources = files(checkout("src"), &["rs", "sh"]).into_iter().map(|(_, text)| text.to_lowercase());
+    let source: String = sources.collect();
+    let page = fs::read_to_string(checkout("docs/guides/troubleshooting.md")).unwrap();
+    let messages: Vec<_> =
+        page.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next()).collect();
+    assert!(messages.len() > 10, "{messages:?}");
+    let placeholder = regex::Regex::new("[A-Z]{3,}").unwrap();
+    for message in messages {
+        for words in placeholder.split(message) {
+            assert!(source.contains(&words.to_lowercase()), "`{words}` of `{message}` is not in src/");
+        }
+    }
 }
 
 /// Those that need no host are also run, here and in tests/hosts/tutorial.rs.

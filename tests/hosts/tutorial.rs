@@ -1,10 +1,10 @@
-//! Follows docs/guides/tutorial.md, and the README's line for a real inventory, on two hosts.
+//! Follows the tutorial, the safety page's example and the README's line for a real inventory, on two hosts.
 
 use std::fs;
 
 use crate::lab::Fleet;
 use crate::support::checkout;
-use crate::support::transcript::{blocks, replay};
+use crate::support::transcript::{blocks, follow, replay};
 
 #[test]
 #[ignore = "needs root: tests/run"]
@@ -35,4 +35,17 @@ fn the_tutorial_works_as_it_is_written() {
     let command = readme.lines().find(|line| line.contains("-i inventory.ini")).unwrap();
     fleet.files.write("examples/local.yaml", fs::read(checkout("examples/local.yaml")).unwrap());
     replay(&format!("$ {}\n2 hosts: 2 to change", command.trim()), || fleet.controller("sh"));
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn the_safety_pages_example_is_undone_as_it_shows() {
+    let fleet = Fleet::up(2);
+    let values = || fleet.hosts().map(|host| host.sysctl("net.core.somaxconn")).collect::<Vec<_>>();
+    let before = values();
+    let page = fs::read_to_string(checkout("docs/concepts/safety.md")).unwrap();
+    fleet.files.write("inventory.ini", fs::read(fleet.path("inventory.ini")).unwrap());
+    follow(&page, &fleet.files, || fleet.controller("sh"));
+    assert_eq!(fleet.sh(1, "cat /var/lib/kerntune/history/sequence").trim(), "1");
+    assert_eq!(values(), before);
 }

@@ -2,11 +2,24 @@
 
 use std::process::Command;
 
-use super::{BINARY, run};
+use super::{BINARY, Sandbox, run};
 
 /// The language and text of each fenced block.
 pub fn blocks(page: &str) -> Vec<(&str, &str)> {
     page.split("\n```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')).collect()
+}
+
+/// Saves each of a page's YAML blocks that starts with `# NAME.yaml`, and replays each `console` block.
+#[track_caller]
+pub fn follow(page: &str, files: &Sandbox, shell: impl Fn() -> Command) {
+    for (language, text) in blocks(page) {
+        let name = text.lines().next().and_then(|line| line.strip_prefix("# "));
+        match (language, name) {
+            ("yaml", Some(name)) if name.ends_with(".yaml") => drop(files.write(name, text)),
+            ("console", _) => replay(text, &shell),
+            _ => {}
+        }
+    }
 }
 
 /// Runs each `$ ` line with `shell`. The lines below it must be printed, in that order and however they are
