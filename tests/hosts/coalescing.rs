@@ -64,23 +64,3 @@ fn a_mode_and_a_delay_are_undone_set_replayed_and_rolled_back() {
         assert_eq!(state(host), stock, "rolling back {coalesce}");
     }
 }
-
-#[test]
-#[ignore = "needs root: tests/run"]
-fn a_delay_that_the_driver_adapts_blocks_the_plan() {
-    for stock in [MLX5, I40E] {
-        let fleet = fleet_with(stock);
-        want(&fleet, "rx-usecs: 32", "");
-        fleet.kerntune(&["plan", "site.yaml"]).exits(4).stdout_has("while adaptive-rx is on");
-    }
-}
-
-#[test]
-#[ignore = "needs root: tests/run"]
-fn a_new_mode_on_mlx5_is_a_link_reset() {
-    for (stock, impact) in [(MLX5, "link reset"), (I40E, "live")] {
-        let fleet = fleet_with(stock);
-        want(&fleet, "adaptive-rx: off", "");
-        fleet.kerntune(&["plan", "site.yaml"]).succeeds().stdout_has(&format!("{impact}  site.yaml:2"));
-    }
-}

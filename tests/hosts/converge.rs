@@ -173,32 +173,28 @@ fn a_user_directory_that_never_answers_does_not_hang_the_run() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
-fn what_a_host_cannot_take_blocks_it_unless_it_is_optional() {
+fn what_a_host_cannot_take_is_read_from_it_and_nothing_is_applied() {
     let fleet = Fleet::up(1);
-    for (sections, reason) in [
-        ("sysctl: {net.core.somaxcon: 1}", "no such key; did you mean somaxconn?"),
-        ("sysctl: {net.core.somaxconn: off}", "takes a whole number"),
-        ("sysctl: {vm.swappiness: 199}", "read-only mount"),
-        ("sysfs: {/sys/class/net/eth0/ifindex: 999}", "is read-only"),
-        ("sysfs: {/sys/kernel/nothing: 1}", "has no /sys/kernel/nothing"),
-        ("ethtool: [{match: {name: eth9}, features: {gro: on}}]", "no NIC named eth9"),
-        ("ethtool: [{match: {name: eth0}, features: {lro: on}}]", "fixed at off"),
-        ("ethtool: [{match: {name: eth0}, rings: {rx: 512}}]", "does not support rings"),
-        ("ethtool: [{match: {name: eth0}, private_flags: {x: on}}]", "does not support private flags"),
-        ("ethtool: [{match: {name: eth0}, channels: {rx: 99999}}]", "maximum is"),
-        ("idle: {states: {nothing: off}}", "idle state"),
-        ("cmdline: psi=1", "bootloader"),
-        ("kconfig: {HZ: 123}", "HZ"),
+    let site = fleet.playbook(
+        "site",
+        "sysctl: {net.ipv4.tcp_fin_timeout: 9, net.core.somaxcon: 1, vm.swappiness: 199}, \
+         sysfs: {/sys/class/net/eth0/ifindex: 999, /sys/kernel/nothing: 1}, cmdline: psi=1, \
+         ethtool: [{match: {name: eth0}, features: {lro: on}, rings: {rx: 512}, channels: {rx: 99999}, \
+         private_flags: {x: on}}]",
+    );
+    let applied = fleet.apply(&site);
+    for reason in [
+        "no such key; did you mean somaxconn?",
+        "read-only mount",
+        "ifindex is read-only",
+        "has no /sys/kernel/nothing",
+        "bootloader",
+        "fixed at off",
+        "does not support rings",
+        "maximum is",
+        "does not support private flags",
     ] {
-        let tuning = |optional| {
-            format!(
-                "name: site\ntunings:\n  - {{name: A, optional: {optional}, {sections}}}\n  - {{name: B, sysctl: {{net.ipv4.tcp_fin_timeout: 9}}}}"
-            )
-        };
-        fleet.files.write("site.yaml", tuning(false));
-        fleet.apply("site.yaml").exits(4).stdout_has(reason);
-        fleet.files.write("site.yaml", tuning(true));
-        fleet.plan("site.yaml").exits(2).stdout_has(reason).stdout_has("skipped");
+        applied.exits(4).stdout_has(reason);
     }
     assert_eq!(
         (fleet.host(1).sysctl("net.ipv4.tcp_fin_timeout"), fleet.host(1).our_files()),

@@ -1,4 +1,5 @@
 //! What a host's other files and daemons do at boot, and faults that other tools are known for.
+//! These tests check that a live run reads each source. Which source wins is checked in tests/plans.
 
 use serde_json::{Value, json};
 
@@ -10,21 +11,17 @@ fn state_and_next_boot(row: &Value) -> (&str, &Value, &str) {
 
 #[test]
 #[ignore = "needs root: tests/run"]
-fn sysctl_files_count_as_they_do_at_boot() {
+fn sysctl_files_are_read_through_links_and_ours_sorts_last() {
     let fleet = Fleet::up(1);
     let host = fleet.host(1);
     let site = fleet.playbook("site", "sysctl: {net.core.somaxconn: 5}");
-    host.sh("sysctl -q net.core.somaxconn=5; echo 'net.core.somaxconn=5' >/etc/sysctl.conf");
-    // systemd reads /etc/sysctl.conf only through a link in sysctl.d.
-    assert_eq!(state_and_next_boot(&fleet.settings(&site)[0]), ("to_persist", &json!([]), ""));
-
+    host.sh("sysctl -q net.core.somaxconn=5");
     host.write("/usr/lib/sysctl.d/60-vendor.conf", "; comment\r\nnet/core/somaxconn = 7\r\n");
     host.write("/etc/sysctl.d/50-site.conf", "-net.core.somaxconn = 5");
     assert_eq!(
         state_and_next_boot(&fleet.settings(&site)[0]),
         ("to_persist", &json!(["7"]), "/usr/lib/sysctl.d/60-vendor.conf")
     );
-    fleet.plan(&site).exits(2).stdout_has("/usr/lib/sysctl.d/60-vendor.conf");
 
     host.sh("ln -s /dev/null /etc/sysctl.d/60-vendor.conf");
     assert_eq!(
@@ -69,17 +66,6 @@ fn keys_keep_their_order_and_a_dotted_name_its_dot() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
-fn what_is_right_now_but_would_fail_at_boot_is_blocked() {
-    let fleet = Fleet::up(1);
-    fleet.sh(1, "sysctl -q net.ipv4.ip_forward=1");
-    let word = fleet.playbook("site", "sysctl: {net.ipv4.ip_forward: true}");
-    fleet.plan(&word).exits(4).stdout_has("write 1, not true");
-    let features = "ethtool: [{match: {name: eth0}, features: {tso: on, tx-tcp6-segmentation: off}}]";
-    fleet.plan(&fleet.playbook("site", features)).exits(4).stdout_has("group tso is wanted on");
-}
-
-#[test]
-#[ignore = "needs root: tests/run"]
 fn a_key_that_a_module_provides_gets_the_module_loaded() {
     let fleet = Fleet::up(1);
     let host = fleet.host(1);
@@ -97,37 +83,28 @@ fn a_key_that_a_module_provides_gets_the_module_loaded() {
 fn forwarding_warns_where_it_would_end_router_advertisements() {
     let fleet = Fleet::up(1);
     let site = fleet.playbook("site", "sysctl: {net.ipv6.conf.all.forwarding: 1}");
-    fleet.plan(&site).exits(2).never_says("accept_ra");
     fleet.sh(1, "sysctl -q net.ipv6.conf.eth0.disable_ipv6=0; ip -6 route add default via fe80::1 dev eth0 proto ra expires 900");
     fleet.plan(&site).exits(2).stdout_has("net.ipv6.conf.eth0.accept_ra");
-    fleet.sh(1, "sysctl -q net.ipv6.conf.eth0.accept_ra=2");
-    fleet.plan(&site).exits(2).never_says("accept_ra");
 }
 
 #[test]
 #[ignore = "needs root: tests/run"]
-fn tuned_is_named_and_blocks_where_it_would_win() {
+fn tuned_is_read_only_where_it_runs() {
     let fleet = Fleet::up(1);
     let host = fleet.host(1);
     host.write("/etc/tuned/active_profile", "site\n");
     host.write("/etc/tuned/site/tuned.conf", "[main]\ninclude=base\n");
     host.write(
         "/usr/lib/tuned/base/tuned.conf",
-        "[sysctl]\nnet.core.somaxconn=10\n[net]\nfeatures=gro off\n[cpu]\nboost=1\n",
+        "[sysctl]\nnet.core.somaxconn=10\n[net]\nfeatures=gro off\n",
     );
     let site = fleet.playbook("site", "sysctl: {net.core.somaxconn: 20}");
     fleet.plan(&site).exits(2).never_says("TuneD");
 
     host.write("/run/tuned/tuned.pid", "1\n");
     fleet.plan(&site).exits(2).stdout_has("TuneD's profile site sets it to 10, then applies sysctl.d again");
-    host.write("/etc/sysctl.conf", "net.core.somaxconn=40\n");
-    fleet.plan(&site).exits(4).stdout_has("/etc/sysctl.conf, which TuneD applies, sets 40");
-    for option in ["reapply_sysctl = 0", "reapply_sysctl_exclude = vm.a, net.core.*"] {
-        host.write("/etc/tuned/tuned-main.conf", option);
-        fleet.plan(&site).exits(4).stdout_has("TuneD's profile site sets 10 after us at boot");
-    }
-    host.replace_directory("/sys/devices/system/cpu", &[("intel_pstate/no_turbo", "1\n")]);
-    fleet.plan(&fleet.playbook("site", "cpu: {boost: off}")).exits(4).stdout_has("TuneD's profile site");
+    host.write("/etc/tuned/tuned-main.conf", "reapply_sysctl = 0");
+    fleet.plan(&site).exits(4).stdout_has("TuneD's profile site sets 10 after us at boot");
     let nic = fleet.playbook("site", "ethtool: [{match: {name: eth0}, features: {gro: on}}]");
     fleet.plan(&nic).exits(4).stdout_has("TuneD's profile site sets off");
 }
@@ -152,10 +129,6 @@ fn a_value_that_is_right_is_never_written_again() {
     host.sh("sh /etc/kerntune-replay.sh");
     assert_eq!(host.read(thp), "always madvise [never]");
 
-    fleet
-        .plan(&fleet.playbook("site", &format!("sysfs: {{{thp}: nevr}}")))
-        .exits(4)
-        .stdout_has("always, madvise, never");
     host.write("/etc/tmpfiles.d/thp.conf", format!("w {thp} - - - - madvise\n"));
     host.sh("rm /etc/systemd/system/*/kerntune.service");
     let row = &fleet.settings(&fleet.playbook("site", &format!("sysfs: {{{thp}: never}}")))[0];
@@ -164,21 +137,15 @@ fn a_value_that_is_right_is_never_written_again() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
-fn a_nic_setting_that_is_only_stored_or_only_live_is_drift() {
+fn network_configuration_is_read_without_its_passwords() {
     let fleet = Fleet::up(1);
     let host = fleet.host(1);
     let profile = "/etc/NetworkManager/system-connections/eth0.nmconnection";
-    let store = |gro| {
-        host.write(profile, format!("[connection]\ninterface-name=eth0\n[802-1x]\npassword=hunter2\n[ethtool]\nfeature-gro={gro}\n"))
-    };
+    host.write(
+        profile,
+        "[connection]\ninterface-name=eth0\n[802-1x]\npassword=hunter2\n[ethtool]\nfeature-gro=true\n",
+    );
     let site = fleet.playbook("site", "ethtool: [{match: {name: eth0}, features: {gro: off}}]");
-    assert_eq!(fleet.settings(&site)[0]["state"], "to_persist");
-
-    store("false");
-    host.sh("ethtool -K eth0 gro on");
-    assert_eq!(fleet.settings(&site)[0]["state"], "drifted");
-    store("true");
-    host.sh("ethtool -K eth0 gro off");
     fleet.plan(&site).exits(4).stdout_has(&format!("{profile} sets on after us"));
     fleet.kerntune(&["snapshot", "--out", "saved"]).succeeds();
     assert!(!fleet.files.read("saved/h1.json").contains("hunter2"));

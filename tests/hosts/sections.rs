@@ -1,4 +1,5 @@
 //! `cpu`, `memory`, `disk` and NIC steering, on plain files laid over /sys and /proc.
+//! Refusals are checked in tests/plans. Those here show that a live run reads the files that a refusal needs.
 
 use crate::lab::{Fleet, Host, Shell};
 use crate::support::{Outcome, wait_until};
@@ -70,19 +71,11 @@ fn each_cpu_gets_the_first_governor_that_it_offers_and_boost_by_either_file() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
-fn what_a_cpu_would_refuse_blocks_the_plan() {
+fn an_energy_preference_is_set_after_the_governor_that_allows_it() {
     let fleet = Fleet::up(1);
     let host = fleet.host(1);
     lay_cpus(host, ["performance powersave"; 2], &[("smt/control", "notsupported")]);
-    is_blocked(&fleet, "cpu: {governor: ondemand}", "takes one of: performance, powersave");
     is_blocked(&fleet, "cpu: {energy_preference: fast}", "takes one of: default, performance");
-    is_blocked(
-        &fleet,
-        "cpu: {governor: performance, energy_preference: power}",
-        "allows no other preference",
-    );
-    is_blocked(&fleet, "cpu: {boost: on}", "cannot switch boost");
-    is_blocked(&fleet, "cpu: {smt: on}", "cannot switch SMT");
     run(&fleet, "apply", "cpu: {smt: off}").succeeds();
     assert_eq!(host.read(&format!("{CPU}/smt/control")), "notsupported");
 
@@ -110,13 +103,6 @@ fn huge_pages_are_reserved_by_size_and_node() {
     host.replace_file("/proc/meminfo", "MemTotal: 8388608 kB\nMemAvailable: 6291456 kB\n");
     is_blocked(&fleet, "memory: {hugepages: {size: 1GiB, count: 7}}", "more memory than the host has");
     is_blocked(&fleet, "memory: {hugepages: {size: 2M, count: 2100, node: 0}}", "than the NUMA node has");
-    is_blocked(
-        &fleet,
-        "memory: {hugepages: {size: 2M, count: 2000, node: each}}",
-        "with the other huge pages",
-    );
-    is_blocked(&fleet, "memory: {hugepages: {size: 2M, count: 1, node: 2}}", "on such a NUMA node");
-    is_blocked(&fleet, "memory: {hugepages: {size: 16MiB, count: 1}}", "no huge pages of 16384 kB");
     round_trip(
         &fleet,
         "memory: {thp: never, hugepages: [{size: 1GiB, count: 2}, {size: 2MiB, count: {at_least: 64}, node: each}]}",
@@ -146,9 +132,6 @@ fn disks_are_selected_by_what_they_are_now_and_when_they_appear() {
     add_disk(host, "nvme0n1", 0, Some("Samsung SSD 990"));
     add_disk(host, "sda", 1, Some("ST4000"));
     add_disk(host, "sdb", 1, Some("ST4000"));
-    is_blocked(&fleet, "disk: {match: {name: dm-0}, scheduler: bfq}", "has no scheduler");
-    is_blocked(&fleet, "disk: {match: {name: sda}, scheduler: noop}", "takes one of: mq-deadline, none");
-    is_blocked(&fleet, "disk: {match: {name: sdz}, scheduler: none}", "has no /sys/block/sdz");
 
     let tuning = "disk: [{match: {rotational: no}, read_ahead_kb: 16}, \
         {match: {rotational: yes, except: sdb}, read_ahead_kb: {at_least: 4096}}, \
@@ -253,7 +236,7 @@ fn queues_that_new_channels_bring_are_steered_in_the_same_run() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
-fn steering_is_blocked_by_irqbalance_and_by_cpus_that_are_not_there() {
+fn a_running_irqbalance_and_the_online_cpus_are_read() {
     let fleet = fleet_with_nic();
     let host = fleet.host(1);
     is_blocked(&fleet, "ethtool: {match: {name: ens1}, steering: {rps: 60-64}}", "online: 0-63");

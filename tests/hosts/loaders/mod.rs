@@ -55,13 +55,11 @@ fn a_removal_takes_only_what_it_names() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
-fn the_entry_and_later_kernels_are_each_judged() {
+fn the_entry_and_later_kernels_are_each_brought_in_line() {
     let system = System::rhel_9("root=/dev/vda2 nosmt\n");
-    system.plan("nosmt").exits(2).stdout_has("A kernel installed later would not get it");
     system.round_trip("nosmt", || assert_eq!(system.host().read(TEMPLATE), "root=/dev/vda2 nosmt"));
 
     system.host().write(DEFAULTS, "GRUB_CMDLINE_LINUX=\"idle=poll\"\n");
-    system.plan("idle=poll").exits(2);
     system.round_trip("idle=poll", || assert_eq!(system.options(ENTRY), "root=/dev/vda2 nosmt idle=poll"));
 }
 
@@ -125,8 +123,6 @@ fn systemd_boot_is_edited_and_a_leftover_grub_is_not() {
     host.write("/proc/cmdline", "initrd=\\initrd root=/dev/vda2\n");
     host.write(ENTRY, entry("root=/dev/vda2\n"));
     host.write(TEMPLATE, "root=/dev/vda2\n");
-    system.plan("nosmt").exits(4).stdout_has("annot tell what boots this host");
-
     system.set_efi_variable("LoaderInfo", "systemd-boot 257");
     system.round_trip("nosmt", || {
         assert_eq!(system.options(ENTRY), "root=/dev/vda2 nosmt");
@@ -195,38 +191,28 @@ fn files_that_grubby_edited_without_zipl_get_zipl_run() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
-fn a_line_that_is_too_long_blocks() {
-    let assert_blocks = |system: System, length: usize, reason: &str| {
-        let before = system.boot_files();
-        system.apply(&format!("site.tag={}", "x".repeat(length))).exits(4).stdout_has(reason);
-        assert_eq!((system.boot_files(), system.calls()), (before, String::new()));
-    };
-    assert_blocks(System::rhel_8("root=/dev/vda2"), 1000, "1024 bytes");
-    assert_blocks(System::suse(SUSE_DEFAULTS), 2000, "bytes long");
-    let old_zipl = System::rhel_on_ibm_z();
-    old_zipl.host().sh("sed -i s/2.29.0/2.16.0/ /usr/local/sbin/zipl");
-    assert_blocks(old_zipl, 900, "take 895");
+fn an_old_zipl_is_asked_for_its_version_and_blocks_a_long_line() {
+    let system = System::rhel_on_ibm_z();
+    system.host().sh("sed -i s/2.29.0/2.16.0/ /usr/local/sbin/zipl");
+    let before = system.boot_files();
+    system.apply(&format!("site.tag={}", "x".repeat(900))).exits(4).stdout_has("take 895");
+    assert_eq!((system.boot_files(), system.calls()), (before, String::new()));
 }
 
+/// One sign of each sort: an EFI variable, a file that is read, and one that is listed. tests/plans has the rest.
 #[test]
 #[ignore = "needs root: tests/run"]
-fn what_is_not_edited_blocks_with_the_way_to_do_it() {
+fn the_signs_of_a_loader_that_is_not_edited_are_read() {
     let system = System::bare();
-    let host = system.host();
     let assert_blocks = |way: &str| {
         let before = system.boot_files();
         system.apply("nosmt").exits(4).stdout_has(way);
         assert_eq!(system.boot_files(), before);
     };
-    host.write("/boot/cmdline.txt", "This file has moved to /boot/firmware/cmdline.txt\n");
-    host.write("/boot/firmware/cmdline.txt", "root=/dev/sda2\n");
-    assert_blocks("the one line in /boot/firmware/cmdline.txt");
     system.set_efi_variable("StubInfo", "systemd-stub 257");
     assert_blocks("rebuild and sign the image");
-    host.write("/etc/kernel/proxmox-boot-uuids", "AB12-CD34\n");
+    system.host().write("/etc/kernel/proxmox-boot-uuids", "AB12-CD34\n");
     assert_blocks("proxmox-boot-tool refresh");
-    host.write("/run/ostree-booted", "");
+    system.host().write("/run/ostree-booted", "");
     assert_blocks("rpm-ostree kargs");
-    host.write("/.dockerenv", "");
-    assert_blocks("the machine that runs it");
 }
