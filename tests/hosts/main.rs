@@ -21,5 +21,7 @@ mod mlx5;
 mod next_boot;
 mod pull;
 mod safety;
+mod samples;
 mod sections;
 mod tutorial;
+mod upgrade;

@@ -2,4 +2,5 @@
 
 mod ppc64le;
 mod s390x;
+mod samples;
 mod x86;

@@ -1,6 +1,6 @@
 //! Bootloaders that cannot be booted here: the real scripts, on their files and with stand-ins for their tools.
 
-mod layouts;
+pub mod layouts;
 
 use layouts::*;
 

@@ -1,6 +1,8 @@
 //! Stored formats on real hosts. tests/cli/formats.rs opens the kept samples, and CONTRIBUTING.md has the rules.
 
 use super::*;
+use crate::samples::writer;
+use crate::support::run;
 
 const LEDGER: &str = "/var/lib/kerntune/ledger.json";
 
@@ -17,7 +19,10 @@ fn make_samples() {
     host.replace_directory("/sys/block", &[]);
     host.sh("[ ! -e /proc/config.gz ] || mount --bind /dev/null /proc/config.gz");
     host.replace_file("/proc/sys/kernel/osrelease", "6.1.0-59-amd64\n");
-    let on_host = |args: &[&str]| host.kerntune_local(args).succeeds().stdout.clone();
+    let copy = shared(&fleet, "writer");
+    run(fleet.files.command("cp").args([&writer(), &copy])).succeeds();
+    let on_host =
+        |args: &[&str]| host.sh(&format!("cd {}; {copy} {} --local", shared(&fleet, ""), args.join(" ")));
     playbook(&fleet, "site", &format!("{}, cmdline: psi=1", ttl(70)), "");
     on_host(&["apply", "site.yaml", "--yes"]);
     playbook(&fleet, "site", EVERY_MECHANISM, "batch: 25%, per: {rack: 1}, health: {remote: 'true'}");
@@ -32,8 +37,8 @@ fn make_samples() {
         Ok(name) => checkout("tests/formats").join(name),
         Err(_) => fleet.files.path("samples"),
     };
-    fs::create_dir(&samples).expect("kept samples are never replaced");
-    fs::create_dir(samples.join("history")).unwrap();
+    fs::create_dir_all(&samples).unwrap();
+    fs::create_dir(samples.join("history")).expect("kept samples are never replaced");
     for (name, file) in [
         ("site.yaml", "site.yaml"),
         ("snapshot.json", "snapshots/localhost.json"),

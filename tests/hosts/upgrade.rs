@@ -1,0 +1,252 @@
+//! Today's kerntune on hosts that 0.1.0 tuned. Their files and records are the samples in tests/formats/0.1.0.
+
+use serde_json::Value;
+
+use crate::lab::{Host, Shell};
+use crate::loaders::layouts::System;
+use crate::samples::{
+    RECORDS, Sample, bls_host, changed_values, live_values, pretend_reboot, stock_host, write_inventory,
+};
+
+const STOCK_LINE: &str = "root=/dev/vda2 ro audit=1 console=tty1 console=ttyS0";
+const TUNED_LINE: &str = "root=/dev/vda2 ro preempt=full init_on_alloc=0 console=tty1 console=ttyS0";
+const SYSCTL_FILE: &str = "/etc/sysctl.d/zz-kerntune.conf";
+/// What `second.yaml` adds to `first.yaml`.
+const SECOND_RUN: [&str; 3] = [
+    "/proc/sys/net/ipv4/ip_default_ttl 80",
+    "/sys/class/net/eth0/mtu 9000",
+    "/sys/class/net/eth0/tx_queue_len 10000",
+];
+
+/// The host of the `tuned` sample.
+struct Tuned {
+    system: System,
+    sample: Sample,
+    stock_values: String,
+}
+
+impl Tuned {
+    /// With the sample's playbooks and saved plan at hand, and nothing applied.
+    fn stock() -> Self {
+        let (system, sample) = (stock_host(), Sample::released("tuned"));
+        for name in ["first.yaml", "second.yaml", "plan.json"] {
+            system.0.files.write(name, sample.read(name));
+        }
+        Self { stock_values: live_values(system.host()), system, sample }
+    }
+
+    /// As 0.1.0 left it, with the new command line staged.
+    fn before_its_reboot() -> Self {
+        let tuned = Self::stock();
+        tuned.sample.lay_on(&tuned.system);
+        set_values(tuned.host(), &tuned.sample.read("live.txt"));
+        tuned
+    }
+
+    fn after_its_reboot() -> Self {
+        let tuned = Self::before_its_reboot();
+        pretend_reboot(&tuned.system);
+        tuned
+    }
+
+    fn host(&self) -> Host<'_> {
+        self.system.host()
+    }
+
+    /// The host has the sample's values, except that those in `less` are as on a stock host.
+    #[track_caller]
+    fn assert_tuned(&self, less: &[&str]) {
+        let kept = self.sample.read("live.txt");
+        let changed = changed_values(self.host(), &self.stock_values);
+        assert_eq!(
+            Vec::from_iter(changed.lines()),
+            Vec::from_iter(kept.lines().filter(|line| !less.contains(line)))
+        );
+        assert_eq!(self.system.generated(), TUNED_LINE);
+    }
+
+    #[track_caller]
+    fn assert_stock(&self) {
+        assert_eq!(live_values(self.host()), self.stock_values);
+        assert_eq!(self.system.generated(), STOCK_LINE);
+        assert_eq!(self.host().our_files(), "");
+    }
+
+    /// Loses every live value, as a reboot does, and runs what brings them back.
+    fn lose_values_and_replay(&self) {
+        let kept = self.sample.read("live.txt");
+        let is_tuned =
+            |line: &&str| kept.lines().any(|tuned| tuned.split(' ').next() == line.split(' ').next());
+        set_values(self.host(), &Vec::from_iter(self.stock_values.lines().filter(is_tuned)).join("\n"));
+        assert_eq!(live_values(self.host()), self.stock_values);
+        self.host().sh(&format!("sysctl -p {SYSCTL_FILE}; sh /etc/kerntune-replay.sh"));
+    }
+}
+
+/// Takes `PATH VALUE` lines.
+fn set_values(host: Host, lines: &str) {
+    host.sh(&format!(
+        "while read -r path value; do echo \"$value\" >\"$path\"; done <<END\n{}\nEND",
+        lines.trim()
+    ));
+}
+
+/// Each run as `KIND OUTCOME: CHANGES`, and the whole report.
+#[track_caller]
+fn history(system: &System) -> (Vec<String>, Value) {
+    let runs =
+        system.0.kerntune(&["history", "--format", "json"]).succeeds().json()["hosts"][0]["runs"].take();
+    let line = |run: &Value| {
+        let changes = run["changes"].as_array().unwrap().iter().map(|change| change.as_str().unwrap());
+        let [kind, outcome] = ["kind", "outcome"].map(|key| run[key].as_str().unwrap());
+        format!("{kind} {outcome}: {}", Vec::from_iter(changes).join("; "))
+    };
+    (runs.as_array().unwrap().iter().map(line).collect(), runs)
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_tuned_host_is_in_sync_and_an_apply_writes_nothing() {
+    let tuned = Tuned::after_its_reboot();
+    let (fleet, host) = (&tuned.system.0, tuned.host());
+    let write_times =
+        || (host.file_times(), host.sh("find /sys /proc/sys /proc/irq -type f -printf '%p %T@\\n' | cksum"));
+    let before = write_times();
+    fleet.plan("second.yaml").succeeds().stdout_has("1 in sync");
+    fleet.apply("second.yaml").succeeds().stdout_has("1 in sync");
+    assert_eq!(write_times(), before);
+    tuned.assert_tuned(&[]);
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn each_rollback_takes_back_one_run() {
+    let tuned = Tuned::after_its_reboot();
+    tuned.system.0.kerntune(&["rollback", "--yes"]).succeeds();
+    tuned.assert_tuned(&SECOND_RUN);
+    tuned.lose_values_and_replay();
+    tuned.assert_tuned(&SECOND_RUN);
+
+    tuned.system.0.kerntune(&["rollback", "--yes"]).succeeds();
+    tuned.assert_stock();
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_rollback_of_everything_leaves_a_stock_host() {
+    let tuned = Tuned::after_its_reboot();
+    tuned.system.0.kerntune(&["rollback", "--all", "--yes"]).succeeds();
+    tuned.assert_stock();
+}
+
+/// A run writes each file whole, from the claims in the ledger.
+#[test]
+#[ignore = "needs root: tests/run"]
+fn another_playbooks_run_keeps_every_old_claim_for_the_next_boot() {
+    let tuned = Tuned::after_its_reboot();
+    let (fleet, host) = (&tuned.system.0, tuned.host());
+    // Still within its bounds. The next boot must get the value that the ledger has pinned.
+    host.write("/proc/sys/net/core/rmem_max", "2097152\n");
+    for path in ["/proc/sys/vm/swappiness", "/sys/kernel/mm/ksm/run"] {
+        host.write(path, "0\n");
+    }
+    let other = fleet.playbook("other", "sysctl: {vm.swappiness: 1}, sysfs: {/sys/kernel/mm/ksm/run: 1}");
+    fleet.apply(&other).succeeds();
+    assert!(host.read("/etc/kerntune-replay.sh").contains("ksm/run"));
+    fleet.kerntune(&["rollback", "--playbook", "other", "--yes"]).succeeds();
+    host.sh("rm /proc/sys/vm/swappiness /sys/kernel/mm/ksm/run");
+
+    tuned.lose_values_and_replay();
+    tuned.assert_tuned(&[]);
+    host.sh(
+        "grep -x nf_conntrack /etc/modules-load.d/*; grep -x 'options nvme io_timeout=60' /etc/modprobe.d/*",
+    );
+}
+
+/// A failed trial falls back to the parameters that the ledger holds as booted.
+#[test]
+#[ignore = "needs root: tests/run"]
+fn staged_parameters_count_as_booted_only_after_a_reboot() {
+    for (tuned, exit_code, booted) in [(Tuned::before_its_reboot(), 3, 0), (Tuned::after_its_reboot(), 0, 3)]
+    {
+        let fleet = &tuned.system.0;
+        fleet.plan("second.yaml").exits(exit_code);
+        fleet.apply(&fleet.playbook("other", "cmdline: consoleblank=77")).succeeds();
+        let ledger: Value =
+            serde_json::from_str(&tuned.host().read(&format!("{RECORDS}/ledger.json"))).unwrap();
+        assert_eq!(ledger["staged"]["booted"]["site"].as_array().map_or(0, Vec::len), booted);
+    }
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_saved_plan_is_carried_out_with_its_hooks() {
+    let tuned = Tuned::stock();
+    let host = tuned.host();
+    write_inventory(host);
+    host.kerntune_local(&["apply", "plan.json", "--yes", "-i", "/srv/tuning/inventory.ini"]).succeeds();
+    tuned.assert_tuned(&SECOND_RUN);
+    assert_eq!(host.read("/run/hooks"), "drain\nhealth\nundrain");
+    tuned.lose_values_and_replay();
+    tuned.assert_tuned(&SECOND_RUN);
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_bootloaders_own_files_go_back_byte_for_byte() {
+    let zipl = System::zipl_with_parmfile();
+    for (name, system, refresh) in [("bls", &bls_host(), ":"), ("zipl", &zipl, "zipl")] {
+        let stock = system.boot_files();
+        Sample::released(name).lay_on(system);
+        system.host().sh(refresh);
+        assert_ne!(system.boot_files(), stock);
+        system.0.kerntune(&["rollback", "--all", "--yes"]).succeeds();
+        assert_eq!(system.boot_files(), stock, "{name}");
+        assert_eq!(system.host().our_files(), "");
+    }
+    assert_eq!(zipl.boot_map(), "root=/dev/vda2 ro");
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn history_shows_how_each_run_ended_and_a_rollback_takes_the_newest_in_force() {
+    let system = stock_host();
+    Sample::released("outcomes").lay_on(&system);
+    let (lines, runs) = history(&system);
+    assert_eq!(
+        lines,
+        [
+            "apply applied: sysctl net.ipv4.ip_default_ttl: 64 -> 70",
+            "apply rolled_back: sysctl net.ipv4.ip_default_ttl: 70 -> 71",
+            "rollback applied: sysctl net.ipv4.ip_default_ttl: 71 -> 70",
+            "apply undone: sysctl net.ipv4.ip_default_ttl: 70 -> 72",
+            "measure undone: sysctl net.ipv4.ip_default_ttl: 70 -> 73",
+            "apply partly_undone: sysctl net.ipv4.ip_default_ttl: 70 -> 74",
+            "apply applied: sysctl net.ipv4.ip_default_ttl: 74 -> 75",
+            "rollback partly_applied: sysctl net.ipv4.ip_default_ttl: 75 -> 74",
+        ]
+    );
+    assert_eq!(runs[2]["undoes"][0], runs[1]["id"]);
+    assert_eq!(runs[3]["detail"], "the health hook exited with 1");
+
+    // The rollback that failed is repeated, and the run that was only partly undone is next.
+    let ttl = "/proc/sys/net/ipv4/ip_default_ttl";
+    system.host().write(ttl, "74\n");
+    for expected in ["74", "70", "64"] {
+        system.0.kerntune(&["rollback", "--yes"]).succeeds();
+        assert_eq!(system.host().read(ttl), expected);
+    }
+    assert_eq!(system.host().our_files(), "");
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn history_shows_the_runs_of_a_trial_boot() {
+    let system = System::bare();
+    for name in ["grub-trial", "systemd-boot-trial", "zipl-trial"] {
+        system.host().sh(&format!("rm -rf {RECORDS}"));
+        Sample::released(name).lay_on(&system);
+        let change = "apply applied: cmdline consoleblank: unset -> 77";
+        assert_eq!(history(&system).0, [change, "unstage applied: ", change], "{name}");
+    }
+}
