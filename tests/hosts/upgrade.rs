@@ -161,6 +161,12 @@ fn another_playbooks_run_keeps_every_old_claim_for_the_next_boot() {
     host.sh(
         "grep -x nf_conntrack /etc/modules-load.d/*; grep -x 'options nvme io_timeout=60' /etc/modprobe.d/*",
     );
+
+    // Of later disks, the old rule's guards admit only one that rotates and has a device.
+    let read_aheads = host.sh("cd /sys/block; for disk in dm-0 sdc sdd; do cp -R sdb $disk; done
+        rm -r dm-0/device; echo 0 >sdc/queue/rotational
+        sh /etc/kerntune-replay.sh; for disk in dm-0 sdc sdd; do cat $disk/queue/read_ahead_kb; done");
+    assert_eq!(read_aheads, "128\n128\n4096");
 }
 
 /// A failed trial falls back to the parameters that the ledger holds as booted.
