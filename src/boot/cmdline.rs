@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use super::Edit;
-use super::edit::{PAGE_COUNT, PAGE_SIZE};
 use crate::script::probe::Snapshot;
 
 /// The key of the token that marks a trial boot.
@@ -11,6 +9,11 @@ pub const TRIAL_KEY: &str = "kerntune.trial";
 
 /// The keys that a trial may add. They follow the marker, which tells them from the user's own.
 pub(super) const TRIAL_EXTRAS: &[&str] = &["panic", "rd.shell", "rd.emergency"];
+
+/// A `hugepages=` counts pages of the `hugepagesz=` before it, or else of the default size (mm/hugetlb.c).
+pub(super) const PAGE_SIZE: &str = "hugepagesz";
+pub(super) const PAGE_COUNT: &str = "hugepages";
+pub(super) const DEFAULT_PAGE_SIZE: &str = "default_hugepagesz";
 
 /// One argument, with its spelling. Two are equal if the kernel cannot tell them apart.
 #[derive(Clone, Debug)]
@@ -145,12 +148,6 @@ impl Cmdline {
     pub fn has(&self, key: &str) -> bool {
         let key = key.replace('-', "_");
         self.tokens.iter().any(|token| token.key == key)
-    }
-
-    pub fn edited(&self, edits: &[&Edit]) -> Self {
-        let mut cmdline = self.clone();
-        edits.iter().for_each(|edit| edit.apply(&mut cmdline.tokens));
-        cmdline
     }
 
     pub(super) fn all(&self) -> impl Iterator<Item = &Token> {

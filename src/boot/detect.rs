@@ -1,13 +1,12 @@
 //! Which loader started a host. Files that another loader left behind prove nothing.
 
-use super::host::Host;
+use super::host::{Host, SUSE_SETTINGS};
 use super::{bls, grub, systemd_boot, trial, zipl};
 use crate::script::probe::{PROBE, Query};
 use crate::script::shell::Library;
 
 static PROBES: Library = Library { source: include_str!("probe.sh"), needs: &[&PROBE] };
 
-pub const SUSE_SETTINGS: &str = "/etc/sysconfig/bootloader";
 const PROXMOX_PARTITIONS: &str = "/etc/kernel/proxmox-boot-uuids";
 const RHEL_EFI_LINK: &str = "/etc/grub2-efi.cfg";
 /// Left by systemd inside any container, by a container manager, by Podman and by Docker.

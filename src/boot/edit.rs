@@ -2,14 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::cmdline::{TRIAL_KEY, is_space};
+use super::cmdline::{DEFAULT_PAGE_SIZE, PAGE_COUNT, PAGE_SIZE, TRIAL_KEY, is_space};
 use super::repeats::{displaces, page_size};
 use super::{Cmdline, Token};
-
-/// A `hugepages=` counts pages of the `hugepagesz=` before it, or else of the default size (mm/hugetlb.c).
-pub(super) const PAGE_SIZE: &str = "hugepagesz";
-pub(super) const PAGE_COUNT: &str = "hugepages";
-pub(super) const DEFAULT_PAGE_SIZE: &str = "default_hugepagesz";
 
 /// grub-mkconfig always writes one of its own, so a second that follows it has to do.
 pub(super) const ROOT: &str = "root";
@@ -219,6 +214,14 @@ impl Edit {
         let key = self.key();
         CRITICAL.split_whitespace().any(|critical| critical == key)
             || CRITICAL_PREFIXES.iter().any(|prefix| key.starts_with(prefix))
+    }
+}
+
+impl Cmdline {
+    pub fn edited(&self, edits: &[&Edit]) -> Self {
+        let mut cmdline = self.clone();
+        edits.iter().for_each(|edit| edit.apply(&mut cmdline.tokens));
+        cmdline
     }
 }
 

@@ -3,6 +3,9 @@
 use crate::script::probe::Snapshot;
 use crate::script::step::FileEdit;
 
+/// Only SUSE has this file, which names its bootloader.
+pub const SUSE_SETTINGS: &str = "/etc/sysconfig/bootloader";
+
 #[derive(Clone, Copy)]
 pub struct Host<'a> {
     pub snapshot: &'a Snapshot,

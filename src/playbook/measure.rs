@@ -3,85 +3,16 @@
 use std::time::Duration;
 
 use super::check;
-use super::rollout::{Command, HookKeys, Time, hook};
+use super::document::measure::MeasureKeys;
+use super::document::rollout::HookKeys;
+use super::rollout::hook;
 use super::template::{Context, Failure, Mode, Template};
 use super::templated::Templated;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::base::yaml::{Content, Node};
-use crate::playbook::benchmark::{Benchmark, Better, Parser};
+use crate::playbook::benchmark::{Benchmark, Better};
 use crate::playbook::desired::Hook;
-use crate::playbook::sections::shape::{Count, Shape, TEMPLATE, Text, mapping, require, schema, spelled};
-
-mapping! {
-    #[schemars(transform = require(&["command", "parse"]), transform = super::document::without_templates)]
-    pub struct MeasureKeys {
-        /// A shell command for the host, that runs the benchmark once. Values in its templates are quoted for
-        /// you.
-        command: Command,
-        /// How to find the result in what the command prints.
-        parse: Parse,
-        /// Which results are the good ones. The default is `higher`.
-        better: Direction,
-        /// How many runs count on each side, from 2 to 100. The default is 5.
-        rounds: Count,
-        /// How many runs come first and do not count, also after each reboot. The default is 1.
-        warmup: Count,
-        /// How long one run may take. The default is 10m.
-        timeout: Time,
-    }
-}
-
-mapping! {
-    #[schemars(transform = require(&["regex"]))]
-    pub struct RegexKeys {
-        /// A regular expression with one group, around the number. Its last match counts.
-        regex: Pattern,
-    }
-}
-
-/// Unlike in `Text`, spaces at its ends count.
-pub struct Pattern(Result<Parser, Diagnostic>);
-
-schema!(Pattern, |generator| Text::json_schema(generator));
-
-impl Shape for Pattern {
-    fn read(node: &Node) -> Option<Self> {
-        let pattern = Text::read(node)?;
-        Some(Self(Parser::regex(node.text()?.trim_end_matches('\n')).map_err(|why| pattern.error(why))))
-    }
-}
-
-pub struct Parse(Result<Parser, Diagnostic>);
-
-schema!(Parse, |generator| {
-    let mut schema = RegexKeys::json_schema(generator);
-    schema.insert("pattern".into(), format!("^(?:uperf|pgbench|iperf3)$|{TEMPLATE}").into());
-    schema.insert("errorMessage".into(), "expected uperf, pgbench, iperf3 or `{regex: PATTERN}`".into());
-    schema
-});
-
-impl Shape for Parse {
-    fn read(node: &Node) -> Option<Self> {
-        match RegexKeys::read(node) {
-            Some(keys) => Some(Self(keys.regex?.0)),
-            None => Some(Self(Ok(Parser::named(node.text()?)?))),
-        }
-    }
-}
-
-pub struct Direction(Better);
-
-schema!(Direction, |_| spelled("higher|lower", "higher or lower"));
-
-impl Shape for Direction {
-    fn read(node: &Node) -> Option<Self> {
-        match node.text()? {
-            "higher" => Some(Self(Better::Higher)),
-            "lower" => Some(Self(Better::Lower)),
-            _ => None,
-        }
-    }
-}
+use crate::playbook::sections::shape::{Count, Shape};
 
 /// The command stays a template, for each host; the rest is rendered once.
 pub struct Source {

@@ -2,7 +2,7 @@
 
 use super::defaults::Settings;
 use crate::boot::Edit;
-use crate::boot::edit::{PAGE_COUNT, PAGE_SIZE};
+use crate::boot::cmdline::{PAGE_COUNT, PAGE_SIZE};
 use crate::boot::line::{Syntax, Words};
 use crate::boot::repeats::{Repeat, opposite, page_size};
 use crate::boot::script::grub_word;

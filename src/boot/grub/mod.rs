@@ -10,7 +10,7 @@ mod trial;
 pub use defaults::{DEFAULTS, DROP_INS};
 
 use super::bls;
-use super::host::{Host, directory};
+use super::host::{Host, SUSE_SETTINGS, directory};
 use super::line::{Line, Syntax};
 use super::trial::Request;
 use super::{Cmdline, Edit, Fallback, Loader, OriginalLines, Stored, Trial};
@@ -119,7 +119,7 @@ impl<'a> Grub<'a> {
     }
 
     fn is_suse(&self) -> bool {
-        self.host.has(super::detect::SUSE_SETTINGS)
+        self.host.has(SUSE_SETTINGS)
     }
 
     /// The line that grub-mkconfig would write, unless it takes running the defaults files to know.

@@ -3,7 +3,7 @@
 use std::io;
 use std::net::{IpAddr, Shutdown, SocketAddr, TcpStream, ToSocketAddrs};
 use std::path::PathBuf;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use base64::Engine;
@@ -12,12 +12,12 @@ use rustix::event::{PollFd, PollFlags};
 use rustix::net::sockopt;
 use ssh2::{ErrorCode, HashType, KeyboardInteractivePrompt, MethodType, Prompt, Session};
 
+use super::deadline::{time_left, within};
 use super::identity::{Identity, is_plain, key_type, rsa_bits};
 use super::known_hosts::{Known, Verdict};
 use super::native::{Channel, is_sending};
 use super::session::poll;
 use super::settings::{Checking, Settings};
-use super::time_left;
 use crate::base::diagnostic::printable;
 
 /// LIBSSH2_ERROR_EAGAIN, which ssh2 does not export.
@@ -230,17 +230,4 @@ fn dial(settings: &Settings, deadline: Instant) -> io::Result<TcpStream> {
         }
     }
     Err(last_error)
-}
-
-/// Gives a deadline to calls that have none: a name lookup, an agent, a peer that never stops talking.
-pub fn within<T: Send + 'static>(
-    deadline: Instant,
-    work: impl FnOnce() -> T + Send + 'static,
-) -> io::Result<T> {
-    let (sender, receiver) = mpsc::channel();
-    std::thread::Builder::new().spawn(move || drop(sender.send(work())))?;
-    receiver.recv_timeout(time_left(deadline).unwrap_or_default()).map_err(|error| match error {
-        mpsc::RecvTimeoutError::Timeout => io::ErrorKind::TimedOut.into(),
-        mpsc::RecvTimeoutError::Disconnected => io::ErrorKind::InvalidData.into(),
-    })
 }

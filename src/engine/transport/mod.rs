@@ -1,7 +1,9 @@
 //! Runs a script on a host, with a deadline.
 
 mod child;
+mod deadline;
 mod dialer;
+mod framing;
 mod identity;
 mod known_hosts;
 mod login;
@@ -19,6 +21,7 @@ mod tests;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use deadline::time_left;
 pub use dialer::Dialer;
 pub use relay::Relay;
 pub use target::Target;
@@ -73,11 +76,6 @@ pub trait Connection: Send {
 
     /// Which transport this is and why, for `-v`.
     fn describe(&self) -> String;
-}
-
-/// None once the deadline has passed.
-fn time_left(deadline: Instant) -> Option<Duration> {
-    Some(deadline.saturating_duration_since(Instant::now())).filter(|left| !left.is_zero())
 }
 
 /// Appends the last few lines that a program or a host printed, made safe for a terminal.

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::session::{frame, new_marker, status_after};
+use super::framing::{frame, new_marker, status_after};
 use super::{Connection, Error, Finished, time_left, with_output};
 
 /// The plugin keeps our deadlines. This much longer, and it is the plugin that hangs.

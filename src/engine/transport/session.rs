@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use memchr::memmem;
 
+use super::framing::{frame, new_marker, status_after};
 use super::target::Sudo;
 use super::{Connection, Error, Finished, time_left, with_output};
 
@@ -215,32 +216,6 @@ impl Connection for Session {
     fn describe(&self) -> String {
         self.description.clone()
     }
-}
-
-/// One compound command, so the shell runs none of it until it has read all of it. The script is a
-/// quoted word, so no fault in it can reach the long-lived shell. Bash must read that word as bytes.
-pub fn frame(script: &[u8], marker: &str) -> Vec<u8> {
-    let mut text =
-        format!("LC_ALL=C\n{{ echo {marker}:begin; echo {marker}:begin >&2; (eval ' ").into_bytes();
-    for &byte in script {
-        match byte {
-            b'\'' => text.extend(br"'\''"),
-            byte => text.push(byte),
-        }
-    }
-    text.extend(format!("') </dev/null; echo {marker}:end $?; echo {marker}:end >&2; }}\n").bytes());
-    text
-}
-
-pub fn new_marker() -> String {
-    format!("kerntune-{:032x}", fastrand::u128(..))
-}
-
-/// The number on the `MARKER STATUS` line that starts at `at`, once that line is whole.
-pub fn status_after(bytes: &[u8], at: usize) -> Option<i32> {
-    let line = bytes.get(at..)?;
-    let line = &line[..line.iter().take(80).position(|byte| *byte == b'\n')?];
-    std::str::from_utf8(line).ok()?.split_once(' ')?.1.parse().ok()
 }
 
 /// Looks for a marker in a growing buffer, without going over it again.

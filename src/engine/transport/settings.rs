@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use super::login::within;
+use super::deadline::within;
 use super::ssh_config::{self, Line};
 
 /// For looking up our own account, which every connection waits for.

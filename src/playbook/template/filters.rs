@@ -8,7 +8,7 @@ use minijinja::value::{Kwargs, Rest, ValueKind};
 use minijinja::{Environment, Error, Value};
 use regex::{Regex, RegexBuilder};
 
-use super::library::PLAIN;
+use super::engine::PLAIN;
 use super::value::{MAX_RESULT_BYTES, defined, invalid, scalar, text, too_large, typed};
 use crate::playbook::sections::{parse_size, shape::Switch};
 

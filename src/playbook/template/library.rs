@@ -4,17 +4,15 @@ use std::cmp::Ordering;
 use std::sync::LazyLock;
 
 use minijinja::value::{Kwargs, Rest, ValueKind, ValueOrKwargs};
-use minijinja::{Environment, Error, ErrorKind, State, UndefinedBehavior, Value};
+use minijinja::{Environment, Error, ErrorKind, State, Value};
 
+use super::engine::{PLAIN, strict};
 use super::filters::{self, regex};
 use super::value::{beside, defined, invalid, scalar, text, to_var, typed};
 
 /// The name of a template whose printed values are marked.
 pub const MARKED: &str = "marked";
 pub const VALUE_MARK: char = '\0';
-
-/// Steps and bytes for one template: far more than a real one needs, and spent in well under a second.
-const FUEL: u64 = 1_000_000;
 
 /// The engine's own filters that pass values through.
 const PLAIN_FILTERS: &str = "attr batch chain count d default dictsort first format groupby items last length \
@@ -44,20 +42,6 @@ fn sorted_words(lists: &[&'static str]) -> Vec<&'static str> {
     words.retain(|word| word.starts_with(char::is_alphabetic));
     words
 }
-
-fn strict() -> Environment<'static> {
-    let mut environment = Environment::new();
-    environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    // Without this, an error does not say what was undefined.
-    environment.set_debug(true);
-    environment.set_fuel(Some(FUEL));
-    environment.set_recursion_limit(100);
-    environment.remove_global("debug");
-    environment
-}
-
-/// The engine's filters and tests as they come, for ours to call.
-pub static PLAIN: LazyLock<Environment> = LazyLock::new(strict);
 
 pub static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
     let mut environment = strict();

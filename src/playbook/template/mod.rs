@@ -2,6 +2,7 @@
 
 mod compile;
 mod context;
+mod engine;
 mod filters;
 mod library;
 mod value;

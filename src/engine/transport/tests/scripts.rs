@@ -4,7 +4,8 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use super::super::child::{Child, Ending};
-use super::super::session::{Launch, OUTPUT_LIMIT, frame};
+use super::super::framing::frame;
+use super::super::session::{Launch, OUTPUT_LIMIT};
 use super::*;
 
 fn keeps_its_promises(connection: &mut dyn Connection) {

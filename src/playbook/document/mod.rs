@@ -1,13 +1,16 @@
 //! The keys of a playbook, from which its JSON Schema is made.
 
+pub mod measure;
+pub mod rollout;
+
 use std::sync::LazyLock;
 
 use schemars::generate::SchemaSettings;
 use schemars::{Schema, json_schema};
 use serde_json::{Value, json};
 
-use super::measure::MeasureKeys;
-use super::rollout::RolloutKeys;
+use self::measure::MeasureKeys;
+use self::rollout::RolloutKeys;
 use crate::base::yaml::Node;
 use crate::playbook::sections::SECTIONS;
 use crate::playbook::sections::shape::{List, Shape, Switch, Text, mapping, require, schema};
@@ -155,7 +158,7 @@ impl<T: Shape> Shape for Raw<T> {
 
 /// Defines shapes that keep their node, and differ only in their schema.
 macro_rules! nodes {
-    ($($name:ident: $schema:tt,)+) => {$(
+    ($(struct $name:ident: $schema:tt,)+) => {$(
         #[allow(dead_code, reason = "some are there for their schema alone")]
         pub struct $name(pub Node);
 
@@ -170,20 +173,20 @@ macro_rules! nodes {
 }
 
 nodes! {
-    Name: {
+    struct Name: {
         "type": ["string", "number"],
         "pattern": "^[A-Za-z0-9_]([A-Za-z0-9_. -]*[A-Za-z0-9_])?$",
         "maxLength": 100,
         "errorMessage": "expected a name of up to 100 letters, digits, spaces, `.`, `-` and `_`",
     },
-    Version: {
+    struct Version: {
         "type": ["integer", "string"],
         "enum": [1, "1"],
         "errorMessage": "expected 1, the only playbook format that this kerntune reads",
     },
-    Variables: { "type": ["object", "null"], "errorMessage": "expected a mapping" },
-    Prose: { "type": ["string", "number", "boolean", "null"], "errorMessage": "expected text" },
-    Expressions: {
+    struct Variables: { "type": ["object", "null"], "errorMessage": "expected a mapping" },
+    struct Prose: { "type": ["string", "number", "boolean", "null"], "errorMessage": "expected text" },
+    struct Expressions: {
         "type": ["string", "number", "boolean", "array"],
         "items": { "type": ["string", "number", "boolean"], "errorMessage": "expected text" },
         "errorMessage": "expected text or a list",

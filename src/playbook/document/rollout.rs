@@ -1,0 +1,98 @@
+//! The keys under `rollout`.
+
+use std::time::Duration;
+
+use crate::base::diagnostic::{Diagnostic, Origin};
+use crate::base::yaml::Node;
+use crate::playbook::desired::Amount;
+use crate::playbook::sections::shape::{COUNT, Count, Map, Shape, Text, mapping, schema, spelled};
+
+mapping! {
+    pub struct RolloutKeys {
+        /// This many hosts, or this percentage, go first, alone. The default is 1.
+        canary: Hosts,
+        /// At most this many hosts, or this percentage, have a link reset or a reboot at once. The default is
+        /// 10%, and it is never less than one host.
+        batch: Hosts,
+        /// Inventory variables, each with how many hosts with one value of it may be disrupted at once:
+        /// `{rack: 1}`.
+        per: Map<Count>,
+        /// How many hosts, or what percentage, may fail before the run stops. A host that is lost after a
+        /// change counts. The default is 0.
+        max_failures: Hosts,
+        /// With no new connection this long after the last live step, a host reverts itself. The default is
+        /// 60s.
+        confirm_within: Time,
+        /// How long a reboot may take, and a trial boot with its fall-back. The default is 10m.
+        reboot_timeout: Time,
+        /// A command to run before a link reset or a reboot.
+        drain: HookKeys,
+        /// A command that must succeed after a change.
+        health: HookKeys,
+        /// A command that undoes `drain`.
+        undrain: HookKeys,
+    }
+}
+
+mapping! {
+    #[schemars(transform = one_key)]
+    pub struct HookKeys {
+        /// A shell command for the machine that runs kerntune. Values in its templates are quoted for you.
+        local: Command,
+        /// A shell command for the host. Values in its templates are quoted for you.
+        remote: Command,
+    }
+}
+
+fn one_key(schema: &mut schemars::Schema) {
+    schema.remove("patternProperties");
+    schema.remove("pattern");
+    schema.insert("type".into(), vec!["object", "null"].into());
+    schema.insert("maxProperties".into(), 1.into());
+    schema.insert("errorMessage".into(), "expected either `local: COMMAND` or `remote: COMMAND`".into());
+}
+
+pub struct Command(pub Node);
+
+schema!(Command, |generator| Text::json_schema(generator));
+
+impl Shape for Command {
+    fn read(node: &Node) -> Option<Self> {
+        Some(Self(node.clone()))
+    }
+}
+
+pub struct Hosts(pub Amount, pub Origin);
+
+schema!(Hosts, |_| spelled(&format!("{COUNT}|(100|[1-9]?[0-9]) ?%"), "a number of hosts or a percentage"));
+
+impl Shape for Hosts {
+    fn read(node: &Node) -> Option<Self> {
+        let amount = match node.text()?.strip_suffix('%') {
+            Some(percent) => Amount::Percent(percent.trim().parse().ok()?),
+            None => Amount::Hosts(node.text()?.parse().ok()?),
+        };
+        Some(Self(amount, node.origin.clone()))
+    }
+}
+
+pub struct Time(Text);
+
+schema!(Time, |_| spelled("[0-9][0-9a-z. ]*", "a time like `90s` or `10m`"));
+
+impl Shape for Time {
+    fn read(node: &Node) -> Option<Self> {
+        Text::read(node).filter(|time| time.text.starts_with(|c: char| c.is_ascii_digit())).map(Self)
+    }
+}
+
+impl Time {
+    pub fn duration(&self) -> Result<Duration, Diagnostic> {
+        let Self(time) = self;
+        match crate::base::duration::parse(&time.text) {
+            Some(duration) if (1..=24 * 3600).contains(&duration.as_secs()) => Ok(duration),
+            Some(_) => Err(time.error("a time must be between 1s and 24h")),
+            None => Err(time.error(format!("`{}` is not a time like `90s` or `10m`", time.text))),
+        }
+    }
+}
