@@ -4,4 +4,5 @@ pub mod atomic_file;
 pub mod diagnostic;
 pub mod duration;
 pub mod glob;
+pub mod text;
 pub mod yaml;

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
-use crate::base::yaml::{MAX_BYTES, decode_text};
+use crate::base::text::{MAX_BYTES, decode_text};
 use crate::plan::records::full_snapshot::{self, Label};
 use crate::script::probe::Snapshot;
 

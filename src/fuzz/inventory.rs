@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::assert_printable;
 use crate::base::diagnostic::Diagnostics;
-use crate::base::yaml::decode_text;
+use crate::base::text::decode_text;
 use crate::inventory::{Inventory, Secrets, Vars, parse_extra};
 
 pub fn seeds() -> Vec<String> {

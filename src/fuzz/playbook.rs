@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{assert_printable, probe, sample, samples};
 use crate::base::diagnostic::Diagnostic;
-use crate::base::yaml::decode_text;
+use crate::base::text::decode_text;
 use crate::inventory::Vars;
 use crate::playbook::{Contents, Playbook, validate};
 

@@ -2,12 +2,10 @@
 
 mod emit;
 mod parse;
-mod text;
 mod var;
 
 pub use emit::{scalar, to_string};
 pub use parse::parse;
-pub use text::{MAX_BYTES, decode_text};
 pub use var::Var;
 
 use crate::base::diagnostic::Origin;

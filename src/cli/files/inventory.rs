@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use super::text::{read_bytes, read_text, unreadable};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, printable};
-use crate::base::yaml::decode_text;
+use crate::base::text::decode_text;
 use crate::inventory::{Beside, Inventory, VarsDirectory, VarsFiles, is_encrypted, parse_vars};
 
 const IGNORED_NAMES: [&str; 3] = ["group_vars", "host_vars", "vars_plugins"];

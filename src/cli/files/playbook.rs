@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use super::text::{read_bytes, unreadable};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
-use crate::base::yaml::decode_text;
+use crate::base::text::decode_text;
 use crate::inventory::is_encrypted;
 use crate::playbook::{BUILTIN_PREFIX, Contents, Playbook, builtins};
 

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use crate::base::diagnostic::{Diagnostic, printable};
-use crate::base::yaml::{MAX_BYTES, decode_text};
+use crate::base::text::{MAX_BYTES, decode_text};
 
 pub fn read_text(path: &Path) -> Result<String, Diagnostic> {
     decode_text(&path.to_string_lossy(), &read_bytes(path).map_err(|error| unreadable(path, error))?)

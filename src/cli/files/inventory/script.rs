@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Map, Value};
 
 use crate::base::diagnostic::{Diagnostic, Diagnostics, printable};
-use crate::base::yaml::MAX_BYTES;
+use crate::base::text::MAX_BYTES;
 use crate::inventory::{Inventory, Listing};
 
 const MOST_BYTES: u64 = MAX_BYTES as u64;
