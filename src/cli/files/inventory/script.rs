@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Map, Value};
 
 use crate::base::diagnostic::{Diagnostic, Diagnostics, printable};
-use crate::base::text::MAX_BYTES;
+use crate::base::text::{MAX_BYTES, decode_text};
 use crate::inventory::{Inventory, Listing};
 
 const MOST_BYTES: u64 = MAX_BYTES as u64;
@@ -94,16 +94,17 @@ fn run(path: &Path, arguments: &[&str], timeout: Duration) -> io::Result<String>
         return Err(io::Error::other(reason));
     };
     if status.success() {
-        return contents(stdout);
+        return decode_text("its output", &contents(stdout)?)
+            .map_err(|error| io::Error::other(error.message));
     }
-    let complaint = contents(stderr)?;
+    let complaint = String::from_utf8_lossy(&contents(stderr)?).into_owned();
     let last_line = complaint.trim().lines().last().map(|line| format!(": {line:.300}")).unwrap_or_default();
     Err(io::Error::other(format!("it failed ({status}){last_line}")))
 }
 
-fn contents(mut file: File) -> io::Result<String> {
+fn contents(mut file: File) -> io::Result<Vec<u8>> {
     let mut bytes = vec![];
     file.rewind()?;
     file.take(MOST_BYTES).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+    Ok(bytes)
 }
