@@ -1,6 +1,7 @@
 //! Colour, and text that is safe for a terminal. anstream strips the colour where it is not wanted.
 
 use anstyle::{AnsiColor, Style};
+use textwrap::{WordSeparator, WordSplitter, WrapAlgorithm};
 
 use crate::base::diagnostic::printable;
 
@@ -15,23 +16,28 @@ pub fn paint(style: Style, text: &str) -> String {
     format!("{style}{}{style:#}", printable(text))
 }
 
-/// Indented lines of at most `width` characters, unless one word is longer.
+/// Wraps text into indented lines of at most `width` columns. A longer word stays whole, so that it can be copied.
 pub fn paragraph(style: Style, indent: usize, text: &str, width: usize) -> String {
-    let mut lines: Vec<String> = vec![];
-    for word in text.split_whitespace() {
-        match lines.last_mut().filter(|line| indent + line.chars().count() + word.chars().count() < width) {
-            Some(line) => line.extend([" ", word]),
-            None => lines.push(word.into()),
-        }
-    }
-    lines.iter().map(|line| format!("{:indent$}{}\n", "", paint(style, line))).collect()
+    let text = printable(&text.split_whitespace().collect::<Vec<_>>().join(" "));
+    let options = textwrap::Options::new(width.saturating_sub(indent))
+        .break_words(false)
+        .word_splitter(WordSplitter::NoHyphenation)
+        .word_separator(WordSeparator::AsciiSpace)
+        .wrap_algorithm(WrapAlgorithm::FirstFit);
+    let lines = textwrap::wrap(&text, options).into_iter().filter(|line| !line.is_empty());
+    lines.map(|line| format!("{:indent$}{}\n", "", paint(style, &line))).collect()
+}
+
+/// How many columns of a terminal `paint` fills with this text.
+fn shown_width(text: &str) -> usize {
+    textwrap::core::display_width(&printable(text))
 }
 
 /// Cells side by side. One that does not fit starts a new line, further in.
 pub fn heading(cells: &[(Style, &str)], width: usize) -> String {
     let (mut text, mut used) = (String::new(), 0);
     for (style, cell) in cells.iter().filter(|(_, cell)| !cell.is_empty()) {
-        let length = printable(cell).chars().count() + 2;
+        let length = shown_width(cell) + 2;
         if used > 0 && used + length > width {
             text += "\n    ";
             used = 4;
@@ -49,10 +55,7 @@ impl<const COLUMNS: usize> Table<COLUMNS> {
     pub fn fitting<'c>(lines: impl IntoIterator<Item = &'c [String; COLUMNS]>) -> Self {
         let mut widths = [0; COLUMNS];
         for line in lines {
-            widths
-                .iter_mut()
-                .zip(line)
-                .for_each(|(width, cell)| *width = printable(cell).chars().count().max(*width));
+            widths.iter_mut().zip(line).for_each(|(width, cell)| *width = shown_width(cell).max(*width));
         }
         Self(widths)
     }
@@ -69,7 +72,7 @@ impl<const COLUMNS: usize> Table<COLUMNS> {
                 line += &format!("{:gap$}{}", "", paint(style, cell));
                 gap = 0;
             }
-            gap += width + 2 - printable(cell).chars().count();
+            gap += width + 2 - shown_width(cell);
         }
         line + "\n"
     }
@@ -78,6 +81,28 @@ impl<const COLUMNS: usize> Table<COLUMNS> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_paragraph_breaks_only_between_words() {
+        let text = "set  rx-usecs\nin /etc/sysctl.d/10-network.conf now";
+        assert_eq!(
+            paragraph(PLAIN, 2, text, 14),
+            "  set rx-usecs\n  in\n  /etc/sysctl.d/10-network.conf\n  now\n"
+        );
+        assert_eq!(paragraph(PLAIN, 2, "set rx-usecs", 13), "  set\n  rx-usecs\n");
+        assert_eq!(paragraph(PLAIN, 2, "set rx-usecs", 1), "  set\n  rx-usecs\n");
+        assert_eq!(paragraph(PLAIN, 2, "set rx-usecs", usize::MAX), "  set rx-usecs\n");
+        assert_eq!(paragraph(PLAIN, 2, " ", 13), "");
+    }
+
+    #[test]
+    fn a_wide_character_takes_two_columns() {
+        assert_eq!(paragraph(PLAIN, 0, "東京 大阪", 9), "東京 大阪\n");
+        assert_eq!(paragraph(PLAIN, 0, "東京 大阪", 8), "東京\n大阪\n");
+        let lines = [["東京", "1"], ["db", "2"]].map(|line| line.map(String::from));
+        let table = Table::fitting(&lines);
+        assert_eq!(lines.each_ref().map(|line| table.line(line, [PLAIN; 2])), ["  東京  1\n", "  db    2\n"]);
+    }
 
     #[test]
     fn a_narrow_terminal_breaks_a_heading_between_its_cells() {
