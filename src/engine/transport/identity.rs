@@ -4,41 +4,30 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use ssh_key::public::KeyData;
+use ssh_key::{PrivateKey, PublicKey};
 
 use crate::base::diagnostic::printable;
 
-/// Takes one length-prefixed field off the front of SSH's wire format.
-fn field<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
-    let (length, rest) = bytes.split_first_chunk()?;
-    let (value, rest) = rest.split_at_checked(u32::from_be_bytes(*length) as usize)?;
-    *bytes = rest;
-    Some(value)
+/// Reads a public key in SSH's wire format, as a host or an agent sends it.
+pub fn public_key(blob: &[u8]) -> Option<KeyData> {
+    PublicKey::from_bytes(blob).ok().map(KeyData::from)
 }
 
-pub fn key_type(mut blob: &[u8]) -> Option<&str> {
-    std::str::from_utf8(field(&mut blob)?).ok()
+/// The exact size of an RSA key, which ssh-key's `key_size` rounds up to whole bytes. None for other types of key.
+pub fn rsa_bits(key: &KeyData) -> Option<usize> {
+    let modulus = key.rsa()?.n().as_bytes();
+    Some(modulus.len() * 8 - modulus.first()?.leading_zeros() as usize)
 }
 
-/// None for other kinds of key.
-pub fn rsa_bits(mut blob: &[u8]) -> Option<usize> {
-    let (kind, _exponent, modulus) = (field(&mut blob)?, field(&mut blob)?, field(&mut blob)?);
-    let first = modulus.iter().position(|byte| *byte != 0)?;
-    (kind == b"ssh-rsa").then(|| (modulus.len() - first) * 8 - modulus[first].leading_zeros() as usize)
-}
-
-/// Neither a certificate nor a security key.
-pub fn is_plain(blob: &[u8]) -> bool {
-    key_type(blob).is_some_and(|kind| {
-        matches!(kind, "ssh-ed25519" | "ssh-rsa")
-            || (kind.starts_with("ecdsa-sha2-") && !kind.contains("cert"))
-    })
+/// Whether ssh2 can log in with a key of this type. It cannot with a certificate or a security key.
+pub fn is_plain(key: &KeyData) -> bool {
+    matches!(key, KeyData::Ed25519(_) | KeyData::Rsa(_) | KeyData::Ecdsa(_))
 }
 
 pub struct Identity {
     pub path: PathBuf,
-    pub public: Option<Vec<u8>>,
+    pub public: Option<KeyData>,
     /// Why ssh2 cannot sign with the file itself. An agent may still hold the key.
     pub unusable: Option<&'static str>,
     has_certificate: bool,
@@ -52,12 +41,18 @@ impl Identity {
             name.push(suffix);
             fs::read_to_string(Some(Path::new(&name)).filter(|path| path.is_file())?).ok()
         };
-        let public_in = |text: &str| STANDARD.decode(text.split_ascii_whitespace().nth(1)?).ok();
+        let public_in = |text: &str| {
+            PublicKey::from_openssh(&text.split_whitespace().take(2).collect::<Vec<_>>().join(" ")).ok()
+        };
         let (text, beside) = (read(""), read(".pub"));
         let text = text.or_else(|| beside.clone())?;
-        let header = openssh_header(&text);
-        let encrypted = header.as_ref().map_or(text.contains("ENCRYPTED"), |(encrypted, _)| *encrypted);
-        let public = header.map(|(_, public)| public).or_else(|| public_in(beside.as_ref().unwrap_or(&text)));
+        // OpenSSH's own format holds the public key unencrypted. The older PEM formats leave it to the .pub file.
+        let private = PrivateKey::from_openssh(text.trim()).ok();
+        let encrypted = private.as_ref().map_or(text.contains("ENCRYPTED"), PrivateKey::is_encrypted);
+        let public = private
+            .map(PublicKey::from)
+            .or_else(|| public_in(beside.as_ref().unwrap_or(&text)))
+            .map(KeyData::from);
         let exposed =
             |file: fs::Metadata| file.uid() == rustix::process::getuid().as_raw() && file.mode() & 0o77 != 0;
         let unusable = if !text.contains("PRIVATE KEY-----") {
@@ -76,21 +71,11 @@ impl Identity {
     pub fn prefers_openssh(&self, has_agent: bool) -> Option<String> {
         let why = if self.has_certificate {
             "has a certificate"
-        } else if self.public.as_ref().is_some_and(|blob| !is_plain(blob)) {
+        } else if self.public.as_ref().is_some_and(|key| !is_plain(key)) {
             "is of a type that ssh2 lacks"
         } else {
             self.unusable.filter(|_| !has_agent)?
         };
         Some(format!("{} {why}", printable(&self.path.display().to_string())))
     }
-}
-
-/// Whether a key in OpenSSH's format is encrypted, and its public half, which never is.
-fn openssh_header(text: &str) -> Option<(bool, Vec<u8>)> {
-    let body = text.split_once("-----BEGIN OPENSSH PRIVATE KEY-----")?.1.split_once("-----")?.0;
-    let bytes = STANDARD.decode(body.split_ascii_whitespace().collect::<String>()).ok()?;
-    let mut rest = bytes.strip_prefix(b"openssh-key-v1\0")?;
-    let (cipher, _kdf, _kdf_options) = (field(&mut rest)?, field(&mut rest)?, field(&mut rest)?);
-    let mut keys = rest.get(4..)?;
-    Some((cipher != b"none", field(&mut keys)?.into()))
 }

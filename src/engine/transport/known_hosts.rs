@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use ssh_key::known_hosts::{HostPatterns, KnownHosts, Marker};
+use ssh_key::public::KeyData;
 
-use super::identity::key_type;
 use super::ssh_config::matches_list;
 use crate::base::diagnostic::printable;
 
@@ -18,21 +17,16 @@ enum Role {
     Authority,
 }
 
-enum Names {
-    Hashed { salt: Vec<u8>, hash: Vec<u8> },
-    Patterns(String),
-}
-
 #[derive(Clone)]
 struct Key {
     role: Role,
-    blob: Vec<u8>,
+    data: KeyData,
     /// File and line.
     place: String,
 }
 
 #[derive(Default)]
-pub struct File(Vec<(Names, Key)>);
+pub struct File(Vec<(HostPatterns, Key)>);
 
 impl File {
     /// Like ssh, takes a file that cannot be read as empty.
@@ -48,36 +42,35 @@ impl File {
     }
 
     fn keys_of(&self, host: &str) -> impl Iterator<Item = &Key> {
-        let applies = move |names: &Names| match names {
-            Names::Hashed { salt, hash } => {
+        let applies = move |names: &HostPatterns| match names {
+            HostPatterns::HashedName { salt, hash } => {
                 hmac_sha1_compact::HMAC::mac(host.as_bytes(), salt)[..] == hash[..]
             }
-            Names::Patterns(patterns) => matches_list(patterns.split(','), host),
+            HostPatterns::Patterns(patterns) => matches_list(patterns.iter().map(String::as_str), host),
         };
         self.0.iter().filter(move |(names, _)| applies(names)).map(|(_, key)| key)
     }
 }
 
-fn parse_line(line: &str, place: String) -> Option<(Names, Key)> {
-    let mut words = line.split_ascii_whitespace();
-    let (role, names) = match words.next()? {
-        "@revoked" => (Role::Revoked, words.next()?),
-        "@cert-authority" => (Role::Authority, words.next()?),
-        word if word.starts_with(['#', '@']) => return None,
-        names => (Role::Plain, names),
+fn parse_line(line: &str, place: String) -> Option<(HostPatterns, Key)> {
+    // ssh also takes a signature algorithm for the type of an RSA key, which ssh-key does not.
+    let line = line.split_whitespace().map(type_signed_by).collect::<Vec<_>>().join(" ");
+    let entry = KnownHosts::new(&line).next()?.ok()?;
+    let role = match entry.marker() {
+        None => Role::Plain,
+        Some(Marker::Revoked) => Role::Revoked,
+        Some(Marker::CertAuthority) => Role::Authority,
     };
-    let names = match names.strip_prefix("|1|").and_then(|hashed| hashed.split_once('|')) {
-        Some((salt, hash)) => {
-            Names::Hashed { salt: STANDARD.decode(salt).ok()?, hash: STANDARD.decode(hash).ok()? }
-        }
-        None => Names::Patterns(names.to_lowercase()),
-    };
-    let (kind, blob) = (words.next()?, STANDARD.decode(words.next()?).ok()?);
-    (key_type(&blob)? == type_signed_by(kind)).then_some((names, Key { role, blob, place }))
+    let key = Key { role, data: entry.public_key().key_data().clone(), place };
+    let mut names = HostPatterns::from(entry);
+    if let HostPatterns::Patterns(patterns) = &mut names {
+        patterns.iter_mut().for_each(|pattern| *pattern = pattern.to_lowercase());
+    }
+    Some((names, key))
 }
 
 fn type_signed_by(algorithm: &str) -> &str {
-    if algorithm.starts_with("rsa-sha2-") { "ssh-rsa" } else { algorithm }
+    if matches!(algorithm, "rsa-sha2-256" | "rsa-sha2-512") { "ssh-rsa" } else { algorithm }
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -135,17 +128,18 @@ impl Known {
     /// Puts first the algorithms whose keys we can check; a host would otherwise offer its favourite.
     pub fn prefer(&self, algorithms: &mut [&str]) {
         algorithms.sort_by_key(|algorithm| {
-            !self.trusted().any(|key| key_type(&key.blob) == Some(type_signed_by(algorithm)))
+            !self.trusted().any(|key| key.data.algorithm().as_str() == type_signed_by(algorithm))
         });
     }
 
-    pub fn judge(&self, offered: &[u8]) -> Verdict {
-        if let Some(key) = self.with_role(Role::Revoked).find(|key| key.blob == offered) {
+    pub fn judge(&self, offered: &KeyData) -> Verdict {
+        if let Some(key) = self.with_role(Role::Revoked).find(|key| key.data == *offered) {
             return Verdict::Revoked(key.place.clone());
-        } else if self.trusted().any(|key| key.blob == offered) {
+        } else if self.trusted().any(|key| key.data == *offered) {
             return Verdict::Trusted;
         }
-        let nearest = self.with_role(Role::Plain).min_by_key(|key| key_type(&key.blob) != key_type(offered));
+        let nearest =
+            self.with_role(Role::Plain).min_by_key(|key| key.data.algorithm() != offered.algorithm());
         nearest.map_or(Verdict::Unknown, |key| Verdict::Changed(key.place.clone()))
     }
 }

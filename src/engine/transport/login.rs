@@ -10,10 +10,11 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use rustix::event::{PollFd, PollFlags};
 use rustix::net::sockopt;
+use ssh_key::public::KeyData;
 use ssh2::{ErrorCode, HashType, KeyboardInteractivePrompt, MethodType, Prompt, Session};
 
 use super::deadline::{time_left, within};
-use super::identity::{Identity, is_plain, key_type, rsa_bits};
+use super::identity::{Identity, is_plain, public_key, rsa_bits};
 use super::known_hosts::{Known, Verdict};
 use super::native::{Channel, is_sending};
 use super::session::poll;
@@ -89,11 +90,12 @@ impl Login {
 
     /// False if the host is let through with a changed key: like ssh, we then keep the password from it.
     fn check_host_key(&self, session: &Session) -> Result<bool, Failure> {
-        let (offered, _) = session.host_key().ok_or_else(|| Failure::Retry("the host sent no key".into()))?;
+        let offered = session.host_key().and_then(|(blob, _)| public_key(blob));
+        let offered = &offered.ok_or_else(|| Failure::Retry("the host sent no valid key".into()))?;
         let key = format!(
             "the host key of {} ({} SHA256:{})",
             printable(&self.known.name),
-            printable(key_type(offered).unwrap_or_default()),
+            printable(offered.algorithm().as_str()),
             STANDARD_NO_PAD.encode(session.host_key_hash(HashType::Sha256).unwrap_or_default()),
         );
         if self.is_too_short(offered) {
@@ -112,9 +114,9 @@ impl Login {
         }
     }
 
-    fn is_too_short(&self, blob: &[u8]) -> bool {
+    fn is_too_short(&self, key: &KeyData) -> bool {
         let least = self.settings.number("requiredrsasize").unwrap_or(1024);
-        rsa_bits(blob).is_some_and(|bits| bits < least as usize)
+        rsa_bits(key).is_some_and(|bits| bits < least as usize)
     }
 
     fn authenticate(&self, session: &Session, may_send_password: bool) -> Result<(), Failure> {
@@ -152,17 +154,19 @@ impl Login {
             agent.connect().and_then(|()| agent.list_identities()).ok()?;
             Some(agent)
         });
-        let usable = |blob: &[u8]| is_plain(blob) && !self.is_too_short(blob);
-        let named = |blob: &[u8]| self.identities.iter().any(|key| key.public.as_deref() == Some(blob));
+        let usable = |key: &KeyData| is_plain(key) && !self.is_too_short(key);
+        let named = |key: &KeyData| self.identities.iter().any(|file| file.public.as_ref() == Some(key));
         let only_named = self.settings.switch("identitiesonly") == Some(true);
-        let mut held = agent.as_ref().and_then(|agent| agent.identities().ok()).unwrap_or_default();
-        held.retain(|key| usable(key.blob()) && (!only_named || named(key.blob())));
-        held.sort_by_key(|key| !named(key.blob()));
-        let mut files = self.identities.iter().filter(|key| {
-            let untried = |blob: &[u8]| usable(blob) && held.iter().all(|tried| tried.blob() != blob);
-            key.unusable.is_none() && key.public.as_deref().is_none_or(untried)
+        let held = agent.as_ref().and_then(|agent| agent.identities().ok()).unwrap_or_default();
+        let mut held: Vec<_> =
+            held.iter().filter_map(|handle| Some((public_key(handle.blob())?, handle))).collect();
+        held.retain(|(key, _)| usable(key) && (!only_named || named(key)));
+        held.sort_by_key(|(key, _)| !named(key));
+        let mut files = self.identities.iter().filter(|file| {
+            let untried = |key: &KeyData| usable(key) && held.iter().all(|(tried, _)| tried != key);
+            file.unusable.is_none() && file.public.as_ref().is_none_or(untried)
         });
-        agent.is_some_and(|agent| held.iter().any(|key| agent.userauth(user, key).is_ok()))
+        agent.is_some_and(|agent| held.iter().any(|(_, handle)| agent.userauth(user, handle).is_ok()))
             || files.any(|key| session.userauth_pubkey_file(user, None, &key.path, None).is_ok())
     }
 }

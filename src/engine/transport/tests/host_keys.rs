@@ -7,7 +7,12 @@ use super::*;
 fn known_hosts_is_read_as_ssh_reads_it() {
     let server = Server::start();
     let [host, ecdsa, other] = ["host.pub", "host_ecdsa.pub", "other.pub"].map(|name| server.read(name));
+    // A key of the made-up type `ssh-future`.
+    let future = "ssh-future AAAACnNzaC1mdXR1cmUAAAABeA==\n";
     let cases = [
+        (format!("NAME {future}@revoked NAME {future}NAME {host}"), None),
+        (format!("NAME {} a comment, with # and é\n", host.trim()), None),
+        (format!("NAME {future}"), Some("is not in known_hosts")),
         (format!("NAME {host}"), None),
         (format!("NAME {ecdsa}"), None),
         (format!("NAME {other}NAME {host}"), None),
@@ -42,6 +47,25 @@ fn known_hosts_is_read_as_ssh_reads_it() {
         assert_has(&unreachable(server.connect(Choice::Auto, &[])), refusal);
         assert_has(&unreachable(server.connect(Choice::Openssh, &[])), "Host key verification failed");
         assert_eq!(server.logged("Accepted"), logins);
+    }
+}
+
+#[test]
+#[ignore = "needs sshd: tests/run"]
+fn an_rsa_key_is_known_under_its_signature_algorithms_too() {
+    let keys = Server::start();
+    keys.shell("ssh-keygen -q -t rsa -b 2047 -N '' -f rsa");
+    let (server, key) = (Server::with(&format!("HostKey {}", keys.path("rsa"))), keys.read("rsa.pub"));
+    let relabelled = key.replace("ssh-rsa", "rsa-sha2-512");
+    for choice in BOTH {
+        server.configure("");
+        server.known_hosts(&format!("NAME {relabelled}"));
+        assert_works(server.connect(choice, &[]), "");
+        server.known_hosts(&format!("NAME {key}@revoked NAME {relabelled}"));
+        unreachable(server.connect(choice, &[]));
+        server.known_hosts(&format!("NAME {key}"));
+        server.configure("RequiredRSASize 2048");
+        unreachable(server.connect(choice, &[]));
     }
 }
 
