@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::{env, fs};
 
-use kerntune::fuzz::{TARGETS, Target};
+use kerntune::fuzz::{TARGETS, FuzzTarget};
 
-static TARGET: LazyLock<&Target> = LazyLock::new(|| {
+static TARGET: LazyLock<&FuzzTarget> = LazyLock::new(|| {
     let name = env::var("FUZZ_TARGET").expect("FUZZ_TARGET is not set: use fuzz/run");
     TARGETS.iter().find(|target| target.name == name).expect("there is no such target")
 });

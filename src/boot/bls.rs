@@ -2,8 +2,8 @@
 
 use std::cmp::Ordering;
 
-use super::host::{Host, lines};
-use super::line::{Line, Missing, Slot, Syntax};
+use super::host::{HostFiles, lines};
+use super::line::{EditableLine, MissingLine, Slot, Syntax};
 use super::{Cmdline, Edit, TRIAL_KEY};
 use crate::script::step::FileEdit;
 
@@ -12,13 +12,13 @@ pub const TEMPLATE: &str = "/etc/kernel/cmdline";
 pub const VENDOR_TEMPLATE: &str = "/usr/lib/kernel/cmdline";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Entry<'a> {
+pub struct BlsEntry<'a> {
     pub path: &'a str,
     pub text: &'a str,
 }
 
-impl<'a> Entry<'a> {
-    pub fn all(host: Host<'a>, pattern: &str) -> Result<Vec<Self>, String> {
+impl<'a> BlsEntry<'a> {
+    pub fn all(host: HostFiles<'a>, pattern: &str) -> Result<Vec<Self>, String> {
         Ok(host.read_all(pattern)?.into_iter().map(|(path, text)| Self { path, text }).collect())
     }
 
@@ -49,10 +49,11 @@ impl<'a> Entry<'a> {
         self.values("options").join(" ")
     }
 
-    pub fn line(&self, syntax: Syntax, in_its_place: &str) -> Line {
+    pub fn line(&self, syntax: Syntax, in_its_place: &str) -> EditableLine {
         let at = self.slots("linux").first().map_or(0, |slot| slot.whole.start);
-        let missing = Missing { keyword: "options ".into(), value: in_its_place.into(), is_needed: false };
-        Line::new(self.path, syntax, self.slots("options")).or_add(at, missing)
+        let missing =
+            MissingLine { keyword: "options ".into(), value: in_its_place.into(), is_needed: false };
+        EditableLine::new(self.path, syntax, self.slots("options")).or_add(at, missing)
     }
 
     pub fn is_rescue(&self) -> bool {
@@ -103,7 +104,7 @@ fn template_slots(text: &str) -> Vec<Slot> {
 }
 
 /// The options that kernel-install would give a new entry, and the file that it takes them from.
-pub fn inherited(host: Host) -> Result<(String, &'static str), String> {
+pub fn inherited(host: HostFiles) -> Result<(String, &'static str), String> {
     for path in [TEMPLATE, VENDOR_TEMPLATE] {
         if let Some(text) = host.read(path)? {
             let values: Vec<_> = template_slots(text).into_iter().map(|slot| &text[slot.value]).collect();
@@ -114,21 +115,26 @@ pub fn inherited(host: Host) -> Result<(String, &'static str), String> {
 }
 
 /// The template, or what to create it from. Without one, a new kernel copies the running line, whatever that is.
-pub fn template(host: Host, syntax: Syntax, default_options: &str, edits: &[&Edit]) -> Result<Line, String> {
+pub fn template(
+    host: HostFiles,
+    syntax: Syntax,
+    default_options: &str,
+    edits: &[&Edit],
+) -> Result<EditableLine, String> {
     let (inherited, from) = inherited(host)?;
     let is_trial = host.booted_with().has(TRIAL_KEY);
     let holds_in = |text: &str| edits.iter().all(|edit| edit.holds_in(&Cmdline::parse(text)));
-    let missing = Missing {
+    let missing = MissingLine {
         keyword: String::new(),
         is_needed: is_trial || !holds_in(&inherited) || !holds_in(default_options),
         value: if from == "/proc/cmdline" { for_any_kernel(default_options) } else { inherited },
     };
     let slots = template_slots(host.read(TEMPLATE)?.unwrap_or_default());
-    Ok(Line { is_kept: is_trial, ..Line::new(TEMPLATE, syntax, slots).or_add(0, missing) })
+    Ok(EditableLine { is_kept: is_trial, ..EditableLine::new(TEMPLATE, syntax, slots).or_add(0, missing) })
 }
 
 /// Keeps a kernel that is installed during a trial from copying the trial's line.
-pub fn template_for_trial(host: Host, default_options: &str) -> Result<Option<FileEdit>, String> {
+pub fn template_for_trial(host: HostFiles, default_options: &str) -> Result<Option<FileEdit>, String> {
     match inherited(host)?.1 {
         "/proc/cmdline" => host.change(TEMPLATE, Some(for_any_kernel(default_options) + "\n")),
         _ => Ok(None),

@@ -1,6 +1,6 @@
 //! Which loader started a host. Files that another loader left behind prove nothing.
 
-use super::host::{Host, SUSE_SETTINGS};
+use super::host::{HostFiles, SUSE_SETTINGS};
 use super::{bls, grub, systemd_boot, trial, zipl};
 use crate::script::probe::{PROBE, Query};
 use crate::script::shell::Library;
@@ -70,29 +70,29 @@ pub fn queries() -> Vec<Query> {
 }
 
 #[derive(Clone, Copy)]
-pub enum Found<'a> {
+pub enum DetectedLoader<'a> {
     Grub(&'a str),
     Zipl(&'static str),
     SystemdBoot,
 }
 
 /// Why a host's command line cannot be changed, and its loader's name if that is known.
-pub struct Refusal {
+pub struct DetectionError {
     pub name: Option<&'static str>,
     pub why: String,
 }
 
-impl From<String> for Refusal {
+impl From<String> for DetectionError {
     fn from(why: String) -> Self {
         Self { name: None, why }
     }
 }
 
-fn unsupported(name: &'static str, what: &str, how: &str) -> Refusal {
-    Refusal { name: Some(name), why: format!("{what}, which kerntune does not edit: {how}") }
+fn unsupported(name: &'static str, what: &str, how: &str) -> DetectionError {
+    DetectionError { name: Some(name), why: format!("{what}, which kerntune does not edit: {how}") }
 }
 
-pub fn detect(host: Host<'_>) -> Result<Found<'_>, Refusal> {
+pub fn detect(host: HostFiles<'_>) -> Result<DetectedLoader<'_>, DetectionError> {
     if let Some(sign) = CONTAINER_SIGNS.into_iter().find(|sign| host.has(sign)) {
         return Err(format!(
             "this is a container ({sign} exists): set boot parameters on the machine that runs it"
@@ -104,7 +104,7 @@ pub fn detect(host: Host<'_>) -> Result<Found<'_>, Refusal> {
     let suse_type = suse_loader(host);
     if host.arch().starts_with("s390") && suse_type != Some("grub2") {
         let config = zipl::CONFIGS.into_iter().find(|path| host.snapshot.exists(path));
-        return Ok(Found::Zipl(
+        return Ok(DetectedLoader::Zipl(
             config.ok_or_else(|| "no known bootloader: there is no /etc/zipl.conf".to_owned())?,
         ));
     }
@@ -112,13 +112,13 @@ pub fn detect(host: Host<'_>) -> Result<Found<'_>, Refusal> {
     // GRUB names the kernel's path. So does extlinux, which names the initrd too.
     let by_grub = booted_with.has("BOOT_IMAGE") && !booted_with.has("initrd");
     if !by_grub && host.efi_variable("LoaderInfo").is_some_and(|name| name.starts_with("systemd-boot")) {
-        return Ok(Found::SystemdBoot);
+        return Ok(DetectedLoader::SystemdBoot);
     }
     let config = grub_config(host)?;
     // Petitboot, and SUSE's GRUB behind zipl, read grub.cfg from a small Linux and start the kernel by kexec.
     let by_kexec = host.has("/sys/firmware/opal") || host.arch().starts_with("s390");
     if let Some(config) = config.filter(|_| by_grub || by_kexec) {
-        return Ok(Found::Grub(config));
+        return Ok(DetectedLoader::Grub(config));
     }
     if let Some(file) = EXTLINUX_FILES.into_iter().find(|file| host.has(file)) {
         let how = format!(
@@ -137,13 +137,13 @@ pub fn detect(host: Host<'_>) -> Result<Found<'_>, Refusal> {
     .into())
 }
 
-fn suse_loader<'a>(host: Host<'a>) -> Option<&'a str> {
+fn suse_loader<'a>(host: HostFiles<'a>) -> Option<&'a str> {
     let mut values =
         host.snapshot.value(SUSE_SETTINGS)?.lines().filter_map(|line| line.strip_prefix("LOADER_TYPE="));
     values.next_back().map(|value| value.trim().trim_matches(['"', '\'']))
 }
 
-fn refuse_managed(host: Host) -> Result<(), Refusal> {
+fn refuse_managed(host: HostFiles) -> Result<(), DetectionError> {
     if let Some((_, name, how)) = MANAGED.into_iter().find(|(sign, ..)| host.has(sign)) {
         Err(unsupported(name, &format!("{name} writes this host's boot entries"), how))
     } else if host.snapshot.value(PROXMOX_PARTITIONS).is_some_and(|partitions| !partitions.is_empty()) {
@@ -161,8 +161,9 @@ fn refuse_managed(host: Host) -> Result<(), Refusal> {
     }
 }
 
-fn grub_config<'a>(host: Host<'a>) -> Result<Option<&'a str>, Refusal> {
-    let unreadable = |why| Refusal { name: host.booted_with().has("BOOT_IMAGE").then_some("grub"), why };
+fn grub_config<'a>(host: HostFiles<'a>) -> Result<Option<&'a str>, DetectionError> {
+    let unreadable =
+        |why| DetectionError { name: host.booted_with().has("BOOT_IMAGE").then_some("grub"), why };
     // Up to RHEL 8, the real file of an EFI host is on the EFI partition, and one in /boot/grub2 is unused.
     let link = host.snapshot.link(RHEL_EFI_LINK).filter(|link| link.contains("/efi/"));
     if let Some(link) = link.filter(|_| host.has("/sys/firmware/efi")) {

@@ -99,12 +99,12 @@ impl Edit {
     }
 
     /// The tokens that it puts on a line.
-    pub(super) fn wanted(&self) -> Vec<Token> {
+    pub(super) fn added_tokens(&self) -> Vec<Token> {
         if matches!(self, Self::Present(_)) { self.tokens() } else { vec![] }
     }
 
     /// True if no line that has the tokens of `fixed` can satisfy it.
-    pub(super) fn is_defeated_by(&self, fixed: &Cmdline) -> bool {
+    pub(super) fn is_contradicted_by(&self, fixed: &Cmdline) -> bool {
         let overrides = matches!(self, Self::Present(_)) && self.key() == ROOT;
         !overrides && !self.claims(&fixed.tokens).is_empty() && !self.holds_in(fixed)
     }
@@ -153,7 +153,7 @@ impl Edit {
 
     pub(super) fn apply(&self, tokens: &mut Vec<Token>) {
         if !self.holds(tokens) {
-            self.replace(tokens, self.wanted());
+            self.replace(tokens, self.added_tokens());
         }
     }
 
@@ -171,7 +171,7 @@ impl Edit {
     /// For a size and a count: an earlier count for the default size, if that is the same size. The kernel keeps
     /// that one. `usual_size` is the architecture's default.
     pub fn earlier_count<'c>(&self, cmdline: &'c Cmdline, usual_size: Option<&str>) -> Option<&'c str> {
-        let [size, count] = &self.wanted()[..] else { return None };
+        let [size, count] = &self.added_tokens()[..] else { return None };
         let default = page_size(cmdline.last(DEFAULT_PAGE_SIZE).or(usual_size)?)?;
         let earlier = &cmdline.tokens[..*self.claims(&cmdline.tokens).first()?];
         let (lone, _) =

@@ -7,12 +7,12 @@ use crate::script::step::FileEdit;
 pub const SUSE_SETTINGS: &str = "/etc/sysconfig/bootloader";
 
 #[derive(Clone, Copy)]
-pub struct Host<'a> {
+pub struct HostFiles<'a> {
     pub snapshot: &'a Snapshot,
     pub edits: &'a [FileEdit],
 }
 
-impl<'a> Host<'a> {
+impl<'a> HostFiles<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
         Self { snapshot, edits: &[] }
     }

@@ -30,7 +30,7 @@ pub struct Slot {
 
 /// How to write a line that the file does not have yet.
 #[derive(Clone, Debug, Default)]
-pub struct Missing {
+pub struct MissingLine {
     pub keyword: String,
     /// What the host uses in its place.
     pub value: String,
@@ -39,7 +39,7 @@ pub struct Missing {
 }
 
 #[derive(Clone, Debug)]
-pub struct Line {
+pub struct EditableLine {
     pub path: String,
     /// Tells the lines of one file apart.
     pub name: String,
@@ -49,19 +49,19 @@ pub struct Line {
     /// The slot that takes new parameters. `None` if they arrive through another line.
     pub home: Option<usize>,
     /// The home slot is not there, and its ranges say where it would go.
-    pub missing: Option<Missing>,
+    pub missing: Option<MissingLine>,
     /// It stays even if kerntune added it and needs it no more.
     pub is_kept: bool,
 }
 
-impl Line {
+impl EditableLine {
     pub fn new(path: &str, syntax: Syntax, slots: Vec<Slot>) -> Self {
         let home = slots.len().checked_sub(1);
         Self { path: path.into(), name: String::new(), syntax, slots, home, missing: None, is_kept: false }
     }
 
     /// If there is no slot, one would go at `at`.
-    pub fn or_add(mut self, at: usize, missing: Missing) -> Self {
+    pub fn or_add(mut self, at: usize, missing: MissingLine) -> Self {
         if self.slots.is_empty() {
             self.slots.push(Slot { value: at..at, whole: at..at });
             (self.home, self.missing) = (Some(0), Some(missing));
@@ -83,13 +83,13 @@ const SEAM: &str = "\0";
 
 /// The values of a line's slots, taken apart.
 #[derive(Clone)]
-pub struct Words {
+pub struct LineTokens {
     syntax: Syntax,
     values: Vec<String>,
     line: Cmdline,
 }
 
-impl Words {
+impl LineTokens {
     pub fn new(syntax: Syntax, values: &[String]) -> Self {
         let slots: Vec<_> = values.iter().map(|value| split(syntax, unquoted(syntax, value).1).0).collect();
         Self { syntax, values: values.into(), line: slots.join(&Token::new(SEAM)).into_iter().collect() }
@@ -111,7 +111,7 @@ impl Words {
     pub fn edited(mut self, edits: &[&Edit], home: Option<usize>) -> Self {
         for edit in edits {
             if !self.holds(edit) {
-                self.put(edit, edit.wanted(), home);
+                self.put(edit, edit.added_tokens(), home);
             }
         }
         self

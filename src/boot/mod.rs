@@ -7,7 +7,7 @@ mod edit;
 mod grub;
 mod host;
 mod line;
-mod memory;
+mod original_lines;
 mod repeats;
 mod script;
 mod spelling;
@@ -22,14 +22,14 @@ use std::time::Duration;
 pub use cmdline::{Cmdline, TRIAL_KEY, Token};
 pub use detect::{CONTAINER_SIGNS, queries};
 pub use edit::Edit;
-pub use memory::OriginalLines;
+pub use original_lines::OriginalLines;
 pub use spelling::near_miss;
 pub use trial::{Fallback, RESCUE_GRACE, Trial};
 
 use crate::script::probe::Snapshot;
 use crate::script::step::{BootRefresh, FileEdit};
-use detect::Found;
-use host::Host;
+use detect::DetectedLoader;
+use host::HostFiles;
 
 /// COMMAND_LINE_SIZE, from each architecture's asm/setup.h, by the start of its `uname -m`.
 const LINE_SIZES: &[(&str, usize)] = &[("s390", 4096), ("loongarch", 4096), ("arm", 1024), ("riscv", 1024)];
@@ -81,38 +81,38 @@ trait Loader {
 
     fn fallback(&self) -> Fallback;
 
-    fn trial(&self, request: &trial::Request) -> Result<Trial, String>;
+    fn trial(&self, request: &trial::TrialRequest) -> Result<Trial, String>;
 }
 
-fn load<'a>(host: Host<'a>, found: Found<'a>) -> Result<Box<dyn Loader + 'a>, String> {
+fn load<'a>(host: HostFiles<'a>, found: DetectedLoader<'a>) -> Result<Box<dyn Loader + 'a>, String> {
     Ok(match found {
-        Found::Grub(config) => Box::new(grub::Grub::load(host, config)?),
-        Found::Zipl(config) => Box::new(zipl::Zipl::load(host, config)?),
-        Found::SystemdBoot => Box::new(systemd_boot::SystemdBoot::load(host)?),
+        DetectedLoader::Grub(config) => Box::new(grub::Grub::load(host, config)?),
+        DetectedLoader::Zipl(config) => Box::new(zipl::Zipl::load(host, config)?),
+        DetectedLoader::SystemdBoot => Box::new(systemd_boot::SystemdBoot::load(host)?),
     })
 }
 
 /// The loader that really boots a host.
 pub struct Boot<'a> {
-    host: Host<'a>,
-    found: Found<'a>,
+    host: HostFiles<'a>,
+    found: DetectedLoader<'a>,
     loader: Box<dyn Loader + 'a>,
 }
 
 impl<'a> Boot<'a> {
     /// The error is a reason to block with: none, ambiguous, unreadable, or recognised and not supported.
     pub fn detect(snapshot: &'a Snapshot) -> Result<Self, String> {
-        let host = Host::new(snapshot);
+        let host = HostFiles::new(snapshot);
         let found = detect::detect(host).map_err(|refusal| refusal.why)?;
         Ok(Self { host, found, loader: load(host, found)? })
     }
 
     /// The `bootloader` fact. Also names loaders that are recognised and not supported.
     pub fn name_of(snapshot: &Snapshot) -> Option<&'static str> {
-        match detect::detect(Host::new(snapshot)) {
-            Ok(Found::Grub(_)) => Some("grub"),
-            Ok(Found::Zipl(_)) => Some("zipl"),
-            Ok(Found::SystemdBoot) => Some("systemd-boot"),
+        match detect::detect(HostFiles::new(snapshot)) {
+            Ok(DetectedLoader::Grub(_)) => Some("grub"),
+            Ok(DetectedLoader::Zipl(_)) => Some("zipl"),
+            Ok(DetectedLoader::SystemdBoot) => Some("systemd-boot"),
             Err(refusal) => refusal.name,
         }
     }
@@ -134,8 +134,9 @@ impl<'a> Boot<'a> {
         let is_stale = !edits.iter().all(|edit| edit.holds_in(&current.cmdline));
         let refresh = self.loader.refresh().filter(|_| is_stale || !files.is_empty());
 
-        let reloaded =
-            (!files.is_empty()).then(|| load(Host { edits: &files, ..self.host }, self.found)).transpose()?;
+        let reloaded = (!files.is_empty())
+            .then(|| load(HostFiles { edits: &files, ..self.host }, self.found))
+            .transpose()?;
         let after = reloaded.as_deref().unwrap_or(&*self.loader);
         let result = if refresh.is_some() { after.refreshed()? } else { Some(after.next_boot()?) };
         let result = result.unwrap_or_else(|| {
@@ -190,7 +191,7 @@ impl<'a> Boot<'a> {
         if let Fallback::None(why) = self.fallback() {
             return Err(why);
         }
-        let request = trial::Request::new(cmdline, marker, limit)?;
+        let request = trial::TrialRequest::new(cmdline, marker, limit)?;
         let longest = request.rebooting_on_failure(self.host).0;
         self.check_length(&longest, "initrd=/ ".len() + trial::RESCUE_IMAGE.len())
             .map_err(|why| format!("in a trial boot, {why}"))?;

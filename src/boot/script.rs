@@ -13,7 +13,7 @@ pub enum Dialect {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum PieceKind {
     Word,
     /// A line break or `;`.
     End,
@@ -22,7 +22,7 @@ pub enum Kind {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Piece<'a> {
-    pub kind: Kind,
+    pub kind: PieceKind,
     pub text: &'a str,
     pub start: usize,
 }
@@ -39,10 +39,10 @@ pub fn pieces(text: &str, dialect: Dialect) -> Vec<Piece<'_>> {
         let (kind, length) = match rest.as_bytes() {
             [b' ' | b'\t' | b'\r', ..] => (None, 1),
             [b'\\', b'\n', ..] => (None, 2),
-            [b'\n' | b';', ..] => (Some(Kind::End), 1),
-            [b'#', ..] => (Some(Kind::Comment), rest.find('\n').unwrap_or(rest.len())),
-            [b'{' | b'}', ..] => (Some(Kind::Word), 1),
-            bytes => (Some(Kind::Word), word_length(bytes, dialect)),
+            [b'\n' | b';', ..] => (Some(PieceKind::End), 1),
+            [b'#', ..] => (Some(PieceKind::Comment), rest.find('\n').unwrap_or(rest.len())),
+            [b'{' | b'}', ..] => (Some(PieceKind::Word), 1),
+            bytes => (Some(PieceKind::Word), word_length(bytes, dialect)),
         };
         pieces.extend(kind.map(|kind| Piece { kind, text: &rest[..length], start }));
         start += length;
@@ -142,7 +142,7 @@ fn variable(chars: &mut Peekable<Chars>, dialect: Dialect, lookup: Lookup) -> Op
 
 /// What the kernel gets from the arguments of GRUB's `linux` command.
 pub fn kernel_arguments(text: &str, lookup: Lookup) -> Cmdline {
-    let words = pieces(text, Dialect::Grub).into_iter().take_while(|piece| piece.kind == Kind::Word);
+    let words = pieces(text, Dialect::Grub).into_iter().take_while(|piece| piece.kind == PieceKind::Word);
     let tokens = words.flat_map(|word| fields(word.text, lookup)).map(|field| Token::of_word(&field));
     Cmdline::parse(&tokens.collect::<Cmdline>().to_string())
 }

@@ -2,10 +2,10 @@
 
 use std::cmp::Ordering;
 
-use super::bls::{self, Entry, compare_versions};
-use super::host::{Host, directory};
+use super::bls::{self, BlsEntry, compare_versions};
+use super::host::{HostFiles, directory};
 use super::line::Syntax;
-use super::trial::{self, RESCUE_IMAGE, Request};
+use super::trial::{self, RESCUE_IMAGE, TrialRequest};
 use super::{Cmdline, Edit, Fallback, Loader, OriginalLines, Stored, Trial};
 use crate::base::glob;
 use crate::script::step::{FileEdit, TrialStep};
@@ -17,13 +17,13 @@ pub const PARTITIONS: [&str; 3] = ["/efi", "/boot/efi", "/boot"];
 const TRIAL_ID: &str = "a-kerntune-trial.conf";
 
 pub struct SystemdBoot<'a> {
-    host: Host<'a>,
-    entries: Vec<Entry<'a>>,
-    default: Entry<'a>,
+    host: HostFiles<'a>,
+    entries: Vec<BlsEntry<'a>>,
+    default: BlsEntry<'a>,
 }
 
 /// The name without its boot counter, and whether that has run out.
-fn counted<'a>(entry: &Entry<'a>) -> (&'a str, bool) {
+fn counted<'a>(entry: &BlsEntry<'a>) -> (&'a str, bool) {
     let is_counter = |text: &str| !text.is_empty() && text.chars().all(|c| c.is_ascii_digit() || c == '-');
     match entry.name().rsplit_once('+').filter(|(_, counter)| is_counter(counter)) {
         Some((name, counter)) => {
@@ -34,8 +34,8 @@ fn counted<'a>(entry: &Entry<'a>) -> (&'a str, bool) {
 }
 
 /// The Boot Loader Specification's order: the first is the default.
-fn menu_order(one: &Entry, other: &Entry) -> Ordering {
-    let rank = |entry: &Entry| (counted(entry).1, entry.value("sort-key").is_none());
+fn menu_order(one: &BlsEntry, other: &BlsEntry) -> Ordering {
+    let rank = |entry: &BlsEntry| (counted(entry).1, entry.value("sort-key").is_none());
     let by_keys = || match (one.value("sort-key"), other.value("sort-key")) {
         (Some(left), Some(right)) => {
             (left, one.value("machine-id")).cmp(&(right, other.value("machine-id"))).then_with(|| {
@@ -53,21 +53,22 @@ fn menu_order(one: &Entry, other: &Entry) -> Ordering {
         .then_with(|| compare_versions(counted(other).0, counted(one).0))
 }
 
-fn cmdline(entry: &Entry) -> Cmdline {
+fn cmdline(entry: &BlsEntry) -> Cmdline {
     Cmdline::parse(&entry.options())
 }
 
 impl<'a> SystemdBoot<'a> {
-    pub fn load(host: Host<'a>) -> Result<Self, String> {
-        let (mut entries, mut images, mut configured) = (Vec::<Entry>::new(), vec![], None);
+    pub fn load(host: HostFiles<'a>) -> Result<Self, String> {
+        let (mut entries, mut images, mut configured) = (Vec::<BlsEntry>::new(), vec![], None);
         for partition in PARTITIONS {
-            let found = Entry::all(host, &format!("{partition}/loader/entries/*.conf"))?;
+            let found = BlsEntry::all(host, &format!("{partition}/loader/entries/*.conf"))?;
             // One partition may be mounted in two of these places.
-            let is_new = |entry: &Entry| entries.iter().all(|known| known.name() != entry.name());
+            let is_new = |entry: &BlsEntry| entries.iter().all(|known| known.name() != entry.name());
             entries.extend(found.into_iter().filter(is_new).collect::<Vec<_>>());
             images.extend(host.snapshot.paths(&format!("{partition}/EFI/Linux/*.efi"))?);
             let settings = host.read(&format!("{partition}/loader/loader.conf"))?;
-            configured = configured.or(settings.and_then(|text| Entry { path: "", text }.value("default")));
+            configured =
+                configured.or(settings.and_then(|text| BlsEntry { path: "", text }.value("default")));
         }
         entries.sort_by(menu_order);
         let choices = [host.efi_variable("LoaderEntryDefault"), configured].into_iter().flatten();
@@ -140,7 +141,7 @@ impl Loader for SystemdBoot<'_> {
         }
     }
 
-    fn trial(&self, request: &Request) -> Result<Trial, String> {
+    fn trial(&self, request: &TrialRequest) -> Result<Trial, String> {
         let (cmdline, mut steps) = request.rebooting_on_failure(self.host);
         let entries = directory(self.default.path);
         let mut text = String::from("# Written by kerntune for one trial boot.\ntitle kerntune trial\n");
@@ -153,7 +154,7 @@ impl Loader for SystemdBoot<'_> {
         }
         text += &format!("options {cmdline}\n");
         let mut files = Vec::from_iter(self.host.change(&format!("{entries}/{TRIAL_ID}"), Some(text))?);
-        if SystemdBoot::load(Host { edits: &files, ..self.host })?.default.path != self.default.path {
+        if SystemdBoot::load(HostFiles { edits: &files, ..self.host })?.default.path != self.default.path {
             return Err("a trial entry would become systemd-boot's default: name the default with `bootctl set-default`".into());
         }
         files.extend(bls::template_for_trial(self.host, &self.default.options())?);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::host::Host;
+use super::host::HostFiles;
 use super::{Cmdline, TRIAL_KEY, Token};
 use crate::script::step::{BootRefresh, FileEdit, TrialStep};
 
@@ -35,13 +35,13 @@ pub struct Trial {
     pub steps: Vec<TrialStep>,
 }
 
-pub struct Request {
+pub struct TrialRequest {
     /// Ends with the marker.
     pub cmdline: Cmdline,
     limit: Duration,
 }
 
-impl Request {
+impl TrialRequest {
     pub fn new(cmdline: &Cmdline, marker: &str, limit: Duration) -> Result<Self, String> {
         let is_plain = marker.chars().all(|c| c.is_ascii_alphanumeric() || "=._-:+".contains(c));
         let (marker, mut cmdline) = (Token::new(marker), cmdline.clone());
@@ -53,7 +53,7 @@ impl Request {
     }
 
     /// The line with what turns a panic or an initramfs shell into a reboot, and the step that ends that.
-    pub fn rebooting_on_failure(&self, host: Host) -> (Cmdline, Vec<TrialStep>) {
+    pub fn rebooting_on_failure(&self, host: HostFiles) -> (Cmdline, Vec<TrialStep>) {
         let (mut cmdline, mut steps) = (self.cmdline.clone(), vec![]);
         // initramfs-tools obeys panic= too.
         if cmdline.last("panic").and_then(|seconds| seconds.parse::<i32>().ok()).unwrap_or(0) == 0 {
@@ -76,7 +76,7 @@ impl Request {
 }
 
 /// The fall-back of a loader that forgets the trial by itself.
-pub fn reach(host: Host, has_initrd: bool) -> Fallback {
+pub fn reach(host: HostFiles, has_initrd: bool) -> Fallback {
     if !has_initrd || host.has(INITRAMFS_TOOLS) || host.has(DRACUT) {
         return Fallback::Full;
     }

@@ -8,9 +8,9 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::execute::{RunArgs, Subject, execute};
+use super::execute::{RunArgs, RunDescription, execute};
 use super::hosts::HostArgs;
-use super::{Exit, Outcome, plan, print, show};
+use super::{CommandResult, Exit, plan, print, show};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::yaml::Var;
 use crate::cli::files::{git, load_playbook};
@@ -21,7 +21,7 @@ use crate::inventory::{Inventory, Vars, parse_vars};
 use crate::plan::records::journal::RunKind;
 use crate::plan::{Goal, Operation};
 use crate::playbook::desired::Desired;
-use crate::playbook::{Bound, Playbook, Scope};
+use crate::playbook::{PerHost, Playbook, Scope};
 use crate::report::{self, json};
 
 /// Goes up with any change to what is said here or in `Relay`, or to how the plugin starts us.
@@ -41,17 +41,17 @@ pub struct Args {
 }
 
 #[derive(Deserialize)]
-struct Task {
+struct AnsibleTask {
     host: String,
     /// Each group of the play's inventory, with all its hosts.
     groups: IndexMap<String, Vec<String>>,
-    playbook: Source,
+    playbook: PlaybookSource,
     check: bool,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Source {
+enum PlaybookSource {
     Path(PathBuf),
     Text(String),
 }
@@ -64,7 +64,7 @@ struct VariablesReply {
     unspelled: Vec<String>,
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(args: Args) -> CommandResult {
     if args.protocol != PROTOCOL {
         let message =
             format!("the collection speaks protocol {}, and this kerntune {PROTOCOL}", args.protocol);
@@ -72,25 +72,25 @@ pub fn run(args: Args) -> Outcome {
     }
     let relay = Relay::on_stdin()
         .map_err(|_| Diagnostic::error("this command is for the kerntune.core collection to run"))?;
-    let task: Task = relay.ask(&json!({"ask": "task"})).map_err(Diagnostic::error)?;
+    let task: AnsibleTask = relay.ask(&json!({"ask": "task"})).map_err(Diagnostic::error)?;
     let playbook = task.playbook.load()?;
-    let mut variables = Variables::default();
+    let mut variables = PlayVariables::default();
     while variables.fetch(&relay, playbook.variables_read(&variables.values))? {}
     let rollout = playbook.rollout(&variables.values)?;
     variables.fetch(&relay, rollout.per.iter().map(|(name, _)| name.as_str()))?;
 
     let site = args.hosts.with_inventory(task.inventory(), variables.values.clone())?;
-    let bound = playbook.bind(&site.inventory, &site.extra)?;
-    let host = site.inventory.host(&task.host).filter(|host| bound.hosts().contains(&host.name));
+    let per_host = playbook.bind(&site.inventory, &site.extra)?;
+    let host = site.inventory.host(&task.host).filter(|host| per_host.hosts().contains(&host.name));
     let access = Access::Live(Box::new(Target::relayed(relay, site.args.timeout)));
     let machines = Vec::from_iter(host.map(|host| Machine { host, access }));
 
     let purpose = if task.check { Purpose::Show } else { Purpose::Apply };
     let mut planned = plan_fleet(&site.engine, &machines, purpose, |machine, reader, diagnostics| {
-        let facts = reader.facts(&bound.facts_used(&machine.host, &site.extra))?;
+        let facts = reader.facts(&per_host.facts_used(&machine.host, &site.extra))?;
         let scope = Scope { host: &machine.host, extra: &site.extra, facts: &facts };
-        let desired = bound.desired(scope, diagnostics);
-        diagnostics.0.extend(variables.ambiguities(&bound, scope, &desired));
+        let desired = per_host.desired(scope, diagnostics);
+        diagnostics.0.extend(variables.ambiguities(&per_host, scope, &desired));
         let hooks = Hooks::render(&rollout, playbook.vars(), scope, diagnostics);
         Ok(HostRequest {
             goal: Goal { operation: Operation::Converge(desired), may_reboot: false },
@@ -104,13 +104,14 @@ pub fn run(args: Args) -> Outcome {
         print(&json(&report::plan::Report::new(playbook.name(), hosts, waves)))?;
         return Ok(Exit::Success);
     }
-    let commit = if let Source::Path(path) = &task.playbook { git::commit_of(path) } else { None };
+    let commit = if let PlaybookSource::Path(path) = &task.playbook { git::commit_of(path) } else { None };
     let name = playbook.name().to_owned();
-    let subject = Subject { kind: RunKind::Apply, title: name.clone(), playbook: Some(name), commit };
-    execute(&site, &machines, planned, &rollout, subject, &args.run)
+    let description =
+        RunDescription { kind: RunKind::Apply, title: name.clone(), playbook: Some(name), commit };
+    execute(&site, &machines, planned, &rollout, description, &args.run)
 }
 
-impl Task {
+impl AnsibleTask {
     fn inventory(&self) -> Inventory {
         let mut inventory = Inventory::default();
         for (group, hosts) in &self.groups {
@@ -123,7 +124,7 @@ impl Task {
     }
 }
 
-impl Source {
+impl PlaybookSource {
     fn load(&self) -> Result<Playbook, Diagnostics> {
         let mut diagnostics = Diagnostics::default();
         let playbook = match self {
@@ -138,13 +139,13 @@ impl Source {
 
 /// The play's variables. Only those that the playbook names are asked for: others may be secret, or broken.
 #[derive(Default)]
-struct Variables {
+struct PlayVariables {
     values: Vars,
     asked: BTreeSet<String>,
     unspelled: Vec<String>,
 }
 
-impl Variables {
+impl PlayVariables {
     /// False if all the names had been asked for before.
     fn fetch<'n>(
         &mut self,
@@ -163,11 +164,11 @@ impl Variables {
     }
 
     /// A boolean's lost spelling matters only if another spelling would give the host other settings.
-    fn ambiguities(&self, bound: &Bound, scope: Scope, desired: &Desired) -> Vec<Diagnostic> {
+    fn ambiguities(&self, per_host: &PerHost, scope: Scope, desired: &Desired) -> Vec<Diagnostic> {
         let matters = |name: &&String| {
             let mut extra = self.values.clone();
             extra.entry((*name).clone()).and_modify(|var| *var = respelled(var));
-            bound.desired(Scope { extra: &extra, ..scope }, &mut Diagnostics::default()) != *desired
+            per_host.desired(Scope { extra: &extra, ..scope }, &mut Diagnostics::default()) != *desired
         };
         let error = |name| {
             Diagnostic::error(format!("Ansible made a boolean of `{name}`, and the playbook uses it as text"))

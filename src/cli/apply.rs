@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::execute::{RunArgs, Subject, execute};
+use super::execute::{RunArgs, RunDescription, execute};
 use super::hosts::HostArgs;
-use super::{Outcome, plan};
+use super::{CommandResult, plan};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::cli::files::{git, load_playbook, playbook_dir, read_text};
 use crate::engine::planning::{HostRequest, Purpose, plan_fleet};
@@ -29,7 +29,7 @@ pub struct Args {
     hosts: HostArgs,
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(args: Args) -> CommandResult {
     args.hosts.refuse_snapshots("apply")?;
     // A pipe can be read only once, and is then a playbook.
     let text = args.playbook.is_file().then(|| read_text(&args.playbook).ok()).flatten();
@@ -38,21 +38,21 @@ pub fn run(args: Args) -> Outcome {
         return apply_saved(&saved, &args.run, args.hosts);
     }
     let (playbook, site) = plan::open(&args.playbook, args.hosts)?;
-    let (bound, rollout) = (playbook.bind(&site.inventory, &site.extra)?, playbook.rollout(&site.extra)?);
-    let machines = site.machines(bound.hosts().to_vec())?;
-    let planned = plan::plan_playbook(&site, &machines, &bound, &rollout, args.run.reboot, Purpose::Apply);
+    let (per_host, rollout) = (playbook.bind(&site.inventory, &site.extra)?, playbook.rollout(&site.extra)?);
+    let machines = site.machines(per_host.hosts().to_vec())?;
+    let planned = plan::plan_playbook(&site, &machines, &per_host, &rollout, args.run.reboot, Purpose::Apply);
     let commit =
         planned.iter().any(|host| host.job.is_some()).then(|| git::commit_of(&args.playbook)).flatten();
-    let subject = Subject {
+    let description = RunDescription {
         kind: RunKind::Apply,
         title: playbook.name().into(),
         playbook: Some(playbook.name().into()),
         commit,
     };
-    execute(&site, &machines, planned, &rollout, subject, &args.run)
+    execute(&site, &machines, planned, &rollout, description, &args.run)
 }
 
-fn apply_saved(saved: &SavedPlan, run: &RunArgs, mut hosts: HostArgs) -> Outcome {
+fn apply_saved(saved: &SavedPlan, run: &RunArgs, mut hosts: HostArgs) -> CommandResult {
     if saved.reboot && !run.reboot {
         let refusal =
             Diagnostic::error("this plan tries a new command line before it keeps it, which takes a reboot");
@@ -107,8 +107,8 @@ fn apply_saved(saved: &SavedPlan, run: &RunArgs, mut hosts: HostArgs) -> Outcome
         Ok(HostRequest { goal, hooks, fingerprint: Some(fingerprint.clone()) })
     });
     let (title, commit) = (saved.playbook.clone(), saved.commit.clone());
-    let subject = Subject { kind: RunKind::Apply, playbook: Some(title.clone()), title, commit };
-    execute(&site, &machines, planned, &saved.rollout, subject, run)
+    let description = RunDescription { kind: RunKind::Apply, playbook: Some(title.clone()), title, commit };
+    execute(&site, &machines, planned, &saved.rollout, description, run)
 }
 
 /// If the playbook is gone, a hook that needs one of these says so itself.

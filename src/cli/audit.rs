@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use super::hosts::{HostArgs, Site};
-use super::{Exit, Outcome, ReportFormat, print};
+use super::{CommandResult, Exit, ReportFormat, print};
 use crate::analysis::audit::{self, Catalog, Check};
 use crate::base::diagnostic::Diagnostics;
 use crate::cli::files;
 use crate::engine::{HostReader, Machine, ReadError};
-use crate::report::audit::{Collector, Report, Status};
+use crate::report::audit::{AuditStatus, Collector, Report};
 use crate::report::plan::platform;
 use crate::report::{audit_text, html, json, markdown};
 
@@ -33,7 +33,7 @@ pub struct Args {
     hosts: HostArgs,
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(args: Args) -> CommandResult {
     let mut diagnostics = Diagnostics::default();
     let mut entries = audit::builtin()?;
     entries.extend(files::catalog::load(&args.catalog, &mut diagnostics));
@@ -48,8 +48,8 @@ pub fn run(args: Args) -> Outcome {
         let name = &machine.host.name;
         match checks {
             Ok((platform, checks)) => collector.add(name, platform, site.snapshot_note(name), checks),
-            Err(ReadError::Blocked(why)) => collector.add_unread(name, Status::Blocked, &why),
-            Err(ReadError::Unreachable(why)) => collector.add_unread(name, Status::Unreachable, &why),
+            Err(ReadError::Blocked(why)) => collector.add_unread(name, AuditStatus::Blocked, &why),
+            Err(ReadError::Unreachable(why)) => collector.add_unread(name, AuditStatus::Unreachable, &why),
         }
     }
     let report = collector.finish();

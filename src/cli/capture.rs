@@ -1,7 +1,7 @@
 //! `kerntune capture`: prints a playbook of a host's tuning.
 
 use super::hosts::HostArgs;
-use super::{Exit, Outcome, diff, print, show};
+use super::{CommandResult, Exit, diff, print, show};
 use crate::analysis::diff::capture::capture;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 
@@ -18,7 +18,7 @@ pub struct Args {
     hosts: HostArgs,
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(args: Args) -> CommandResult {
     let names: Vec<_> = [&args.host].into_iter().chain(&args.against).collect();
     let (site, machines) = diff::open(args.hosts, &names)?;
     let snapshots = match diff::read(&site, &machines) {

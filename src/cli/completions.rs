@@ -1,6 +1,6 @@
 //! `kerntune completions`: prints a shell's completion script.
 
-use super::{Exit, Outcome, help, print};
+use super::{CommandResult, Exit, help, print};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -8,7 +8,7 @@ pub struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(args: Args) -> CommandResult {
     let mut script = vec![];
     clap_complete::generate(args.shell, &mut help::public_commands(), "kerntune", &mut script);
     print(&String::from_utf8_lossy(&script))?;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use super::hosts::{HostArgs, Site};
-use super::{Exit, Format, Outcome, print, show};
+use super::{CommandResult, Exit, Format, print, show};
 use crate::analysis::audit::{self, Catalog};
 use crate::analysis::diff::{Profile, State, differences, outliers};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
@@ -42,7 +42,7 @@ pub struct Args {
     hosts: HostArgs,
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(args: Args) -> CommandResult {
     let (Some(a), Some(b)) = (&args.a, &args.b) else { return find_outliers(args) };
     let (site, machines) = open(args.hosts.clone(), &[a, b])?;
     let entries = audit::builtin()?;
@@ -52,10 +52,10 @@ pub fn run(args: Args) -> Outcome {
         Err(exit) => return Ok(exit),
     };
     let profiles = [0, 1].map(|side| Profile::of(&snapshots[side]));
-    let variants = [(a, &profiles[0]), (b, &profiles[1])]
+    let sides = [(a, &profiles[0]), (b, &profiles[1])]
         .map(|(name, profile)| Side { name: name.clone(), description: profile.description.clone() });
     let checks = [0, 1].map(|side| catalog.check(&machines[side].host, &snapshots[side]));
-    let report = Report::new(variants, checks, differences(&profiles[0], &profiles[1]));
+    let report = Report::new(sides, checks, differences(&profiles[0], &profiles[1]));
     print(&match args.format {
         Format::Text => report.render(site.view()),
         Format::Json => json(&report),
@@ -70,12 +70,12 @@ pub fn run(args: Args) -> Outcome {
     })
 }
 
-fn find_outliers(args: Args) -> Outcome {
+fn find_outliers(args: Args) -> CommandResult {
     let site = args.hosts.open(None, Diagnostics::default())?;
     let machines = site.select(args.a.as_deref().unwrap_or("all"))?;
     let pool = Mutex::new(BTreeSet::new());
     let read = site.engine.read_all(&machines, |machine| {
-        let mut profile = Profile::of(&survey(&site, machine)?);
+        let mut profile = Profile::of(&full_snapshot(&site, machine)?);
         profile.share(&mut pool.lock().unwrap_or_else(PoisonError::into_inner));
         Ok(profile)
     });
@@ -134,7 +134,7 @@ fn one_host(site: &Site, name: &str) -> Result<Machine, Diagnostics> {
     }
 }
 
-fn survey(site: &Site, machine: &Machine) -> Result<Snapshot, ReadError> {
+fn full_snapshot(site: &Site, machine: &Machine) -> Result<Snapshot, ReadError> {
     let mut reader = HostReader::open(&site.engine, machine)?;
     reader.survey()?;
     // What the host's ledger names, which a plan on this snapshot reads.
@@ -147,7 +147,7 @@ pub fn read(site: &Site, machines: &[Machine]) -> Result<Vec<Snapshot>, Exit> {
     let mut snapshots = vec![];
     let mut exit = None;
     for (machine, result) in
-        machines.iter().zip(site.engine.read_all(machines, |machine| survey(site, machine)))
+        machines.iter().zip(site.engine.read_all(machines, |machine| full_snapshot(site, machine)))
     {
         match result {
             Ok(snapshot) => snapshots.push(snapshot),

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::hosts::Site;
-use super::{Exit, Format, Outcome, plan, print};
+use super::{CommandResult, Exit, Format, plan, print};
 use crate::base::diagnostic::Diagnostic;
 use crate::engine::planning::Planned;
 use crate::engine::rollout::{Approved, roll_out};
@@ -31,7 +31,7 @@ pub struct RunArgs {
 }
 
 /// What a run is of.
-pub struct Subject {
+pub struct RunDescription {
     pub kind: RunKind,
     pub title: String,
     pub playbook: Option<String>,
@@ -43,9 +43,9 @@ pub fn execute<'s>(
     machines: &[Machine],
     mut planned: Vec<Planned<'s>>,
     rollout: &Rollout,
-    subject: Subject,
+    description: RunDescription,
     args: &RunArgs,
-) -> Outcome {
+) -> CommandResult {
     let waves = plan::check(site, machines, &mut planned, rollout)?;
     let (mut reports, mut approved) = (vec![], vec![]);
     for Planned { report, approved: plan, candidate, job, .. } in planned {
@@ -56,7 +56,7 @@ pub fn execute<'s>(
         }));
         reports.push(report);
     }
-    let report = report::plan::Report::new(&subject.title, reports, waves);
+    let report = report::plan::Report::new(&description.title, reports, waves);
     let text = plan_text::render(&report, site.view());
     let asks = !args.yes && !approved.is_empty();
     match args.format {
@@ -65,7 +65,7 @@ pub fn execute<'s>(
         Format::Json => {}
     }
     if asks {
-        let verb = if subject.kind == RunKind::Rollback { "Roll back" } else { "Change" };
+        let verb = if description.kind == RunKind::Rollback { "Roll back" } else { "Change" };
         let reboots = report
             .hosts
             .iter()
@@ -75,7 +75,7 @@ pub fn execute<'s>(
         confirm(&format!("{verb} {}{rebooting}?", count(approved.len(), "host")))?;
     }
 
-    let stamp = (!approved.is_empty()).then(|| stamp(subject));
+    let stamp = (!approved.is_empty()).then(|| stamp(description));
     let mut ended = std::collections::BTreeMap::new();
     if let Some(stamp) = &stamp {
         catch_interrupts(&site.engine);
@@ -127,7 +127,7 @@ pub fn catch_interrupts(engine: &Engine) {
     });
 }
 
-pub fn stamp(Subject { kind, playbook, commit, .. }: Subject) -> Stamp {
+pub fn stamp(RunDescription { kind, playbook, commit, .. }: RunDescription) -> Stamp {
     let started = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
     let digits: String = started.chars().filter(char::is_ascii_digit).collect();
     let (date, time) = digits.split_at(8);

@@ -5,11 +5,11 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::hosts::HostArgs;
-use super::{Format, Outcome, print};
+use super::{CommandResult, Format, print};
 use crate::base::diagnostic::Diagnostics;
 use crate::engine::HostReader;
 use crate::facts::{Facts, FactsUsed};
-use crate::report::style::{BAD, BOLD, DIM, PLAIN, Table, paint, paragraph};
+use crate::report::style::{BAD, BOLD, DIM, PLAIN, TextTable, paint, paragraph};
 use crate::report::{FORMAT, json};
 
 #[derive(clap::Args)]
@@ -41,7 +41,7 @@ struct HostFacts {
     facts: Option<Facts>,
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(args: Args) -> CommandResult {
     let site = args.hosts.open(None, Diagnostics::default())?;
     let machines = site.select(&args.pattern)?;
     let read = site.engine.read_all(&machines, |machine| {
@@ -78,7 +78,7 @@ fn render(host: &HostFacts, width: usize) -> String {
             value => lines.push([name.clone(), words(value)]),
         }
     }
-    let table = Table::fitting(&lines);
+    let table = TextTable::fitting(&lines);
     let error = host.error.iter().map(|error| paragraph(BAD, 2, error, width));
     [paint(BOLD, &host.name) + "\n"]
         .into_iter()

@@ -1,7 +1,7 @@
 //! `kerntune history`: lists the runs on each host.
 
 use super::hosts::HostArgs;
-use super::{Format, Outcome, print};
+use super::{CommandResult, Format, print};
 use crate::base::diagnostic::Diagnostics;
 use crate::engine::{HostReader, ReadError};
 use crate::plan::records::journal::History;
@@ -21,7 +21,7 @@ pub struct Args {
     hosts: HostArgs,
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(args: Args) -> CommandResult {
     args.hosts.refuse_snapshots("history")?;
     let site = args.hosts.open(None, Diagnostics::default())?;
     let machines = site.select(&args.pattern)?;

@@ -9,7 +9,7 @@ use super::selection::InventoryArgs;
 use super::{Exit, show};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::snapshot_files;
-use crate::engine::transport::{Choice, Options, Target};
+use crate::engine::transport::{Options, Target, TransportChoice};
 use crate::engine::{Access, Engine, Machine, ReadError};
 use crate::inventory::{Inventory, Vars};
 use crate::playbook::variable;
@@ -52,7 +52,7 @@ pub struct HostArgs {
 
     /// `auto` takes ssh2 unless a host's settings need the ssh program
     #[arg(long, value_enum, default_value_t)]
-    pub transport: Choice,
+    pub transport: TransportChoice,
 
     /// How many hosts to work on at once
     #[arg(short, long, value_name = "N", default_value_t = 64, value_parser = clap::value_parser!(u16).range(1..))]

@@ -3,18 +3,18 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::{Exit, Outcome, print, show};
+use super::{CommandResult, Exit, print, show};
 use crate::cli::files::read_playbook;
 use crate::playbook::import_tuned;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
-    source: Source,
+    source: ImportSource,
 }
 
 #[derive(clap::Subcommand)]
-enum Source {
+enum ImportSource {
     /// Print a TuneD profile as a playbook. Runs no script, and lists what it leaves out on stderr
     Tuned {
         /// The directory that holds the profile's tuned.conf, or that file
@@ -30,8 +30,8 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("write NAME=VALUE")
 }
 
-pub fn run(args: Args) -> Outcome {
-    let Source::Tuned { profile_dir, extra_vars } = args.source;
+pub fn run(args: Args) -> CommandResult {
+    let ImportSource::Tuned { profile_dir, extra_vars } = args.source;
     let file = if profile_dir.is_file() { profile_dir } else { profile_dir.join("tuned.conf") };
     let read = |path: &Path| match path.metadata() {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::selection::InventoryArgs;
-use super::{Exit, Outcome, print, show};
+use super::{CommandResult, Exit, print, show};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, printable};
 use crate::inventory::{Inventory, Secrets, Vars};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    view: View,
+    query: InventoryQuery,
 
     #[command(flatten)]
     selection: InventoryArgs,
@@ -28,7 +28,7 @@ pub struct Args {
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
-struct View {
+struct InventoryQuery {
     /// Print all groups, hosts and variables, as `ansible-inventory --list` does
     #[arg(long)]
     list: bool,
@@ -42,13 +42,13 @@ struct View {
     list_hosts: Option<String>,
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(args: Args) -> CommandResult {
     let (inventory, extra) = load(&args)?;
     let secrets = if args.show_secrets { Secrets::Show } else { Secrets::Mask };
     let select = |pattern: &str| args.selection.limit(&inventory, inventory.select(pattern)?);
-    let text = if let Some(pattern) = &args.view.list_hosts {
+    let text = if let Some(pattern) = &args.query.list_hosts {
         select(pattern)?.iter().map(|host| printable(host) + "\n").collect()
-    } else if let Some(pattern) = &args.view.host {
+    } else if let Some(pattern) = &args.query.host {
         match &inventory.select(pattern)?[..] {
             [host] => format!("{:#}\n", Value::Object(inventory.listed_vars(host, &extra, secrets))),
             hosts => {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::selection::InventoryArgs;
-use super::{Exit, Outcome, print, show};
+use super::{CommandResult, Exit, print, show};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::cli::files::load_playbook;
 use crate::playbook::kernel_build::{Build, UBUNTU_ARCHES, ubuntu_annotations};
@@ -17,8 +17,8 @@ pub struct Args {
     playbook: PathBuf,
 
     /// What the build takes
-    #[arg(long, value_enum, default_value_t = Format::Fragment)]
-    format: Format,
+    #[arg(long, value_enum, default_value_t = BuildFormat::Fragment)]
+    format: BuildFormat,
 
     /// The kernel's architecture, as `uname -m` prints it; sets facts.arch
     #[arg(long, value_parser = uname_arch)]
@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum BuildFormat {
     /// For the kernel's scripts/kconfig/merge_config.sh
     Fragment,
     /// For debian.master/config/annotations; without --arch, for each of Ubuntu's architectures
@@ -47,15 +47,15 @@ fn uname_arch(text: &str) -> Result<String, String> {
     }
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(args: Args) -> CommandResult {
     let extra = InventoryArgs { extra_vars: args.extra_vars, ..InventoryArgs::default() }.extra()?;
     let mut diagnostics = Diagnostics::default();
     let Some(playbook) = load_playbook(&args.playbook, &mut diagnostics) else { return Err(diagnostics) };
     let only = args.arch.as_deref();
     let mut desired = |arch| playbook.without_host(arch, &extra, "kconfig", &mut diagnostics);
     let text = match args.format {
-        Format::Fragment => Build::of(&desired(only), &mut diagnostics).fragment(),
-        Format::Ubuntu => {
+        BuildFormat::Fragment => Build::of(&desired(only), &mut diagnostics).fragment(),
+        BuildFormat::Ubuntu => {
             let arches = UBUNTU_ARCHES.iter().filter(|(uname, _)| only.is_none_or(|only| only == *uname));
             let each: Vec<_> = arches.map(|(uname, debian)| (*debian, desired(Some(uname)))).collect();
             if let Some(arch) = only.filter(|_| each.is_empty()) {

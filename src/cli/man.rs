@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
 
-use super::{Exit, Outcome, help};
+use super::{CommandResult, Exit, help};
 use crate::base::diagnostic::Diagnostic;
 
 const EXIT_CODES: [(Exit, &str); 5] = [
@@ -24,7 +24,7 @@ pub struct Args {
     directory: PathBuf,
 }
 
-pub fn run(Args { directory }: Args) -> Outcome {
+pub fn run(Args { directory }: Args) -> CommandResult {
     let mut command = help::public_commands().disable_help_subcommand(true);
     command.build();
     std::fs::create_dir_all(&directory)

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 
 use super::execute::{self, catch_interrupts, confirm};
 use super::hosts::{HostArgs, Site};
-use super::{Format, Outcome, plan, print, show};
-use crate::analysis::measure::Verdict;
+use super::{CommandResult, Format, plan, print, show};
+use crate::analysis::measure::BenchmarkVerdict;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::cli::files::git;
 use crate::engine::measure::{self, Method, Subject, read_variants, untouched};
 use crate::engine::{Command, Event, Hooks, HostReader, Machine};
 use crate::plan::records::journal::{RunKind, Stamp};
-use crate::playbook::{Bound, Scope};
+use crate::playbook::{PerHost, Scope};
 use crate::report::measure::{HostMeasure, Report, preview};
 use crate::report::run::Outcome as Ending;
 use crate::report::{FORMAT, count, json};
@@ -41,21 +41,21 @@ pub struct Args {
     hosts: HostArgs,
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(args: Args) -> CommandResult {
     args.hosts.refuse_snapshots("measure")?;
     let (playbook, site) = plan::open(&args.playbook, args.hosts.clone())?;
     let (benchmark, rollout) = (playbook.benchmark(&site.extra)?, playbook.rollout(&site.extra)?);
-    let bound = playbook.bind(&site.inventory, &site.extra)?;
-    let machines = site.machines(bound.hosts().to_vec())?;
+    let per_host = playbook.bind(&site.inventory, &site.extra)?;
+    let machines = site.machines(per_host.hosts().to_vec())?;
     let method = Method { benchmark: &benchmark, rollout: &rollout, may_reboot: args.reboot };
-    let (mut hosts, subjects) = prepare_all(&site, &machines, &bound, &method)?;
+    let (mut hosts, subjects) = prepare_all(&site, &machines, &per_host, &method)?;
     ask(&args, &preview(&hosts, site.view()), &subjects, benchmark.rounds)?;
 
     catch_interrupts(&site.engine);
     let commit = git::commit_of(&args.playbook);
     let stamp = || {
         let (title, commit) = (playbook.name().to_owned(), commit.clone());
-        execute::stamp(execute::Subject {
+        execute::stamp(execute::RunDescription {
             kind: RunKind::Measure,
             playbook: Some(title.clone()),
             title,
@@ -95,12 +95,12 @@ pub fn run(args: Args) -> Outcome {
 fn prepare_all<'s>(
     site: &'s Site,
     machines: &'s [Machine],
-    bound: &Bound,
+    per_host: &PerHost,
     method: &Method,
 ) -> Result<(Vec<HostMeasure>, Vec<Option<Subject<'s>>>), Diagnostics> {
     let prepared = site.engine.read_all(machines, |machine| {
         let mut diagnostics = Diagnostics::default();
-        (prepare(site, machine, bound, method, &mut diagnostics), diagnostics)
+        (prepare(site, machine, per_host, method, &mut diagnostics), diagnostics)
     });
     let (mut hosts, mut subjects, mut problems) = (vec![], vec![], Diagnostics::default());
     for (machine, (subject, diagnostics)) in machines.iter().zip(prepared) {
@@ -123,15 +123,15 @@ fn prepare_all<'s>(
 fn prepare<'s>(
     site: &'s Site,
     machine: &'s Machine,
-    bound: &Bound,
+    per_host: &PerHost,
     method: &Method,
     diagnostics: &mut Diagnostics,
 ) -> Result<Subject<'s>, (Ending, Vec<String>)> {
     let mut reader = HostReader::open(&site.engine, machine).map_err(untouched)?;
-    let facts = reader.facts(&bound.facts_used(&machine.host, &site.extra)).map_err(untouched)?;
+    let facts = reader.facts(&per_host.facts_used(&machine.host, &site.extra)).map_err(untouched)?;
     let (scope, vars) =
-        (Scope { host: &machine.host, extra: &site.extra, facts: &facts }, bound.playbook.vars());
-    let desired = bound.desired(scope, diagnostics);
+        (Scope { host: &machine.host, extra: &site.extra, facts: &facts }, per_host.playbook.vars());
+    let desired = per_host.desired(scope, diagnostics);
     let hooks = Hooks::render(method.rollout, vars, scope, diagnostics);
     let command = Command::render("benchmark", &method.benchmark.command, vars, scope)
         .map_err(|error| diagnostics.push(error));
@@ -185,7 +185,7 @@ fn measure_one<'s>(
         }
         Err((ending, details)) => (host.failure, host.details) = (Some(ending), details),
     }
-    if keep_if_better && host.verdict == Some(Verdict::Better) {
+    if keep_if_better && host.verdict == Some(BenchmarkVerdict::Better) {
         if site.engine.is_interrupted() {
             not_started(host, "the run was interrupted");
             return false;

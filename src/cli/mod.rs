@@ -39,11 +39,11 @@ use crate::base::diagnostic::Diagnostics;
 #[command(name = "kerntune", version, max_term_width = 110)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: CliCommand,
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum CliCommand {
     /// Check playbooks without contacting a host
     Validate(validate::Args),
     /// Show what would change. Writes nothing on any host
@@ -114,7 +114,7 @@ enum Exit {
     Success = 0,
 }
 
-type Outcome = Result<Exit, Diagnostics>;
+type CommandResult = Result<Exit, Diagnostics>;
 
 /// Runs the command line `args`, the first of which is the program's name.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
@@ -132,27 +132,27 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
-fn dispatch(command: Command) -> Outcome {
+fn dispatch(command: CliCommand) -> CommandResult {
     match command {
-        Command::Validate(args) => validate::run(args),
-        Command::Plan(args) => plan::run(args),
-        Command::Apply(args) => apply::run(args),
-        Command::Ansible(args) => ansible::run(args),
-        Command::Rollback(args) => rollback::run(args),
-        Command::History(args) => history::run(args),
-        Command::Audit(args) => audit::run(args),
-        Command::Diff(args) => diff::run(args),
-        Command::Capture(args) => capture::run(args),
-        Command::Measure(args) => measure::run(args),
-        Command::Facts(args) => facts::run(args),
-        Command::Snapshot(args) => snapshot::run(args),
-        Command::Schema(args) => schema::run(args),
-        Command::Init(args) => init::run(args),
-        Command::Completions(args) => completions::run(args),
-        Command::Man(args) => man::run(args),
-        Command::Kconfig(args) => kconfig::run(args),
-        Command::Import(args) => import::run(args),
-        Command::Inventory(args) => inventory::run(args),
+        CliCommand::Validate(args) => validate::run(args),
+        CliCommand::Plan(args) => plan::run(args),
+        CliCommand::Apply(args) => apply::run(args),
+        CliCommand::Ansible(args) => ansible::run(args),
+        CliCommand::Rollback(args) => rollback::run(args),
+        CliCommand::History(args) => history::run(args),
+        CliCommand::Audit(args) => audit::run(args),
+        CliCommand::Diff(args) => diff::run(args),
+        CliCommand::Capture(args) => capture::run(args),
+        CliCommand::Measure(args) => measure::run(args),
+        CliCommand::Facts(args) => facts::run(args),
+        CliCommand::Snapshot(args) => snapshot::run(args),
+        CliCommand::Schema(args) => schema::run(args),
+        CliCommand::Init(args) => init::run(args),
+        CliCommand::Completions(args) => completions::run(args),
+        CliCommand::Man(args) => man::run(args),
+        CliCommand::Kconfig(args) => kconfig::run(args),
+        CliCommand::Import(args) => import::run(args),
+        CliCommand::Inventory(args) => inventory::run(args),
     }
 }
 

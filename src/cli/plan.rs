@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::hosts::{HostArgs, Site};
-use super::{Exit, Outcome, ReportFormat, print, show};
+use super::{CommandResult, Exit, ReportFormat, print, show};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::cli::files::{self, load_playbook, playbook_dir, read_text};
 use crate::engine::planning::{HostRequest, Planned, Purpose, plan_fleet};
@@ -12,7 +12,7 @@ use crate::plan::records::saved_plan::{self, SavedHost, SavedPlan};
 use crate::plan::waves::schedule;
 use crate::plan::{Goal, Operation};
 use crate::playbook::desired::Rollout;
-use crate::playbook::{Bound, Playbook, Scope, variable};
+use crate::playbook::{PerHost, Playbook, Scope, variable};
 use crate::report::plan::{Report, Summary, Wave};
 use crate::report::{html, json, markdown, plan_text};
 
@@ -40,16 +40,16 @@ pub struct Args {
     hosts: HostArgs,
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(args: Args) -> CommandResult {
     let (playbook, site) = open(&args.playbook, args.hosts)?;
-    let (bound, rollout) = (playbook.bind(&site.inventory, &site.extra)?, playbook.rollout(&site.extra)?);
-    let machines = site.machines(bound.hosts().to_vec())?;
+    let (per_host, rollout) = (playbook.bind(&site.inventory, &site.extra)?, playbook.rollout(&site.extra)?);
+    let machines = site.machines(per_host.hosts().to_vec())?;
     let purpose = match args.format {
         _ if args.out.is_some() => Purpose::Save,
         ReportFormat::Text if !site.view().verbose => Purpose::ShowNews,
         _ => Purpose::Show,
     };
-    let mut planned = plan_playbook(&site, &machines, &bound, &rollout, args.reboot, purpose);
+    let mut planned = plan_playbook(&site, &machines, &per_host, &rollout, args.reboot, purpose);
     let waves = check(&site, &machines, &mut planned, &rollout)?;
     for host in &mut planned {
         host.report.notes.extend(site.snapshot_note(&host.report.name));
@@ -90,17 +90,17 @@ pub fn open(path: &Path, hosts: HostArgs) -> Result<(Playbook, Site), Diagnostic
 pub fn plan_playbook<'s>(
     site: &'s Site,
     machines: &'s [Machine],
-    bound: &Bound,
+    per_host: &PerHost,
     rollout: &Rollout,
     may_reboot: bool,
     purpose: Purpose,
 ) -> Vec<Planned<'s>> {
     plan_fleet(&site.engine, machines, purpose, |machine, reader, diagnostics| {
-        let facts = reader.facts(&bound.facts_used(&machine.host, &site.extra))?;
+        let facts = reader.facts(&per_host.facts_used(&machine.host, &site.extra))?;
         let scope = Scope { host: &machine.host, extra: &site.extra, facts: &facts };
-        let goal = Goal { operation: Operation::Converge(bound.desired(scope, diagnostics)), may_reboot };
+        let goal = Goal { operation: Operation::Converge(per_host.desired(scope, diagnostics)), may_reboot };
         let hooks = (purpose == Purpose::Apply)
-            .then(|| Hooks::render(rollout, bound.playbook.vars(), scope, diagnostics));
+            .then(|| Hooks::render(rollout, per_host.playbook.vars(), scope, diagnostics));
         Ok(HostRequest { goal, hooks: hooks.unwrap_or_default(), fingerprint: None })
     })
 }

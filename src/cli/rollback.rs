@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use super::execute::{RunArgs, Subject, execute};
+use super::execute::{RunArgs, RunDescription, execute};
 use super::hosts::{HostArgs, Site};
-use super::{Outcome, plan, show};
+use super::{CommandResult, plan, show};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::planning::{HostRequest, Purpose, plan_fleet};
 use crate::engine::{Hooks, HostReader, Machine, ReadError};
@@ -51,13 +51,14 @@ struct Records {
     is_complete: bool,
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(args: Args) -> CommandResult {
     args.hosts.refuse_snapshots("rollback")?;
     let (playbook, site) = match &args.rollout {
         Some(path) => plan::open(path, args.hosts.clone()).map(|(playbook, site)| (Some(playbook), site))?,
         None => (None, args.hosts.clone().open(None, Diagnostics::default())?),
     };
-    let bound = playbook.as_ref().map(|playbook| playbook.bind(&site.inventory, &site.extra)).transpose()?;
+    let per_host =
+        playbook.as_ref().map(|playbook| playbook.bind(&site.inventory, &site.extra)).transpose()?;
     let mut machines = site.select("all")?;
     let records = read_records(&site, &mut machines);
     let scope = scope(&args, &records)?;
@@ -73,10 +74,10 @@ pub fn run(args: Args) -> Outcome {
     };
     let planned = plan_fleet(&site.engine, &machines, Purpose::Apply, |machine, reader, diagnostics| {
         let mut hooks = Hooks::default();
-        if let Some(bound) = &bound {
-            let facts = reader.facts(&bound.facts_used(&machine.host, &site.extra))?;
+        if let Some(per_host) = &per_host {
+            let facts = reader.facts(&per_host.facts_used(&machine.host, &site.extra))?;
             let scope = playbook::Scope { host: &machine.host, extra: &site.extra, facts: &facts };
-            hooks = Hooks::render(&rollout, bound.playbook.vars(), scope, diagnostics);
+            hooks = Hooks::render(&rollout, per_host.playbook.vars(), scope, diagnostics);
         }
         Ok(HostRequest {
             goal: Goal { operation: Operation::Rollback(scope.clone()), may_reboot: args.run_args.reboot },
@@ -84,8 +85,9 @@ pub fn run(args: Args) -> Outcome {
             fingerprint: None,
         })
     });
-    let subject = Subject { kind: RunKind::Rollback, title, playbook: args.playbook, commit: None };
-    execute(&site, &machines, planned, &rollout, subject, &args.run_args)
+    let description =
+        RunDescription { kind: RunKind::Rollback, title, playbook: args.playbook, commit: None };
+    execute(&site, &machines, planned, &rollout, description, &args.run_args)
 }
 
 /// A host that cannot be reached now is not waited for a second time.

@@ -3,7 +3,7 @@
 use clap::builder::PossibleValuesParser;
 use serde_json::Value;
 
-use super::{Exit, Outcome, print};
+use super::{CommandResult, Exit, print};
 use crate::report;
 
 type Generate = fn() -> Value;
@@ -30,7 +30,7 @@ pub struct Args {
     name: String,
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(args: Args) -> CommandResult {
     for (_, generate) in SCHEMAS.iter().filter(|(name, _)| *name == args.name) {
         print(&format!("{:#}\n", generate()))?;
     }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::hosts::HostArgs;
-use super::{Exit, Format, Outcome, plan, print};
+use super::{CommandResult, Exit, Format, plan, print};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::engine::snapshot_files;
 use crate::engine::{HostReader, ReadError};
@@ -55,13 +55,14 @@ struct Saved {
     error: Option<String>,
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(args: Args) -> CommandResult {
     args.hosts.refuse_snapshots("snapshot")?;
     let (playbook, site) = match &args.playbook {
         Some(path) => plan::open(path, args.hosts).map(|(playbook, site)| (Some(playbook), site))?,
         None => (None, args.hosts.open(None, Diagnostics::default())?),
     };
-    let bound = playbook.as_ref().map(|playbook| playbook.bind(&site.inventory, &site.extra)).transpose()?;
+    let per_host =
+        playbook.as_ref().map(|playbook| playbook.bind(&site.inventory, &site.extra)).transpose()?;
     let machines = site.select(&args.pattern)?;
     std::fs::create_dir_all(&args.out)
         .map_err(|error| Diagnostic::error(format!("cannot create {}: {error}", args.out.display())))?;
@@ -78,7 +79,8 @@ pub fn run(args: Args) -> Outcome {
         };
         // With no playbook this still reads what the host's ledger names.
         let mut problems = Diagnostics::default();
-        let desired = bound.as_ref().map(|bound| bound.desired(scope, &mut problems)).unwrap_or_default();
+        let desired =
+            per_host.as_ref().map(|per_host| per_host.desired(scope, &mut problems)).unwrap_or_default();
         if let Some(error) = problems.0.iter().find(|problem| problem.severity == Severity::Error) {
             return Ok(Err(format!("the playbook has an error: {}", error.message)));
         }

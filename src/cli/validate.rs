@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::selection::InventoryArgs;
-use super::{Exit, Format, Outcome, print, show};
+use super::{CommandResult, Exit, Format, print, show};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin, Severity, printable};
 use crate::cli::files::{playbook_dir, read_playbook};
 use crate::inventory::Vars;
@@ -34,23 +34,25 @@ pub struct Report {
     /// There is no error. There may be warnings.
     valid: bool,
     /// In file order.
-    diagnostics: Vec<Finding>,
+    diagnostics: Vec<ReportedDiagnostic>,
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Finding {
+#[schemars(rename = "Finding")]
+struct ReportedDiagnostic {
     /// `error` or `warning`.
     severity: &'static str,
     #[serde(flatten)]
-    remark: Remark,
+    remark: PlacedMessage,
     /// How to mend it.
     help: Option<String>,
     /// Other places that have a part in it.
-    related: Vec<Remark>,
+    related: Vec<PlacedMessage>,
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Remark {
+#[schemars(rename = "Remark")]
+struct PlacedMessage {
     /// What is wrong, or what this place has to do with it.
     message: String,
     /// Null if it has no place in a file.
@@ -61,7 +63,7 @@ struct Remark {
     column: Option<usize>,
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(args: Args) -> CommandResult {
     let mut all = Diagnostics::default();
     let mut passed = String::new();
     match args.selection.extra() {
@@ -82,7 +84,7 @@ pub fn run(args: Args) -> Outcome {
             print(&passed)?;
         }
         Format::Json => {
-            let diagnostics = all.sorted().into_iter().map(Finding::from).collect();
+            let diagnostics = all.sorted().into_iter().map(ReportedDiagnostic::from).collect();
             print(&format!(
                 "{:#}\n",
                 serde_json::json!(Report { format: 1, valid: !all.has_errors(), diagnostics })
@@ -107,9 +109,9 @@ fn check(path: &Path, selection: &InventoryArgs, extra: &Vars) -> Diagnostics {
     diagnostics
 }
 
-impl From<&Diagnostic> for Finding {
+impl From<&Diagnostic> for ReportedDiagnostic {
     fn from(diagnostic: &Diagnostic) -> Self {
-        let remark = |message: &str, origin: Option<&Origin>| Remark {
+        let remark = |message: &str, origin: Option<&Origin>| PlacedMessage {
             message: message.into(),
             file: origin.map(|origin| origin.file.to_string()),
             line: origin.map(|origin| origin.line),

@@ -9,13 +9,13 @@ use serde::{Serialize, Serializer};
 use super::FACTS;
 use crate::script::probe::{Query, Snapshot};
 
-type Config = BTreeMap<String, String>;
+type KernelConfig = BTreeMap<String, String>;
 
 pub fn query() -> Query {
     Query::Call(FACTS.call_bare("kt_facts_kconfig"))
 }
 
-pub fn read(snapshot: &Snapshot, release: Option<&str>) -> Result<Config, String> {
+pub fn read(snapshot: &Snapshot, release: Option<&str>) -> Result<KernelConfig, String> {
     let release = release.unwrap_or("RELEASE");
     match snapshot.output("kconfig") {
         Some(output) if output.status == 0 => Some(parse(&output.text))
@@ -33,7 +33,7 @@ pub fn read(snapshot: &Snapshot, release: Option<&str>) -> Result<Config, String
 }
 
 /// The options of a .config, without `CONFIG_` and quotes, and with `n` for "is not set".
-pub fn parse(text: &str) -> Config {
+pub fn parse(text: &str) -> KernelConfig {
     let option = |line: &str| match line.strip_prefix("CONFIG_") {
         Some(rest) => rest.split_once('=').map(|(name, value)| (name.into(), unquote(value))),
         None => Some((line.strip_prefix("# CONFIG_")?.strip_suffix(" is not set")?.into(), "n".into())),
@@ -49,11 +49,11 @@ fn unquote(value: &str) -> String {
     std::iter::from_fn(|| chars.next().and_then(|c| if c == '\\' { chars.next() } else { Some(c) })).collect()
 }
 
-/// A plain map in JSON, and [`Options`] in a template.
-pub fn serialize<S: Serializer>(config: &Option<Config>, serializer: S) -> Result<S::Ok, S::Error> {
+/// A plain map in JSON, and [`TemplateConfig`] in a template.
+pub fn serialize<S: Serializer>(config: &Option<KernelConfig>, serializer: S) -> Result<S::Ok, S::Error> {
     match config {
         Some(config) if serializing_for_value() => {
-            Value::from_object(Options(config.clone())).serialize(serializer)
+            Value::from_object(TemplateConfig(config.clone())).serialize(serializer)
         }
         _ => config.serialize(serializer),
     }
@@ -62,9 +62,9 @@ pub fn serialize<S: Serializer>(config: &Option<Config>, serializer: S) -> Resul
 /// Takes names with or without `CONFIG_`. A config leaves out options whose dependencies are off, so those
 /// are `n` too. It is not a map, because `in` would then be true of every name: here it means "is set".
 #[derive(Debug)]
-struct Options(Config);
+struct TemplateConfig(KernelConfig);
 
-impl Object for Options {
+impl Object for TemplateConfig {
     fn repr(self: &Arc<Self>) -> ObjectRepr {
         ObjectRepr::Iterable
     }

@@ -6,19 +6,19 @@ use crate::script::probe::{Query, Snapshot};
 
 pub const SYSINFO: &str = "/proc/sysinfo";
 
-pub struct Machine {
+pub struct MachineModel {
     /// IBM Z: the machine types. POWER: the upper halves of the processor version register.
     ids: &'static [&'static str],
     pub name: &'static str,
     pub generation: u32,
 }
 
-const fn row(ids: &'static [&'static str], name: &'static str, generation: u32) -> Machine {
-    Machine { ids, name, generation }
+const fn row(ids: &'static [&'static str], name: &'static str, generation: u32) -> MachineModel {
+    MachineModel { ids, name, generation }
 }
 
 /// Machine types are not in the order of their generations. The smaller model of each is the second.
-const Z: &[Machine] = &[
+const Z: &[MachineModel] = &[
     row(&["2097", "2098"], "z10", 10),   // s390-tools, include/lib/util_arch.h
     row(&["2817", "2818"], "z196", 11),  // Linux, arch/s390/kernel/processor.c
     row(&["2827", "2828"], "zEC12", 12), // Linux, arch/s390/kernel/processor.c
@@ -30,7 +30,7 @@ const Z: &[Machine] = &[
 ];
 
 /// The names are `PVR_*` constants in Linux's arch/powerpc/include/asm/reg.h.
-const POWER: &[Machine] = &[
+const POWER: &[MachineModel] = &[
     row(&["003f", "004a"], "POWER7", 7),         // POWER7, POWER7p
     row(&["004b", "004c", "004d"], "POWER8", 8), // POWER8E, POWER8NVL, POWER8
     row(&["004e"], "POWER9", 9),                 // POWER9
@@ -42,13 +42,13 @@ pub fn queries() -> Vec<Query> {
     vec![Query::read(SYSINFO), cpu::query()]
 }
 
-pub fn z(snapshot: &Snapshot) -> Option<&'static Machine> {
+pub fn z(snapshot: &Snapshot) -> Option<&'static MachineModel> {
     let id = field(snapshot.value(SYSINFO)?, "Type")?;
     Z.iter().find(|machine| machine.ids.contains(&id))
 }
 
 /// The `cpu` line names the compatibility mode; the version register names the silicon.
-pub fn power(cpuinfo: CpuInfo) -> Option<&'static Machine> {
+pub fn power(cpuinfo: CpuInfo) -> Option<&'static MachineModel> {
     let id = cpuinfo.field("revision")?.split_once("(pvr ")?.1.get(..4)?;
     POWER.iter().find(|machine| machine.ids.contains(&id))
 }

@@ -176,7 +176,7 @@ impl Facts {
         if virt::is_container(snapshot) {
             facts.virt = Some(virt::CONTAINER.into());
         } else if used.any_of(&["virt"]) {
-            facts.virt = virt::guest_kind(snapshot, arch, cpuinfo).map(Into::into);
+            facts.virt = virt::guest_type(snapshot, arch, cpuinfo).map(Into::into);
         }
         if used.any_of(&["kvm_host"]) {
             facts.kvm_host = virt::is_kvm_host(snapshot, arch);

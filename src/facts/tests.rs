@@ -149,8 +149,8 @@ fn kinds_of_guest() {
         ("ppc64le", vec![("/proc/cpuinfo", "platform : pSeries\nmodel : IBM,9080-HEX")], Some("powervm")),
         ("ppc64le", vec![("/proc/cpuinfo", "platform : PowerNV\nmodel : 9006-22P")], None),
     ];
-    for (arch, files, kind) in cases {
-        assert_eq!(host(arch, &files).virt.as_deref(), kind, "{arch} {files:?}");
+    for (arch, files, virt) in cases {
+        assert_eq!(host(arch, &files).virt.as_deref(), virt, "{arch} {files:?}");
     }
 }
 

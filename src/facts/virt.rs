@@ -61,7 +61,7 @@ pub fn queries() -> Vec<Query> {
     files.into_iter().chain(DMI).map(Query::read).chain([cpu::query()]).collect()
 }
 
-pub fn guest_kind(snapshot: &Snapshot, arch: &str, cpuinfo: CpuInfo) -> Option<&'static str> {
+pub fn guest_type(snapshot: &Snapshot, arch: &str, cpuinfo: CpuInfo) -> Option<&'static str> {
     if snapshot.value(HYPERVISOR_TYPE) == Some("xen") {
         // Dom0 drives the real hardware.
         return (!holds(snapshot, XEN_ROLE, "control_d")).then_some("xen");
@@ -102,7 +102,7 @@ fn x86_guest(snapshot: &Snapshot, cpuinfo: CpuInfo) -> Option<&'static str> {
     match by_dmi(snapshot) {
         None | Some("qemu") if holds(snapshot, CLOCKS, "kvm-clock") => Some("kvm"),
         None if holds(snapshot, CLOCKS, "hyperv_clocksource") => Some("hyperv"),
-        kind => kind.or(Some("other")),
+        virt => virt.or(Some("other")),
     }
 }
 
@@ -117,5 +117,5 @@ fn by_dmi(snapshot: &Snapshot) -> Option<&'static str> {
     if names.clone().any(|name| name.contains(".metal")) {
         return None;
     }
-    names.find_map(|name| DMI_NAMES.iter().find(|(start, _)| name.starts_with(start))).map(|(_, kind)| *kind)
+    names.find_map(|name| DMI_NAMES.iter().find(|(start, _)| name.starts_with(start))).map(|(_, virt)| *virt)
 }

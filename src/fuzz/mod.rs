@@ -11,19 +11,19 @@ mod probe;
 use std::fs;
 use std::path::Path;
 
-pub struct Target {
+pub struct FuzzTarget {
     pub name: &'static str,
     /// True if the input was good enough to reach the last check.
     pub check: fn(&[u8]) -> bool,
     pub seeds: fn() -> Vec<String>,
 }
 
-pub const TARGETS: [Target; 5] = [
-    Target { name: "cmdline", check: cmdline::check, seeds: cmdline::seeds },
-    Target { name: "inventory", check: inventory::check, seeds: inventory::seeds },
-    Target { name: "probe", check: probe::check, seeds: probe::seeds },
-    Target { name: "boot", check: boot::check, seeds: boot::seeds },
-    Target { name: "playbook", check: playbook::check, seeds: playbook::seeds },
+pub const TARGETS: [FuzzTarget; 5] = [
+    FuzzTarget { name: "cmdline", check: cmdline::check, seeds: cmdline::seeds },
+    FuzzTarget { name: "inventory", check: inventory::check, seeds: inventory::seeds },
+    FuzzTarget { name: "probe", check: probe::check, seeds: probe::seeds },
+    FuzzTarget { name: "boot", check: boot::check, seeds: boot::seeds },
+    FuzzTarget { name: "playbook", check: playbook::check, seeds: playbook::seeds },
 ];
 
 /// The files of the repository that match, in one directory.

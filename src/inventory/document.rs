@@ -6,7 +6,7 @@ use crate::base::yaml::{Content, Node, Var};
 
 pub fn read(inventory: &mut Inventory, document: &Node, problems: &mut Diagnostics) {
     let groups = entries(document, "an inventory", problems);
-    let is_plugin = |(name, _, value): &&Entry| *name == "plugin" && text(value).is_some();
+    let is_plugin = |(name, _, value): &&NamedNode| *name == "plugin" && text(value).is_some();
     if let Some((_, key, _)) = groups.iter().find(is_plugin) {
         let message = "this configures an Ansible inventory plugin, which only Ansible can run";
         problems.push(Diagnostic::error(message).at(&key.origin).help(export_help(&key.origin.file)));
@@ -62,10 +62,10 @@ pub fn vars(node: &Node, what: &str, problems: &mut Diagnostics) -> Vars {
 }
 
 /// A name, its node, and its value.
-type Entry<'a> = (&'a str, &'a Node, &'a Node);
+type NamedNode<'a> = (&'a str, &'a Node, &'a Node);
 
 /// Null and `[]` count as an empty mapping.
-fn entries<'a>(node: &'a Node, what: &str, problems: &mut Diagnostics) -> Vec<Entry<'a>> {
+fn entries<'a>(node: &'a Node, what: &str, problems: &mut Diagnostics) -> Vec<NamedNode<'a>> {
     let mut entries = vec![];
     match &node.content {
         Content::Map(pairs) => {

@@ -9,7 +9,7 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin, printable};
 use crate::base::yaml::Var;
 
 #[derive(Clone, Copy)]
-enum Section {
+enum IniSection {
     Hosts(usize),
     Children(usize),
     Vars(usize),
@@ -17,18 +17,18 @@ enum Section {
     Unknown,
 }
 
-struct Reader<'a> {
+struct IniParser<'a> {
     inventory: &'a mut Inventory,
     problems: &'a mut Diagnostics,
-    section: Section,
+    section: IniSection,
     /// Groups that were used before their own section: where, and as a child of which group.
     undeclared: IndexMap<String, Vec<(Origin, Option<usize>)>>,
 }
 
 pub fn read(inventory: &mut Inventory, file: &str, text: &str, problems: &mut Diagnostics) {
     let file: Arc<str> = file.into();
-    let mut reader =
-        Reader { inventory, problems, section: Section::Hosts(UNGROUPED), undeclared: IndexMap::new() };
+    let mut parser =
+        IniParser { inventory, problems, section: IniSection::Hosts(UNGROUPED), undeclared: IndexMap::new() };
     for (index, whole) in text.lines().enumerate() {
         let line = whole.trim();
         if line.is_empty() || line.starts_with(['#', ';']) {
@@ -37,26 +37,26 @@ pub fn read(inventory: &mut Inventory, file: &str, text: &str, problems: &mut Di
         let column = 1 + whole.chars().take_while(|c| c.is_whitespace()).count();
         let width = line.chars().count();
         let origin = Origin { file: file.clone(), line: index + 1, column, width, text: whole.into() };
-        if let Err(problem) = reader.line(line, &origin) {
-            reader.problems.push(if problem.origin.is_some() { problem } else { problem.at(&origin) });
+        if let Err(problem) = parser.line(line, &origin) {
+            parser.problems.push(if problem.origin.is_some() { problem } else { problem.at(&origin) });
         }
     }
-    reader.report_undeclared();
+    parser.report_undeclared();
 }
 
-impl Reader<'_> {
+impl IniParser<'_> {
     fn line(&mut self, line: &str, origin: &Origin) -> Result<(), Diagnostic> {
         if let Some(heading) = heading(line) {
             return self.begin_section(heading, origin);
         }
         if line.starts_with('[') && !line.contains(']') {
-            self.section = Section::Unknown;
+            self.section = IniSection::Unknown;
             return Err(Diagnostic::error("this heading has no closing `]`"));
         }
         match self.section {
-            Section::Hosts(group) => self.hosts(group, line, origin),
-            Section::Children(parent) => self.child(parent, line, origin),
-            Section::Vars(group) => match line.split_once('=').filter(|(name, _)| !name.is_empty()) {
+            IniSection::Hosts(group) => self.hosts(group, line, origin),
+            IniSection::Children(parent) => self.child(parent, line, origin),
+            IniSection::Vars(group) => match line.split_once('=').filter(|(name, _)| !name.is_empty()) {
                 Some((name, value)) => {
                     let var = literal::typed(value.trim());
                     if matches!(&var, Var::Text(text) if **text == *value.trim() && text.contains(" # ")) {
@@ -70,12 +70,12 @@ impl Reader<'_> {
                 }
                 None => Err(Diagnostic::error("a line in a :vars section must be name=value")),
             },
-            Section::Unknown => Ok(()),
+            IniSection::Unknown => Ok(()),
         }
     }
 
     fn begin_section(&mut self, heading: &str, origin: &Origin) -> Result<(), Diagnostic> {
-        self.section = Section::Unknown;
+        self.section = IniSection::Unknown;
         let (name, kind) = heading.split_once(':').unwrap_or((heading, "hosts"));
         if !is_group_name(name) {
             return Err(Diagnostic::error(
@@ -85,9 +85,9 @@ impl Reader<'_> {
         let is_new = !self.inventory.groups.contains_key(name);
         let group = self.inventory.group_id(name);
         self.section = match kind {
-            "hosts" => Section::Hosts(group),
-            "children" => Section::Children(group),
-            "vars" => Section::Vars(group),
+            "hosts" => IniSection::Hosts(group),
+            "children" => IniSection::Children(group),
+            "vars" => IniSection::Vars(group),
             _ => {
                 let message = format!("`:{}` is no kind of section: use :vars or :children", printable(kind));
                 return Err(Diagnostic::error(message).suggest(kind, ["vars", "children"]));

@@ -16,26 +16,26 @@ static NUMBER: LazyLock<Option<Regex>> = LazyLock::new(|| {
 });
 
 pub fn typed(text: &str) -> Var {
-    let mut reader = Reader { rest: text, depth: 0 };
-    let value = reader.tuple().filter(|_| reader.at_end());
+    let mut parser = LiteralParser { rest: text, depth: 0 };
+    let value = parser.tuple().filter(|_| parser.at_end());
     let is_number = |item: &Var| matches!(item, Var::Integer { .. } | Var::Float { .. });
     match value {
         Some(Var::List(items))
             if !text.trim_start().starts_with(['(', '[', '{']) && items.iter().all(is_number) =>
         {
-            Var::Numbers { items, spelling: text[..text.len() - reader.rest.len()].trim().into() }
+            Var::Numbers { items, spelling: text[..text.len() - parser.rest.len()].trim().into() }
         }
         Some(value) => value,
         None => Var::Text(text.into()),
     }
 }
 
-struct Reader<'a> {
+struct LiteralParser<'a> {
     rest: &'a str,
     depth: usize,
 }
 
-impl Reader<'_> {
+impl LiteralParser<'_> {
     fn eat(&mut self, token: &str) -> bool {
         self.rest.trim_start().strip_prefix(token).map(|rest| self.rest = rest).is_some()
     }
@@ -95,9 +95,9 @@ impl Reader<'_> {
 
     /// A dictionary, or a set, which becomes a list.
     fn braces(&mut self) -> Option<Var> {
-        let entries = self.items("}", |reader| {
-            let key = reader.value()?;
-            Some((key, if reader.eat(":") { Some(reader.value()?) } else { None }))
+        let entries = self.items("}", |parser| {
+            let key = parser.value()?;
+            Some((key, if parser.eat(":") { Some(parser.value()?) } else { None }))
         })?;
         let is_set = entries.first().is_some_and(|(_, value)| value.is_none());
         let mut map = IndexMap::new();

@@ -39,7 +39,7 @@ pub struct Host {
 #[derive(Clone, Debug)]
 pub struct Inventory {
     hosts: IndexMap<String, HostEntry>,
-    groups: IndexMap<String, Group>,
+    groups: IndexMap<String, InventoryGroup>,
     directories: Vec<VarsDirectory>,
     /// Sources that were passed over because ansible-vault encrypted them.
     encrypted: Vec<String>,
@@ -56,7 +56,7 @@ struct HostEntry {
 }
 
 #[derive(Clone, Debug, Default)]
-struct Group {
+struct InventoryGroup {
     hosts: IndexSet<usize>,
     children: IndexSet<usize>,
     parents: Vec<usize>,
@@ -155,7 +155,11 @@ impl Inventory {
 
     fn group_id(&mut self, name: &str) -> usize {
         self.groups.get_index_of(name).unwrap_or_else(|| {
-            let group = Group { priority: 1, depth: usize::from(name != "all"), ..Group::default() };
+            let group = InventoryGroup {
+                priority: 1,
+                depth: usize::from(name != "all"),
+                ..InventoryGroup::default()
+            };
             self.groups.insert_full(name.to_owned(), group).0
         })
     }

@@ -7,7 +7,7 @@ use super::{ALL, Inventory, LOCALHOST, address};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, printable};
 use crate::base::glob;
 
-type Names<'a> = IndexSet<&'a str>;
+type HostNames<'a> = IndexSet<&'a str>;
 
 /// Each suggestion compares with every name, so a long list of strangers gets only a few.
 pub const MOST_SUGGESTIONS: usize = 20;
@@ -43,7 +43,7 @@ impl Inventory {
             return Err(Diagnostic::error("the host pattern is empty").help("`all` names every host").into());
         }
         let mut problems = Diagnostics::default();
-        let (mut joined, mut required, mut removed) = (None::<Names>, vec![], Names::new());
+        let (mut joined, mut required, mut removed) = (None::<HostNames>, vec![], HostNames::new());
         for term in terms {
             let name = term.strip_prefix(['&', '!']).unwrap_or(term);
             match self.term(name, problems.0.len() < MOST_SUGGESTIONS) {
@@ -65,9 +65,9 @@ impl Inventory {
         self.members(group).into_iter().map(|host| self.host_name(host))
     }
 
-    fn term<'a>(&'a self, term: &'a str, suggest: bool) -> Result<Names<'a>, Diagnostic> {
+    fn term<'a>(&'a self, term: &'a str, suggest: bool) -> Result<HostNames<'a>, Diagnostic> {
         if self.has_host(term) {
-            return Ok(Names::from([term]));
+            return Ok(HostNames::from([term]));
         }
         let (name, subscript) = split_subscript(term);
         let Some(hosts) = self.matching(name)? else {
@@ -96,7 +96,7 @@ impl Inventory {
     }
 
     /// None if no group or host has such a name.
-    fn matching<'a>(&'a self, name: &'a str) -> Result<Option<Names<'a>>, Diagnostic> {
+    fn matching<'a>(&'a self, name: &'a str) -> Result<Option<HostNames<'a>>, Diagnostic> {
         let regex = name.strip_prefix('~').map(Regex::new).transpose().map_err(|error| {
             let error = error.to_string();
             let reason = error.lines().last().unwrap_or_default().trim_start_matches("error: ");

@@ -84,20 +84,22 @@ fn parse(file: &str, text: &str) -> Result<Node, Diagnostics> {
         (parsed, _) => parsed?,
     };
     let mut problems = Diagnostics::default();
-    settle_tags(&mut node, json.is_some(), &mut problems);
+    normalise_tags(&mut node, json.is_some(), &mut problems);
     if problems.has_errors() { Err(problems) } else { Ok(node) }
 }
 
 /// Gives JSON's values the tags that they would have in YAML, and refuses tags that Ansible lacks.
-fn settle_tags(node: &mut Node, is_json: bool, problems: &mut Diagnostics) {
+fn normalise_tags(node: &mut Node, is_json: bool, problems: &mut Diagnostics) {
     for (key, tag) in [("__ansible_vault", "!vault"), ("__ansible_unsafe", "!unsafe")] {
         if let Some(text) = node.get(key).and_then(Node::text).filter(|_| is_json) {
             node.content = Content::Scalar { text: text.to_owned(), plain: false, tag: Some(tag.into()) };
         }
     }
     match &mut node.content {
-        Content::List(items) => items.iter_mut().for_each(|item| settle_tags(item, is_json, problems)),
-        Content::Map(pairs) => pairs.iter_mut().for_each(|(_, value)| settle_tags(value, is_json, problems)),
+        Content::List(items) => items.iter_mut().for_each(|item| normalise_tags(item, is_json, problems)),
+        Content::Map(pairs) => {
+            pairs.iter_mut().for_each(|(_, value)| normalise_tags(value, is_json, problems))
+        }
         Content::Scalar { tag: Some(tag), .. } => {
             if !tag.starts_with("!!")
                 && !["!", "!vault", "!vault-encrypted", "!unsafe"].contains(&tag.as_str())

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::Scope;
-use super::template::{Context, Known, Mode, Template, VALUE_MARK, spelling};
+use super::template::{Context, KnownFacts, Template, TemplateMode, VALUE_MARK, spelling};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::yaml::is_template;
 use crate::inventory::Vars;
@@ -27,9 +27,14 @@ pub fn hook_values(hook: &Hook, defaults: &Vars, scope: Scope) -> Vec<String> {
 
 /// The command, with a mark on both sides of each value.
 fn marked(hook: &Hook, defaults: &Vars, scope: Scope) -> Result<String, Diagnostic> {
-    let context =
-        Context::new(&Arc::new(defaults.clone()), Some(scope.host), scope.extra, Known::All(scope.facts));
-    let marked = Template::get(&hook.template, Mode::Marked).and_then(|template| context.evaluate(template));
+    let context = Context::new(
+        &Arc::new(defaults.clone()),
+        Some(scope.host),
+        scope.extra,
+        KnownFacts::All(scope.facts),
+    );
+    let marked =
+        Template::get(&hook.template, TemplateMode::Marked).and_then(|template| context.evaluate(template));
     let marked = marked.map_err(|failure| failure.at(&hook.origin))?;
     Ok(spelling(&marked).unwrap_or_default().into())
 }

@@ -25,13 +25,13 @@ const TEXT_OPTIONS: [&str; 4] =
     ["LOCALVERSION", "BUILD_SALT", "DEFAULT_HOSTNAME", "ZSWAP_COMPRESSOR_DEFAULT"];
 
 /// One line of a playbook, with all the options that it decides.
-struct Request<'a> {
+struct RequestedOption<'a> {
     tuning: &'a Tuning,
     requirement: &'a Requirement,
     options: Vec<(String, String)>,
 }
 
-impl Request<'_> {
+impl RequestedOption<'_> {
     /// An option to which the two give different values.
     fn clash(&self, other: &Self) -> Option<&str> {
         let differs = |(option, value): &&(String, String)| {
@@ -46,12 +46,12 @@ pub struct Build<'a>(IndexMap<String, (String, &'a Tuning)>);
 
 impl<'a> Build<'a> {
     pub fn of(desired: &'a Desired, diagnostics: &mut Diagnostics) -> Self {
-        let mut standing: Vec<Request> = vec![];
+        let mut standing: Vec<RequestedOption> = vec![];
         for tuning in &desired.tunings {
             for requirement in &tuning.requirements {
                 let Setting::Kconfig { option, value } = &requirement.setting else { continue };
                 let options = [(option.clone(), value.clone())].into_iter().chain(implied(option, value));
-                let request = Request { tuning, requirement, options: options.collect() };
+                let request = RequestedOption { tuning, requirement, options: options.collect() };
                 if tuning.overrides {
                     standing
                         .retain(|old| std::ptr::eq(old.tuning, &**tuning) || request.clash(old).is_none());

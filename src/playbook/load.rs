@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::document::Document;
-use super::template::{HOST_NAMES, Mode, Template};
+use super::template::{HOST_NAMES, Template, TemplateMode};
 use super::templated::{Templated, each_scalar};
-use super::{File, Inclusion, Playbook, builtin, check, measure, rollout, tuning};
+use super::{Inclusion, Playbook, PlaybookFile, builtin, check, measure, rollout, tuning};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin, Severity};
 use crate::base::yaml::{self, Content, Duplicates, Node, Var};
 use crate::inventory::Vars;
@@ -23,11 +23,11 @@ pub struct Contents {
     pub text: String,
 }
 
-pub type Reader<'a> = &'a dyn Fn(&Path) -> Result<Contents, Diagnostic>;
+pub type ReadPlaybook<'a> = &'a dyn Fn(&Path) -> Result<Contents, Diagnostic>;
 
 impl Playbook {
     /// `path` may be `builtin:NAME`. Every error is in `diagnostics`, and with one there is no playbook.
-    pub fn load(path: &Path, read: Reader, diagnostics: &mut Diagnostics) -> Option<Self> {
+    pub fn load(path: &Path, read: ReadPlaybook, diagnostics: &mut Diagnostics) -> Option<Self> {
         let mut found = Diagnostics::default();
         let playbook = Self::load_leniently(path, read, &mut found).filter(|_| !found.has_errors());
         diagnostics.extend(found);
@@ -44,8 +44,12 @@ impl Playbook {
     }
 
     /// Leaves out what is wrong, so that the rest can be checked further.
-    pub(super) fn load_leniently(path: &Path, read: Reader, diagnostics: &mut Diagnostics) -> Option<Self> {
-        let mut loader = Loader {
+    pub(super) fn load_leniently(
+        path: &Path,
+        read: ReadPlaybook,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Self> {
+        let mut resolver = IncludeResolver {
             read,
             diagnostics,
             files: vec![],
@@ -55,19 +59,19 @@ impl Playbook {
             seen: HashSet::new(),
             includes: 0,
         };
-        loader.include(path, None, &[], &Vars::new());
+        resolver.include(path, None, &[], &Vars::new());
         let mut playbook =
-            Self { files: loader.files, inclusions: loader.inclusions, facts_used: Default::default() };
+            Self { files: resolver.files, inclusions: resolver.inclusions, facts_used: Default::default() };
         playbook.files.first()?;
         playbook.facts_used = playbook.facts_reached(None, &Vars::new());
         Some(playbook)
     }
 }
 
-struct Loader<'a> {
-    read: Reader<'a>,
+struct IncludeResolver<'a> {
+    read: ReadPlaybook<'a>,
     diagnostics: &'a mut Diagnostics,
-    files: Vec<File>,
+    files: Vec<PlaybookFile>,
     /// The index of each file by its identity, or `None` if it could not be parsed.
     opened: HashMap<PathBuf, Option<usize>>,
     inclusions: Vec<Inclusion>,
@@ -78,7 +82,7 @@ struct Loader<'a> {
     includes: usize,
 }
 
-impl Loader<'_> {
+impl IncludeResolver<'_> {
     fn include(
         &mut self,
         path: &Path,
@@ -151,7 +155,7 @@ impl Loader<'_> {
     }
 }
 
-fn parse(path: &Path, text: &str, is_top: bool, diagnostics: &mut Diagnostics) -> Option<File> {
+fn parse(path: &Path, text: &str, is_top: bool, diagnostics: &mut Diagnostics) -> Option<PlaybookFile> {
     let name = path.to_string_lossy();
     let root = yaml::parse(&name, text, Duplicates::Refuse).or_else(|errors| {
         diagnostics.extend(errors);
@@ -167,7 +171,7 @@ fn parse(path: &Path, text: &str, is_top: bool, diagnostics: &mut Diagnostics) -
             let warning = Diagnostic::warning("this `rollout` is ignored: only the top playbook's counts");
             diagnostics.push(warning.at(&rollout.0.origin));
         }
-        rollout::Source::new(rollout.0, diagnostics)
+        rollout::RolloutSource::new(rollout.0, diagnostics)
     });
     for include in root.get("include").map(Node::items).unwrap_or_default() {
         if include.template().is_some() {
@@ -176,7 +180,7 @@ fn parse(path: &Path, text: &str, is_top: bool, diagnostics: &mut Diagnostics) -
         }
     }
     let tunings = document.tunings.into_iter().flat_map(|tunings| tunings.0).zip(1..);
-    Some(File {
+    Some(PlaybookFile {
         path: name.into(),
         name: document.name.and_then(|name| name.0.text().map(str::to_owned)).unwrap_or_default(),
         hosts: document.hosts.map(|hosts| Templated::new(hosts.0, diagnostics)),
@@ -186,10 +190,10 @@ fn parse(path: &Path, text: &str, is_top: bool, diagnostics: &mut Diagnostics) -
             .map(|include| (beside(path, &include.text), include.origin))
             .collect(),
         tunings: tunings
-            .filter_map(|(node, number)| tuning::Source::new(node, number, diagnostics))
+            .filter_map(|(node, number)| tuning::TuningSource::new(node, number, diagnostics))
             .collect(),
         rollout,
-        measure: document.measure.and_then(|measure| measure::Source::new(measure.0, diagnostics)),
+        measure: document.measure.and_then(|measure| measure::MeasureSource::new(measure.0, diagnostics)),
     })
 }
 
@@ -227,7 +231,7 @@ fn variables(vars: &Node, diagnostics: &mut Diagnostics) -> Vars {
     let mut problems = Diagnostics::default();
     each_scalar(vars, &mut |node| {
         if let Some(source) = node.template() {
-            Template::checked(source, Mode::Value, &node.origin, &mut problems);
+            Template::checked(source, TemplateMode::Value, &node.origin, &mut problems);
         }
     });
     diagnostics

@@ -6,7 +6,7 @@ use super::check;
 use super::document::measure::MeasureKeys;
 use super::document::rollout::HookKeys;
 use super::rollout::hook;
-use super::template::{Context, Failure, Mode, Template};
+use super::template::{Context, Template, TemplateError, TemplateMode};
 use super::templated::Templated;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::base::yaml::{Content, Node};
@@ -15,19 +15,20 @@ use crate::playbook::desired::Hook;
 use crate::playbook::sections::shape::{Count, Shape};
 
 /// The command stays a template, for each host; the rest is rendered once.
-pub struct Source {
+pub struct MeasureSource {
     rest: Templated,
     command: Hook,
     pub command_template: Option<(&'static Template, Origin)>,
 }
 
-impl Source {
+impl MeasureSource {
     /// `None` without a command, which the schema has reported.
     pub fn new(mut node: Node, diagnostics: &mut Diagnostics) -> Option<Self> {
         let remote = MeasureKeys::read(&node)?.command;
         let (command, is_template) = hook(HookKeys { local: None, remote }, diagnostics)?;
-        let template = is_template
-            .then(|| Template::checked(&command.template, Mode::Marked, &command.origin, diagnostics));
+        let template = is_template.then(|| {
+            Template::checked(&command.template, TemplateMode::Marked, &command.origin, diagnostics)
+        });
         let command_template = template.flatten().map(|template| (template, command.origin.clone()));
         if let Content::Map(entries) = &mut node.content {
             for (_, value) in entries.iter_mut().filter(|(key, _)| key.text() == Some("command")) {
@@ -45,7 +46,7 @@ impl Source {
     pub fn render(
         &self,
         context: &Context,
-        failed: impl FnMut(Failure, &Origin),
+        failed: impl FnMut(TemplateError, &Origin),
         diagnostics: &mut Diagnostics,
     ) -> Option<Benchmark> {
         let results = self.rest.evaluate(|| context, failed);

@@ -1,7 +1,6 @@
 //! The playbook document: includes, templates, conditions and schema.
 
 pub mod benchmark;
-mod bound;
 mod builtin;
 mod check;
 pub mod desired;
@@ -12,6 +11,7 @@ pub mod kernel_build;
 mod load;
 mod measure;
 mod offline;
+mod per_host;
 #[cfg(test)]
 mod reference_tests;
 mod rollout;
@@ -26,12 +26,12 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use bound::{Bound, Reason, Skipped};
 pub use builtin::{PREFIX as BUILTIN_PREFIX, builtins};
 pub use hook::{hook_values, render_hook};
-pub use load::{Contents, Reader};
+pub use load::{Contents, ReadPlaybook};
 pub use offline::{Limit, validate};
-use template::{Context, Failure, Known, Mode, Template, spelling};
+pub use per_host::{PerHost, Reason, Skipped};
+use template::{Context, KnownFacts, Template, TemplateError, TemplateMode, spelling};
 use templated::Templated;
 
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
@@ -44,24 +44,24 @@ use crate::playbook::desired::{Rollout, Tuning};
 /// A checked playbook with its includes, and its templates compiled once. Shared between threads.
 pub struct Playbook {
     /// Each file once, the top one first.
-    files: Vec<File>,
+    files: Vec<PlaybookFile>,
     /// In the order of their tunings, so the top file's is last.
     inclusions: Vec<Inclusion>,
     facts_used: FactsUsed,
 }
 
-struct File {
+struct PlaybookFile {
     path: String,
     name: String,
     hosts: Option<Templated>,
     vars: Vars,
     includes: Vec<(PathBuf, Origin)>,
-    tunings: Vec<tuning::Source>,
-    rollout: Option<rollout::Source>,
-    measure: Option<measure::Source>,
+    tunings: Vec<tuning::TuningSource>,
+    rollout: Option<rollout::RolloutSource>,
+    measure: Option<measure::MeasureSource>,
 }
 
-impl File {
+impl PlaybookFile {
     /// The shell commands that are templates, and are rendered for each host.
     fn commands(&self) -> impl Iterator<Item = &(&'static Template, Origin)> {
         let hooks = self.rollout.iter().flat_map(|rollout| &rollout.hook_templates);
@@ -103,7 +103,7 @@ impl Playbook {
     pub fn rollout(&self, extra: &Vars) -> Result<Rollout, Diagnostics> {
         let Some(source) = &self.files[0].rollout else { return Ok(Rollout::default()) };
         let (mut failures, mut diagnostics) = (Diagnostics::default(), Diagnostics::default());
-        let context = Context::new(self.top_vars(), None, extra, Known::Nothing);
+        let context = Context::new(self.top_vars(), None, extra, KnownFacts::Nothing);
         let rollout =
             source.render(&context, |failure, origin| failures.push(failure.at(origin)), &mut diagnostics);
         diagnostics.extend(failures);
@@ -118,7 +118,7 @@ impl Playbook {
                 .into());
         };
         let (mut failures, mut diagnostics) = (Diagnostics::default(), Diagnostics::default());
-        let context = Context::new(self.top_vars(), None, extra, Known::Nothing);
+        let context = Context::new(self.top_vars(), None, extra, KnownFacts::Nothing);
         let benchmark =
             source.render(&context, |failure, origin| failures.push(failure.at(origin)), &mut diagnostics);
         diagnostics.extend(failures);
@@ -137,9 +137,9 @@ impl Playbook {
         for file in &self.files {
             let patterns = file.tunings.iter().flat_map(|tuning| &tuning.hosts).chain(&file.hosts);
             templates.extend(patterns.flat_map(Templated::templates));
-            templates.extend(file.tunings.iter().flat_map(tuning::Source::templates));
-            templates.extend(file.rollout.iter().flat_map(rollout::Source::templates));
-            templates.extend(file.measure.iter().flat_map(measure::Source::templates));
+            templates.extend(file.tunings.iter().flat_map(tuning::TuningSource::templates));
+            templates.extend(file.rollout.iter().flat_map(rollout::RolloutSource::templates));
+            templates.extend(file.measure.iter().flat_map(measure::MeasureSource::templates));
             file.vars.values().for_each(|var| templates_in(var, &mut templates));
         }
         let names = templates.into_iter().flat_map(|template| template.variables.iter().copied());
@@ -157,7 +157,7 @@ impl Playbook {
             let file = &self.files[inclusion.file];
             let hooks = file.commands().map(|(template, _)| *template);
             let mut templates: Vec<_> =
-                file.tunings.iter().flat_map(tuning::Source::templates).chain(hooks).collect();
+                file.tunings.iter().flat_map(tuning::TuningSource::templates).chain(hooks).collect();
             let layers = [Some(extra), host.map(|host| &host.vars), Some(&*inclusion.vars)];
             let mut followed = HashSet::new();
             while let Some(template) = templates.pop() {
@@ -176,7 +176,9 @@ impl Playbook {
 
 fn templates_in(var: &Var, templates: &mut Vec<&'static Template>) {
     match var {
-        Var::Text(source) if is_template(source) => templates.extend(Template::get(source, Mode::Value)),
+        Var::Text(source) if is_template(source) => {
+            templates.extend(Template::get(source, TemplateMode::Value))
+        }
         Var::List(items) => items.iter().for_each(|item| templates_in(item, templates)),
         Var::Map(entries) => entries.values().for_each(|value| templates_in(value, templates)),
         _ => {}
@@ -190,22 +192,22 @@ pub fn schema() -> serde_json::Value {
 
 /// A host's variable as text, with the templates in it rendered. `None` if it is not set.
 pub fn variable(name: &str, host: &Host, extra: &Vars) -> Result<Option<String>, Diagnostic> {
-    let failed = |failure: Failure| {
+    let failed = |failure: TemplateError| {
         let error = failure.diagnostic();
         Diagnostic { message: format!("cannot use `{name}` of {}: {}", host.name, error.message), ..error }
     };
     let var = match extra.get(name).or_else(|| host.vars.get(name)) {
         Some(Var::Text(source)) if is_template(source) => {
-            &Context::new(&Arc::default(), Some(host), extra, Known::Nothing)
+            &Context::new(&Arc::default(), Some(host), extra, KnownFacts::Nothing)
                 .render_variable(name, source)
                 .map_err(failed)?
         }
         other => other.unwrap_or(&Var::Null),
     };
     match var {
-        Var::Vault(_) => Err(failed(Failure::vault(name))),
+        Var::Vault(_) => Err(failed(TemplateError::vault(name))),
         Var::List(_) | Var::Map(_) => {
-            Err(failed(Failure::invalid("it is a list or a mapping, not one value")))
+            Err(failed(TemplateError::invalid("it is a list or a mapping, not one value")))
         }
         scalar => Ok(spelling(scalar).map(str::to_owned)),
     }

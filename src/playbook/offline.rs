@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::bound::{Candidate, View};
-use super::template::{Context, Failure, Known};
-use super::{Playbook, Reader};
+use super::per_host::{CandidateTuning, HostInputs};
+use super::template::{Context, KnownFacts, TemplateError};
+use super::{Playbook, ReadPlaybook};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin, Severity};
 use crate::base::yaml::Node;
 use crate::inventory::{Inventory, Vars};
@@ -17,14 +17,19 @@ use crate::playbook::desired::{Desired, Requirement, Tuning};
 pub type Limit<'a> = &'a dyn Fn(Vec<String>) -> Result<Vec<String>, Diagnostics>;
 
 /// Finds all that is wrong with a playbook, as far as that needs no facts.
-pub fn validate(path: &Path, read: Reader, fleet: Option<(&Inventory, Limit)>, extra: &Vars) -> Diagnostics {
+pub fn validate(
+    path: &Path,
+    read: ReadPlaybook,
+    fleet: Option<(&Inventory, Limit)>,
+    extra: &Vars,
+) -> Diagnostics {
     let mut diagnostics = Diagnostics::default();
     let Some(playbook) = Playbook::load_leniently(path, read, &mut diagnostics) else { return diagnostics };
-    let view = View { host: None, extra, facts: Known::Nothing, guess: true };
+    let inputs = HostInputs { host: None, extra, facts: KnownFacts::Nothing, guess: true };
     let mut failures = vec![];
-    let (candidates, _) = playbook.unbound().candidates(view, &mut Diagnostics::default());
+    let (candidates, _) = playbook.without_inventory().candidates(inputs, &mut Diagnostics::default());
     playbook.conflicts_on_any_host(&candidates, &mut diagnostics);
-    let context = Context::new(playbook.top_vars(), None, extra, Known::Nothing);
+    let context = Context::new(playbook.top_vars(), None, extra, KnownFacts::Nothing);
     if let Some(measure) = &playbook.files[0].measure {
         measure.render(
             &context,
@@ -42,13 +47,13 @@ pub fn validate(path: &Path, read: Reader, fleet: Option<(&Inventory, Limit)>, e
     match fleet {
         Some((inventory, limit)) => {
             diagnostics.0.extend(failures.iter().map(|(failure, origin)| failure.at(origin)));
-            playbook.check_hosts(inventory, limit, view, &mut diagnostics);
+            playbook.check_hosts(inventory, limit, inputs, &mut diagnostics);
         }
         None => {
             diagnostics.0.extend(failures.iter().filter_map(|(failure, origin)| tentative(failure, origin)));
-            playbook.check_view(
-                &playbook.unbound().candidates(view, &mut diagnostics).0,
-                view,
+            playbook.check_templates(
+                &playbook.without_inventory().candidates(inputs, &mut diagnostics).0,
+                inputs,
                 &mut diagnostics,
             );
         }
@@ -57,11 +62,13 @@ pub fn validate(path: &Path, read: Reader, fleet: Option<(&Inventory, Limit)>, e
 }
 
 /// For a template that may never be rendered, or may be with variables that we do not have.
-fn tentative(failure: &Failure, origin: &Origin) -> Option<Diagnostic> {
+fn tentative(failure: &TemplateError, origin: &Origin) -> Option<Diagnostic> {
     match failure {
-        Failure::NeedsHost | Failure::Undefined { help: None, .. } => None,
-        Failure::Undefined { .. } => Some(Diagnostic { severity: Severity::Warning, ..failure.at(origin) }),
-        Failure::Invalid { .. } => Some(failure.at(origin)),
+        TemplateError::NeedsHost | TemplateError::Undefined { help: None, .. } => None,
+        TemplateError::Undefined { .. } => {
+            Some(Diagnostic { severity: Severity::Warning, ..failure.at(origin) })
+        }
+        TemplateError::Invalid { .. } => Some(failure.at(origin)),
     }
 }
 
@@ -75,14 +82,19 @@ impl Playbook {
         section: &str,
         diagnostics: &mut Diagnostics,
     ) -> Desired {
-        let view = View { host: None, extra, facts: arch.map_or(Known::Nothing, Known::Arch), guess: true };
+        let inputs = HostInputs {
+            host: None,
+            extra,
+            facts: arch.map_or(KnownFacts::Nothing, KnownFacts::Arch),
+            guess: true,
+        };
         let mut desired = Desired { owner: self.name().into(), tunings: vec![] };
-        for candidate in self.unbound().candidates(view, diagnostics).0 {
+        for candidate in self.without_inventory().candidates(inputs, diagnostics).0 {
             if let Some(node) = candidate.source.body.node.get(section) {
                 let (invalid, open): (Vec<_>, Vec<_>) = candidate
                     .undecided
                     .iter()
-                    .partition(|(failure, _)| matches!(failure, Failure::Invalid { .. }));
+                    .partition(|(failure, _)| matches!(failure, TemplateError::Invalid { .. }));
                 diagnostics.0.extend(invalid.into_iter().map(|(failure, origin)| failure.at(origin)));
                 if let Some((_, origin)) = open.first() {
                     let note = "only a host could decide this `when`, so it counts as true";
@@ -98,16 +110,22 @@ impl Playbook {
         desired
     }
 
-    fn check_hosts(&self, inventory: &Inventory, limit: Limit, view: View, diagnostics: &mut Diagnostics) {
-        let bound = self.bind_leniently(inventory, view.extra, diagnostics);
+    fn check_hosts(
+        &self,
+        inventory: &Inventory,
+        limit: Limit,
+        inputs: HostInputs,
+        diagnostics: &mut Diagnostics,
+    ) {
+        let per_host = self.bind_leniently(inventory, inputs.extra, diagnostics);
         let names =
-            limit(bound.hosts.clone()).map_err(|errors| diagnostics.extend(errors)).unwrap_or_default();
+            limit(per_host.hosts.clone()).map_err(|errors| diagnostics.extend(errors)).unwrap_or_default();
         let mut affected: BTreeMap<Diagnostic, Vec<&str>> = BTreeMap::new();
         let mut compared = HashSet::new();
         for (name, host) in names.iter().filter_map(|name| Some((name, inventory.host(name)?))) {
-            let (view, mut found) = (View { host: Some(&host), ..view }, Diagnostics::default());
-            let (candidates, _) = bound.candidates(view, &mut found);
-            self.check_view(&candidates, view, &mut found);
+            let (inputs, mut found) = (HostInputs { host: Some(&host), ..inputs }, Diagnostics::default());
+            let (candidates, _) = per_host.candidates(inputs, &mut found);
+            self.check_templates(&candidates, inputs, &mut found);
             if compared.insert(
                 candidates.iter().map(|it| (Arc::as_ptr(&it.tuning), it.undecided.len())).collect::<Vec<_>>(),
             ) {
@@ -127,9 +145,14 @@ impl Playbook {
         }
     }
 
-    fn check_view(&self, candidates: &[Candidate], view: View, diagnostics: &mut Diagnostics) {
-        let mut report = |failure: &Failure, origin: &Origin, is_reached: bool| match failure {
-            Failure::Undefined { .. } if is_reached && view.host.is_some() => {
+    fn check_templates(
+        &self,
+        candidates: &[CandidateTuning],
+        inputs: HostInputs,
+        diagnostics: &mut Diagnostics,
+    ) {
+        let mut report = |failure: &TemplateError, origin: &Origin, is_reached: bool| match failure {
+            TemplateError::Undefined { .. } if is_reached && inputs.host.is_some() => {
                 diagnostics.push(failure.at(origin))
             }
             _ => diagnostics.0.extend(tentative(failure, origin)),
@@ -144,7 +167,7 @@ impl Playbook {
         }
         for (template, origin) in self.files[0].commands() {
             if let Err(failure) =
-                Context::new(self.top_vars(), view.host, view.extra, view.facts).evaluate(template)
+                Context::new(self.top_vars(), inputs.host, inputs.extra, inputs.facts).evaluate(template)
             {
                 report(&failure, origin, true);
             }
@@ -153,8 +176,8 @@ impl Playbook {
 
     /// Between tunings that have no `when` and the same hosts, and in settings that have no template: the
     /// inventory could give a variable another value.
-    fn conflicts_on_any_host(&self, candidates: &[Candidate], diagnostics: &mut Diagnostics) {
-        let patterns = |candidate: &Candidate| {
+    fn conflicts_on_any_host(&self, candidates: &[CandidateTuning], diagnostics: &mut Diagnostics) {
+        let patterns = |candidate: &CandidateTuning| {
             let files = self.inclusions[candidate.inclusion].narrowed_by.iter();
             let all =
                 files.filter_map(|(file, _)| self.files[*file].hosts.as_ref()).chain(&candidate.source.hosts);
@@ -164,7 +187,7 @@ impl Playbook {
         };
         let reach: Vec<_> =
             candidates.iter().map(|it| it.source.when.is_empty().then(|| patterns(it))).collect();
-        let unrendered = |it: &Candidate| {
+        let unrendered = |it: &CandidateTuning| {
             let overrides = it.source.body.node.get("override").is_some_and(|node| node.template().is_some());
             Arc::new(Tuning {
                 overrides: overrides || it.tuning.overrides,
@@ -173,7 +196,12 @@ impl Playbook {
         };
         let candidates: Vec<_> = candidates
             .iter()
-            .map(|it| Candidate { tuning: unrendered(it), undecided: vec![], unrendered: vec![], ..*it })
+            .map(|it| CandidateTuning {
+                tuning: unrendered(it),
+                undecided: vec![],
+                unrendered: vec![],
+                ..*it
+            })
             .collect();
         conflicts(&candidates, |a, b| reach[a].is_some() && reach[a] == reach[b], diagnostics);
     }
@@ -181,12 +209,12 @@ impl Playbook {
 
 /// `together` says whether the tunings with these indexes are sure to meet on a host.
 fn conflicts(
-    candidates: &[Candidate],
+    candidates: &[CandidateTuning],
     together: impl Fn(usize, usize) -> bool,
     diagnostics: &mut Diagnostics,
 ) {
     let mut by_subject: HashMap<String, Vec<(usize, &Requirement)>> = HashMap::new();
-    for (index, Candidate { tuning, .. }) in candidates.iter().enumerate() {
+    for (index, CandidateTuning { tuning, .. }) in candidates.iter().enumerate() {
         for requirement in &tuning.requirements {
             let standing = by_subject.entry(subject(&requirement.setting)).or_default();
             if tuning.overrides {

@@ -1,8 +1,8 @@
 //! The `rollout` key.
 
 use super::check;
-use super::document::rollout::{Command, HookKeys, RolloutKeys, Time};
-use super::template::{Context, Failure, Mode, Template};
+use super::document::rollout::{CommandText, HookKeys, RolloutKeys, Time};
+use super::template::{Context, Template, TemplateError, TemplateMode};
 use super::templated::Templated;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::base::yaml::{Content, Node};
@@ -12,13 +12,13 @@ use crate::playbook::sections::shape::{Shape, entries};
 const HOOKS: [&str; 3] = ["drain", "health", "undrain"];
 
 /// The numbers are rendered once for a run; the hooks stay templates.
-pub struct Source {
+pub struct RolloutSource {
     numbers: Templated,
     hooks: [Option<Hook>; 3],
     pub hook_templates: Vec<(&'static Template, Origin)>,
 }
 
-impl Source {
+impl RolloutSource {
     pub fn new(mut node: Node, diagnostics: &mut Diagnostics) -> Self {
         let mut hook_templates = vec![];
         let hooks =
@@ -26,7 +26,7 @@ impl Source {
         let hooks = hooks.map(|keys| {
             let (hook, is_template) = hook(keys?, diagnostics)?;
             let template = is_template
-                .then(|| Template::checked(&hook.template, Mode::Marked, &hook.origin, diagnostics));
+                .then(|| Template::checked(&hook.template, TemplateMode::Marked, &hook.origin, diagnostics));
             hook_templates.extend(template.flatten().map(|template| (template, hook.origin.clone())));
             Some(hook)
         });
@@ -44,7 +44,7 @@ impl Source {
     pub fn render(
         &self,
         context: &Context,
-        failed: impl FnMut(Failure, &Origin),
+        failed: impl FnMut(TemplateError, &Origin),
         diagnostics: &mut Diagnostics,
     ) -> Rollout {
         let results = self.numbers.evaluate(|| context, failed);
@@ -65,7 +65,7 @@ impl Source {
 /// The hook, and whether it is a template.
 pub fn hook(keys: HookKeys, diagnostics: &mut Diagnostics) -> Option<(Hook, bool)> {
     let on_controller = keys.local.is_some();
-    let Command(node) = keys.local.or(keys.remote)?;
+    let CommandText(node) = keys.local.or(keys.remote)?;
     let command = node.text()?;
     if command.trim().is_empty() || command.contains('\0') {
         diagnostics.push(Diagnostic::error("a command cannot be empty or hold a NUL").at(&node.origin));

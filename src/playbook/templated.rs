@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::template::{Context, Failure, Mode, Template, spelling};
+use super::template::{Context, Template, TemplateError, TemplateMode, spelling};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::base::yaml::{Content, Node, Var};
 
@@ -29,7 +29,7 @@ impl Templated {
         each_scalar(&node, &mut |scalar| {
             if let Some(source) = scalar.template() {
                 sites.push((
-                    Template::checked(source, Mode::Value, &scalar.origin, diagnostics),
+                    Template::checked(source, TemplateMode::Value, &scalar.origin, diagnostics),
                     scalar.origin.clone(),
                 ));
             }
@@ -45,7 +45,7 @@ impl Templated {
     pub fn evaluate<'a>(
         &self,
         context: impl Fn() -> &'a Context,
-        mut failed: impl FnMut(Failure, &Origin),
+        mut failed: impl FnMut(TemplateError, &Origin),
     ) -> Vec<Rendered> {
         let evaluate = |(template, origin): &(Option<&Template>, Origin)| {
             let result = template.and_then(|template| {

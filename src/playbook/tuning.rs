@@ -5,7 +5,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use super::check;
 use super::document::{Expectation, Prose, TuningKeys};
-use super::template::{Context, Failure, Mode, Template, spelling};
+use super::template::{Context, Template, TemplateError, TemplateMode, spelling};
 use super::templated::{Rendered, Templated};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::base::yaml::{Content, Node, Var};
@@ -15,7 +15,7 @@ use crate::playbook::sections::{self, check_path};
 
 type Lowered = (Arc<Tuning>, Diagnostics);
 
-pub struct Source {
+pub struct TuningSource {
     /// What can be known without rendering: all of the tuning, if it has no template.
     pub unrendered: Arc<Tuning>,
     pub hosts: Option<Templated>,
@@ -33,7 +33,7 @@ pub struct Condition {
     pub template: &'static Template,
 }
 
-impl Source {
+impl TuningSource {
     /// `number` counts a file's tunings from 1, to name those that have no name.
     pub fn new(mut node: Node, number: usize, diagnostics: &mut Diagnostics) -> Option<Self> {
         let keys = TuningKeys::read(&node)?;
@@ -89,11 +89,11 @@ impl Condition {
             Var::Bool { value, .. } => &value.to_string(),
             _ => text,
         };
-        let template = Template::checked(source, Mode::Condition, &node.origin, diagnostics)?;
+        let template = Template::checked(source, TemplateMode::Condition, &node.origin, diagnostics)?;
         Some(Self { text: text.into(), origin: node.origin.clone(), template })
     }
 
-    pub fn holds(&self, context: &Context) -> Result<bool, Failure> {
+    pub fn holds(&self, context: &Context) -> Result<bool, TemplateError> {
         Ok(match context.evaluate(self.template)? {
             Var::Null => false,
             Var::Bool { value, .. } => value,
@@ -103,7 +103,7 @@ impl Condition {
             Var::Map(entries) => !entries.is_empty(),
             text => match spelling(&text).unwrap_or_default() {
                 word if matches!(Switch::parse(word), Some(Switch(false))) => {
-                    return Err(Failure::Invalid {
+                    return Err(TemplateError::Invalid {
                         message: format!(
                             "this condition gives the text `{word}`, and any text counts as true"
                         ),

@@ -17,19 +17,20 @@ use crate::playbook::desired::Tuning;
 pub struct Report {
     /// The version of this JSON.
     pub format: u32,
-    pub summary: Summary,
+    pub summary: AuditSummary,
     /// The one on the most hosts first.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<FleetFinding>,
     /// What could not be checked, and so is neither found nor ruled out.
-    pub unchecked: Vec<Remark>,
+    pub unchecked: Vec<AuditRemark>,
     /// Why the other entries have nothing to report. Empty without `-v`.
-    pub passed: Vec<Remark>,
-    pub hosts: Vec<HostReport>,
+    pub passed: Vec<AuditRemark>,
+    pub hosts: Vec<AuditedHost>,
 }
 
 /// Numbers of hosts, each counted under its status.
 #[derive(Serialize, JsonSchema)]
-pub struct Summary {
+#[schemars(rename = "Summary")]
+pub struct AuditSummary {
     pub hosts: usize,
     pub with_findings: usize,
     pub partly_checked: usize,
@@ -40,7 +41,8 @@ pub struct Summary {
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+#[schemars(rename = "Status")]
+pub enum AuditStatus {
     WithFindings,
     /// No finding, but an entry could not be checked.
     PartlyChecked,
@@ -52,9 +54,9 @@ pub enum Status {
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Host")]
-pub struct HostReport {
+pub struct AuditedHost {
     pub name: String,
-    pub status: Status,
+    pub status: AuditStatus,
     /// Its distribution and architecture.
     pub platform: String,
     /// Why it is blocked or unreachable.
@@ -63,7 +65,8 @@ pub struct HostReport {
 
 /// One tuning of a catalog entry.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, JsonSchema)]
-pub struct Subject {
+#[schemars(rename = "Subject")]
+pub struct AuditedTuning {
     /// The entry's name.
     pub entry: String,
     /// What a playbook includes to get the entry: `builtin:NAME`, or a path.
@@ -73,9 +76,10 @@ pub struct Subject {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Finding {
+#[schemars(rename = "Finding")]
+pub struct FleetFinding {
     #[serde(flatten)]
-    pub subject: Subject,
+    pub subject: AuditedTuning,
     /// The effect as its source reports it.
     pub effect: Option<String>,
     /// That source.
@@ -86,11 +90,12 @@ pub struct Finding {
     pub has_fix: bool,
     pub hosts: Vec<String>,
     /// Those hosts by what was read from them, the largest group first.
-    pub groups: Vec<Group>,
+    pub groups: Vec<EvidenceGroup>,
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Group {
+#[schemars(rename = "Group")]
+pub struct EvidenceGroup {
     pub hosts: Vec<String>,
     #[serde(flatten)]
     pub evidence: Evidence,
@@ -99,7 +104,7 @@ pub struct Group {
 #[derive(PartialEq, Eq, Hash, Serialize, JsonSchema)]
 pub struct Evidence {
     /// The settings that are wrong in the running kernel.
-    pub settings: Vec<Setting>,
+    pub settings: Vec<WrongSetting>,
     /// The facts that the entry's conditions read, and the build options that it names.
     pub facts: Vec<Fact>,
     /// Why an apply of the entry would not mend it as things stand.
@@ -109,7 +114,8 @@ pub struct Evidence {
 }
 
 #[derive(PartialEq, Eq, Hash, Serialize, JsonSchema)]
-pub struct Setting {
+#[schemars(rename = "Setting")]
+pub struct WrongSetting {
     pub section: String,
     pub name: String,
     /// The NICs or idle states that it is about.
@@ -123,9 +129,10 @@ pub struct Setting {
 
 /// The same thing to say about a tuning on several hosts.
 #[derive(Serialize, JsonSchema)]
-pub struct Remark {
+#[schemars(rename = "Remark")]
+pub struct AuditRemark {
     #[serde(flatten)]
-    pub subject: Subject,
+    pub subject: AuditedTuning,
     pub reason: String,
     pub hosts: Vec<String>,
 }
@@ -133,17 +140,17 @@ pub struct Remark {
 /// Takes a fleet's checks host by host.
 #[derive(Default)]
 pub struct Collector {
-    findings: IndexMap<(Subject, Prose), Found>,
+    findings: IndexMap<(AuditedTuning, Explanation), FindingTally>,
     unchecked: Remarks,
     passed: Remarks,
-    hosts: Vec<HostReport>,
+    hosts: Vec<AuditedHost>,
 }
 
 /// Templates can give each host's tuning words of its own.
-type Prose = [Option<String>; 4];
-type Remarks = IndexMap<(Subject, String), Vec<String>>;
+type Explanation = [Option<String>; 4];
+type Remarks = IndexMap<(AuditedTuning, String), Vec<String>>;
 
-struct Found {
+struct FindingTally {
     tuning: Arc<Tuning>,
     hosts: Vec<String>,
     groups: IndexMap<Evidence, Vec<String>>,
@@ -151,19 +158,19 @@ struct Found {
 
 impl Collector {
     pub fn add(&mut self, host: &str, platform: String, note: Option<String>, checks: Vec<Check>) {
-        let mut status = Status::Clean;
+        let mut status = AuditStatus::Clean;
         for Check { entry, tuning, outcome } in checks {
-            let subject = Subject {
+            let subject = AuditedTuning {
                 entry: entry.playbook.name().into(),
                 include: entry.include.clone(),
                 title: tuning.name.clone(),
             };
             match outcome {
                 Outcome::Found(finding) => {
-                    status = Status::WithFindings;
+                    status = AuditStatus::WithFindings;
                     let prose =
                         [&tuning.effect, &tuning.why, &tuning.tradeoff, &tuning.advice].map(Clone::clone);
-                    let new = || Found { tuning, hosts: vec![], groups: IndexMap::new() };
+                    let new = || FindingTally { tuning, hosts: vec![], groups: IndexMap::new() };
                     let found = self.findings.entry((subject, prose)).or_insert_with(new);
                     found.hosts.push(host.into());
                     found
@@ -173,49 +180,53 @@ impl Collector {
                         .push(host.into());
                 }
                 Outcome::Unchecked(why) => {
-                    if status == Status::Clean {
-                        status = Status::PartlyChecked;
+                    if status == AuditStatus::Clean {
+                        status = AuditStatus::PartlyChecked;
                     }
                     self.unchecked.entry((subject, why)).or_default().push(host.into());
                 }
                 Outcome::Passed(why) => self.passed.entry((subject, why)).or_default().push(host.into()),
             }
         }
-        self.hosts.push(HostReport { name: host.into(), status, platform, reason: None });
+        self.hosts.push(AuditedHost { name: host.into(), status, platform, reason: None });
     }
 
-    pub fn add_unread(&mut self, host: &str, status: Status, reason: &str) {
+    pub fn add_unread(&mut self, host: &str, status: AuditStatus, reason: &str) {
         let reason = Some(reason.into());
-        self.hosts.push(HostReport { name: host.into(), status, platform: String::new(), reason });
+        self.hosts.push(AuditedHost { name: host.into(), status, platform: String::new(), reason });
     }
 
     pub fn finish(self) -> Report {
         let mut findings = vec![];
-        for ((subject, [effect, why, tradeoff, advice]), Found { tuning, hosts, groups }) in self.findings {
+        for ((subject, [effect, why, tradeoff, advice]), FindingTally { tuning, hosts, groups }) in
+            self.findings
+        {
             let mut groups: Vec<_> =
-                groups.into_iter().map(|(evidence, hosts)| Group { hosts, evidence }).collect();
+                groups.into_iter().map(|(evidence, hosts)| EvidenceGroup { hosts, evidence }).collect();
             groups.sort_by_key(|group| Reverse(group.hosts.len()));
             let has_fix = !tuning.requirements.is_empty();
-            findings.push(Finding { subject, effect, why, tradeoff, advice, has_fix, hosts, groups });
+            findings.push(FleetFinding { subject, effect, why, tradeoff, advice, has_fix, hosts, groups });
         }
         findings.sort_by_key(|finding| Reverse(finding.hosts.len()));
         let with = |status| self.hosts.iter().filter(|host| host.status == status).count();
-        let summary = Summary {
+        let summary = AuditSummary {
             hosts: self.hosts.len(),
-            with_findings: with(Status::WithFindings),
-            partly_checked: with(Status::PartlyChecked),
-            clean: with(Status::Clean),
-            blocked: with(Status::Blocked),
-            unreachable: with(Status::Unreachable),
+            with_findings: with(AuditStatus::WithFindings),
+            partly_checked: with(AuditStatus::PartlyChecked),
+            clean: with(AuditStatus::Clean),
+            blocked: with(AuditStatus::Blocked),
+            unreachable: with(AuditStatus::Unreachable),
         };
         let (unchecked, passed) = (by_entry(self.unchecked), by_entry(self.passed));
         Report { format: FORMAT, summary, findings, unchecked, passed, hosts: self.hosts }
     }
 }
 
-fn by_entry(remarks: Remarks) -> Vec<Remark> {
-    let mut remarks: Vec<_> =
-        remarks.into_iter().map(|((subject, reason), hosts)| Remark { subject, reason, hosts }).collect();
+fn by_entry(remarks: Remarks) -> Vec<AuditRemark> {
+    let mut remarks: Vec<_> = remarks
+        .into_iter()
+        .map(|((subject, reason), hosts)| AuditRemark { subject, reason, hosts })
+        .collect();
     remarks
         .sort_by(|a, b| (&a.subject.include, &a.subject.title).cmp(&(&b.subject.include, &b.subject.title)));
     remarks
@@ -223,7 +234,7 @@ fn by_entry(remarks: Remarks) -> Vec<Remark> {
 
 impl Evidence {
     pub fn of(finding: audit::Finding) -> Self {
-        let settings = finding.rows.into_iter().map(Setting::of).collect();
+        let settings = finding.rows.into_iter().map(WrongSetting::of).collect();
         Self { settings, facts: finding.facts, obstacles: finding.obstacles, note: None }
     }
 
@@ -238,7 +249,7 @@ impl Evidence {
     }
 }
 
-impl Setting {
+impl WrongSetting {
     fn of(mut row: Row) -> Self {
         // Without a reason, `columns` shows no value as unset and not as unknown.
         let reason = row.reason.take();
@@ -256,7 +267,7 @@ impl Setting {
     }
 }
 
-impl Finding {
+impl FleetFinding {
     /// What the entry says, under the labels that every view gives it.
     pub fn fields(&self) -> Vec<(&'static str, String)> {
         let entry =
@@ -280,7 +291,7 @@ impl Finding {
     }
 }
 
-impl Status {
+impl AuditStatus {
     pub fn words(self) -> &'static str {
         match self {
             Self::WithFindings => "with findings",
@@ -295,13 +306,13 @@ impl Status {
 impl Report {
     /// `2 findings. 50 hosts: 44 with findings, 6 clean`
     pub fn headline(&self) -> String {
-        let Summary { hosts, with_findings, partly_checked, clean, blocked, unreachable } = self.summary;
+        let AuditSummary { hosts, with_findings, partly_checked, clean, blocked, unreachable } = self.summary;
         let numbers = [
-            (with_findings, Status::WithFindings),
-            (partly_checked, Status::PartlyChecked),
-            (clean, Status::Clean),
-            (blocked, Status::Blocked),
-            (unreachable, Status::Unreachable),
+            (with_findings, AuditStatus::WithFindings),
+            (partly_checked, AuditStatus::PartlyChecked),
+            (clean, AuditStatus::Clean),
+            (blocked, AuditStatus::Blocked),
+            (unreachable, AuditStatus::Unreachable),
         ];
         let numbers = numbers.iter().filter(|(number, _)| *number > 0);
         let parts: Vec<_> = numbers.map(|(number, status)| format!("{number} {}", status.words())).collect();

@@ -2,7 +2,7 @@
 
 use anstyle::Style;
 
-use super::audit::{Finding, Report};
+use super::audit::{FleetFinding, Report};
 use super::plan_text::View;
 use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, paint, paragraph};
 use super::{count, names};
@@ -31,7 +31,7 @@ fn field(label: &str, style: Style, text: &str, view: View) -> String {
     format!("  {}{lines}", paint(DIM, &format!("{label:0$}", LABEL_WIDTH - 2)))
 }
 
-fn render_finding(finding: &Finding, view: View) -> String {
+fn render_finding(finding: &FleetFinding, view: View) -> String {
     let mut text = paragraph(CHANGE.bold(), 0, &finding.subject.title, view.width);
     text += &field(&count(finding.hosts.len(), "host"), BOLD, &hosts(&finding.hosts, view), view);
     let (shown, hidden) = finding.groups.split_at(finding.groups.len().min(view.most(MOST_GROUPS)));

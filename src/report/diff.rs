@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::audit::Evidence;
 use super::plan_text::View;
-use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, Table, paint, paragraph};
+use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, TextTable, paint, paragraph};
 use super::{FORMAT, count, names};
 use crate::analysis::audit::{Check, Outcome};
 use crate::analysis::diff::outliers::Group;
@@ -25,7 +25,7 @@ pub struct Report {
     pub a: Side,
     pub b: Side,
     /// The catalog's findings that only one side has.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<OneSidedFinding>,
     pub differences: Vec<Difference>,
     /// What a side could not read, so that nobody knows whether it differs.
     pub unread: Vec<Difference>,
@@ -40,7 +40,8 @@ pub struct Side {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Finding {
+#[schemars(rename = "Finding")]
+pub struct OneSidedFinding {
     /// The side that has it: `a` or `b`.
     pub side: &'static str,
     /// What a playbook includes to get the entry.
@@ -61,7 +62,7 @@ impl Report {
     pub fn new([a, b]: [Side; 2], checks: [Vec<Check>; 2], differences: Vec<Difference>) -> Self {
         let mut findings = vec![];
         for (side, own, others) in [("a", &checks[0], &checks[1]), ("b", &checks[1], &checks[0])] {
-            findings.extend(own.iter().filter_map(|check| Finding::of(side, check, others)));
+            findings.extend(own.iter().filter_map(|check| OneSidedFinding::of(side, check, others)));
         }
         // Wrong values that were read outweigh advice that follows from a version alone.
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.evidence.settings.len()));
@@ -94,7 +95,7 @@ impl Report {
     }
 }
 
-impl Finding {
+impl OneSidedFinding {
     fn of(side: &'static str, check: &Check, others: &[Check]) -> Option<Self> {
         let Check { entry, tuning, outcome: Outcome::Found(found) } = check else { return None };
         let other = others
@@ -165,8 +166,8 @@ fn value(state: &State, area: Area, view: View) -> String {
     }
 }
 
-fn table(differences: &[&Difference], variants: [&str; 2], view: View) -> String {
-    let heading = ["", "", variants[0], variants[1]].map(String::from);
+fn table(differences: &[&Difference], sides: [&str; 2], view: View) -> String {
+    let heading = ["", "", sides[0], sides[1]].map(String::from);
     let mut areas = vec![];
     for alike in differences.chunk_by(|a, b| a.area == b.area) {
         let (area, mut alike) = (alike[0].area, alike.to_vec());
@@ -176,7 +177,7 @@ fn table(differences: &[&Difference], variants: [&str; 2], view: View) -> String
         let lines: Vec<_> = alike.iter().take(view.most(MOST_LINES)).map(cells).collect();
         areas.push((alike.len() - lines.len(), lines));
     }
-    let table = Table::fitting(areas.iter().flat_map(|(_, lines)| lines).chain([&heading]));
+    let table = TextTable::fitting(areas.iter().flat_map(|(_, lines)| lines).chain([&heading]));
     let mut text = table.line(&heading, [DIM; 4]);
     for (hidden, lines) in &areas {
         text.extend(lines.iter().map(|line| table.line(line, [DIM, PLAIN, PLAIN, CHANGE])));

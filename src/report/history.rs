@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::names;
 use super::plan_text::View;
-use super::style::{BAD, BOLD, DIM, PLAIN, Table, paint, paragraph};
+use super::style::{BAD, BOLD, DIM, PLAIN, TextTable, paint, paragraph};
 use crate::plan::records::journal::{History, RecordedRun, RunKind, Stamp};
 use crate::script::step::run::Ending;
 
@@ -23,12 +23,13 @@ pub struct HostHistory {
     /// Why its history could not be read.
     pub error: Option<String>,
     /// Oldest first.
-    pub runs: Vec<Run>,
+    pub runs: Vec<HistoryRun>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+#[schemars(rename = "Standing")]
+pub enum RunStatus {
     Applied,
     /// A rollback that went on past failures.
     PartlyApplied,
@@ -42,10 +43,11 @@ pub enum Standing {
 }
 
 #[derive(PartialEq, Serialize, JsonSchema)]
-pub struct Run {
+#[schemars(rename = "Run")]
+pub struct HistoryRun {
     #[serde(flatten)]
     pub stamp: Stamp,
-    pub outcome: Standing,
+    pub outcome: RunStatus,
     /// Why it was undone, or the rollback that took it back.
     pub detail: Option<String>,
     pub changes: Vec<String>,
@@ -57,14 +59,14 @@ impl HostHistory {
     pub fn new(name: &str, history: Result<&History, &str>) -> Self {
         let run = |history: &History, RecordedRun { header, ending }: &RecordedRun| {
             let (outcome, detail) = match (history.undone_by(&header.run.id), ending) {
-                (Some(rollback), _) => (Standing::RolledBack, Some(format!("by {rollback}"))),
-                (None, Ending::Applied) => (Standing::Applied, None),
-                (None, Ending::PartlyApplied) => (Standing::PartlyApplied, None),
-                (None, Ending::Undone(why)) => (Standing::Undone, Some(why.clone())),
-                (None, Ending::PartlyUndone(why)) => (Standing::PartlyUndone, Some(why.clone())),
-                (None, Ending::Unknown) => (Standing::Unfinished, None),
+                (Some(rollback), _) => (RunStatus::RolledBack, Some(format!("by {rollback}"))),
+                (None, Ending::Applied) => (RunStatus::Applied, None),
+                (None, Ending::PartlyApplied) => (RunStatus::PartlyApplied, None),
+                (None, Ending::Undone(why)) => (RunStatus::Undone, Some(why.clone())),
+                (None, Ending::PartlyUndone(why)) => (RunStatus::PartlyUndone, Some(why.clone())),
+                (None, Ending::Unknown) => (RunStatus::Unfinished, None),
             };
-            Run {
+            HistoryRun {
                 stamp: header.run.clone(),
                 outcome,
                 detail,
@@ -78,7 +80,7 @@ impl HostHistory {
     }
 }
 
-impl Run {
+impl HistoryRun {
     fn cells(&self) -> [String; 6] {
         let Stamp { id, kind, operator, playbook, commit, .. } = &self.stamp;
         let kind = match kind {
@@ -88,12 +90,12 @@ impl Run {
             RunKind::Measure => "measure",
         };
         let outcome = match self.outcome {
-            Standing::Applied => "applied",
-            Standing::PartlyApplied => "partly applied",
-            Standing::Undone => "undone",
-            Standing::PartlyUndone => "partly undone",
-            Standing::RolledBack => "rolled back",
-            Standing::Unfinished => "unfinished",
+            RunStatus::Applied => "applied",
+            RunStatus::PartlyApplied => "partly applied",
+            RunStatus::Undone => "undone",
+            RunStatus::PartlyUndone => "partly undone",
+            RunStatus::RolledBack => "rolled back",
+            RunStatus::Unfinished => "unfinished",
         };
         let subject = playbook.clone().unwrap_or_else(|| self.undoes.join(", "));
         [
@@ -126,8 +128,8 @@ impl HostHistory {
             None if self.runs.is_empty() => return "  no runs\n".into(),
             None => {}
         }
-        let lines: Vec<_> = self.runs.iter().map(Run::cells).collect();
-        let table = Table::fitting(&lines);
+        let lines: Vec<_> = self.runs.iter().map(HistoryRun::cells).collect();
+        let table = TextTable::fitting(&lines);
         let mut text = String::new();
         for (run, cells) in self.runs.iter().zip(&lines) {
             text += &table.line(cells, [PLAIN, PLAIN, PLAIN, DIM, DIM, PLAIN]);

@@ -5,10 +5,10 @@ use serde::Serialize;
 
 use super::plan_text::View;
 use super::run::Outcome;
-use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, Table, paint, paragraph};
+use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, TextTable, paint, paragraph};
 use super::{count, names};
 use crate::analysis::measure::variants::Contrast;
-use crate::analysis::measure::{Estimate, Sample, Variant, Verdict};
+use crate::analysis::measure::{BenchmarkVerdict, Estimate, Sample, Variant};
 use crate::mechanism::Impact;
 use crate::playbook::benchmark::Better;
 
@@ -36,7 +36,7 @@ pub struct HostMeasure {
     pub samples: Vec<Sample>,
     /// None unless all the runs were made.
     pub estimate: Option<Estimate>,
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<BenchmarkVerdict>,
     /// With `--keep-if-better`: the playbook is now applied.
     pub kept: bool,
     /// How it ended, if not well.
@@ -55,7 +55,7 @@ pub fn preview(hosts: &[HostMeasure], view: View) -> String {
     for (settings, hosts) in groups {
         let heading = ["", "without", "with", ""].map(String::from);
         let lines: Vec<_> = settings.iter().map(cells).collect();
-        let table = Table::fitting(lines.iter().chain([&heading]));
+        let table = TextTable::fitting(lines.iter().chain([&heading]));
         text += &format!("{}\n", paint(BOLD, &names::compress(hosts, view.most(6))));
         text += &table.line(&heading, [DIM; 4]);
         text.extend(lines.iter().map(|line| table.line(line, [PLAIN, PLAIN, CHANGE, CHANGE])));
@@ -77,9 +77,13 @@ impl HostMeasure {
     pub fn render(&self, unit: Option<&str>, better: Better, view: View) -> String {
         let mut text = format!("\n{}", paint(BOLD, &self.name));
         match (self.verdict, self.failure) {
-            (Some(Verdict::Better), _) => text += &format!("  {}", paint(GOOD, "better with the playbook")),
-            (Some(Verdict::Worse), _) => text += &format!("  {}", paint(BAD, "worse with the playbook")),
-            (Some(Verdict::NoDifferenceShown), _) => text += "  no difference shown",
+            (Some(BenchmarkVerdict::Better), _) => {
+                text += &format!("  {}", paint(GOOD, "better with the playbook"))
+            }
+            (Some(BenchmarkVerdict::Worse), _) => {
+                text += &format!("  {}", paint(BAD, "worse with the playbook"))
+            }
+            (Some(BenchmarkVerdict::NoDifferenceShown), _) => text += "  no difference shown",
             (None, failure) => {
                 text.extend(failure.map(|failure| format!("  {}", paint(BAD, failure.words()))))
             }
@@ -139,7 +143,7 @@ impl HostMeasure {
             ["ratio".into(), ratio(estimate.ratio), format!(" {}", String::from_iter(bar).trim_end())],
             [String::new(), String::new(), format!(" {:1$}1x", "", ratios.column(0.0))],
         ];
-        let table = Table::fitting(&lines);
+        let table = TextTable::fitting(&lines);
         let styles = [PLAIN, PLAIN, DIM, PLAIN, DIM];
         lines.iter().zip(styles).map(|(line, style)| table.line(line, [PLAIN, BOLD, style])).collect()
     }

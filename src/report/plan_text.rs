@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anstyle::Style;
 
 use super::plan::{Group, Report, Status, Summary};
-use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, Table, heading, paint, paragraph};
+use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, TextTable, heading, paint, paragraph};
 use super::{count, names};
 use crate::mechanism::Impact;
 use crate::plan::waves::Stage;
@@ -165,7 +165,7 @@ fn rows(rows: &[Row], view: View) -> String {
     };
     let titles = ["", "", "live", "next boot", "wanted", "", ""].map(String::from);
     let lines: Vec<_> = rows.iter().map(cells).collect();
-    let table = Table::fitting(lines.iter().chain([&titles]));
+    let table = TextTable::fitting(lines.iter().chain([&titles]));
     let is_wide = table.width() <= view.width;
     let mut text = if is_wide && !rows.is_empty() { table.line(&titles, [DIM; 7]) } else { String::new() };
     for (index, (row, line)) in rows.iter().zip(&lines).enumerate() {

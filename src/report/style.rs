@@ -49,9 +49,9 @@ pub fn heading(cells: &[(Style, &str)], width: usize) -> String {
 }
 
 /// Columns as wide as their widest cell.
-pub struct Table<const COLUMNS: usize>([usize; COLUMNS]);
+pub struct TextTable<const COLUMNS: usize>([usize; COLUMNS]);
 
-impl<const COLUMNS: usize> Table<COLUMNS> {
+impl<const COLUMNS: usize> TextTable<COLUMNS> {
     pub fn fitting<'c>(lines: impl IntoIterator<Item = &'c [String; COLUMNS]>) -> Self {
         let mut widths = [0; COLUMNS];
         for line in lines {
@@ -100,7 +100,7 @@ mod tests {
         assert_eq!(paragraph(PLAIN, 0, "東京 大阪", 9), "東京 大阪\n");
         assert_eq!(paragraph(PLAIN, 0, "東京 大阪", 8), "東京\n大阪\n");
         let lines = [["東京", "1"], ["db", "2"]].map(|line| line.map(String::from));
-        let table = Table::fitting(&lines);
+        let table = TextTable::fitting(&lines);
         assert_eq!(lines.each_ref().map(|line| table.line(line, [PLAIN; 2])), ["  東京  1\n", "  db    2\n"]);
     }
 

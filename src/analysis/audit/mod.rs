@@ -14,10 +14,10 @@ use crate::facts::{Facts, FactsUsed};
 use crate::inventory::{Host, Inventory, Vars};
 use crate::plan::{self, Goal, Operation, Row};
 use crate::playbook::desired::{Desired, Tuning};
-use crate::playbook::{BUILTIN_PREFIX, Bound, Playbook, Scope, Skipped, builtins};
+use crate::playbook::{BUILTIN_PREFIX, PerHost, Playbook, Scope, Skipped, builtins};
 use crate::script::probe::{Query, Snapshot};
 
-pub struct Entry {
+pub struct CatalogEntry {
     /// What a playbook includes to get the fix: `builtin:NAME`, or a path.
     pub include: String,
     pub playbook: Playbook,
@@ -25,7 +25,7 @@ pub struct Entry {
 
 /// What one tuning of an entry comes to on one host.
 pub struct Check<'e> {
-    pub entry: &'e Entry,
+    pub entry: &'e CatalogEntry,
     /// Has the effect, its source, the tradeoff and any advice.
     pub tuning: Arc<Tuning>,
     pub outcome: Outcome,
@@ -50,7 +50,7 @@ pub struct Finding {
 }
 
 /// The entries that are compiled in, by name.
-pub fn builtin() -> Result<Vec<Entry>, Diagnostics> {
+pub fn builtin() -> Result<Vec<CatalogEntry>, Diagnostics> {
     let mut diagnostics = Diagnostics::default();
     let no_file = |path: &Path| Err(Diagnostic::error(format!("{} is not built in", path.display())));
     let mut entries = vec![];
@@ -58,29 +58,33 @@ pub fn builtin() -> Result<Vec<Entry>, Diagnostics> {
     for builtin in builtins().iter().filter(|builtin| !builtin.path.starts_with("starters/")) {
         let include = format!("{BUILTIN_PREFIX}{}", builtin.name);
         let playbook = Playbook::load(Path::new(&include), &no_file, &mut diagnostics);
-        entries.extend(playbook.map(|playbook| Entry { include, playbook }));
+        entries.extend(playbook.map(|playbook| CatalogEntry { include, playbook }));
     }
     if diagnostics.has_errors() { Err(diagnostics) } else { Ok(entries) }
 }
 
 /// Entries whose host patterns are resolved against an inventory.
 pub struct Catalog<'e> {
-    entries: Vec<(&'e Entry, Bound<'e>)>,
+    entries: Vec<(&'e CatalogEntry, PerHost<'e>)>,
     extra: &'e Vars,
 }
 
 impl<'e> Catalog<'e> {
     /// `extra` is `-e`.
-    pub fn bind(entries: &'e [Entry], inventory: &Inventory, extra: &'e Vars) -> Result<Self, Diagnostics> {
+    pub fn bind(
+        entries: &'e [CatalogEntry],
+        inventory: &Inventory,
+        extra: &'e Vars,
+    ) -> Result<Self, Diagnostics> {
         let mut diagnostics = Diagnostics::default();
-        let mut bound = vec![];
+        let mut per_host = vec![];
         for entry in entries {
             match entry.playbook.bind(inventory, extra) {
-                Ok(playbook) => bound.push((entry, playbook)),
+                Ok(playbook) => per_host.push((entry, playbook)),
                 Err(errors) => diagnostics.extend(errors),
             }
         }
-        if diagnostics.has_errors() { Err(diagnostics) } else { Ok(Self { entries: bound, extra }) }
+        if diagnostics.has_errors() { Err(diagnostics) } else { Ok(Self { entries: per_host, extra }) }
     }
 
     /// Every tuning of every entry, against a snapshot that has all that it will get.
@@ -90,8 +94,8 @@ impl<'e> Catalog<'e> {
 
     pub fn facts_used(&self, host: &Host) -> FactsUsed {
         let mut all = FactsUsed::default();
-        for (_, bound) in &self.entries {
-            let used = bound.facts_used(host, self.extra);
+        for (_, per_host) in &self.entries {
+            let used = per_host.facts_used(host, self.extra);
             all.all |= used.all;
             all.names.extend(used.names);
         }
@@ -99,32 +103,32 @@ impl<'e> Catalog<'e> {
     }
 
     /// Works out which tunings apply, so that only their settings need reading.
-    pub fn select(&self, host: &Host, facts: Facts) -> Selection<'e> {
+    pub fn select(&self, host: &Host, facts: Facts) -> HostCatalog<'e> {
         let mut entries = vec![];
-        for (entry, bound) in &self.entries {
+        for (entry, per_host) in &self.entries {
             let mut diagnostics = Diagnostics::default();
             let scope = Scope { host, extra: self.extra, facts: &facts };
-            let (desired, skipped) = bound.explain(scope, &mut diagnostics);
+            let (desired, skipped) = per_host.explain(scope, &mut diagnostics);
             entries.push(Selected { entry, desired, skipped, diagnostics });
         }
-        Selection { entries, facts }
+        HostCatalog { entries, facts }
     }
 }
 
 /// The catalog as it applies to one host.
-pub struct Selection<'e> {
+pub struct HostCatalog<'e> {
     entries: Vec<Selected<'e>>,
     facts: Facts,
 }
 
 struct Selected<'e> {
-    entry: &'e Entry,
+    entry: &'e CatalogEntry,
     desired: Desired,
     skipped: Vec<Skipped>,
     diagnostics: Diagnostics,
 }
 
-impl<'e> Selection<'e> {
+impl<'e> HostCatalog<'e> {
     /// What `check` reads beyond the facts, for all entries at once.
     pub fn needs(&self, snapshot: &Snapshot) -> Vec<Query> {
         let tunings = self.entries.iter().flat_map(|selected| &selected.desired.tunings).cloned().collect();

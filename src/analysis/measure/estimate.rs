@@ -31,7 +31,8 @@ pub struct Estimate {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+#[schemars(rename = "Verdict")]
+pub enum BenchmarkVerdict {
     Better,
     Worse,
     /// The interval includes a ratio of 1.
@@ -62,13 +63,13 @@ impl Estimate {
         })
     }
 
-    pub fn verdict(&self, better: Better) -> Verdict {
+    pub fn verdict(&self, better: Better) -> BenchmarkVerdict {
         if self.low <= 1.0 && 1.0 <= self.high {
-            Verdict::NoDifferenceShown
+            BenchmarkVerdict::NoDifferenceShown
         } else if (self.ratio > 1.0) == (better == Better::Higher) {
-            Verdict::Better
+            BenchmarkVerdict::Better
         } else {
-            Verdict::Worse
+            BenchmarkVerdict::Worse
         }
     }
 }
@@ -141,7 +142,7 @@ mod tests {
     }
 
     fn is_gain(estimate: Estimate) -> bool {
-        estimate.verdict(Better::Higher) == Verdict::Better
+        estimate.verdict(Better::Higher) == BenchmarkVerdict::Better
     }
 
     #[test]
@@ -187,10 +188,13 @@ mod tests {
     #[test]
     fn a_benchmark_without_noise_gets_the_verdict_that_it_shows() {
         let verdict = |values: &[f64], better| estimate(values).unwrap().verdict(better);
-        assert_eq!(verdict(&[0.3; 10], Better::Higher), Verdict::NoDifferenceShown);
-        assert_eq!(verdict(&[1.0, 2.0, 4.0, 8.0, 16.0, 32.0], Better::Higher), Verdict::NoDifferenceShown);
-        assert_eq!(verdict(&[2.0, 1.0, 1.0, 2.0], Better::Lower), Verdict::Better);
-        assert_eq!(verdict(&[2.0, 1.0, 1.0, 2.0], Better::Higher), Verdict::Worse);
+        assert_eq!(verdict(&[0.3; 10], Better::Higher), BenchmarkVerdict::NoDifferenceShown);
+        assert_eq!(
+            verdict(&[1.0, 2.0, 4.0, 8.0, 16.0, 32.0], Better::Higher),
+            BenchmarkVerdict::NoDifferenceShown
+        );
+        assert_eq!(verdict(&[2.0, 1.0, 1.0, 2.0], Better::Lower), BenchmarkVerdict::Better);
+        assert_eq!(verdict(&[2.0, 1.0, 1.0, 2.0], Better::Higher), BenchmarkVerdict::Worse);
         assert!(estimate(&[1.0, 2.0, 2.0]).is_none());
     }
 }

@@ -6,7 +6,7 @@ pub mod variants;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub use estimate::{Estimate, Verdict};
+pub use estimate::{BenchmarkVerdict, Estimate};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::boot::line::{Line, Missing, Slot, Syntax, unquoted};
-use crate::boot::script::{self, Dialect, Kind, Piece, is_name_char};
+use crate::boot::line::{EditableLine, MissingLine, Slot, Syntax, unquoted};
+use crate::boot::script::{self, Dialect, Piece, PieceKind, is_name_char};
 
 pub const DEFAULTS: &str = "/etc/default/grub";
 pub const DROP_INS: &str = "/etc/default/grub.d/*.cfg";
@@ -11,7 +11,7 @@ pub const DROP_INS: &str = "/etc/default/grub.d/*.cfg";
 /// Every entry gets the first; all but recovery entries get the second after it.
 pub const VARIABLES: [&str; 2] = ["GRUB_CMDLINE_LINUX", "GRUB_CMDLINE_LINUX_DEFAULT"];
 
-struct Assignment<'a> {
+struct ShellAssignment<'a> {
     name: &'a str,
     /// `None` if whether it happens, or what it assigns, takes running the file to know.
     value: Option<&'a str>,
@@ -22,9 +22,9 @@ fn assigned<'a>(word: &Piece<'a>) -> Option<(&'a str, &'a str)> {
     word.text.split_once(['=', '+']).filter(|(name, _)| !name.is_empty() && name.chars().all(is_name_char))
 }
 
-fn assignments(text: &str) -> Vec<Assignment<'_>> {
+fn assignments(text: &str) -> Vec<ShellAssignment<'_>> {
     let (mut found, mut depth) = (vec![], 0_usize);
-    for words in script::pieces(text, Dialect::Shell).split(|piece| piece.kind != Kind::Word) {
+    for words in script::pieces(text, Dialect::Shell).split(|piece| piece.kind != PieceKind::Word) {
         let Some(first) = words.first() else { continue };
         let is_keyword = |word: &&Piece| ["then", "else", "do"].contains(&word.text);
         let command = words.iter().find(|word| !is_keyword(word)).map_or("", |word| word.text);
@@ -32,16 +32,24 @@ fn assignments(text: &str) -> Vec<Assignment<'_>> {
         depth += count("{") + usize::from(["if", "case", "for", "while", "until"].contains(&command));
         depth = depth.saturating_sub(count("}") + usize::from(["fi", "esac", "done"].contains(&command)));
         if [".", "source", "eval"].contains(&command) {
-            found.extend(VARIABLES.map(|name| Assignment { name, value: None, word: *first }));
+            found.extend(VARIABLES.map(|name| ShellAssignment { name, value: None, word: *first }));
         }
         let rest = &words[usize::from(command == "export")..];
         let is_plain = depth == 0 && rest.iter().all(|word| assigned(word).is_some());
         for word in words {
             if let Some((name, value)) = assigned(word) {
                 let appends = word.text[name.len()..].starts_with('+');
-                found.push(Assignment { name, value: (is_plain && !appends).then_some(value), word: *word });
+                found.push(ShellAssignment {
+                    name,
+                    value: (is_plain && !appends).then_some(value),
+                    word: *word,
+                });
             } else if command == "unset" {
-                found.push(Assignment { name: word.text, value: (depth == 0).then_some(""), word: *word });
+                found.push(ShellAssignment {
+                    name: word.text,
+                    value: (depth == 0).then_some(""),
+                    word: *word,
+                });
             }
         }
     }
@@ -50,13 +58,13 @@ fn assignments(text: &str) -> Vec<Assignment<'_>> {
 
 /// The shell variables after some files have run. `None` is a value that is not known.
 #[derive(Clone, Debug, Default)]
-pub struct Settings(BTreeMap<String, Option<String>>);
+pub struct ShellVariables(BTreeMap<String, Option<String>>);
 
-impl Settings {
+impl ShellVariables {
     /// Returns true if the file sets a command line.
     pub fn source(&mut self, text: &str) -> bool {
         let assignments = assignments(text);
-        for Assignment { name, value, .. } in &assignments {
+        for ShellAssignment { name, value, .. } in &assignments {
             let value = value.and_then(|value| script::expand(value, Dialect::Shell, &|name| self.get(name)));
             self.0.insert((*name).into(), value);
         }
@@ -79,12 +87,12 @@ impl Settings {
 }
 
 /// The assignments that make up both variables. New parameters go to `VARIABLES[home]`.
-pub fn line(text: &str, home: usize) -> Line {
-    let mut line = Line::new(DEFAULTS, Syntax::Shell, vec![]);
+pub fn line(text: &str, home: usize) -> EditableLine {
+    let mut line = EditableLine::new(DEFAULTS, Syntax::Shell, vec![]);
     let assignments = assignments(text);
     for (index, variable) in VARIABLES.into_iter().enumerate() {
         let mut slots = vec![];
-        for Assignment { value, word, .. } in
+        for ShellAssignment { value, word, .. } in
             assignments.iter().filter(|assignment| assignment.name == variable)
         {
             let Some(value) = value else { continue };
@@ -108,7 +116,7 @@ pub fn line(text: &str, home: usize) -> Line {
                 let is_set = assignments.iter().any(|assignment| assignment.name == variable);
                 let value = if is_set { format!("\"${variable}\"") } else { String::new() };
                 slots.push(Slot { value: at..at, whole: at..at });
-                line.missing = Some(Missing { keyword: format!("{variable}="), value, is_needed: false });
+                line.missing = Some(MissingLine { keyword: format!("{variable}="), value, is_needed: false });
             }
         }
         line.slots.extend(slots);

@@ -1,9 +1,9 @@
 //! The one file that kerntune adds on Debian and Ubuntu. It edits what the files before it have set.
 
-use super::defaults::Settings;
+use super::defaults::ShellVariables;
 use crate::boot::Edit;
 use crate::boot::cmdline::{PAGE_COUNT, PAGE_SIZE};
-use crate::boot::line::{Syntax, Words};
+use crate::boot::line::{LineTokens, Syntax};
 use crate::boot::repeats::{Repeat, opposite, page_size};
 use crate::boot::script::grub_word;
 use crate::script::shell::quote;
@@ -31,10 +31,10 @@ pub fn edits_in(text: &str) -> Vec<Edit> {
 }
 
 /// Does to `settings` what the shell function does.
-pub fn run(edits: &[Edit], settings: &mut Settings) -> Result<(), String> {
+pub fn run(edits: &[Edit], settings: &mut ShellVariables) -> Result<(), String> {
     if let Some(values) = settings.cmdline() {
-        let mut words = Words::new(Syntax::Grub, &values);
-        edits.iter().for_each(|edit| words.put(edit, edit.wanted(), Some(0)));
+        let mut words = LineTokens::new(Syntax::Grub, &values);
+        edits.iter().for_each(|edit| words.put(edit, edit.added_tokens(), Some(0)));
         settings.set_cmdline(words.values()?);
     }
     Ok(())
@@ -42,7 +42,7 @@ pub fn run(edits: &[Edit], settings: &mut Settings) -> Result<(), String> {
 
 fn call(edit: &Edit) -> String {
     let state = if matches!(edit, Edit::Present(_)) { "present" } else { "absent" };
-    let new = edit.wanted().iter().map(grub_word).collect::<Vec<_>>().join(" ");
+    let new = edit.added_tokens().iter().map(grub_word).collect::<Vec<_>>().join(" ");
     let arguments: Vec<_> = [edit.key(), new].into_iter().chain(patterns(edit)).collect();
     let arguments: Vec<_> = arguments.iter().map(|argument| quote(argument)).collect();
     format!("\n# {state}: {}\nkerntune_edit {}\n", edit.text(), arguments.join(" "))
@@ -63,7 +63,7 @@ fn patterns(edit: &Edit) -> Vec<String> {
         (PAGE_SIZE, Some(size)) => {
             let sizes =
                 spellings(size).into_iter().chain([literal(size)]).map(|size| format!("{key}={size}"));
-            let counts_too = is_absent || edit.wanted().len() > 1;
+            let counts_too = is_absent || edit.added_tokens().len() > 1;
             sizes.flat_map(|size| [counts_too.then(|| format!("{size} *")), Some(size)]).flatten().collect()
         }
         (PAGE_COUNT, value) if is_absent => {
@@ -132,7 +132,7 @@ mod tests {
             writeln!(script, "GRUB_CMDLINE_LINUX={first} GRUB_CMDLINE_LINUX_DEFAULT={second}").unwrap();
             script.extend(edits.iter().map(call));
             script += "printf '%s\\n' \"$GRUB_CMDLINE_LINUX and $GRUB_CMDLINE_LINUX_DEFAULT\"\n";
-            let mut settings = Settings::default();
+            let mut settings = ShellVariables::default();
             settings.set_cmdline(values.clone());
             run(&edits, &mut settings).unwrap();
             expected.push((settings.cmdline().unwrap().join(" and "), values, edits));

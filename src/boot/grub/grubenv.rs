@@ -1,26 +1,26 @@
 //! GRUB's environment block: `name=value` lines, padded with `#` to a fixed size.
 
-use super::menu::Variables;
+use super::menu::GrubEnvironment;
 use crate::boot::host::lines;
-use crate::boot::line::{Line, Missing, Slot, Syntax};
+use crate::boot::line::{EditableLine, MissingLine, Slot, Syntax};
 use crate::script::shell::bytes;
 use crate::script::step::FileEdit;
 
 const KEYWORD: &str = "kernelopts=";
 
-pub fn variables(text: &str) -> Variables {
+pub fn variables(text: &str) -> GrubEnvironment {
     let pairs = text.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once('='));
-    Variables(pairs.map(|(name, value)| (name.into(), value.replace("\\\\", "\\"))).collect())
+    GrubEnvironment(pairs.map(|(name, value)| (name.into(), value.replace("\\\\", "\\"))).collect())
 }
 
 /// RHEL 8's entries all take their parameters from this variable. `in_its_place` is grub.cfg's fall-back.
-pub fn kernelopts(path: &str, text: &str, in_its_place: &str) -> Line {
+pub fn kernelopts(path: &str, text: &str, in_its_place: &str) -> EditableLine {
     let slots = lines(text).filter(|(_, line)| line.starts_with(KEYWORD)).map(|(at, line)| Slot {
         value: at + KEYWORD.len()..at + line.len(),
         whole: at..text.len().min(at + line.len() + 1),
     });
-    let missing = Missing { keyword: KEYWORD.into(), value: in_its_place.into(), is_needed: false };
-    Line::new(path, Syntax::Grubenv, slots.last().into_iter().collect())
+    let missing = MissingLine { keyword: KEYWORD.into(), value: in_its_place.into(), is_needed: false };
+    EditableLine::new(path, Syntax::Grubenv, slots.last().into_iter().collect())
         .or_add(text.rfind('\n').map_or(0, |at| at + 1), missing)
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::syntax::{self, Statement};
 use crate::boot::Cmdline;
 use crate::boot::bls::{self, compare_versions};
-use crate::boot::host::Host;
+use crate::boot::host::HostFiles;
 use crate::boot::script::{self, Dialect, is_name_char};
 
 /// Functions may call each other without end.
@@ -13,9 +13,9 @@ const MAX_CALLS: usize = 200;
 const MAX_NESTED_CALLS: usize = 8;
 
 #[derive(Clone, Debug, Default)]
-pub struct Variables(pub BTreeMap<String, String>);
+pub struct GrubEnvironment(pub BTreeMap<String, String>);
 
-impl Variables {
+impl GrubEnvironment {
     pub fn get(&self, name: &str) -> &str {
         self.0.get(name).map_or(if name.starts_with("feature_") { "y" } else { "" }, String::as_str)
     }
@@ -42,20 +42,20 @@ impl Variables {
 
 /// The entry that boots when nobody is at the console.
 #[derive(Debug, Default)]
-pub struct Entry<'a> {
+pub struct DefaultEntry<'a> {
     /// The script in /etc/grub.d that wrote it.
     pub author: Option<&'a str>,
-    pub bls: Option<bls::Entry<'a>>,
+    pub bls: Option<bls::BlsEntry<'a>>,
     pub is_unrestricted: bool,
     /// The statements that find the disk and set up the screen.
     pub preparation: Vec<String>,
     /// The `linux` command and the kernel's path, then its arguments, all as they are written.
     pub linux: Vec<String>,
     pub initrd: Vec<String>,
-    pub variables: Variables,
+    pub variables: GrubEnvironment,
 }
 
-impl Entry<'_> {
+impl DefaultEntry<'_> {
     pub fn arguments(&self) -> &[String] {
         self.linux.get(2..).unwrap_or_default()
     }
@@ -67,15 +67,20 @@ impl Entry<'_> {
         }
     }
 
-    pub fn cmdline_of(&self, entry: &bls::Entry) -> Cmdline {
+    pub fn cmdline_of(&self, entry: &bls::BlsEntry) -> Cmdline {
         let options = Some(entry.options()).filter(|options| !options.is_empty());
         self.variables.bls_arguments(options.as_deref().unwrap_or("$default_kernelopts"))
     }
 }
 
-pub fn default_entry<'a>(host: Host<'a>, text: &'a str, variables: Variables) -> Result<Entry<'a>, String> {
+pub fn default_entry<'a>(
+    host: HostFiles<'a>,
+    text: &'a str,
+    variables: GrubEnvironment,
+) -> Result<DefaultEntry<'a>, String> {
     let statements = syntax::parse(text)?;
-    let mut run = Run { host, variables, functions: BTreeMap::new(), menu: vec![], linux: None, calls: 0 };
+    let mut run =
+        Interpreter { host, variables, functions: BTreeMap::new(), menu: vec![], linux: None, calls: 0 };
     run.block(&statements, 0)?;
     let default = run.variables.get("default").replace(">>", "\0");
     let mut path = default.split('>').map(|name| name.replace('\0', ">"));
@@ -105,13 +110,13 @@ fn is_initrd(statement: &Statement) -> bool {
     ["initrd", "initrd16", "initrdefi", "$initrd"].contains(&statement.command())
 }
 
-fn of_script<'a>(entry: &Statement<'a>, linux: &Statement, variables: Variables) -> Entry<'a> {
+fn of_script<'a>(entry: &Statement<'a>, linux: &Statement, variables: GrubEnvironment) -> DefaultEntry<'a> {
     let owned = |statement: &Statement| statement.words.iter().map(|word| (*word).to_owned()).collect();
     let prepares = |statement: &&Statement| {
         statement.find(&|inner| is_linux(inner) || is_initrd(inner)).is_none()
             && !["echo", "recordfail", "savedefault", "initrdfail"].contains(&statement.command())
     };
-    Entry {
+    DefaultEntry {
         author: entry.author,
         bls: None,
         is_unrestricted: entry.words.contains(&"--unrestricted"),
@@ -123,7 +128,7 @@ fn of_script<'a>(entry: &Statement<'a>, linux: &Statement, variables: Variables)
 }
 
 /// As blscfg builds it.
-fn of_bls(entry: bls::Entry, variables: Variables) -> Entry {
+fn of_bls(entry: bls::BlsEntry, variables: GrubEnvironment) -> DefaultEntry {
     let command = |key: &str| -> Vec<String> {
         let paths = entry.values(key).into_iter().flat_map(str::split_whitespace);
         let on_disk = |path: &str| if path.starts_with('/') { format!("($root){path}") } else { path.into() };
@@ -131,7 +136,7 @@ fn of_bls(entry: bls::Entry, variables: Variables) -> Entry {
         if paths.is_empty() { paths } else { [vec![key.into()], paths].concat() }
     };
     let preparation = ["load_video", "set gfxpayload=keep", "insmod gzio", &command("devicetree").join(" ")];
-    Entry {
+    DefaultEntry {
         author: None,
         bls: Some(entry),
         is_unrestricted: entry.values("grub_arg").contains(&"--unrestricted"),
@@ -142,7 +147,7 @@ fn of_bls(entry: bls::Entry, variables: Variables) -> Entry {
     }
 }
 
-struct Item<'s, 'a> {
+struct MenuItem<'s, 'a> {
     /// Its title and its id.
     names: Vec<String>,
     body: Body<'s, 'a>,
@@ -151,19 +156,19 @@ struct Item<'s, 'a> {
 #[derive(Clone, Copy)]
 enum Body<'s, 'a> {
     Script(&'s Statement<'a>),
-    Bls(bls::Entry<'a>),
+    Bls(bls::BlsEntry<'a>),
 }
 
-struct Run<'s, 'a> {
-    host: Host<'a>,
-    variables: Variables,
+struct Interpreter<'s, 'a> {
+    host: HostFiles<'a>,
+    variables: GrubEnvironment,
     functions: BTreeMap<&'a str, &'s Statement<'a>>,
-    menu: Vec<Item<'s, 'a>>,
+    menu: Vec<MenuItem<'s, 'a>>,
     linux: Option<&'s Statement<'a>>,
     calls: usize,
 }
 
-impl<'s, 'a> Run<'s, 'a> {
+impl<'s, 'a> Interpreter<'s, 'a> {
     fn block(&mut self, block: &'s [Statement<'a>], depth: usize) -> Result<(), String> {
         block.iter().try_for_each(|statement| self.statement(statement, depth))
     }
@@ -184,13 +189,13 @@ impl<'s, 'a> Run<'s, 'a> {
                 let id = id.or(fields.iter().find_map(|field| field.strip_prefix("--id=")));
                 let names =
                     fields.first().map(String::as_str).into_iter().chain(id).map(String::from).collect();
-                self.menu.push(Item { names, body: Body::Script(statement) });
+                self.menu.push(MenuItem { names, body: Body::Script(statement) });
             }
             ["blscfg", ..] => {
-                let mut entries = bls::Entry::all(self.host, bls::ENTRIES)?;
+                let mut entries = bls::BlsEntry::all(self.host, bls::ENTRIES)?;
                 entries.retain(|entry| entry.value("linux").is_some());
                 entries.sort_by(|one, other| compare_versions(other.name(), one.name()));
-                self.menu.extend(entries.into_iter().map(|entry| Item {
+                self.menu.extend(entries.into_iter().map(|entry| MenuItem {
                     names: entry.value("title").into_iter().chain([entry.name()]).map(String::from).collect(),
                     body: Body::Bls(entry),
                 }));

@@ -10,12 +10,12 @@ mod trial;
 pub use defaults::{DEFAULTS, DROP_INS};
 
 use super::bls;
-use super::host::{Host, SUSE_SETTINGS, directory};
-use super::line::{Line, Syntax};
-use super::trial::Request;
+use super::host::{HostFiles, SUSE_SETTINGS, directory};
+use super::line::{EditableLine, Syntax};
+use super::trial::TrialRequest;
 use super::{Cmdline, Edit, Fallback, Loader, OriginalLines, Stored, Trial};
 use crate::script::step::{BootRefresh, FileEdit};
-use defaults::Settings;
+use defaults::ShellVariables;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Layout<'a> {
@@ -24,19 +24,19 @@ enum Layout<'a> {
     /// SUSE and RHEL 7: it is generated from /etc/default/grub alone.
     Defaults,
     /// RHEL 8 and later, and Fedora: each kernel has an entry of its own. This is the default one.
-    Bls(bls::Entry<'a>),
+    Bls(bls::BlsEntry<'a>),
 }
 
 pub struct Grub<'a> {
-    host: Host<'a>,
+    host: HostFiles<'a>,
     config: &'a str,
     text: &'a str,
     layout: Layout<'a>,
-    entry: menu::Entry<'a>,
+    entry: menu::DefaultEntry<'a>,
 }
 
 /// A grub.cfg, without its password lines.
-fn read_config<'a>(host: Host<'a>, path: &str) -> Result<&'a str, String> {
+fn read_config<'a>(host: HostFiles<'a>, path: &str) -> Result<&'a str, String> {
     match host.snapshot.output(path) {
         Some(output) if output.status <= 1 => Ok(&output.text),
         Some(output) => {
@@ -47,17 +47,17 @@ fn read_config<'a>(host: Host<'a>, path: &str) -> Result<&'a str, String> {
 }
 
 /// False for the few lines on an EFI partition that only point to the real file.
-pub fn has_menu(host: Host, path: &str) -> Result<bool, String> {
+pub fn has_menu(host: HostFiles, path: &str) -> Result<bool, String> {
     let text = read_config(host, path)?;
     Ok(text.contains("menuentry") || text.contains("blscfg"))
 }
 
-fn uses_kernelopts(entry: &bls::Entry) -> bool {
+fn uses_kernelopts(entry: &bls::BlsEntry) -> bool {
     entry.options().contains("$kernelopts")
 }
 
 impl<'a> Grub<'a> {
-    pub fn load(host: Host<'a>, config: &'a str) -> Result<Self, String> {
+    pub fn load(host: HostFiles<'a>, config: &'a str) -> Result<Self, String> {
         let text = read_config(host, config)?;
         let variables =
             grubenv::variables(host.read(&format!("{}/grubenv", directory(config)))?.unwrap_or_default());
@@ -76,8 +76,8 @@ impl<'a> Grub<'a> {
     }
 
     /// The variables that grub-mkconfig would end up with, and the last file to set a command line.
-    fn settings(&self) -> Result<(Settings, &'a str), String> {
-        let (mut settings, mut last) = (Settings::default(), DEFAULTS);
+    fn settings(&self) -> Result<(ShellVariables, &'a str), String> {
+        let (mut settings, mut last) = (ShellVariables::default(), DEFAULTS);
         settings.source(self.host.read(DEFAULTS)?.unwrap_or_default());
         let drop_ins = if self.layout == Layout::DropIns { self.host.read_all(DROP_INS)? } else { vec![] };
         for (path, text) in drop_ins {
@@ -92,7 +92,7 @@ impl<'a> Grub<'a> {
     }
 
     /// The words that 10_linux puts before and after the two variables, going by what it wrote last time.
-    fn additions(&self, settings: &Settings, default_part: &str) -> (Vec<&str>, Vec<&str>) {
+    fn additions(&self, settings: &ShellVariables, default_part: &str) -> (Vec<&str>, Vec<&str>) {
         let words = self.entry.arguments();
         let is_added = |(at, word): &(usize, &String)| match at {
             0 => word.starts_with("root="),
@@ -153,7 +153,7 @@ impl<'a> Grub<'a> {
         }
         let (before, after) = self.additions(&self.settings()?.0, "");
         let added = self.entry.variables.arguments(&[before, after].concat().join(" "));
-        match edits.iter().find(|edit| edit.is_defeated_by(&added)) {
+        match edits.iter().find(|edit| edit.is_contradicted_by(&added)) {
             Some(edit) => {
                 Err(format!("/etc/grub.d/10_linux itself adds {}, and no setting removes it", edit.key()))
             }
@@ -171,7 +171,7 @@ impl<'a> Grub<'a> {
         let is_needed = !edits.is_empty()
             && (self.host.read(drop_in::PATH)?.is_some() || !self.generated()?.is_some_and(gives_all));
         for (path, text) in self.host.read_all(DROP_INS)? {
-            let mut settings = Settings::default();
+            let mut settings = ShellVariables::default();
             if is_needed && path > drop_in::PATH && settings.source(text) && settings.cmdline().is_none() {
                 return Err(format!(
                     "{path} sets the command line after {}, in a way that cannot be followed: rename it to sort earlier",
@@ -180,7 +180,8 @@ impl<'a> Grub<'a> {
             }
         }
         // A second copy of what 10_linux adds would be harmless, but untidy.
-        let added = self.entry.variables.arguments(&self.additions(&Settings::default(), "").0.join(" "));
+        let added =
+            self.entry.variables.arguments(&self.additions(&ShellVariables::default(), "").0.join(" "));
         let is_ours = |edit: &&Edit| {
             matches!(edit, Edit::Absent(_)) || edit.key() == super::edit::ROOT || !edit.holds_in(&added)
         };
@@ -193,17 +194,17 @@ impl<'a> Grub<'a> {
     fn inherits_kernelopts(&self) -> Result<bool, String> {
         let is_el8 =
             self.host.snapshot.value("/etc/os-release").is_some_and(|text| text.contains("platform:el8"));
-        Ok(is_el8 || bls::Entry::all(self.host, bls::ENTRIES)?.iter().any(uses_kernelopts))
+        Ok(is_el8 || bls::BlsEntry::all(self.host, bls::ENTRIES)?.iter().any(uses_kernelopts))
     }
 
     /// The defaults go first: Fedora regenerates everything if they are newer than the template.
-    fn bls_lines(&self, default: &bls::Entry, edits: &[&Edit]) -> Result<Vec<Line>, String> {
+    fn bls_lines(&self, default: &bls::BlsEntry, edits: &[&Edit]) -> Result<Vec<EditableLine>, String> {
         let mut lines: Vec<_> =
             self.host.read(DEFAULTS)?.map(|text| defaults::line(text, 0)).into_iter().collect();
-        for entry in bls::Entry::all(self.host, bls::ENTRIES)? {
+        for entry in bls::BlsEntry::all(self.host, bls::ENTRIES)? {
             if entry.goes_with(default, |entry| self.entry.cmdline_of(entry)) {
                 let line = entry.line(Syntax::Grub, self.entry.variables.get("default_kernelopts"));
-                lines.push(Line { home: line.home.filter(|_| !uses_kernelopts(&entry)), ..line });
+                lines.push(EditableLine { home: line.home.filter(|_| !uses_kernelopts(&entry)), ..line });
             }
         }
         let inherits_kernelopts = self.inherits_kernelopts()?;
@@ -237,7 +238,7 @@ impl<'a> Grub<'a> {
         let names = names.filter_map(|rest| rest.split(|c| !super::script::is_name_char(c)).next());
         for name in names.filter(|name| !["kernelopts", "vt_handoff"].contains(name)) {
             let tokens = Cmdline::parse(self.entry.variables.get(name));
-            if let Some(edit) = edits.iter().find(|edit| edit.is_defeated_by(&tokens)) {
+            if let Some(edit) = edits.iter().find(|edit| edit.is_contradicted_by(&tokens)) {
                 let owner = if name == "tuned_params" { ", which TuneD's profile fills" } else { "" };
                 return Err(format!(
                     "{} is also set by the GRUB variable ${name}{owner}: remove it there",
@@ -314,7 +315,7 @@ impl Loader for Grub<'_> {
         trial::fallback(self)
     }
 
-    fn trial(&self, request: &Request) -> Result<Trial, String> {
+    fn trial(&self, request: &TrialRequest) -> Result<Trial, String> {
         trial::trial(self, request)
     }
 }

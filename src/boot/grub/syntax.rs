@@ -1,6 +1,6 @@
 //! The statements of a grub.cfg.
 
-use crate::boot::script::{Dialect, Kind, Piece, pieces};
+use crate::boot::script::{Dialect, Piece, PieceKind, pieces};
 
 /// Far deeper than a generated file goes.
 const MAX_DEPTH: usize = 32;
@@ -29,11 +29,11 @@ impl<'a> Statement<'a> {
 
 pub fn parse(text: &str) -> Result<Vec<Statement<'_>>, String> {
     let mut parser =
-        Parser { text, pieces: pieces(text, Dialect::Grub).into_iter().peekable(), author: None, end: 0 };
+        GrubParser { text, pieces: pieces(text, Dialect::Grub).into_iter().peekable(), author: None, end: 0 };
     Ok(parser.block(&[], 0)?.0)
 }
 
-struct Parser<'a> {
+struct GrubParser<'a> {
     text: &'a str,
     pieces: std::iter::Peekable<std::vec::IntoIter<Piece<'a>>>,
     author: Option<&'a str>,
@@ -41,7 +41,7 @@ struct Parser<'a> {
     end: usize,
 }
 
-impl<'a> Parser<'a> {
+impl<'a> GrubParser<'a> {
     /// Statements up to one of `closers`, and which that was.
     fn block(&mut self, closers: &[&str], depth: usize) -> Result<(Vec<Statement<'a>>, &'a str), String> {
         if depth > MAX_DEPTH {
@@ -51,13 +51,13 @@ impl<'a> Parser<'a> {
         while let Some(piece) = self.pieces.next() {
             self.end = piece.end();
             match piece.kind {
-                Kind::End => {}
-                Kind::Comment => {
+                PieceKind::End => {}
+                PieceKind::Comment => {
                     let author = piece.text.strip_prefix("### BEGIN ");
                     self.author = author.map(|name| name.trim_end_matches([' ', '#'])).or(self.author);
                 }
-                Kind::Word if closers.contains(&piece.text) => return Ok((statements, piece.text)),
-                Kind::Word => statements.push(self.statement(piece, depth + 1)?),
+                PieceKind::Word if closers.contains(&piece.text) => return Ok((statements, piece.text)),
+                PieceKind::Word => statements.push(self.statement(piece, depth + 1)?),
             }
         }
         closers.last().map_or(Ok((statements, "")), |closer| Err(format!("it ends before a `{closer}`")))
@@ -82,7 +82,7 @@ impl<'a> Parser<'a> {
             "{" => blocks.push(self.block(&["}"], depth)?.0),
             _ => {
                 while let Some(word) =
-                    self.pieces.next_if(|piece| piece.kind == Kind::Word && piece.text != "}")
+                    self.pieces.next_if(|piece| piece.kind == PieceKind::Word && piece.text != "}")
                 {
                     self.end = word.end();
                     if word.text == "{" {

@@ -5,7 +5,7 @@
 use super::{Grub, Layout};
 use crate::boot::host::directory;
 use crate::boot::script::grub_words;
-use crate::boot::trial::{self, RESCUE_IMAGE, Request};
+use crate::boot::trial::{self, RESCUE_IMAGE, TrialRequest};
 use crate::boot::{Fallback, Trial, bls};
 use crate::script::step::TrialStep;
 
@@ -37,7 +37,7 @@ pub fn fallback(grub: &Grub) -> Fallback {
     obstacle(grub).map_or_else(|| trial::reach(grub.host, !grub.entry.initrd.is_empty()), Fallback::None)
 }
 
-pub fn trial(grub: &Grub, request: &Request) -> Result<Trial, String> {
+pub fn trial(grub: &Grub, request: &TrialRequest) -> Result<Trial, String> {
     let (entry, place) = (&grub.entry, directory(grub.config));
     let (cmdline, mut steps) = request.rebooting_on_failure(grub.host);
     let linux = entry.linux.iter().take(2).cloned().collect::<Vec<_>>().join(" ");

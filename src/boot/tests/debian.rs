@@ -118,7 +118,7 @@ fn a_damaged_grub_cfg_is_an_error_and_never_a_panic() {
     assert_has(&debian().with(CONFIG, "function f { f; f; }\nf\n").refusal("psi=1"), "no menu entry");
 }
 
-fn suse(defaults: &str) -> Machine {
+fn suse(defaults: &str) -> TestHost {
     let config =
         debian().file(CONFIG).replace(" ro  console=ttyS0,115200 intel_iommu=on", " ${extra_cmdline}");
     debian()

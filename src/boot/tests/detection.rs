@@ -41,7 +41,7 @@ fn unreadable_is_never_absent() {
 #[test]
 fn rhel_8_on_efi_is_read_from_the_efi_partition() {
     let (real, file) =
-        ("/boot/efi/EFI/redhat/grub.cfg", |machine: &Machine| machine.boot().next_boot().unwrap().file);
+        ("/boot/efi/EFI/redhat/grub.cfg", |machine: &TestHost| machine.boot().next_boot().unwrap().file);
     let mut machine = debian().with("/sys/firmware/efi", "").with(real, GRUB_CFG);
     machine.snapshot.links.insert("/etc/grub2-efi.cfg".into(), format!("..{real}"));
     assert_eq!(file(&machine), real);

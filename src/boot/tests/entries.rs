@@ -17,11 +17,11 @@ fn grubenv(variables: &str) -> String {
     format!("{:#<1024}", format!("# GRUB Environment Block\n{variables}"))
 }
 
-fn rhel(options: &str) -> Machine {
+fn rhel(options: &str) -> TestHost {
     let config = "load_env\nset default=\"${saved_entry}\"\n\
         if [ -z \"${kernelopts}\" ]; then\n  set kernelopts=\"root=/dev/vda2 fallback\"\nfi\n\
         insmod blscfg\nblscfg\nsource ${config_directory}/custom.cfg\n";
-    Machine::new(
+    TestHost::new(
         "x86_64",
         &[
             ("/proc/cmdline", "BOOT_IMAGE=(hd0,gpt2)/vmlinuz root=/dev/vda2 ro\n"),
@@ -138,7 +138,7 @@ fn any_series_of_changes_is_undone_byte_for_byte() {
 #[test]
 fn a_stored_memory_stays_readable() {
     let stored = r#"{"edits":[{"present":"psi=1"}],"lines":{"/boot/loader/entries/id-5.14.0-362.el9.conf":{"values":["ro  psi=0"]},"/etc/kernel/cmdline":{"values":["ro psi=0"],"added":"file"}}}"#;
-    let machine = Machine {
+    let machine = TestHost {
         memory: serde_json::from_str(stored).unwrap(),
         ..rhel("ro  psi=1").with(TEMPLATE, "ro psi=1\n")
     };
@@ -166,7 +166,7 @@ fn no_later_kernel_copies_a_trial() {
     assert_eq!(kept.apply("").file(TEMPLATE), "root=/dev/vda2\n");
 }
 
-fn systemd_boot(options: &str) -> Machine {
+fn systemd_boot(options: &str) -> TestHost {
     let entry = |version| {
         format!(
             "sort-key  debian\r\nversion   {version}\r\noptions   {options}\r\nlinux     /linux\r\ninitrd /initrd\r\n"
@@ -195,7 +195,7 @@ fn systemd_boot_is_edited_and_a_leftover_grub_is_not() {
 #[test]
 fn systemd_boots_default_follows_its_settings() {
     let default =
-        |machine: &Machine| machine.boot().next_boot().unwrap().file.replace("/efi/loader/entries/", "");
+        |machine: &TestHost| machine.boot().next_boot().unwrap().file.replace("/efi/loader/entries/", "");
     let configured = systemd_boot("ro").with("/efi/loader/loader.conf", "#default x\ndefault oth*\n");
     assert_eq!(default(&systemd_boot("ro")), "id-6.10+2-1.conf");
     assert_eq!(default(&configured), "other.conf");

@@ -16,12 +16,12 @@ use crate::script::step::{BootRefresh, FileEdit, TrialStep};
 const GRUB_CFG: &str = include_str!("../../../tests/samples/x86_64/grub.cfg");
 
 #[derive(Clone)]
-struct Machine {
+struct TestHost {
     snapshot: Snapshot,
     memory: OriginalLines,
 }
 
-impl Machine {
+impl TestHost {
     fn new(arch: &str, files: &[(&str, &str)]) -> Self {
         let snapshot = Snapshot::of_files(files.iter().copied()).with_output("uname -m", 0, arch);
         Self { snapshot, memory: OriginalLines::default() }.output("boot mounts", "/dev/vda1 / ext4 rw 0 0\n")
@@ -112,12 +112,12 @@ fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "`{part}` is not in: {text}");
 }
 
-fn debian() -> Machine {
+fn debian() -> TestHost {
     let defaults = "GRUB_DISTRIBUTOR=`lsb_release -i -s 2> /dev/null || echo Debian`\n\
         GRUB_CMDLINE_LINUX_DEFAULT=\"quiet\"\nGRUB_CMDLINE_LINUX=\"\"\n#GRUB_CMDLINE_LINUX=\"it's off\"\n";
     let lab = "GRUB_CMDLINE_LINUX=\"$GRUB_CMDLINE_LINUX console=ttyS0,115200 intel_iommu=on\"\n";
     let config = GRUB_CFG.replace("root=UUID=503c0d43-ab82-4448-a7bd-2341572a516b", "root=/dev/vda1");
-    Machine::new(
+    TestHost::new(
         "x86_64",
         &[
             ("/proc/cmdline", "BOOT_IMAGE=/boot/vmlinuz-6.1.0-59-amd64 root=/dev/vda1 ro\n"),

@@ -2,8 +2,8 @@ use super::*;
 
 const CONFIG: &str = "/etc/zipl.conf";
 
-fn classic() -> Machine {
-    Machine::new(
+fn classic() -> TestHost {
+    TestHost::new(
         "s390x",
         &[
             ("/proc/cmdline", "root=/dev/vda1 quiet\n"),
@@ -14,7 +14,7 @@ fn classic() -> Machine {
     )
 }
 
-fn with_bls() -> Machine {
+fn with_bls() -> TestHost {
     let entry = |version| {
         format!(
             "title Linux {version}\nversion {version}\nlinux /boot/vmlinuz-{version}\noptions root=/dev/vda1 v={version}\n"

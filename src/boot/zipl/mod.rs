@@ -4,12 +4,12 @@ mod config;
 mod trial;
 
 use super::bls::{self, compare_versions};
-use super::host::{Host, lines};
-use super::line::{Line, Missing, Slot, Syntax};
-use super::trial::Request;
+use super::host::{HostFiles, lines};
+use super::line::{EditableLine, MissingLine, Slot, Syntax};
+use super::trial::TrialRequest;
 use super::{Cmdline, Edit, Fallback, Loader, OriginalLines, Stored, Trial};
 use crate::script::step::{BootRefresh, FileEdit};
-use config::Section;
+use config::ZiplSection;
 
 /// zipl takes the first that exists.
 pub const CONFIGS: [&str; 3] = ["/run/zipl/zipl.conf", "/etc/zipl.conf", "/lib/s390-tools/zipl.conf"];
@@ -21,35 +21,35 @@ const BOOT_MAP: &str = "/boot/bootmap";
 const OLD_LIMIT: usize = 895;
 
 /// A section or a BLS entry that boots Linux.
-struct Kernel<'a> {
+struct ZiplEntry<'a> {
     name: &'a str,
-    source: Source<'a>,
+    source: EntrySource<'a>,
     cmdline: Cmdline,
 }
 
 #[derive(Clone, Copy)]
-enum Source<'a> {
+enum EntrySource<'a> {
     Section(usize),
-    Bls(bls::Entry<'a>),
+    Bls(bls::BlsEntry<'a>),
 }
 
 pub struct Zipl<'a> {
-    host: Host<'a>,
+    host: HostFiles<'a>,
     path: &'static str,
-    sections: Vec<Section<'a>>,
-    kernels: Vec<Kernel<'a>>,
+    sections: Vec<ZiplSection<'a>>,
+    kernels: Vec<ZiplEntry<'a>>,
     default: usize,
     /// The section or menu that says which disk gets the boot record.
     target: usize,
 }
 
 /// A file's name, without the load address that may follow it.
-fn parmfile<'a>(section: &Section<'a>) -> Option<&'a str> {
+fn parmfile<'a>(section: &ZiplSection<'a>) -> Option<&'a str> {
     section.get("parmfile")?.split(',').next()
 }
 
 impl<'a> Zipl<'a> {
-    pub fn load(host: Host<'a>, path: &'static str) -> Result<Self, String> {
+    pub fn load(host: HostFiles<'a>, path: &'static str) -> Result<Self, String> {
         let sections = config::parse(host.read(path)?.unwrap_or_default());
         let mut kernels = vec![];
         for (index, section) in
@@ -61,21 +61,21 @@ impl<'a> Zipl<'a> {
                 from_file.unwrap_or_default(),
                 section.get("parameters").unwrap_or_default()
             );
-            kernels.push(Kernel {
+            kernels.push(ZiplEntry {
                 name: section.name,
-                source: Source::Section(index),
+                source: EntrySource::Section(index),
                 cmdline: Cmdline::parse(&text),
             });
         }
-        let mut entries = bls::Entry::all(host, bls::ENTRIES)?;
+        let mut entries = bls::BlsEntry::all(host, bls::ENTRIES)?;
         let by_version = entries.iter().all(|entry| entry.value("version").is_some());
         let key =
-            |entry: &bls::Entry<'a>| entry.value("version").filter(|_| by_version).unwrap_or(entry.name());
+            |entry: &bls::BlsEntry<'a>| entry.value("version").filter(|_| by_version).unwrap_or(entry.name());
         entries.sort_by(|one, other| compare_versions(key(other), key(one)));
         kernels.extend(entries.into_iter().filter(|entry| entry.value("linux").is_some()).map(|entry| {
-            Kernel {
+            ZiplEntry {
                 name: entry.value("title").unwrap_or_default(),
-                source: Source::Bls(entry),
+                source: EntrySource::Bls(entry),
                 cmdline: Cmdline::parse(&entry.options()),
             }
         }));
@@ -111,20 +111,20 @@ impl<'a> Zipl<'a> {
             )
         })?;
         let target = match kernels[default].source {
-            Source::Section(index) if sections[target].get("target").is_none() => index,
+            EntrySource::Section(index) if sections[target].get("target").is_none() => index,
             _ => target,
         };
         Ok(Self { host, path, sections, kernels, default, target })
     }
 
-    fn default(&self) -> &Kernel<'a> {
+    fn default(&self) -> &ZiplEntry<'a> {
         &self.kernels[self.default]
     }
 
     fn configured(&self) -> Stored {
         let file = match self.default().source {
-            Source::Section(_) => self.path,
-            Source::Bls(entry) => entry.path,
+            EntrySource::Section(_) => self.path,
+            EntrySource::Bls(entry) => entry.path,
         };
         Stored { cmdline: self.default().cmdline.clone(), file: file.into() }
     }
@@ -133,10 +133,12 @@ impl<'a> Zipl<'a> {
         self.sections[self.target].get("target").unwrap_or_default().trim_end_matches('/')
     }
 
-    fn section_lines(&self, section: &Section, found: &mut Vec<Line>) -> Result<(), String> {
+    fn section_lines(&self, section: &ZiplSection, found: &mut Vec<EditableLine>) -> Result<(), String> {
         let slots = section.setting("parameters").map(|setting| setting.slot.clone());
-        let mut line =
-            Line { name: section.name.into(), ..Line::new(self.path, Syntax::Zipl, Vec::from_iter(slots)) };
+        let mut line = EditableLine {
+            name: section.name.into(),
+            ..EditableLine::new(self.path, Syntax::Zipl, Vec::from_iter(slots))
+        };
         if let Some(path) = parmfile(section) {
             let text = self
                 .host
@@ -147,12 +149,16 @@ impl<'a> Zipl<'a> {
                 whole: at..text.len().min(at + line.len() + 1),
             });
             if found.iter().all(|line| line.path != path) {
-                found.push(Line::new(path, Syntax::Plain, slots.collect()).or_add(0, Missing::default()));
+                found.push(
+                    EditableLine::new(path, Syntax::Plain, slots.collect()).or_add(0, MissingLine::default()),
+                );
             }
             line.home = None;
         } else {
-            line =
-                line.or_add(section.start, Missing { keyword: "parameters = ".into(), ..Missing::default() });
+            line = line.or_add(
+                section.start,
+                MissingLine { keyword: "parameters = ".into(), ..MissingLine::default() },
+            );
         }
         found.push(line);
         Ok(())
@@ -176,7 +182,7 @@ impl Loader for Zipl<'_> {
 
     /// Without BLS, a section names a link that follows the newest kernel.
     fn later_kernels(&self) -> Result<Option<Stored>, String> {
-        let Source::Bls(_) = self.default().source else { return Ok(None) };
+        let EntrySource::Bls(_) = self.default().source else { return Ok(None) };
         let (options, file) = bls::inherited(self.host)?;
         Ok(Some(Stored { cmdline: Cmdline::parse(&options), file: file.into() }))
     }
@@ -191,12 +197,12 @@ impl Loader for Zipl<'_> {
             self.kernels.iter().filter(|kernel| kernel.cmdline.last("root") == default.cmdline.last("root"))
         {
             match kernel.source {
-                Source::Section(index) => self.section_lines(&self.sections[index], &mut lines)?,
-                Source::Bls(entry) if entry.is_rescue() && kernel.name != default.name => {}
-                Source::Bls(entry) => lines.push(entry.line(Syntax::Plain, "")),
+                EntrySource::Section(index) => self.section_lines(&self.sections[index], &mut lines)?,
+                EntrySource::Bls(entry) if entry.is_rescue() && kernel.name != default.name => {}
+                EntrySource::Bls(entry) => lines.push(entry.line(Syntax::Plain, "")),
             }
         }
-        if let Source::Bls(entry) = default.source {
+        if let EntrySource::Bls(entry) = default.source {
             lines.push(bls::template(self.host, Syntax::Plain, &entry.options(), edits)?);
         }
         let (files, memory) = memory.rewrite(self.host, &lines, edits)?;
@@ -231,7 +237,7 @@ impl Loader for Zipl<'_> {
         trial::fallback(self)
     }
 
-    fn trial(&self, request: &Request) -> Result<Trial, String> {
+    fn trial(&self, request: &TrialRequest) -> Result<Trial, String> {
         trial::trial(self, request)
     }
 }

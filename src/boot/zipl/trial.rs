@@ -2,8 +2,8 @@
 //!
 //! That choice is sticky, so the trial boot has to take it back itself, as early as it can.
 
-use super::{Source, Zipl};
-use crate::boot::trial::Request;
+use super::{EntrySource, Zipl};
+use crate::boot::trial::TrialRequest;
 use crate::boot::{Cmdline, Fallback, Trial, bls};
 use crate::script::step::TrialStep;
 
@@ -31,19 +31,19 @@ pub fn fallback(zipl: &Zipl) -> Fallback {
     }
 }
 
-pub fn trial(zipl: &Zipl, request: &Request) -> Result<Trial, String> {
+pub fn trial(zipl: &Zipl, request: &TrialRequest) -> Result<Trial, String> {
     let [_, loadparm, on_panic] = REIPL;
     let unit = format!(
         "{HEADER}[Unit]\nDescription=Leave the trial entry at the next IPL\nDefaultDependencies=no\n\
          Before=sysinit.target local-fs-pre.target\nConditionKernelCommandLine=kerntune.trial\n\n\
          [Service]\nType=oneshot\nExecStart=/bin/sh -c 'echo >{loadparm} && echo reipl >{on_panic}'\n"
     );
-    let requirements = format!("{HEADER}[Unit]\nWants=kerntune-trial-ipl.service\n");
+    let drop_in = format!("{HEADER}[Unit]\nWants=kerntune-trial-ipl.service\n");
     let mut files = vec![];
-    for (path, text) in TRIAL_FILES.into_iter().zip([config(zipl, &request.cmdline)?, unit, requirements]) {
+    for (path, text) in TRIAL_FILES.into_iter().zip([config(zipl, &request.cmdline)?, unit, drop_in]) {
         files.extend(zipl.host.change(path, Some(text))?);
     }
-    if let Source::Bls(entry) = zipl.default().source {
+    if let EntrySource::Bls(entry) = zipl.default().source {
         files.extend(bls::template_for_trial(zipl.host, &entry.options())?);
     }
     let on_panic = zipl.host.snapshot.value(on_panic).unwrap_or("stop").into();
@@ -60,9 +60,9 @@ fn config(zipl: &Zipl, trial: &Cmdline) -> Result<String, String> {
         text += &format!("\n[kerntune-{name}]\n");
         for (key, bls_key) in [("image", "linux"), ("ramdisk", "initrd")] {
             let path = match zipl.default().source {
-                Source::Section(index) => zipl.sections[index].get(key).map(String::from),
+                EntrySource::Section(index) => zipl.sections[index].get(key).map(String::from),
                 // An entry's paths start at the root or at the target.
-                Source::Bls(entry) => entry.value(bls_key).map(|path| {
+                EntrySource::Bls(entry) => entry.value(bls_key).map(|path| {
                     let target = zipl.target_directory();
                     format!(
                         "{target}{}",

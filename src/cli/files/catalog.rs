@@ -4,18 +4,20 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::load_playbook;
-use crate::analysis::audit::Entry;
+use crate::analysis::audit::CatalogEntry;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 
 /// Each playbook directly in one of `places`, once. A place may also be one file.
-pub fn load(places: &[PathBuf], diagnostics: &mut Diagnostics) -> Vec<Entry> {
+pub fn load(places: &[PathBuf], diagnostics: &mut Diagnostics) -> Vec<CatalogEntry> {
     let mut seen = BTreeSet::new();
     let mut entries = vec![];
     for place in places {
         for path in playbooks_in(place).map_err(|error| diagnostics.push(error)).unwrap_or_default() {
             if seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
                 let include = path.to_string_lossy().into_owned();
-                entries.extend(load_playbook(&path, diagnostics).map(|playbook| Entry { include, playbook }));
+                entries.extend(
+                    load_playbook(&path, diagnostics).map(|playbook| CatalogEntry { include, playbook }),
+                );
             }
         }
     }

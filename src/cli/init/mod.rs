@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Exit, Outcome, print};
+use super::{CommandResult, Exit, print};
 use crate::base::diagnostic::{Diagnostic, printable};
 use crate::script::shell::quote;
 
@@ -15,7 +15,7 @@ pub struct Args {
     directory: PathBuf,
 }
 
-pub fn run(Args { directory }: Args) -> Outcome {
+pub fn run(Args { directory }: Args) -> CommandResult {
     let schema = format!("{:#}\n", crate::playbook::schema());
     let files = [
         ("tuning/site.yaml", include_str!("site.yaml")),

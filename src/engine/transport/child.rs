@@ -13,7 +13,7 @@ use super::session::{Pipe, Stream, poll};
 
 /// What becomes of the process when its pipe is dropped.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Ending {
+pub enum OnDrop {
     /// Killed with all that it started, such as a proxy that is still connecting.
     KillGroup,
     /// Killed alone: its jump host's connection may be carrying other hosts.
@@ -27,12 +27,12 @@ pub struct Child {
     stdin: ChildStdin,
     stdout: Option<ChildStdout>,
     stderr: Option<ChildStderr>,
-    ending: Ending,
+    on_drop: OnDrop,
 }
 
 impl Child {
     /// In a process group of its own, out of the reach of the terminal's Ctrl-C.
-    pub fn spawn(command: &mut Command, ending: Ending) -> io::Result<Self> {
+    pub fn spawn(command: &mut Command, on_drop: OnDrop) -> io::Result<Self> {
         // A spawn holds both ends of each pipe for a moment; many at once would pass the open-file limit.
         static SPAWNING: Mutex<()> = Mutex::new(());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
@@ -42,7 +42,7 @@ impl Child {
         };
         let stdin = process.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
         let (stdout, stderr) = (process.stdout.take(), process.stderr.take());
-        let child = Self { process: Some(process), stdin, stdout, stderr, ending };
+        let child = Self { process: Some(process), stdin, stdout, stderr, on_drop };
         rustix::io::ioctl_fionbio(&child.stdin, true)?;
         child.stdout.iter().try_for_each(|fd| rustix::io::ioctl_fionbio(fd, true))?;
         child.stderr.iter().try_for_each(|fd| rustix::io::ioctl_fionbio(fd, true))?;
@@ -79,8 +79,8 @@ impl Pipe for Child {
     }
 
     fn established(&mut self) {
-        if self.ending == Ending::KillGroup {
-            self.ending = Ending::Kill;
+        if self.on_drop == OnDrop::KillGroup {
+            self.on_drop = OnDrop::Kill;
         }
     }
 }
@@ -88,12 +88,12 @@ impl Pipe for Child {
 impl Drop for Child {
     fn drop(&mut self) {
         let Some(mut process) = self.process.take() else { return };
-        match self.ending {
-            Ending::KillGroup if self.stdout.is_some() => {
+        match self.on_drop {
+            OnDrop::KillGroup if self.stdout.is_some() => {
                 let _ = kill_process_group(Pid::from_child(&process), Signal::KILL);
             }
-            Ending::KillGroup | Ending::Kill => drop(process.kill()),
-            Ending::Finish => {}
+            OnDrop::KillGroup | OnDrop::Kill => drop(process.kill()),
+            OnDrop::Finish => {}
         }
         // Reaped aside, so that a drop never waits.
         let _ = std::thread::Builder::new().spawn(move || process.wait());

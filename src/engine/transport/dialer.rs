@@ -9,16 +9,16 @@ use std::time::Instant;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use super::child::{Child, Ending};
+use super::child::{Child, OnDrop};
 use super::identity::Identity;
-use super::known_hosts::{self, Known};
-use super::login::{Failure, Login, REFUSED};
+use super::known_hosts::{KnownHostsFile, KnownKeys};
+use super::login::{Login, LoginFailure, REFUSED};
 use super::openssh::Attempt;
 use super::resolver::{Memo, Resolver};
 use super::session::Launch;
-use super::settings::{Checking, Settings};
+use super::settings::{Checking, SshSettings};
 use super::target::{Remote, Sudo};
-use super::{Choice, Connection, Error, Options, Target, time_left};
+use super::{Connection, Error, Options, Target, TransportChoice, time_left};
 use crate::base::diagnostic::printable;
 
 /// An ssh child has three pipes. ssh2 has one socket, and the agent's while it logs in.
@@ -27,18 +27,18 @@ const FILES_FOR_THE_REST: u64 = 32;
 const ENOUGH_FILES: u64 = 65_536;
 
 /// A host's name and ssh arguments.
-type Route = (String, Vec<String>);
+type Destination = (String, Vec<String>);
 
 /// Opens connections. One serves a whole run, from all threads.
 pub struct Dialer {
-    choice: Choice,
+    choice: TransportChoice,
     pub(super) has_ssh: bool,
     open_files: u64,
     resolver: Resolver,
-    known_hosts: Memo<PathBuf, Arc<known_hosts::File>>,
+    known_hosts: Memo<PathBuf, Arc<KnownHostsFile>>,
     identities: Memo<PathBuf, Option<Arc<Identity>>>,
     /// Where only OpenSSH got in, and why, so that a host sees one failed login in a run.
-    handed_over: Mutex<HashMap<Route, String>>,
+    handed_over: Mutex<HashMap<Destination, String>>,
 }
 
 impl Dialer {
@@ -101,13 +101,13 @@ impl Dialer {
 
     fn remote(&self, attempt: Attempt) -> Result<Box<dyn Connection>, Error> {
         let Attempt { remote, deadline, .. } = attempt;
-        let route = (remote.host.clone(), remote.args.clone());
+        let destination = (remote.host.clone(), remote.args.clone());
         let handed_over = || self.handed_over.lock().unwrap_or_else(PoisonError::into_inner);
         let decided = match self.choice {
-            Choice::Openssh => Some("--transport openssh".into()),
-            Choice::Auto if remote.program.is_some() => Some("ansible_ssh_executable".into()),
-            Choice::Auto => handed_over().get(&route).cloned(),
-            Choice::Ssh2 => None,
+            TransportChoice::Openssh => Some("--transport openssh".into()),
+            TransportChoice::Auto if remote.program.is_some() => Some("ansible_ssh_executable".into()),
+            TransportChoice::Auto => handed_over().get(&destination).cloned(),
+            TransportChoice::Ssh2 => None,
         };
         if let (Some(why), None) = (&decided, remote.password.get()) {
             return attempt.connect(why);
@@ -123,7 +123,7 @@ impl Dialer {
         }
 
         let (may_hand_over, why_ssh2) = match (self.choice, self.has_ssh) {
-            (Choice::Ssh2, _) => (false, "--transport ssh2"),
+            (TransportChoice::Ssh2, _) => (false, "--transport ssh2"),
             (_, false) => (false, "ssh is not installed"),
             (_, true) => (true, "no setting needs OpenSSH"),
         };
@@ -141,9 +141,9 @@ impl Dialer {
                 let shell = launch.attach(Box::new(channel), format!("ssh2 ({why_ssh2})"), deadline);
                 return shell.map_err(|failure| failure.into_error("logged in, but no shell started"));
             }
-            Err(Failure::Final(message)) => return Err(Error::Unreachable(message)),
-            Err(Failure::Retry(message)) => (message, false),
-            Err(Failure::UnknownKey(message)) => (message, true),
+            Err(LoginFailure::Final(message)) => return Err(Error::Unreachable(message)),
+            Err(LoginFailure::Retry(message)) => (message, false),
+            Err(LoginFailure::UnknownKey(message)) => (message, true),
         };
         if !may_hand_over || time_left(deadline).is_none() {
             return Err(Error::Unreachable(why));
@@ -151,12 +151,12 @@ impl Dialer {
         let reason = format!("with ssh2, {why}");
         match attempt.connect(&reason) {
             Err(Error::Unreachable(_)) if keep_message => Err(Error::Unreachable(why)),
-            result => result.inspect(|_| drop(handed_over().insert(route, reason))),
+            result => result.inspect(|_| drop(handed_over().insert(destination, reason))),
         }
     }
 
     /// Everything that ssh2 needs, or the setting that it cannot honour.
-    fn prepare(&self, remote: &Remote, settings: &Settings) -> Result<Login, &'static str> {
+    fn prepare(&self, remote: &Remote, settings: &SshSettings) -> Result<Login, &'static str> {
         if let Some(setting) =
             settings.forbids_ssh2().or(remote.program.as_ref().map(|_| "ansible_ssh_executable"))
         {
@@ -165,9 +165,10 @@ impl Dialer {
         let account = self.resolver.account();
         let paths = settings.known_hosts_files(account).ok_or("a token in UserKnownHostsFile")?;
         let load =
-            |path: &PathBuf| self.known_hosts.get(path.clone(), || Arc::new(known_hosts::File::load(path)));
+            |path: &PathBuf| self.known_hosts.get(path.clone(), || Arc::new(KnownHostsFile::load(path)));
         let files: Vec<_> = paths.iter().map(load).collect();
-        let known = Known::find(&files, settings.hostname(), settings.port(), settings.get("hostkeyalias"));
+        let known =
+            KnownKeys::find(&files, settings.hostname(), settings.port(), settings.get("hostkeyalias"));
         if known.is_new() && settings.checking() == Checking::AcceptNew {
             return Err("adding a host key for StrictHostKeyChecking accept-new");
         }
@@ -214,7 +215,7 @@ impl Dialer {
 
 fn local(sudo: Option<&Sudo>, deadline: Instant) -> Result<Box<dyn Connection>, Error> {
     let launch = Launch::new(sudo);
-    let child = Child::spawn(Command::new("sh").arg("-c").arg(launch.command()), Ending::Finish)
+    let child = Child::spawn(Command::new("sh").arg("-c").arg(launch.command()), OnDrop::Finish)
         .map_err(|error| Error::Unreachable(format!("cannot run sh: {error}")))?;
     launch
         .attach(Box::new(child), "local".into(), deadline)

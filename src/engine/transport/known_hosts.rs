@@ -18,7 +18,7 @@ enum Role {
 }
 
 #[derive(Clone)]
-struct Key {
+struct HostKey {
     role: Role,
     data: KeyData,
     /// File and line.
@@ -26,9 +26,9 @@ struct Key {
 }
 
 #[derive(Default)]
-pub struct File(Vec<(HostPatterns, Key)>);
+pub struct KnownHostsFile(Vec<(HostPatterns, HostKey)>);
 
-impl File {
+impl KnownHostsFile {
     /// Like ssh, takes a file that cannot be read as empty.
     pub fn load(path: &Path) -> Self {
         let text = std::fs::read(path).unwrap_or_default();
@@ -41,7 +41,7 @@ impl File {
         Self(lines.filter_map(|(line, number)| parse_line(line, format!("{name}:{number}"))).collect())
     }
 
-    fn keys_of(&self, host: &str) -> impl Iterator<Item = &Key> {
+    fn keys_of(&self, host: &str) -> impl Iterator<Item = &HostKey> {
         let applies = move |names: &HostPatterns| match names {
             HostPatterns::HashedName { salt, hash } => {
                 hmac_sha1_compact::HMAC::mac(host.as_bytes(), salt)[..] == hash[..]
@@ -52,7 +52,7 @@ impl File {
     }
 }
 
-fn parse_line(line: &str, place: String) -> Option<(HostPatterns, Key)> {
+fn parse_line(line: &str, place: String) -> Option<(HostPatterns, HostKey)> {
     // ssh also takes a signature algorithm for the type of an RSA key, which ssh-key does not.
     let line = line.split_whitespace().map(type_signed_by).collect::<Vec<_>>().join(" ");
     let entry = KnownHosts::new(&line).next()?.ok()?;
@@ -61,7 +61,7 @@ fn parse_line(line: &str, place: String) -> Option<(HostPatterns, Key)> {
         Some(Marker::Revoked) => Role::Revoked,
         Some(Marker::CertAuthority) => Role::Authority,
     };
-    let key = Key { role, data: entry.public_key().key_data().clone(), place };
+    let key = HostKey { role, data: entry.public_key().key_data().clone(), place };
     let mut names = HostPatterns::from(entry);
     if let HostPatterns::Patterns(patterns) = &mut names {
         patterns.iter_mut().for_each(|pattern| *pattern = pattern.to_lowercase());
@@ -74,7 +74,7 @@ fn type_signed_by(algorithm: &str) -> &str {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum HostKeyStatus {
     Trusted,
     Unknown,
     /// Each with the file and line that says so.
@@ -84,15 +84,15 @@ pub enum Verdict {
 
 /// What the files say about one host.
 #[derive(Clone)]
-pub struct Known {
+pub struct KnownKeys {
     /// As known_hosts spells it.
     pub name: String,
-    keys: Vec<Key>,
+    keys: Vec<HostKey>,
 }
 
-impl Known {
-    pub fn find(files: &[impl AsRef<File>], host: &str, port: u16, alias: Option<&str>) -> Self {
-        let keys_of = |name: &str| -> Vec<Key> {
+impl KnownKeys {
+    pub fn find(files: &[impl AsRef<KnownHostsFile>], host: &str, port: u16, alias: Option<&str>) -> Self {
+        let keys_of = |name: &str| -> Vec<HostKey> {
             files.iter().flat_map(|file| file.as_ref().keys_of(name)).cloned().collect()
         };
         let host = alias.unwrap_or(host).to_lowercase();
@@ -103,17 +103,17 @@ impl Known {
         let mut keys = keys_of(&name);
         // With no entry for the port, ssh takes the entry without one.
         if !keys.iter().any(|key| key.role == Role::Plain) {
-            let role = |key: &Key| if key.role == Role::Plain { Role::Portless } else { key.role };
-            keys.extend(keys_of(&host).into_iter().map(|key| Key { role: role(&key), ..key }));
+            let role = |key: &HostKey| if key.role == Role::Plain { Role::Portless } else { key.role };
+            keys.extend(keys_of(&host).into_iter().map(|key| HostKey { role: role(&key), ..key }));
         }
         Self { name, keys }
     }
 
-    fn with_role(&self, role: Role) -> impl Iterator<Item = &Key> {
+    fn with_role(&self, role: Role) -> impl Iterator<Item = &HostKey> {
         self.keys.iter().filter(move |key| key.role == role)
     }
 
-    fn trusted(&self) -> impl Iterator<Item = &Key> {
+    fn trusted(&self) -> impl Iterator<Item = &HostKey> {
         self.with_role(Role::Plain).chain(self.with_role(Role::Portless))
     }
 
@@ -132,14 +132,14 @@ impl Known {
         });
     }
 
-    pub fn judge(&self, offered: &KeyData) -> Verdict {
+    pub fn judge(&self, offered: &KeyData) -> HostKeyStatus {
         if let Some(key) = self.with_role(Role::Revoked).find(|key| key.data == *offered) {
-            return Verdict::Revoked(key.place.clone());
+            return HostKeyStatus::Revoked(key.place.clone());
         } else if self.trusted().any(|key| key.data == *offered) {
-            return Verdict::Trusted;
+            return HostKeyStatus::Trusted;
         }
         let nearest =
             self.with_role(Role::Plain).min_by_key(|key| key.data.algorithm() != offered.algorithm());
-        nearest.map_or(Verdict::Unknown, |key| Verdict::Changed(key.place.clone()))
+        nearest.map_or(HostKeyStatus::Unknown, |key| HostKeyStatus::Changed(key.place.clone()))
     }
 }

@@ -15,10 +15,10 @@ use ssh2::{ErrorCode, HashType, KeyboardInteractivePrompt, MethodType, Prompt, S
 
 use super::deadline::{time_left, within};
 use super::identity::{Identity, is_plain, public_key, rsa_bits};
-use super::known_hosts::{Known, Verdict};
+use super::known_hosts::{HostKeyStatus, KnownKeys};
 use super::native::{Channel, is_sending};
 use super::session::poll;
-use super::settings::{Checking, Settings};
+use super::settings::{Checking, SshSettings};
 use crate::base::diagnostic::printable;
 
 /// LIBSSH2_ERROR_EAGAIN, which ssh2 does not export.
@@ -26,7 +26,7 @@ const WOULD_BLOCK: ErrorCode = ErrorCode::Session(-37);
 
 pub const REFUSED: &str = "the host refused the login";
 
-pub enum Failure {
+pub enum LoginFailure {
     /// OpenSSH would do no better, or must not try: a dead host, a wrong host key, a wrong password.
     Final(String),
     /// OpenSSH may know an algorithm or a way to log in that ssh2 does not.
@@ -36,8 +36,8 @@ pub enum Failure {
 }
 
 pub struct Login {
-    pub settings: Settings,
-    pub known: Known,
+    pub settings: SshSettings,
+    pub known: KnownKeys,
     pub identities: Vec<Arc<Identity>>,
     pub agent: Option<PathBuf>,
     pub password: Option<String>,
@@ -45,22 +45,22 @@ pub struct Login {
 
 impl Login {
     /// Logs in and starts `command`.
-    pub fn start(self, command: String, deadline: Instant) -> Result<Channel, Failure> {
+    pub fn start(self, command: String, deadline: Instant) -> Result<Channel, LoginFailure> {
         let place = format!("{} port {}", printable(self.settings.hostname()), self.settings.port());
         let socket = dial(&self.settings, deadline)
             .map(Arc::new)
-            .map_err(|error| Failure::Final(format!("cannot connect to {place}: {error}")))?;
+            .map_err(|error| LoginFailure::Final(format!("cannot connect to {place}: {error}")))?;
         let shared = Arc::clone(&socket);
         within(deadline, move || self.open(shared, &command)).unwrap_or_else(|error| {
             // This also ends the thread's wait.
             let _ = socket.shutdown(Shutdown::Both);
-            Err(Failure::Final(format!("cannot log in to {place}: {error}")))
+            Err(LoginFailure::Final(format!("cannot log in to {place}: {error}")))
         })
     }
 
-    fn open(&self, socket: Arc<TcpStream>, command: &str) -> Result<Channel, Failure> {
+    fn open(&self, socket: Arc<TcpStream>, command: &str) -> Result<Channel, LoginFailure> {
         let failed = |what: &'static str| {
-            move |error: ssh2::Error| Failure::Retry(format!("{what}: {}", printable(error.message())))
+            move |error: ssh2::Error| LoginFailure::Retry(format!("{what}: {}", printable(error.message())))
         };
         let mut session = Session::new().map_err(failed("cannot start ssh2"))?;
         session.set_tcp_stream(Arc::clone(&socket));
@@ -89,9 +89,9 @@ impl Login {
     }
 
     /// False if the host is let through with a changed key: like ssh, we then keep the password from it.
-    fn check_host_key(&self, session: &Session) -> Result<bool, Failure> {
+    fn check_host_key(&self, session: &Session) -> Result<bool, LoginFailure> {
         let offered = session.host_key().and_then(|(blob, _)| public_key(blob));
-        let offered = &offered.ok_or_else(|| Failure::Retry("the host sent no valid key".into()))?;
+        let offered = &offered.ok_or_else(|| LoginFailure::Retry("the host sent no valid key".into()))?;
         let key = format!(
             "the host key of {} ({} SHA256:{})",
             printable(&self.known.name),
@@ -99,16 +99,18 @@ impl Login {
             STANDARD_NO_PAD.encode(session.host_key_hash(HashType::Sha256).unwrap_or_default()),
         );
         if self.is_too_short(offered) {
-            return Err(Failure::Retry(format!("{key} is shorter than RequiredRSASize")));
+            return Err(LoginFailure::Retry(format!("{key} is shorter than RequiredRSASize")));
         }
         match (self.known.judge(offered), self.settings.checking()) {
-            (Verdict::Revoked(place), _) => Err(Failure::Final(format!("{key} is revoked at {place}"))),
-            (Verdict::Trusted, _) | (Verdict::Unknown, Checking::Off) => Ok(true),
-            (Verdict::Changed(_), Checking::Off) => Ok(false),
-            (Verdict::Changed(place), _) => Err(Failure::Final(format!(
+            (HostKeyStatus::Revoked(place), _) => {
+                Err(LoginFailure::Final(format!("{key} is revoked at {place}")))
+            }
+            (HostKeyStatus::Trusted, _) | (HostKeyStatus::Unknown, Checking::Off) => Ok(true),
+            (HostKeyStatus::Changed(_), Checking::Off) => Ok(false),
+            (HostKeyStatus::Changed(place), _) => Err(LoginFailure::Final(format!(
                 "{key} differs from the one at {place}; the host was reinstalled, or is not the same host"
             ))),
-            (Verdict::Unknown, _) => Err(Failure::UnknownKey(format!(
+            (HostKeyStatus::Unknown, _) => Err(LoginFailure::UnknownKey(format!(
                 "{key} is not in known_hosts; connect once with ssh to check it and add it"
             ))),
         }
@@ -119,7 +121,7 @@ impl Login {
         rsa_bits(key).is_some_and(|bits| bits < least as usize)
     }
 
-    fn authenticate(&self, session: &Session, may_send_password: bool) -> Result<(), Failure> {
+    fn authenticate(&self, session: &Session, may_send_password: bool) -> Result<(), LoginFailure> {
         let user = self.settings.user();
         if self.settings.allows("publickey", "pubkeyauthentication") && self.try_keys(session) {
             return Ok(());
@@ -131,18 +133,18 @@ impl Login {
             let tried = if can("password", "passwordauthentication") {
                 Some(session.userauth_password(user, password))
             } else if can("keyboard-interactive", "kbdinteractiveauthentication") {
-                Some(session.userauth_keyboard_interactive(user, &mut Typist(Some(password))))
+                Some(session.userauth_keyboard_interactive(user, &mut PasswordResponder(Some(password))))
             } else {
                 None
             };
             match tried {
                 _ if session.authenticated() => return Ok(()),
                 // A second try would count against the account's lock-out.
-                Some(_) => return Err(Failure::Final(format!("{refused} with the given password"))),
+                Some(_) => return Err(LoginFailure::Final(format!("{refused} with the given password"))),
                 None => {}
             }
         }
-        Err(Failure::Retry(refused))
+        Err(LoginFailure::Retry(refused))
     }
 
     /// In ssh's order: the agent's keys that the settings name, its other keys, then files.
@@ -194,15 +196,15 @@ fn open_channel(session: &Session, socket: &TcpStream) -> Result<ssh2::Channel, 
 }
 
 /// Types the password at the first hidden prompt, and nothing at any other.
-struct Typist<'a>(Option<&'a str>);
+struct PasswordResponder<'a>(Option<&'a str>);
 
-impl KeyboardInteractivePrompt for Typist<'_> {
+impl KeyboardInteractivePrompt for PasswordResponder<'_> {
     fn prompt(&mut self, _user: &str, _instructions: &str, prompts: &[Prompt]) -> Vec<String> {
         prompts.iter().map(|prompt| self.0.take_if(|_| !prompt.echo).unwrap_or_default().into()).collect()
     }
 }
 
-fn dial(settings: &Settings, deadline: Instant) -> io::Result<TcpStream> {
+fn dial(settings: &SshSettings, deadline: Instant) -> io::Result<TcpStream> {
     let (host, port) = (settings.hostname().to_owned(), settings.port());
     let mut addresses = match host.parse::<IpAddr>() {
         Ok(address) => vec![SocketAddr::new(address, port)],

@@ -27,7 +27,7 @@ pub use relay::Relay;
 pub use target::Target;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Choice {
+pub enum TransportChoice {
     #[default]
     Auto,
     Ssh2,
@@ -37,7 +37,7 @@ pub enum Choice {
 /// What the command line says about connections. Inventory variables win over it, as in Ansible.
 #[derive(Clone, Default)]
 pub struct Options {
-    pub choice: Choice,
+    pub choice: TransportChoice,
     pub local: bool,
     pub user: Option<String>,
     pub private_key: Option<PathBuf>,

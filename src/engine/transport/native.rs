@@ -10,37 +10,37 @@ use ssh2::{BlockDirections, Session};
 
 use super::session::{Pipe, Stream, poll};
 
-const TEND_EVERY: Duration = Duration::from_secs(1);
+const KEEP_ALIVE_EVERY: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Call {
+enum ChannelCall {
     Write,
     Read(Stream),
 }
 
-pub struct Channel(Arc<Mutex<State>>);
+pub struct Channel(Arc<Mutex<ChannelState>>);
 
-struct State {
+struct ChannelState {
     channel: ssh2::Channel,
     session: Session,
     socket: Arc<TcpStream>,
     /// A call that left a packet half sent. libssh2 needs it repeated before any other.
-    unfinished: Option<Call>,
+    unfinished: Option<ChannelCall>,
 }
 
 impl Channel {
     pub fn new(socket: Arc<TcpStream>, session: Session, channel: ssh2::Channel) -> Self {
         session.set_blocking(false);
-        let state = Arc::new(Mutex::new(State { channel, session, socket, unfinished: None }));
-        tend(Arc::downgrade(&state));
+        let state = Arc::new(Mutex::new(ChannelState { channel, session, socket, unfinished: None }));
+        keep_alive(Arc::downgrade(&state));
         Self(state)
     }
 }
 
 /// An sshd with ClientAliveInterval drops a client that does not answer, and libssh2 answers only while it
 /// is being called. So one thread calls on the connections that wait, for a prompt or for other hosts.
-fn tend(state: Weak<Mutex<State>>) {
-    static OPEN: Mutex<Vec<Weak<Mutex<State>>>> = Mutex::new(Vec::new());
+fn keep_alive(state: Weak<Mutex<ChannelState>>) {
+    static OPEN: Mutex<Vec<Weak<Mutex<ChannelState>>>> = Mutex::new(Vec::new());
     static STARTED: Once = Once::new();
     lock(&OPEN).push(state);
     let round = || {
@@ -55,7 +55,7 @@ fn tend(state: Weak<Mutex<State>>) {
     STARTED.call_once(|| {
         let _ = std::thread::Builder::new().spawn(move || {
             loop {
-                std::thread::sleep(TEND_EVERY);
+                std::thread::sleep(KEEP_ALIVE_EVERY);
                 round();
             }
         });
@@ -70,10 +70,10 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl State {
+impl ChannelState {
     fn call(
         &mut self,
-        call: Call,
+        call: ChannelCall,
         act: impl FnOnce(&mut ssh2::Channel) -> io::Result<usize>,
     ) -> io::Result<usize> {
         if self.unfinished.is_some_and(|unfinished| unfinished != call) {
@@ -86,7 +86,7 @@ impl State {
     }
 
     fn read(&mut self, stream: Stream, buffer: &mut [u8]) -> io::Result<usize> {
-        self.call(Call::Read(stream), |channel| match stream {
+        self.call(ChannelCall::Read(stream), |channel| match stream {
             Stream::Out => channel.read(buffer),
             Stream::Err => channel.stderr().read(buffer),
         })
@@ -95,7 +95,7 @@ impl State {
 
 impl Pipe for Channel {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        lock(&self.0).call(Call::Write, |channel| channel.write(bytes))
+        lock(&self.0).call(ChannelCall::Write, |channel| channel.write(bytes))
     }
 
     fn read(&mut self, stream: Stream, buffer: &mut [u8]) -> io::Result<usize> {
@@ -119,7 +119,7 @@ impl Pipe for Channel {
     }
 }
 
-impl Drop for State {
+impl Drop for ChannelState {
     fn drop(&mut self) {
         let _ = self.session.disconnect(None, "done", None);
         // libssh2 frees nothing while a call would block. On a closed socket none does.

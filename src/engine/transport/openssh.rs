@@ -6,9 +6,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use super::child::{Child, Ending};
-use super::session::{Launch, NoShell, Stop};
-use super::settings::Settings;
+use super::child::{Child, OnDrop};
+use super::session::{Interruption, Launch, NoShell};
+use super::settings::SshSettings;
 use super::target::{Remote, Sudo};
 use super::{Connection, Error, time_left};
 use crate::base::diagnostic::printable;
@@ -32,7 +32,7 @@ pub struct Attempt<'a> {
     pub remote: &'a Remote,
     pub sudo: Option<&'a Sudo>,
     /// Needed only to log in with a password.
-    pub settings: Option<&'a Settings>,
+    pub settings: Option<&'a SshSettings>,
     pub fresh: bool,
     pub deadline: Instant,
 }
@@ -50,7 +50,7 @@ impl Attempt<'_> {
                 Err(failure) => failure,
             };
             let pause = Duration::from_millis(fastrand::u64(25..75) << retries);
-            let dropped = matches!(&failure, NoShell::Login(Stop::Closed, said)
+            let dropped = matches!(&failure, NoShell::Login(Interruption::Closed, said)
                 if said.starts_with(b"kex_exchange_identification"));
             if !dropped || retries == RETRIES || time_left(self.deadline).is_none_or(|left| left < 2 * pause)
             {
@@ -90,6 +90,6 @@ impl Attempt<'_> {
             command.args(["-S", "none"]);
         }
         command.arg("--").arg(&self.remote.host).arg(launch.command());
-        Ok((Child::spawn(&mut command, Ending::KillGroup)?, askpass))
+        Ok((Child::spawn(&mut command, OnDrop::KillGroup)?, askpass))
     }
 }

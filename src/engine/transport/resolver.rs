@@ -9,10 +9,10 @@ use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
-use super::child::{Child, Ending};
-use super::session::{Heard, Stop};
-use super::settings::{Account, Settings};
-use super::ssh_config::{self, Config, Line};
+use super::child::{Child, OnDrop};
+use super::session::{Interruption, Received};
+use super::settings::{Account, SshSettings};
+use super::ssh_config::{self, ConfigLine, SshConfig};
 use super::target::Remote;
 use super::with_output;
 
@@ -41,18 +41,18 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
 #[derive(Default)]
 pub struct Resolver {
     account: OnceLock<Account>,
-    configs: Memo<Option<String>, Result<Arc<Config>, String>>,
-    shared: Memo<(Option<String>, Vec<Line>), Option<Settings>>,
+    configs: Memo<Option<String>, Result<Arc<SshConfig>, String>>,
+    shared: Memo<(Option<String>, Vec<ConfigLine>), Option<SshSettings>>,
     #[cfg(test)]
     pub queries: std::sync::atomic::AtomicUsize,
 }
 
 /// The lines that apply to a host, by our own reading.
-struct Reading {
+struct MatchedConfig {
     file: Option<String>,
-    config: Arc<Config>,
-    lines: Vec<Line>,
-    personal: Vec<Line>,
+    config: Arc<SshConfig>,
+    lines: Vec<ConfigLine>,
+    personal: Vec<ConfigLine>,
 }
 
 impl Resolver {
@@ -60,26 +60,26 @@ impl Resolver {
         self.account.get_or_init(Account::current)
     }
 
-    pub fn resolve(&self, remote: &Remote, deadline: Instant) -> Result<Settings, String> {
-        let reading =
-            self.read(remote).ok().filter(|reading| remote.program.is_none() && reading.can_share());
-        let shared = reading.and_then(|reading| {
-            let mut settings = self.shared.get(reading.key(), || {
+    pub fn resolve(&self, remote: &Remote, deadline: Instant) -> Result<SshSettings, String> {
+        let matched =
+            self.read(remote).ok().filter(|matched| remote.program.is_none() && matched.can_share());
+        let shared = matched.and_then(|matched| {
+            let mut settings = self.shared.get(matched.key(), || {
                 let (settings, log) = self.ask(remote, true, deadline).ok()?;
-                reading.agrees_with(&settings, &log).then_some(settings)
+                matched.agrees_with(&settings, &log).then_some(settings)
             })?;
-            reading.personal.iter().for_each(|(keyword, value)| settings.replace(keyword, value));
+            matched.personal.iter().for_each(|(keyword, value)| settings.replace(keyword, value));
             Some(settings)
         });
         shared.map_or_else(|| Ok(self.ask(remote, false, deadline)?.0), Ok)
     }
 
     /// For a machine without ssh.
-    pub fn resolve_alone(&self, remote: &Remote) -> Result<Settings, String> {
+    pub fn resolve_alone(&self, remote: &Remote) -> Result<SshSettings, String> {
         let needs_ssh = |what| format!("ssh is not installed, and is needed to understand {what}");
-        let reading = self.read(remote).map_err(needs_ssh)?;
-        let mut settings = Settings::from_lines(&reading.lines, self.account()).map_err(needs_ssh)?;
-        reading.personal.iter().for_each(|(keyword, value)| settings.replace(keyword, value));
+        let matched = self.read(remote).map_err(needs_ssh)?;
+        let mut settings = SshSettings::from_lines(&matched.lines, self.account()).map_err(needs_ssh)?;
+        matched.personal.iter().for_each(|(keyword, value)| settings.replace(keyword, value));
         Ok(settings)
     }
 
@@ -89,7 +89,7 @@ impl Resolver {
         remote: &Remote,
         verbose: bool,
         deadline: Instant,
-    ) -> Result<(Settings, String), String> {
+    ) -> Result<(SshSettings, String), String> {
         #[cfg(test)]
         self.queries.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
         let mut command = Command::new(remote.program.as_deref().unwrap_or("ssh"));
@@ -101,28 +101,28 @@ impl Resolver {
             .arg("--")
             .arg(&remote.host);
         let mut child =
-            Child::spawn(&mut command, Ending::KillGroup).map_err(|error| match error.kind() {
+            Child::spawn(&mut command, OnDrop::KillGroup).map_err(|error| match error.kind() {
                 ErrorKind::NotFound => "the ssh program was not found".into(),
                 _ => format!("cannot run ssh: {error}"),
             })?;
-        let mut heard = Heard::default();
-        let stop = heard.exchange(&mut child, &[], 16 << 20, deadline, |_| false);
-        let settings = Settings::from_dump(&String::from_utf8_lossy(&heard.out));
+        let mut received = Received::default();
+        let stop = received.exchange(&mut child, &[], 16 << 20, deadline, |_| false);
+        let settings = SshSettings::from_dump(&String::from_utf8_lossy(&received.out));
         match stop {
-            Err(Stop::Closed) if settings.get("hostname").is_some() => {
-                Ok((settings, String::from_utf8_lossy(&heard.err).into_owned()))
+            Err(Interruption::Closed) if settings.get("hostname").is_some() => {
+                Ok((settings, String::from_utf8_lossy(&received.err).into_owned()))
             }
-            Err(Stop::TimedOut) => Err("timed out waiting for `ssh -G` to read its settings".into()),
-            _ => Err(with_output("ssh refused its settings", &heard.err)),
+            Err(Interruption::TimedOut) => Err("timed out waiting for `ssh -G` to read its settings".into()),
+            _ => Err(with_output("ssh refused its settings", &received.err)),
         }
     }
 
-    fn read(&self, remote: &Remote) -> Result<Reading, String> {
+    fn read(&self, remote: &Remote) -> Result<MatchedConfig, String> {
         let (file, mut lines) = ssh_config::read_args(&remote.args)?;
         let owned_file = file.map(String::from);
         let config = self
             .configs
-            .get(owned_file.clone(), || Config::load(file, &self.account().home).map(Arc::new))?;
+            .get(owned_file.clone(), || SshConfig::load(file, &self.account().home).map(Arc::new))?;
         config.select(&remote.host, false, &mut lines);
         let hostname = match first(&lines, "hostname")? {
             Some(template) => template.replace("%h", &remote.host),
@@ -150,11 +150,11 @@ impl Resolver {
         if personal.iter().any(|(_, value)| value.contains(['%', '$'])) {
             return Err("a token in User or HostKeyAlias".into());
         }
-        Ok(Reading { file: owned_file, config, lines, personal })
+        Ok(MatchedConfig { file: owned_file, config, lines, personal })
     }
 }
 
-fn first(lines: &[Line], keyword: &str) -> Result<Option<String>, String> {
+fn first(lines: &[ConfigLine], keyword: &str) -> Result<Option<String>, String> {
     let Some((_, value)) = lines.iter().find(|(found, _)| found == keyword) else { return Ok(None) };
     match ssh_config::words(value).as_deref() {
         Some([word]) if !word.is_empty() => Ok(Some(word.clone())),
@@ -162,7 +162,7 @@ fn first(lines: &[Line], keyword: &str) -> Result<Option<String>, String> {
     }
 }
 
-impl Reading {
+impl MatchedConfig {
     fn can_share(&self) -> bool {
         // ssh rewrites addresses such as 127.1 or 0:0::1 to their usual form.
         let kept_as_is = |name: &str| match name.parse::<IpAddr>() {
@@ -181,13 +181,13 @@ impl Reading {
     }
 
     /// Hosts with one key differ only in the values of their personal settings.
-    fn key(&self) -> (Option<String>, Vec<Line>) {
+    fn key(&self) -> (Option<String>, Vec<ConfigLine>) {
         let personal = self.personal.iter().map(|(keyword, _)| (keyword.clone(), String::new()));
         (self.file.clone(), self.lines.iter().cloned().chain(personal).collect())
     }
 
     /// Checks our reading against ssh's: the same answers, and no file that we did not know of.
-    fn agrees_with(&self, settings: &Settings, log: &str) -> bool {
+    fn agrees_with(&self, settings: &SshSettings, log: &str) -> bool {
         let mut files = log.lines().filter_map(|line| line.split_once("Reading configuration data "));
         log.contains("OpenSSH_")
             && files.all(|(_, path)| self.config.files.iter().any(|known| known == Path::new(path)))

@@ -35,7 +35,7 @@ pub trait Pipe: Send {
 }
 
 /// Why an exchange ended before its answer came.
-pub enum Stop {
+pub enum Interruption {
     Closed,
     TimedOut,
     TooMuch,
@@ -43,7 +43,7 @@ pub enum Stop {
 
 pub enum NoShell {
     /// The command never ran. Holds what was printed instead.
-    Login(Stop, Vec<u8>),
+    Login(Interruption, Vec<u8>),
     Sudo(String),
 }
 
@@ -52,9 +52,9 @@ impl NoShell {
         match self {
             Self::Sudo(message) => Error::Privilege(message),
             Self::Login(stop, output) => Error::Unreachable(match stop {
-                Stop::Closed => with_output(closed, &output),
-                Stop::TimedOut => with_output("timed out before a shell started", &output),
-                Stop::TooMuch => "the host printed over 1 MiB before a shell started".into(),
+                Interruption::Closed => with_output(closed, &output),
+                Interruption::TimedOut => with_output("timed out before a shell started", &output),
+                Interruption::TooMuch => "the host printed over 1 MiB before a shell started".into(),
             }),
         }
     }
@@ -100,24 +100,28 @@ impl<'a> Launch<'a> {
         let tag = |stage: &str| format!("{}:{stage}", self.marker);
         let (ready, prompt, gone) = (tag("ready\n"), tag("prompt"), tag("gone"));
         let password = self.sudo.and_then(|sudo| sudo.password.get());
-        let mut heard = Heard::default();
+        let mut received = Received::default();
         // The password is sent only in answer to sudo's prompt, and only once.
         let (mut answer, mut answered) = (String::new(), 0);
         let stop = loop {
-            let prompts = |heard: &Heard| memmem::find_iter(&heard.err, &prompt).count();
-            let is_ready = |heard: &Heard| memmem::find(&heard.out, ready.as_bytes()).is_some();
-            let status = |heard: &Heard| status_after(&heard.out, memmem::find(&heard.out, gone.as_bytes())?);
-            let result = heard.exchange(&mut *pipe, answer.as_bytes(), BANNER_LIMIT, deadline, |heard| {
-                is_ready(heard)
-                    || prompts(heard) > answered
-                    || (status(heard).is_some() && memmem::find(&heard.err, gone.as_bytes()).is_some())
-            });
-            if is_ready(&heard) {
+            let prompts = |received: &Received| memmem::find_iter(&received.err, &prompt).count();
+            let is_ready = |received: &Received| memmem::find(&received.out, ready.as_bytes()).is_some();
+            let status = |received: &Received| {
+                status_after(&received.out, memmem::find(&received.out, gone.as_bytes())?)
+            };
+            let result =
+                received.exchange(&mut *pipe, answer.as_bytes(), BANNER_LIMIT, deadline, |received| {
+                    is_ready(received)
+                        || prompts(received) > answered
+                        || (status(received).is_some()
+                            && memmem::find(&received.err, gone.as_bytes()).is_some())
+                });
+            if is_ready(&received) {
                 pipe.established();
-                return Ok(Box::new(Session { pipe: Some(pipe), description, gone }));
+                return Ok(Box::new(ShellConnection { pipe: Some(pipe), description, gone }));
             }
-            match (status(&heard), result, password) {
-                (Some(status), ..) => return Err(self.refusal(status, &heard.err)),
+            match (status(&received), result, password) {
+                (Some(status), ..) => return Err(self.refusal(status, &received.err)),
                 (None, Err(stop), _) => break stop,
                 (None, Ok(()), Some(password)) if answered == 0 => {
                     (answer, answered) = (format!("{password}\n"), 1);
@@ -125,12 +129,12 @@ impl<'a> Launch<'a> {
                 (None, Ok(()), _) => return Err(NoShell::Sudo("sudo did not accept the password".into())),
             }
         };
-        let in_sudo = memmem::find(&heard.out, tag("sudo\n").as_bytes()).is_some();
+        let in_sudo = memmem::find(&received.out, tag("sudo\n").as_bytes()).is_some();
         Err(match stop {
-            Stop::TimedOut if in_sudo => {
-                NoShell::Sudo(with_output("timed out waiting for sudo", self.clean(&heard.err).as_bytes()))
+            Interruption::TimedOut if in_sudo => {
+                NoShell::Sudo(with_output("timed out waiting for sudo", self.clean(&received.err).as_bytes()))
             }
-            stop => NoShell::Login(stop, self.clean(&[heard.out, heard.err].concat()).into()),
+            stop => NoShell::Login(stop, self.clean(&[received.out, received.err].concat()).into()),
         })
     }
 
@@ -159,7 +163,7 @@ impl<'a> Launch<'a> {
     }
 }
 
-struct Session {
+struct ShellConnection {
     /// None once lost: the shell may be in the middle of a script.
     pipe: Option<Box<dyn Pipe>>,
     description: String,
@@ -167,7 +171,7 @@ struct Session {
     gone: String,
 }
 
-impl Connection for Session {
+impl Connection for ShellConnection {
     fn run(&mut self, script: &[u8], deadline: Instant) -> Result<Finished, Error> {
         let lost = |message: &str| Error::Lost(message.into());
         let mut pipe = self.pipe.take().ok_or_else(|| lost("the connection was already lost"))?;
@@ -178,13 +182,13 @@ impl Connection for Session {
         let (begin, end) = (format!("{marker}:begin\n"), format!("{marker}:end"));
         let (mut out_end, mut err_end) = (Search::new(&end), Search::new(&end));
         let limit = OUTPUT_LIMIT + 2 * (begin.len() + end.len()) + " 255\n\n".len();
-        let mut heard = Heard::default();
+        let mut received = Received::default();
         let mut ending = None;
-        let result = heard.exchange(&mut *pipe, &frame(script, &marker), limit, deadline, |heard| {
+        let result = received.exchange(&mut *pipe, &frame(script, &marker), limit, deadline, |received| {
             ending = out_end
-                .find(&heard.out)
-                .zip(err_end.find(&heard.err))
-                .and_then(|(out, err)| Some((status_after(&heard.out, out)?, out, err)));
+                .find(&received.out)
+                .zip(err_end.find(&received.err))
+                .and_then(|(out, err)| Some((status_after(&received.out, out)?, out, err)));
             ending.is_some()
         });
         // What precedes `begin` is a banner, or comes from an earlier script's background process.
@@ -196,17 +200,17 @@ impl Connection for Session {
         };
         let Some((status, out, err)) = ending else {
             return Err(match result {
-                Err(Stop::TimedOut) => lost("timed out waiting for the host"),
-                Err(Stop::TooMuch) => lost("the host printed more than the limit of 64 MiB"),
+                Err(Interruption::TimedOut) => lost("timed out waiting for the host"),
+                Err(Interruption::TooMuch) => lost("the host printed more than the limit of 64 MiB"),
                 _ => {
-                    let end = memmem::find(&heard.err, self.gone.as_bytes()).unwrap_or(usize::MAX);
-                    Error::Lost(with_output("the connection closed", &between(heard.err, end)))
+                    let end = memmem::find(&received.err, self.gone.as_bytes()).unwrap_or(usize::MAX);
+                    Error::Lost(with_output("the connection closed", &between(received.err, end)))
                 }
             });
         };
         self.pipe = Some(pipe);
-        let stderr = String::from_utf8_lossy(&between(heard.err, err)).into_owned();
-        Ok(Finished { status, stdout: between(heard.out, out), stderr })
+        let stderr = String::from_utf8_lossy(&between(received.err, err)).into_owned();
+        Ok(Finished { status, stdout: between(received.out, out), stderr })
     }
 
     fn keeps_a_shell(&self) -> bool {
@@ -237,12 +241,12 @@ impl<'a> Search<'a> {
 }
 
 #[derive(Default)]
-pub struct Heard {
+pub struct Received {
     pub out: Vec<u8>,
     pub err: Vec<u8>,
 }
 
-impl Heard {
+impl Received {
     /// Sends `input` and collects both streams at once, until `done`.
     pub fn exchange(
         &mut self,
@@ -251,14 +255,14 @@ impl Heard {
         limit: usize,
         mut deadline: Instant,
         mut done: impl FnMut(&Self) -> bool,
-    ) -> Result<(), Stop> {
+    ) -> Result<(), Interruption> {
         let again =
             |error: &io::Error| matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted);
         let mut buffer = [0; 32 << 10];
         let (mut out_open, mut err_open) = (true, true);
         loop {
             let Some(left) = time_left(deadline) else {
-                return Err(if out_open { Stop::TimedOut } else { Stop::Closed });
+                return Err(if out_open { Interruption::TimedOut } else { Interruption::Closed });
             };
             let mut moved = false;
             if !input.is_empty() {
@@ -280,17 +284,17 @@ impl Heard {
                 moved = true;
             }
             if self.out.len() + self.err.len() > limit {
-                return Err(Stop::TooMuch);
+                return Err(Interruption::TooMuch);
             } else if moved && done(self) {
                 return Ok(());
             } else if !out_open && !err_open {
-                return Err(Stop::Closed);
+                return Err(Interruption::Closed);
             } else if !out_open {
                 // A proxy that outlives ssh may hold standard error open.
                 deadline = deadline.min(Instant::now() + LAST_WORDS);
             }
             if !moved {
-                pipe.wait(!input.is_empty(), left).map_err(|_| Stop::Closed)?;
+                pipe.wait(!input.is_empty(), left).map_err(|_| Interruption::Closed)?;
             }
         }
     }

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use super::deadline::within;
-use super::ssh_config::{self, Line};
+use super::ssh_config::{self, ConfigLine};
 
 /// For looking up our own account, which every connection waits for.
 const DIRECTORY_LIMIT: Duration = Duration::from_secs(5);
@@ -112,16 +112,16 @@ pub struct Algorithms {
 
 /// Keywords and values as `ssh -G` prints them. The first value of a keyword counts.
 #[derive(Clone, Debug)]
-pub struct Settings(Vec<Line>);
+pub struct SshSettings(Vec<ConfigLine>);
 
-impl Settings {
+impl SshSettings {
     pub fn from_dump(text: &str) -> Self {
         let lines = text.lines().filter_map(|line| line.split_once(' ')).filter(|(key, _)| *key != "host");
         Self(lines.map(|(keyword, value)| (keyword.to_lowercase(), value.into())).collect())
     }
 
     /// From lines of configuration, with ssh's defaults.
-    pub fn from_lines(lines: &[Line], account: &Account) -> Result<Self, String> {
+    pub fn from_lines(lines: &[ConfigLine], account: &Account) -> Result<Self, String> {
         let mut settings = Self(Vec::new());
         for (keyword, value) in lines {
             let value = match ssh_config::words(value) {
@@ -150,7 +150,7 @@ impl Settings {
     }
 
     #[cfg(test)]
-    pub fn sorted(mut self) -> Vec<Line> {
+    pub fn sorted(mut self) -> Vec<ConfigLine> {
         // The query that hosts share is verbose.
         self.0.retain(|(keyword, _)| keyword != "loglevel");
         self.0.sort();

@@ -12,7 +12,7 @@ const MAX_INCLUDE_DEPTH: usize = 16;
 const MAX_FILES: usize = 10_000;
 
 /// A keyword in lower case, and the rest of its line.
-pub type Line = (String, String);
+pub type ConfigLine = (String, String);
 
 /// Splits ssh's arguments into flags and their values.
 pub fn split_options(words: &[String]) -> Result<Vec<(char, &str)>, String> {
@@ -37,7 +37,7 @@ pub fn split_options(words: &[String]) -> Result<Vec<(char, &str)>, String> {
 }
 
 /// The file that `-F` names, and the other arguments as the lines that they stand for.
-pub fn read_args(words: &[String]) -> Result<(Option<&str>, Vec<Line>), String> {
+pub fn read_args(words: &[String]) -> Result<(Option<&str>, Vec<ConfigLine>), String> {
     let (mut file, mut lines) = (None, Vec::new());
     for (flag, value) in split_options(words)? {
         let line = |keyword: &str, value: &str| Some((keyword.to_owned(), value.to_owned()));
@@ -61,7 +61,7 @@ pub fn read_args(words: &[String]) -> Result<(Option<&str>, Vec<Line>), String> 
     Ok((file, lines))
 }
 
-fn split_line(line: &str) -> Option<Line> {
+fn split_line(line: &str) -> Option<ConfigLine> {
     let line = Some(line.trim()).filter(|line| !line.is_empty() && !line.starts_with('#'))?;
     let (keyword, rest) = line.split_at(line.find([' ', '\t', '=']).unwrap_or(line.len()));
     let rest = rest.trim_start();
@@ -90,23 +90,23 @@ pub fn matches_list<'a>(patterns: impl IntoIterator<Item = &'a str>, name: &str)
     found
 }
 
-enum Item {
+enum Directive {
     Host(Vec<String>),
     MatchAll,
     MatchFinal,
-    Include(Vec<Item>),
-    Set(Line),
+    Include(Vec<Directive>),
+    Set(ConfigLine),
 }
 
 #[derive(Default)]
-pub struct Config {
-    items: Vec<Item>,
+pub struct SshConfig {
+    items: Vec<Directive>,
     pub files: Vec<PathBuf>,
     /// `Match final` makes ssh read everything again, for the real host name.
     pub second_pass: bool,
 }
 
-impl Config {
+impl SshConfig {
     pub fn load(file: Option<&str>, home: &Path) -> Result<Self, String> {
         let (user, system) = (home.join(".ssh"), PathBuf::from("/etc/ssh"));
         let roots = match file {
@@ -120,12 +120,18 @@ impl Config {
         let mut config = Self::default();
         for (path, base) in roots {
             let items = config.read(&path, &base, home, 0)?;
-            config.items.extend([Item::MatchAll, Item::Include(items)]);
+            config.items.extend([Directive::MatchAll, Directive::Include(items)]);
         }
         Ok(config)
     }
 
-    fn read(&mut self, path: &Path, base: &Path, home: &Path, depth: usize) -> Result<Vec<Item>, String> {
+    fn read(
+        &mut self,
+        path: &Path,
+        base: &Path,
+        home: &Path,
+        depth: usize,
+    ) -> Result<Vec<Directive>, String> {
         let place = printable(&path.display().to_string());
         let Ok(metadata) = fs::metadata(path) else { return Ok(vec![]) };
         if depth > MAX_INCLUDE_DEPTH || self.files.len() > MAX_FILES {
@@ -140,43 +146,43 @@ impl Config {
             let Some((keyword, value)) = split_line(line) else { continue };
             let unsure = || format!("the `{}` line at {place}:{}", printable(&keyword), index + 1);
             match keyword.as_str() {
-                "host" => items.push(Item::Host(words(&value).ok_or_else(unsure)?)),
-                "match" if value == "all" => items.push(Item::MatchAll),
+                "host" => items.push(Directive::Host(words(&value).ok_or_else(unsure)?)),
+                "match" if value == "all" => items.push(Directive::MatchAll),
                 "match" if value == "final all" => {
                     self.second_pass = true;
-                    items.push(Item::MatchFinal);
+                    items.push(Directive::MatchFinal);
                 }
                 "include" => {
                     for pattern in words(&value).ok_or_else(unsure)? {
                         for path in included(&pattern, base, home).ok_or_else(unsure)? {
-                            items.push(Item::Include(self.read(&path, base, home, depth + 1)?));
+                            items.push(Directive::Include(self.read(&path, base, home, depth + 1)?));
                         }
                     }
                 }
                 "match" => return Err(unsure()),
                 _ if !keyword.chars().all(|c| c.is_ascii_alphanumeric()) => return Err(unsure()),
-                _ => items.push(Item::Set((keyword, value))),
+                _ => items.push(Directive::Set((keyword, value))),
             }
         }
         Ok(items)
     }
 
     /// Appends the lines that apply to `host`, in order.
-    pub fn select(&self, host: &str, second_pass: bool, lines: &mut Vec<Line>) {
+    pub fn select(&self, host: &str, second_pass: bool, lines: &mut Vec<ConfigLine>) {
         select(&self.items, host, second_pass, lines);
     }
 }
 
-fn select(items: &[Item], host: &str, second_pass: bool, lines: &mut Vec<Line>) {
+fn select(items: &[Directive], host: &str, second_pass: bool, lines: &mut Vec<ConfigLine>) {
     let mut active = true;
     for item in items {
         match item {
-            Item::Host(patterns) => active = matches_list(patterns.iter().map(String::as_str), host),
-            Item::MatchAll => active = true,
-            Item::MatchFinal => active = second_pass,
-            Item::Include(items) if active => select(items, host, second_pass, lines),
-            Item::Set(line) if active => lines.push(line.clone()),
-            Item::Include(_) | Item::Set(_) => {}
+            Directive::Host(patterns) => active = matches_list(patterns.iter().map(String::as_str), host),
+            Directive::MatchAll => active = true,
+            Directive::MatchFinal => active = second_pass,
+            Directive::Include(items) if active => select(items, host, second_pass, lines),
+            Directive::Set(line) if active => lines.push(line.clone()),
+            Directive::Include(_) | Directive::Set(_) => {}
         }
     }
 }

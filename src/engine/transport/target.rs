@@ -83,7 +83,7 @@ impl Target {
         options: &Options,
         variable: &dyn Fn(&str) -> Result<Option<String>, String>,
     ) -> Result<Self, String> {
-        let variables = Variables(variable);
+        let variables = ConnectionVariables(variable);
         let connection = |text: &str| match builtin(text) {
             "local" => Some(true),
             "ssh" | "smart" | "paramiko" | "paramiko_ssh" => Some(false),
@@ -124,7 +124,7 @@ impl Target {
 }
 
 impl Remote {
-    fn new(name: &str, options: &Options, variables: &Variables) -> Result<Self, String> {
+    fn new(name: &str, options: &Options, variables: &ConnectionVariables) -> Result<Self, String> {
         let host = variables.text(HOST)?.unwrap_or_else(|| name.into());
         let host = host.strip_prefix('[').and_then(|host| host.strip_suffix(']')).unwrap_or(&host);
         check_name("host name", host, "")?;
@@ -158,7 +158,7 @@ impl Remote {
 }
 
 impl Sudo {
-    fn new(options: &Options, variables: &Variables) -> Result<Self, String> {
+    fn new(options: &Options, variables: &ConnectionVariables) -> Result<Self, String> {
         variables.parse(&["ansible_become_method"], "sudo, the only method that kerntune has", |method| {
             (builtin(method) == "sudo").then_some(())
         })?;
@@ -193,9 +193,9 @@ fn check_name(what: &str, name: &str, also: &str) -> Result<(), String> {
     Err(format!("`{}` is not a {what}: {fault}", printable(name)))
 }
 
-struct Variables<'a>(&'a dyn Fn(&str) -> Result<Option<String>, String>);
+struct ConnectionVariables<'a>(&'a dyn Fn(&str) -> Result<Option<String>, String>);
 
-impl Variables<'_> {
+impl ConnectionVariables<'_> {
     fn find(&self, names: &[&'static str]) -> Result<Option<(&'static str, String)>, String> {
         for name in names {
             if let Some(value) = (self.0)(name)?.filter(|value| !value.is_empty()) {

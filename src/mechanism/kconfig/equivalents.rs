@@ -7,11 +7,11 @@ use super::kernel::{Kernel, number};
 use crate::boot::Edit;
 use crate::mechanism::want::{DesiredValue, FileRule, Setting};
 use Means::{Boot, File, NotAtBoot, Sysctl};
-use Values::{Name, Number, Only, Switch};
+use ValueMapping::{Name, Number, Only, Switch};
 
 /// Which of an option's values a row is for, and what stands for `{}` in its settings.
 #[derive(Clone, Copy)]
-pub enum Values {
+pub enum ValueMapping {
     /// What `y` and `n` become.
     Switch(&'static str, &'static str),
     /// This value alone, and what it becomes.
@@ -29,9 +29,9 @@ pub enum Means {
     File(&'static str),
 }
 
-pub struct Row {
+pub struct Equivalence {
     pub option: &'static str,
-    pub values: Values,
+    pub values: ValueMapping,
     pub means: &'static [Means],
     /// The option without which there is no feature to switch.
     pub needs: Option<&'static str>,
@@ -43,11 +43,16 @@ pub struct Row {
     source: &'static str,
 }
 
-const fn row(option: &'static str, values: Values, means: &'static [Means], source: &'static str) -> Row {
-    Row { option, values, means, needs: None, also: &[], since: (0, 0), source }
+const fn row(
+    option: &'static str,
+    values: ValueMapping,
+    means: &'static [Means],
+    source: &'static str,
+) -> Equivalence {
+    Equivalence { option, values, means, needs: None, also: &[], since: (0, 0), source }
 }
 
-impl Row {
+impl Equivalence {
     const fn needs(self, option: &'static str) -> Self {
         Self { needs: Some(option), ..self }
     }
@@ -61,37 +66,37 @@ impl Row {
     }
 }
 
-const BIT: Values = Switch("1", "0");
-const ON_OFF: Values = Switch("on", "off");
+const BIT: ValueMapping = Switch("1", "0");
+const ON_OFF: ValueMapping = Switch("on", "off");
 /// As a module parameter reads back.
-const Y_N: Values = Switch("Y", "N");
+const Y_N: ValueMapping = Switch("Y", "N");
 
-const fn preempt(option: &'static str, model: &'static str) -> Row {
+const fn preempt(option: &'static str, model: &'static str) -> Equivalence {
     row(option, Only("y", model), &[Boot("preempt={}")], "kernel/Kconfig.preempt").needs("PREEMPT_DYNAMIC")
 }
 
-const fn huge_pages(option: &'static str, mode: &'static str) -> Row {
+const fn huge_pages(option: &'static str, mode: &'static str) -> Equivalence {
     row(option, Only("y", mode), &[File("/sys/kernel/mm/transparent_hugepage/enabled")], "mm/huge_memory.c")
         .needs("TRANSPARENT_HUGEPAGE")
         .also(&["transparent_hugepage"])
 }
 
-const fn hotplug(option: &'static str, values: Values) -> Row {
+const fn hotplug(option: &'static str, values: ValueMapping) -> Equivalence {
     row(option, values, &[Boot("memhp_default_state={}")], "mm/memory_hotplug.c").needs("MEMORY_HOTPLUG")
 }
 
 /// intel_pstate and amd-pstate offer only `performance` and `powersave`, so only those can be set live.
-const fn live_governor(option: &'static str, name: &'static str) -> Row {
+const fn live_governor(option: &'static str, name: &'static str) -> Equivalence {
     const GOVERNOR: &[Means] = &[File("/sys/devices/system/cpu/cpufreq/policy*/scaling_governor")];
     row(option, Only("y", name), GOVERNOR, "drivers/cpufreq/cpufreq.c").also(&["cpufreq.default_governor"])
 }
 
-const fn boot_governor(option: &'static str, name: &'static str) -> Row {
+const fn boot_governor(option: &'static str, name: &'static str) -> Equivalence {
     row(option, Only("y", name), &[Boot("cpufreq.default_governor={}")], "drivers/cpufreq/cpufreq.c")
         .since(5, 9)
 }
 
-const fn aspm(option: &'static str, policy: &'static str) -> Row {
+const fn aspm(option: &'static str, policy: &'static str) -> Equivalence {
     row(
         option,
         Only("y", policy),
@@ -102,7 +107,7 @@ const fn aspm(option: &'static str, policy: &'static str) -> Row {
     .also(&["pcie_aspm.policy"])
 }
 
-const fn tsx(option: &'static str, mode: &'static str) -> Row {
+const fn tsx(option: &'static str, mode: &'static str) -> Equivalence {
     row(option, Only("y", mode), &[Boot("tsx={}")], "arch/x86/kernel/cpu/tsx.c").needs("CPU_SUP_INTEL")
 }
 
@@ -111,7 +116,7 @@ const QDISC: &[Means] = &[Sysctl("net/core/default_qdisc")];
 
 /// The first row that fits is used.
 #[rustfmt::skip]
-pub const TABLE: &[Row] = &[
+pub const TABLE: &[Equivalence] = &[
     preempt("PREEMPT_NONE", "none"),
     preempt("PREEMPT_VOLUNTARY", "voluntary"),
     preempt("PREEMPT", "full"),
@@ -194,7 +199,7 @@ pub const TABLE: &[Row] = &[
 
 /// A row, for one value of its option.
 pub struct Equivalent {
-    row: &'static Row,
+    row: &'static Equivalence,
     value: String,
 }
 

@@ -21,12 +21,12 @@ pub const FORCE_STRICT: [(&str, &str); 3] = [
 
 /// What an option's value asks for. `None` leaves that half alone.
 #[derive(Clone, Copy)]
-struct Mode {
+struct DmaMode {
     strict: Option<bool>,
     passthrough: Option<bool>,
 }
 
-fn mode(option: &str, value: &str) -> Option<Mode> {
+fn mode(option: &str, value: &str) -> Option<DmaMode> {
     let (strict, passthrough) = match (option, value) {
         (LAZY, "y") => (Some(false), Some(false)),
         (STRICT, "y") => (Some(true), Some(false)),
@@ -36,7 +36,7 @@ fn mode(option: &str, value: &str) -> Option<Mode> {
         (PASSTHROUGH, "n") => (None, Some(false)),
         _ => return None,
     };
-    Some(Mode { strict, passthrough })
+    Some(DmaMode { strict, passthrough })
 }
 
 /// Why the options and `iommu.*` parameters do nothing on this host.
@@ -79,7 +79,7 @@ pub fn route(option: &str, value: &str, kernel: Kernel, cmdlines: &[&Cmdline]) -
     })
 }
 
-fn is_overridden(wanted: Mode, kernel: Kernel, cmdlines: &[&Cmdline]) -> bool {
+fn is_overridden(wanted: DmaMode, kernel: Kernel, cmdlines: &[&Cmdline]) -> bool {
     let is_forced = cmdlines.iter().any(|cmdline| forced_strict(kernel, cmdline).is_some());
     (wanted.strict.is_some() && names(cmdlines, "iommu.strict"))
         || (wanted.strict == Some(false) && is_forced)
@@ -113,7 +113,7 @@ fn has_flag(cmdline: &Cmdline, flag: &str) -> bool {
 }
 
 /// A removal is listed whether or not its parameter is there, or having removed it would end the reason to.
-fn settings(wanted: Mode, kernel: Kernel, cmdlines: &[&Cmdline]) -> Vec<Setting> {
+fn settings(wanted: DmaMode, kernel: Kernel, cmdlines: &[&Cmdline]) -> Vec<Setting> {
     let mut settings = vec![];
     if let Some(strict) = wanted.strict {
         settings.push(present(&format!("iommu.strict={}", u8::from(strict))));

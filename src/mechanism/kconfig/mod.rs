@@ -1,8 +1,8 @@
 //! Kernel build options: which have an equivalent at boot or at run time, and what defeats them.
 
 mod choice;
-mod defeat;
 mod equivalents;
+mod ineffective;
 mod iommu;
 mod kernel;
 
@@ -10,7 +10,7 @@ mod kernel;
 mod tests;
 
 pub use choice::{implied, is_implied};
-pub use defeat::defeated;
+pub use ineffective::defeated;
 pub use kernel::number;
 
 use crate::base::diagnostic::closest;

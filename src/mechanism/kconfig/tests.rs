@@ -1,4 +1,4 @@
-use super::equivalents::{TABLE, Values};
+use super::equivalents::{TABLE, ValueMapping};
 use super::*;
 use crate::mechanism::want::DesiredValue;
 
@@ -36,17 +36,17 @@ fn shown(option: &str, value: &str, facts: &Facts, cmdline: &str) -> String {
     }
 }
 
-fn defeat(token: &str, rest: &str, facts: &Facts) -> Option<String> {
+fn why_ineffective(token: &str, rest: &str, facts: &Facts) -> Option<String> {
     defeated(&Edit::Present(token.into()), &Cmdline::parse(&format!("{rest} {token}")), facts)
 }
 
 fn every_row() -> impl Iterator<Item = (&'static str, &'static str, Option<&'static str>)> {
     let rows = TABLE.iter().flat_map(|row| {
         let values = match row.values {
-            Values::Switch(..) => vec!["y", "n"],
-            Values::Only(value, _) => vec![value],
-            Values::Number => vec!["1"],
-            Values::Name => vec!["word"],
+            ValueMapping::Switch(..) => vec!["y", "n"],
+            ValueMapping::Only(value, _) => vec![value],
+            ValueMapping::Number => vec!["1"],
+            ValueMapping::Name => vec!["word"],
         };
         values.into_iter().map(|value| (row.option, value, row.needs))
     });
@@ -168,7 +168,7 @@ fn an_unreadable_config_is_not_an_empty_one() {
     assert!(shown("PREEMPT_NONE", "y", &facts, "").starts_with("rebuild: denied"));
     assert!(shown(LAZY, "y", &facts, "").starts_with("iommu.strict=0"));
     assert_eq!(shown("PANIC_ON_OOPS", "y", &facts, ""), "kernel/panic_on_oops:1");
-    assert_eq!(defeat("nohz_full=1-3", "", &facts), None);
+    assert_eq!(why_ineffective("nohz_full=1-3", "", &facts), None);
 }
 
 #[test]
@@ -190,7 +190,7 @@ fn parameters_that_do_nothing() {
         ("psi=0", "", x86(""), None),
         ("cpuidle.governor=teo", "cpuidle.off=1", x86("CPU_IDLE"), Some("cpuidle.off=1")),
     ] {
-        let why = defeat(token, rest, &facts);
+        let why = why_ineffective(token, rest, &facts);
         assert_eq!(why.is_some(), expected.is_some(), "{token} {rest}: {why:?}");
         assert!(why.unwrap_or_default().contains(expected.unwrap_or_default()), "{token} {rest}");
     }
@@ -201,14 +201,14 @@ fn parameters_that_do_nothing() {
 
 #[test]
 fn a_count_for_the_default_size_beats_a_later_one_for_the_same_size() {
-    for (pair, rest, is_defeated) in [
+    for (pair, rest, is_ineffective) in [
         ("hugepagesz=1G hugepages=4", "default_hugepagesz=1G hugepages=16", true),
         ("hugepagesz=2M hugepages=4", "hugepages=16", true),
         ("hugepagesz=1G hugepages=4", "hugepages=16", false),
         ("hugepagesz=1G hugepages=4", "default_hugepagesz=1G", false),
         ("hugepagesz=1G hugepages=4", "default_hugepagesz=1G hugepagesz=2M hugepages=16", false),
     ] {
-        assert_eq!(defeat(pair, rest, &x86("HUGETLBFS")).is_some(), is_defeated, "{rest} {pair}");
+        assert_eq!(why_ineffective(pair, rest, &x86("HUGETLBFS")).is_some(), is_ineffective, "{rest} {pair}");
     }
 }
 

@@ -1,6 +1,6 @@
 //! The keys under `measure`.
 
-use super::rollout::{Command, Time};
+use super::rollout::{CommandText, Time};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::yaml::Node;
 use crate::playbook::benchmark::{Better, Parser};
@@ -11,7 +11,7 @@ mapping! {
     pub struct MeasureKeys {
         /// A shell command for the host, that runs the benchmark once. Values in its templates are quoted for
         /// you.
-        command: Command,
+        command: CommandText,
         /// How to find the result in what the command prints.
         parse: Parse,
         /// Which results are the good ones. The default is `higher`.
@@ -29,16 +29,16 @@ mapping! {
     #[schemars(transform = require(&["regex"]))]
     pub struct RegexKeys {
         /// A regular expression with one group, around the number. Its last match counts.
-        regex: Pattern,
+        regex: RegexPattern,
     }
 }
 
 /// Unlike in `Text`, spaces at its ends count.
-pub struct Pattern(Result<Parser, Diagnostic>);
+pub struct RegexPattern(Result<Parser, Diagnostic>);
 
-schema!(Pattern, |generator| Text::json_schema(generator));
+schema!(RegexPattern, |generator| Text::json_schema(generator));
 
-impl Shape for Pattern {
+impl Shape for RegexPattern {
     fn read(node: &Node) -> Option<Self> {
         let pattern = Text::read(node)?;
         Some(Self(Parser::regex(node.text()?.trim_end_matches('\n')).map_err(|why| pattern.error(why))))

@@ -36,12 +36,12 @@ mapping! {
         /// `vars` and `-e`.
         hosts: Expressions,
         /// Defaults for variables. The including playbook overrides them, then the inventory, then `-e`.
-        vars: Variables,
+        vars: VariableDefaults,
         /// Playbooks whose tunings come first: paths relative to this file, or `builtin:NAME`. Their `hosts`
         /// and `vars` apply to their tunings.
         include: List<Text>,
         /// Groups of settings, each with a purpose and a condition.
-        tunings: Tunings,
+        tunings: TuningList,
         /// How changes are paced and guarded. Only the top playbook's counts. Its templates see `vars` and
         /// `-e`; those of hooks also see the host.
         rollout: Raw<RolloutKeys>,
@@ -104,8 +104,9 @@ fn add_sections(schema: &mut Schema) {
     let mut generator =
         SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true).into_generator();
     if let Some(properties) = schema.get_mut("properties").and_then(Value::as_object_mut) {
-        properties
-            .extend(SECTIONS.iter().map(|kind| (kind.key.into(), (kind.schema)(&mut generator).into())));
+        properties.extend(
+            SECTIONS.iter().map(|section| (section.key.into(), (section.schema)(&mut generator).into())),
+        );
     }
 }
 
@@ -131,15 +132,15 @@ pub fn for_editors(schema: &Value) -> Value {
 }
 
 /// Each is kept as it was written, to be rendered later.
-pub struct Tunings(pub Vec<Node>);
+pub struct TuningList(pub Vec<Node>);
 
-schema!(Tunings, |generator| json_schema!({
+schema!(TuningList, |generator| json_schema!({
     "type": ["array", "null"],
     "items": generator.subschema_for::<TuningKeys>(),
     "errorMessage": "expected a list",
 }));
 
-impl Shape for Tunings {
+impl Shape for TuningList {
     fn read(node: &Node) -> Option<Self> {
         Some(Self(node.items().to_vec()))
     }
@@ -184,7 +185,7 @@ nodes! {
         "enum": [1, "1"],
         "errorMessage": "expected 1, the only playbook format that this kerntune reads",
     },
-    struct Variables: { "type": ["object", "null"], "errorMessage": "expected a mapping" },
+    struct VariableDefaults: { "type": ["object", "null"], "errorMessage": "expected a mapping" },
     struct Prose: { "type": ["string", "number", "boolean", "null"], "errorMessage": "expected text" },
     struct Expressions: {
         "type": ["string", "number", "boolean", "array"],

@@ -10,16 +10,16 @@ use crate::playbook::sections::shape::{COUNT, Count, Map, Shape, Text, mapping, 
 mapping! {
     pub struct RolloutKeys {
         /// This many hosts, or this percentage, go first, alone. The default is 1.
-        canary: Hosts,
+        canary: HostCount,
         /// At most this many hosts, or this percentage, have a link reset or a reboot at once. The default is
         /// 10%, and it is never less than one host.
-        batch: Hosts,
+        batch: HostCount,
         /// Inventory variables, each with how many hosts with one value of it may be disrupted at once:
         /// `{rack: 1}`.
         per: Map<Count>,
         /// How many hosts, or what percentage, may fail before the run stops. A host that is lost after a
         /// change counts. The default is 0.
-        max_failures: Hosts,
+        max_failures: HostCount,
         /// With no new connection this long after the last live step, a host reverts itself. The default is
         /// 60s.
         confirm_within: Time,
@@ -38,9 +38,9 @@ mapping! {
     #[schemars(transform = one_key)]
     pub struct HookKeys {
         /// A shell command for the machine that runs kerntune. Values in its templates are quoted for you.
-        local: Command,
+        local: CommandText,
         /// A shell command for the host. Values in its templates are quoted for you.
-        remote: Command,
+        remote: CommandText,
     }
 }
 
@@ -52,21 +52,24 @@ fn one_key(schema: &mut schemars::Schema) {
     schema.insert("errorMessage".into(), "expected either `local: COMMAND` or `remote: COMMAND`".into());
 }
 
-pub struct Command(pub Node);
+pub struct CommandText(pub Node);
 
-schema!(Command, |generator| Text::json_schema(generator));
+schema!(CommandText, |generator| Text::json_schema(generator));
 
-impl Shape for Command {
+impl Shape for CommandText {
     fn read(node: &Node) -> Option<Self> {
         Some(Self(node.clone()))
     }
 }
 
-pub struct Hosts(pub Amount, pub Origin);
+pub struct HostCount(pub Amount, pub Origin);
 
-schema!(Hosts, |_| spelled(&format!("{COUNT}|(100|[1-9]?[0-9]) ?%"), "a number of hosts or a percentage"));
+schema!(HostCount, |_| spelled(
+    &format!("{COUNT}|(100|[1-9]?[0-9]) ?%"),
+    "a number of hosts or a percentage"
+));
 
-impl Shape for Hosts {
+impl Shape for HostCount {
     fn read(node: &Node) -> Option<Self> {
         let amount = match node.text()?.strip_suffix('%') {
             Some(percent) => Amount::Percent(percent.trim().parse().ok()?),

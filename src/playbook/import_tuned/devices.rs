@@ -2,7 +2,7 @@
 //! tuned/plugins/base.py, assign_free_devices
 
 use super::profile::Unit;
-use super::variables::Variables;
+use super::variables::TunedVariables;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::glob;
 
@@ -77,15 +77,15 @@ fn overlaps_any(patterns: &[String], name: &str) -> bool {
 
 /// The sections so far, each with its devices if those are the same on every host.
 #[derive(Default)]
-pub struct Claims<'u>(Vec<(&'u Unit, Option<Devices>)>);
+pub struct DeviceAssignments<'u>(Vec<(&'u Unit, Option<Devices>)>);
 
-impl<'u> Claims<'u> {
+impl<'u> DeviceAssignments<'u> {
     /// `is_certain` is false for a section that only some hosts use.
     pub fn assign(
         &mut self,
         unit: &'u Unit,
         is_certain: bool,
-        variables: &Variables,
+        variables: &TunedVariables,
         notes: &mut Diagnostics,
     ) -> Result<Devices, String> {
         if !PLUGINS.contains(&unit.plugin()) {
@@ -117,7 +117,7 @@ impl<'u> Claims<'u> {
     }
 }
 
-fn asked_for(unit: &Unit, variables: &Variables) -> Result<Devices, String> {
+fn asked_for(unit: &Unit, variables: &TunedVariables) -> Result<Devices, String> {
     if unit.control("devices_udev_regex").is_some() {
         return Err("its section picks devices with `devices_udev_regex`".into());
     }

@@ -13,14 +13,14 @@ use serde_json::{Value, json};
 
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::playbook::Contents;
-use devices::{Claims, Devices};
-use playbook::Tunings;
+use devices::{DeviceAssignments, Devices};
+use playbook::ImportedTunings;
 use plugins::{Converter, Pairs};
-use profile::{Profile, Setting, Unit};
-use variables::Variables;
+use profile::{TunedOption, TunedProfile, Unit};
+use variables::TunedVariables;
 
 /// Gives `None` for a file that does not exist.
-pub type Reader<'a> = &'a dyn Fn(&Path) -> Result<Option<Contents>, Diagnostic>;
+pub type ReadProfile<'a> = &'a dyn Fn(&Path) -> Result<Option<Contents>, Diagnostic>;
 
 pub struct Import {
     pub playbook: String,
@@ -29,11 +29,11 @@ pub struct Import {
 }
 
 /// `file` is a profile's tuned.conf. `given` holds variables that override the profile's.
-pub fn tuned(file: &Path, given: &[(String, String)], read: Reader) -> Result<Import, Diagnostic> {
+pub fn tuned(file: &Path, given: &[(String, String)], read: ReadProfile) -> Result<Import, Diagnostic> {
     let mut notes = Diagnostics::default();
     let mut convert = |is_guest| -> Result<_, Diagnostic> {
-        let mut variables = Variables::new(given, is_guest);
-        let profile = Profile::load(file, &mut variables, read, &mut notes)?;
+        let mut variables = TunedVariables::new(given, is_guest);
+        let profile = TunedProfile::load(file, &mut variables, read, &mut notes)?;
         let tunings = convert_units(&profile, &variables, &mut notes);
         Ok((profile, tunings, variables.asked_if_guest()))
     };
@@ -50,16 +50,20 @@ pub fn tuned(file: &Path, given: &[(String, String)], read: Reader) -> Result<Im
     Ok(Import { playbook: playbook::text(&profile, tunings)?, notes })
 }
 
-fn convert_units(profile: &Profile, variables: &Variables, notes: &mut Diagnostics) -> Tunings {
-    let mut tunings = Tunings::default();
-    let mut claims = Claims::default();
+fn convert_units(
+    profile: &TunedProfile,
+    variables: &TunedVariables,
+    notes: &mut Diagnostics,
+) -> ImportedTunings {
+    let mut tunings = ImportedTunings::default();
+    let mut assignments = DeviceAssignments::default();
     let units = profile.enabled_units();
     let pairs = &Pairs::of(&units);
     for unit in units {
         let mut converter = Converter { unit, variables, pairs, notes, items: vec![] };
         let when = condition(unit, variables);
         let is_certain = when.as_ref().is_ok_and(Option::is_none);
-        let devices = claims.assign(unit, is_certain, variables, converter.notes);
+        let devices = assignments.assign(unit, is_certain, variables, converter.notes);
         let (when, devices): (_, Devices) = match (when, devices) {
             (Ok(when), Ok(devices)) => (when, devices),
             (Err(why), _) | (_, Err(why)) => {
@@ -74,13 +78,13 @@ fn convert_units(profile: &Profile, variables: &Variables, notes: &mut Diagnosti
 }
 
 /// A `when` that holds on just the hosts where TuneD would use the section.
-fn condition(unit: &Unit, variables: &Variables) -> Result<Option<String>, String> {
+fn condition(unit: &Unit, variables: &TunedVariables) -> Result<Option<String>, String> {
     const ARCHES: [&str; 9] =
         ["x86_64", "i686", "aarch64", "armv7l", "ppc64", "ppc64le", "s390x", "riscv64", "loongarch64"];
     if unit.control("cpuinfo_regex").is_some() {
         return Err("no fact is the equal of its section's `cpuinfo_regex`".into());
     }
-    let Some(Setting { text, .. }) = unit.control("uname_regex") else { return Ok(None) };
+    let Some(TunedOption { text, .. }) = unit.control("uname_regex") else { return Ok(None) };
     // It is searched for in all that uname prints, which ends with the architecture.
     let pattern = variables.expand(text)?;
     let bare = pattern.replace(".*", "").replace(r"\b", "").replace(['(', ')', '$'], "");

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use serde_yaml::value::{Tag, TaggedValue};
 
 use super::devices;
-use super::profile::{Profile, Unit};
+use super::profile::{TunedProfile, Unit};
 use crate::base::diagnostic::{Diagnostic, Severity, printable};
 use crate::base::yaml;
 use crate::inventory::Vars;
@@ -18,7 +18,7 @@ pub struct Item {
     pub sections: Value,
 }
 
-struct Tuning {
+struct ImportedTuning {
     name: String,
     plugin: String,
     when: Vec<String>,
@@ -26,24 +26,25 @@ struct Tuning {
 }
 
 #[derive(Default)]
-pub struct Tunings(Vec<Tuning>);
+pub struct ImportedTunings(Vec<ImportedTuning>);
 
-impl Tunings {
+impl ImportedTunings {
     pub fn add(&mut self, unit: &Unit, condition: Option<String>, items: Vec<Item>) {
-        let mut new: Vec<Tuning> = vec![];
+        let mut new: Vec<ImportedTuning> = vec![];
         for Item { when, sections } in items {
             let when: Vec<_> = condition.iter().cloned().chain(when.map(Into::into)).collect();
             match new.iter_mut().find(|tuning| tuning.when == when) {
                 Some(tuning) => merge(&mut tuning.sections, sections),
                 None => {
                     let name = format!("TuneD's [{}]", printable(&unit.name));
-                    new.push(Tuning { name, plugin: unit.plugin().into(), when, sections });
+                    new.push(ImportedTuning { name, plugin: unit.plugin().into(), when, sections });
                 }
             }
         }
         // In a playbook the last one wins; for a device, TuneD's first does.
-        let is_rival =
-            |tuning: &Tuning| tuning.plugin == unit.plugin() && devices::PLUGINS.contains(&unit.plugin());
+        let is_rival = |tuning: &ImportedTuning| {
+            tuning.plugin == unit.plugin() && devices::PLUGINS.contains(&unit.plugin())
+        };
         let place = self.0.iter().position(is_rival).unwrap_or(self.0.len());
         self.0.splice(place..place, new);
     }
@@ -86,12 +87,13 @@ fn merge(into: &mut Value, more: Value) {
     }
 }
 
-pub fn text(profile: &Profile, tunings: Tunings) -> Result<String, Diagnostic> {
-    let tunings = tunings.0.into_iter().map(|Tuning { name, when, sections, .. }| match when.as_slice() {
-        [] => tuning(json!({ "name": name }), sections),
-        [when] => tuning(json!({ "name": name, "when": when }), sections),
-        _ => tuning(json!({ "name": name, "when": when }), sections),
-    });
+pub fn text(profile: &TunedProfile, tunings: ImportedTunings) -> Result<String, Diagnostic> {
+    let tunings =
+        tunings.0.into_iter().map(|ImportedTuning { name, when, sections, .. }| match when.as_slice() {
+            [] => tuning(json!({ "name": name }), sections),
+            [when] => tuning(json!({ "name": name, "when": when }), sections),
+            _ => tuning(json!({ "name": name, "when": when }), sections),
+        });
     let name = profile.name.replace(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c), "-");
     let name: String = name.trim_matches(['.', '_', '-']).chars().take(100).collect();
     let text = checked(if name.is_empty() { "tuned" } else { &name }, tunings.collect())

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::Reader;
-use super::variables::Variables;
+use super::ReadProfile;
+use super::variables::TunedVariables;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::mechanism::next_boot::tuned::DIRECTORIES;
 use crate::mechanism::next_boot::tuned_conf::Conf;
@@ -29,7 +29,7 @@ const CONTROLS: [&str; 10] = [
     "uname_regex",
 ];
 
-pub struct Setting {
+pub struct TunedOption {
     pub text: String,
     pub origin: Origin,
 }
@@ -38,12 +38,12 @@ pub struct Setting {
 pub struct Unit {
     pub name: String,
     pub origin: Origin,
-    pub options: IndexMap<String, Setting>,
-    controls: IndexMap<String, Setting>,
+    pub options: IndexMap<String, TunedOption>,
+    controls: IndexMap<String, TunedOption>,
 }
 
 impl Unit {
-    pub fn control(&self, key: &str) -> Option<&Setting> {
+    pub fn control(&self, key: &str) -> Option<&TunedOption> {
         self.controls.get(key)
     }
 
@@ -88,18 +88,18 @@ impl Unit {
 }
 
 #[derive(Default)]
-pub struct Profile {
+pub struct TunedProfile {
     pub name: String,
     pub summary: Option<String>,
     units: IndexMap<String, Unit>,
 }
 
-impl Profile {
+impl TunedProfile {
     /// Also defines the profile's variables.
     pub fn load(
         file: &Path,
-        variables: &mut Variables,
-        read: Reader,
+        variables: &mut TunedVariables,
+        read: ReadProfile,
         notes: &mut Diagnostics,
     ) -> Result<Self, Diagnostic> {
         let contents = read(file)?.ok_or_else(|| {
@@ -109,7 +109,7 @@ impl Profile {
         let places = Places::around(file, &contents.identity);
         let name = places.profile.file_name().unwrap_or_default().to_string_lossy().into();
         let profile = Self { name, ..Self::default() };
-        let mut loader = Loader { profile, places, read, variables, notes, loaded: vec![], lines: 0 };
+        let mut loader = ProfileLoader { profile, places, read, variables, notes, loaded: vec![], lines: 0 };
         loader.load(file, contents, 0)?;
         loader.define_variables()?;
         Ok(loader.profile)
@@ -153,17 +153,17 @@ impl Places {
     }
 }
 
-struct Loader<'a> {
-    profile: Profile,
+struct ProfileLoader<'a> {
+    profile: TunedProfile,
     places: Places,
-    read: Reader<'a>,
-    variables: &'a mut Variables,
+    read: ReadProfile<'a>,
+    variables: &'a mut TunedVariables,
     notes: &'a mut Diagnostics,
     loaded: Vec<PathBuf>,
     lines: usize,
 }
 
-impl Loader<'_> {
+impl ProfileLoader<'_> {
     fn load(&mut self, file: &Path, contents: Contents, depth: usize) -> Result<(), Diagnostic> {
         self.loaded.push(contents.identity);
         let (mut units, stray) = self.parse(file, &contents.text)?;
@@ -172,7 +172,7 @@ impl Loader<'_> {
             return Err(Diagnostic::error("expected `[section]`, or `key = value` below one").at(origin));
         }
         let mut main = units.shift_remove("main").map(|main| main.options).unwrap_or_default();
-        if let Some(Setting { text, origin }) = main.shift_remove("include") {
+        if let Some(TunedOption { text, origin }) = main.shift_remove("include") {
             let names = self.variables.expand(&text).map_err(|why| {
                 Diagnostic::error(format!("cannot tell which profile to include: {why}")).at(&origin)
             })?;
@@ -251,7 +251,10 @@ impl Loader<'_> {
         let mut units = IndexMap::new();
         for (name, section) in conf.sections {
             let settings = section.options.into_iter().map(|(key, (text, line))| {
-                (key, Setting { text: text.replace("${i:PROFILE_DIR}", &directory), origin: origin(line) })
+                (
+                    key,
+                    TunedOption { text: text.replace("${i:PROFILE_DIR}", &directory), origin: origin(line) },
+                )
             });
             let (controls, options) = settings.partition(|(key, _)| CONTROLS.contains(&key.as_str()));
             units.insert(name.clone(), Unit { name, origin: origin(section.line), options, controls });
@@ -272,7 +275,7 @@ impl Loader<'_> {
         Ok(())
     }
 
-    fn include_variables(&mut self, setting: &Setting) -> Result<(), Diagnostic> {
+    fn include_variables(&mut self, setting: &TunedOption) -> Result<(), Diagnostic> {
         let path = Path::new(&setting.text);
         let in_tree = self.places.root.join(path.strip_prefix("/").unwrap_or(path));
         let beside = self.places.profile.join(path.file_name().unwrap_or_default());

@@ -7,7 +7,7 @@ use super::functions;
 
 const MAX_BYTES: usize = 64 << 10;
 
-pub struct Variables {
+pub struct TunedVariables {
     /// A value, or why it cannot be known here.
     values: BTreeMap<String, Result<String, String>>,
     given: BTreeSet<String>,
@@ -17,7 +17,7 @@ pub struct Variables {
     asked_if_guest: Cell<bool>,
 }
 
-impl Variables {
+impl TunedVariables {
     pub fn new(given: &[(String, String)], is_guest: bool) -> Self {
         Self {
             values: given.iter().map(|(name, value)| (name.clone(), Ok(value.clone()))).collect(),

@@ -10,7 +10,7 @@ use minijinja::machinery::{self, CodeGenerator, Instruction, Instructions, Token
 use minijinja::{AutoEscape, Error, Value};
 
 use super::library::{self, ENVIRONMENT};
-use super::{Failure, word_in};
+use super::{TemplateError, word_in};
 use crate::base::diagnostic::{Diagnostics, Origin, closest};
 use crate::base::yaml::is_template;
 use crate::facts::{self, FactsUsed};
@@ -20,7 +20,7 @@ const MAX_SOURCE_BYTES: usize = 16 << 10;
 const MAX_OPERATIONS: usize = 200;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Mode {
+pub enum TemplateMode {
     /// Text, or any value if it is one whole `{{ expression }}`.
     Value,
     /// An expression without braces, as in `when`.
@@ -35,15 +35,16 @@ pub struct Template {
     pub variables: BTreeSet<&'static str>,
     pub facts: FactsUsed,
     /// Each misspelled name, and what is wrong with it.
-    unknown: Vec<(String, Failure)>,
+    unknown: Vec<(String, TemplateError)>,
 }
 
-type Compiled = Result<&'static Template, Failure>;
+type Compiled = Result<&'static Template, TemplateError>;
 
 impl Template {
     /// A template lives as long as the process: an inventory's are shared by all hosts and threads too.
-    pub fn get(source: &str, mode: Mode) -> Compiled {
-        static CACHE: LazyLock<RwLock<HashMap<(&str, Mode), Compiled>>> = LazyLock::new(RwLock::default);
+    pub fn get(source: &str, mode: TemplateMode) -> Compiled {
+        static CACHE: LazyLock<RwLock<HashMap<(&str, TemplateMode), Compiled>>> =
+            LazyLock::new(RwLock::default);
         if let Some(compiled) = CACHE.read().unwrap_or_else(PoisonError::into_inner).get(&(source, mode)) {
             return compiled.clone();
         }
@@ -56,7 +57,7 @@ impl Template {
     /// Compiles a template of a playbook, and reports all that is wrong with it on any host.
     pub fn checked(
         source: &str,
-        mode: Mode,
+        mode: TemplateMode,
         origin: &Origin,
         diagnostics: &mut Diagnostics,
     ) -> Option<&'static Self> {
@@ -76,7 +77,7 @@ impl Template {
         Ok(value.unwrap_or_else(|| text.into()))
     }
 
-    pub(super) fn first_unknown_name(&self) -> Option<&Failure> {
+    pub(super) fn first_unknown_name(&self) -> Option<&TemplateError> {
         self.unknown.first().map(|(_, failure)| failure)
     }
 
@@ -117,28 +118,28 @@ impl Template {
                 None => format!("the {what}s are: {}", known.join(", ")),
             };
             let failure =
-                Failure::Invalid { message: format!("there is no {what} `{name}`"), help: Some(help) };
+                TemplateError::Invalid { message: format!("there is no {what} `{name}`"), help: Some(help) };
             self.unknown.push((name.into(), failure));
         }
     }
 }
 
-fn compile(source: &'static str, mode: Mode) -> Result<Template, Failure> {
+fn compile(source: &'static str, mode: TemplateMode) -> Result<Template, TemplateError> {
     if source.len() > MAX_SOURCE_BYTES {
-        return Err(Failure::invalid(format!(
+        return Err(TemplateError::invalid(format!(
             "this template is longer than the limit of {MAX_SOURCE_BYTES} bytes"
         )));
     }
-    let is_bare = mode == Mode::Condition && !is_template(source);
+    let is_bare = mode == TemplateMode::Condition && !is_template(source);
     if count_operations(source, is_bare) > MAX_OPERATIONS {
-        return Err(Failure::invalid(format!(
+        return Err(TemplateError::invalid(format!(
             "this template has more operators, filters and tests than the limit of {MAX_OPERATIONS}"
         )));
     }
     let syntax_error = |error: Error| {
-        Failure::invalid(format!("invalid template: {}", error.detail().unwrap_or("syntax error")))
+        TemplateError::invalid(format!("invalid template: {}", error.detail().unwrap_or("syntax error")))
     };
-    let name = if mode == Mode::Marked { library::MARKED } else { "value" };
+    let name = if mode == TemplateMode::Marked { library::MARKED } else { "value" };
     let mut generator = CodeGenerator::new(name, source);
     let mut is_expression = true;
     if is_bare {
@@ -146,10 +147,10 @@ fn compile(source: &'static str, mode: Mode) -> Result<Template, Failure> {
     } else {
         let root = machinery::parse(source, name, ENVIRONMENT.syntax().clone()).map_err(syntax_error)?;
         match whole_expression(&root) {
-            Some(expression) if mode != Mode::Marked => generator.compile_expr(expression),
-            _ if mode == Mode::Condition => {
+            Some(expression) if mode != TemplateMode::Marked => generator.compile_expr(expression),
+            _ if mode == TemplateMode::Condition => {
                 let help = Some("write variables without braces: `rack == 1`".into());
-                return Err(Failure::Invalid {
+                return Err(TemplateError::Invalid {
                     message: "a condition is an expression, not text".into(),
                     help,
                 });

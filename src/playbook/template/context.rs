@@ -10,7 +10,7 @@ use minijinja::{Error, ErrorKind, Value};
 
 use super::filters::MANDATORY;
 use super::value::{invalid, spelled, to_var};
-use super::{Failure, Mode, Template};
+use super::{Template, TemplateError, TemplateMode};
 use crate::base::diagnostic::closest;
 use crate::base::yaml::{Var, is_template};
 use crate::facts::{self, Facts};
@@ -24,7 +24,7 @@ pub const HOST_NAMES: [&str; 4] = ["inventory_hostname", "inventory_hostname_sho
 
 /// How much is known of a host's facts.
 #[derive(Clone, Copy)]
-pub enum Known<'a> {
+pub enum KnownFacts<'a> {
     All(&'a Facts),
     Arch(&'a str),
     Nothing,
@@ -32,9 +32,9 @@ pub enum Known<'a> {
 
 /// One host, for the templates that share one set of defaults.
 #[derive(Clone)]
-pub struct Context(Arc<Names>);
+pub struct Context(Arc<Namespace>);
 
-struct Names {
+struct Namespace {
     defaults: Arc<Vars>,
     host: Option<Host>,
     extra: Vars,
@@ -46,57 +46,57 @@ struct Names {
 #[derive(Default)]
 struct Progress {
     /// The results of variables' templates, by their source.
-    rendered: HashMap<Arc<str>, Result<Var, Failure>>,
+    rendered: HashMap<Arc<str>, Result<Var, TemplateError>>,
     /// The variables that are being rendered, outermost first, with their sources.
     chain: Vec<(Arc<str>, Arc<str>)>,
-    run: Run,
+    run: PendingErrors,
 }
 
 /// What the engine cannot carry in its own errors, for the template that is running.
 #[derive(Default)]
-struct Run {
-    failure: Option<Failure>,
+struct PendingErrors {
+    failure: Option<TemplateError>,
     /// Each name that was undefined, and the name that was missing for it: its own, or one that it refers to.
     missing: Vec<(Arc<str>, String)>,
 }
 
 impl Context {
-    pub fn new(defaults: &Arc<Vars>, host: Option<&Host>, extra: &Vars, known: Known) -> Self {
+    pub fn new(defaults: &Arc<Vars>, host: Option<&Host>, extra: &Vars, known: KnownFacts) -> Self {
         let facts = match known {
-            Known::All(facts) => Value::from(Serde(facts)),
-            Known::Arch(arch) => Value::from_pairs([("arch", arch)]),
-            Known::Nothing => Value::from(()),
+            KnownFacts::All(facts) => Value::from(Serde(facts)),
+            KnownFacts::Arch(arch) => Value::from_pairs([("arch", arch)]),
+            KnownFacts::Nothing => Value::from(()),
         };
-        Self(Arc::new(Names {
+        Self(Arc::new(Namespace {
             defaults: defaults.clone(),
             host: host.cloned(),
             extra: extra.clone(),
             facts,
-            has_all_facts: matches!(known, Known::All(_)),
+            has_all_facts: matches!(known, KnownFacts::All(_)),
             progress: Mutex::default(),
         }))
     }
 
-    pub fn evaluate(&self, template: &Template) -> Result<Var, Failure> {
+    pub fn evaluate(&self, template: &Template) -> Result<Var, TemplateError> {
         self.0.evaluate(template).map_err(|failure| match failure {
-            Failure::Undefined { name, help: None } => {
+            TemplateError::Undefined { name, help: None } => {
                 let names = self.0.layers().flat_map(Vars::keys).map(String::as_str).chain(HOST_NAMES);
                 let fact = name.strip_prefix("ansible_").unwrap_or(&name);
                 let help = closest(&name, names).map(str::to_owned);
                 let help = help.or_else(|| facts::NAMES.contains(&fact).then(|| format!("facts.{fact}")));
-                Failure::Undefined { name, help: help.map(|close| format!("did you mean `{close}`?")) }
+                TemplateError::Undefined { name, help: help.map(|close| format!("did you mean `{close}`?")) }
             }
             other => other,
         })
     }
 
     /// Renders the template in the variable `name`.
-    pub fn render_variable(&self, name: &str, source: &Arc<str>) -> Result<Var, Failure> {
+    pub fn render_variable(&self, name: &str, source: &Arc<str>) -> Result<Var, TemplateError> {
         self.0.render(&name.into(), source)
     }
 }
 
-impl Names {
+impl Namespace {
     fn progress(&self) -> MutexGuard<'_, Progress> {
         self.progress.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -108,7 +108,7 @@ impl Names {
             .flatten()
     }
 
-    fn evaluate(self: &Arc<Self>, template: &Template) -> Result<Var, Failure> {
+    fn evaluate(self: &Arc<Self>, template: &Template) -> Result<Var, TemplateError> {
         if let Some(failure) = template.first_unknown_name() {
             return Err(failure.clone());
         }
@@ -123,7 +123,7 @@ impl Names {
         }
     }
 
-    fn render(self: &Arc<Self>, name: &Arc<str>, source: &Arc<str>) -> Result<Var, Failure> {
+    fn render(self: &Arc<Self>, name: &Arc<str>, source: &Arc<str>) -> Result<Var, TemplateError> {
         let mut progress = self.progress();
         if let Some(result) = progress.rendered.get(source) {
             return result.clone();
@@ -131,22 +131,22 @@ impl Names {
         if let Some(start) = progress.chain.iter().position(|(_, other)| other == source) {
             let names: Vec<_> =
                 progress.chain[start..].iter().map(|(name, _)| &**name).chain([&**name]).collect();
-            return Err(Failure::invalid(format!(
+            return Err(TemplateError::invalid(format!(
                 "variables refer to each other in a circle: {}",
                 names.join(" -> ")
             )));
         }
         if progress.chain.len() >= MAX_CHAIN {
-            return Err(Failure::invalid(format!(
+            return Err(TemplateError::invalid(format!(
                 "variables refer to each other deeper than the limit of {MAX_CHAIN}"
             )));
         }
         progress.chain.push((name.clone(), source.clone()));
         drop(progress);
-        let result = Template::get(source, Mode::Value).and_then(|template| self.evaluate(template));
+        let result = Template::get(source, TemplateMode::Value).and_then(|template| self.evaluate(template));
         let result = result.map_err(|failure| match failure {
-            Failure::Invalid { message, help } if !message.contains("variable") => {
-                Failure::Invalid { message: format!("in the variable `{name}`: {message}"), help }
+            TemplateError::Invalid { message, help } if !message.contains("variable") => {
+                TemplateError::Invalid { message: format!("in the variable `{name}`: {message}"), help }
             }
             other => other,
         });
@@ -170,31 +170,31 @@ impl Names {
             }
             Var::Text(source) if is_template(source) => match self.render(name, source) {
                 Ok(result) => self.value(name, &result),
-                Err(Failure::Undefined { name: missing, .. }) => {
+                Err(TemplateError::Undefined { name: missing, .. }) => {
                     self.progress().run.missing.push((name.clone(), missing));
                     Value::UNDEFINED
                 }
                 Err(failure) => self.fail(failure),
             },
             Var::Text(text) | Var::Literal(text) => text.into(),
-            Var::Vault(_) => self.fail(Failure::vault(name)),
+            Var::Vault(_) => self.fail(TemplateError::vault(name)),
             Var::List(_) | Var::Map(_) => {
                 Value::from_object(Collection { names: self.clone(), name: name.clone(), var: var.clone() })
             }
         }
     }
 
-    fn fail(&self, failure: Failure) -> Value {
+    fn fail(&self, failure: TemplateError) -> Value {
         self.progress().run.failure.get_or_insert(failure);
         invalid("a variable has no value").into()
     }
 
     fn of_host(&self, value: impl FnOnce(&Host) -> Value) -> Value {
-        self.host.as_ref().map_or_else(|| self.fail(Failure::NeedsHost), value)
+        self.host.as_ref().map_or_else(|| self.fail(TemplateError::NeedsHost), value)
     }
 }
 
-impl Object for Names {
+impl Object for Namespace {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
         self.get_value_by_str(key.as_str()?)
     }
@@ -226,19 +226,19 @@ impl Object for Names {
 }
 
 // The engine may print an object, and variables hold passwords.
-impl fmt::Debug for Names {
+impl fmt::Debug for Namespace {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("variables")
     }
 }
 
 #[derive(Debug)]
-struct SomeFacts(Arc<Names>);
+struct SomeFacts(Arc<Namespace>);
 
 impl Object for SomeFacts {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
         let known = self.0.facts.get_item(key).ok().filter(|value| !value.is_undefined());
-        Some(known.unwrap_or_else(|| self.0.fail(Failure::NeedsHost)))
+        Some(known.unwrap_or_else(|| self.0.fail(TemplateError::NeedsHost)))
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
@@ -249,7 +249,7 @@ impl Object for SomeFacts {
 /// A list or a mapping whose members are rendered one by one, as they are read.
 #[derive(Debug)]
 struct Collection {
-    names: Arc<Names>,
+    names: Arc<Namespace>,
     name: Arc<str>,
     var: Var,
 }
@@ -277,10 +277,10 @@ impl Object for Collection {
     }
 }
 
-fn explain(error: &Error, mut missing: Vec<(Arc<str>, String)>) -> Failure {
+fn explain(error: &Error, mut missing: Vec<(Arc<str>, String)>) -> TemplateError {
     let detail = error.detail().unwrap_or_default();
     if let (Some(message), Some((_, name))) = (detail.strip_prefix(MANDATORY), missing.last()) {
-        return Failure::Undefined { name: name.clone(), help: Some(message.into()) };
+        return TemplateError::Undefined { name: name.clone(), help: Some(message.into()) };
     }
     let is_named = |name: &str| detail.contains(&format!("`{name}` is undefined"));
     let cause = match missing.iter().position(|(name, _)| is_named(name)) {
@@ -291,11 +291,13 @@ fn explain(error: &Error, mut missing: Vec<(Arc<str>, String)>) -> Failure {
         None => None,
     };
     match (cause, error.kind()) {
-        (Some((_, name)), _) => Failure::Undefined { name, help: None },
+        (Some((_, name)), _) => TemplateError::Undefined { name, help: None },
         (None, ErrorKind::OutOfFuel) => {
-            Failure::invalid("this template does more work than the limit allows")
+            TemplateError::invalid("this template does more work than the limit allows")
         }
-        (None, kind) if detail.is_empty() => Failure::invalid(format!("cannot render this template: {kind}")),
-        (None, _) => Failure::invalid(detail),
+        (None, kind) if detail.is_empty() => {
+            TemplateError::invalid(format!("cannot render this template: {kind}"))
+        }
+        (None, _) => TemplateError::invalid(detail),
     }
 }

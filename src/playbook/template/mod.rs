@@ -7,8 +7,8 @@ mod filters;
 mod library;
 mod value;
 
-pub use compile::{Mode, Template};
-pub use context::{Context, HOST_NAMES, Known};
+pub use compile::{Template, TemplateMode};
+pub use context::{Context, HOST_NAMES, KnownFacts};
 pub use library::VALUE_MARK;
 pub use value::spelling;
 
@@ -16,7 +16,7 @@ use crate::base::diagnostic::{Diagnostic, Origin};
 
 /// Why a template has no result.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Failure {
+pub enum TemplateError {
     /// It needs something of a host, and there is none to ask.
     NeedsHost,
     Undefined {
@@ -29,7 +29,7 @@ pub enum Failure {
     },
 }
 
-impl Failure {
+impl TemplateError {
     pub fn invalid(message: impl Into<String>) -> Self {
         Self::Invalid { message: message.into(), help: None }
     }

@@ -59,8 +59,8 @@ fn load(files: &[(&str, &str)]) -> Result<Playbook, Vec<String>> {
 
 fn desired(playbook: &Playbook, host: &Host, extra: &str) -> Result<Desired, Vec<String>> {
     let (extra, mut diagnostics) = (vars(extra), Diagnostics::default());
-    let bound = playbook.bind(&inventory(), &extra).map_err(|errors| listed(&errors))?;
-    let desired = bound.desired(Scope { host, extra: &extra, facts: &x86() }, &mut diagnostics);
+    let per_host = playbook.bind(&inventory(), &extra).map_err(|errors| listed(&errors))?;
+    let desired = per_host.desired(Scope { host, extra: &extra, facts: &x86() }, &mut diagnostics);
     if diagnostics.has_errors() { Err(listed(&diagnostics)) } else { Ok(desired) }
 }
 
@@ -71,7 +71,12 @@ fn one_tuning(tuning: &str, host_vars: &str) -> Result<Desired, Vec<String>> {
 }
 
 fn settings(desired: &Desired) -> Vec<Setting> {
-    desired.tunings.iter().flat_map(|tuning| &tuning.requirements).map(|want| want.setting.clone()).collect()
+    desired
+        .tunings
+        .iter()
+        .flat_map(|tuning| &tuning.requirements)
+        .map(|requirement| requirement.setting.clone())
+        .collect()
 }
 
 /// The sysctls as `path=value`.

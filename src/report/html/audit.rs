@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Mark, Page, Tone};
-use crate::report::audit::{Report, Status};
+use crate::report::audit::{AuditStatus, Report};
 
 const FINDING: Mark = Mark { label: "finding", sign: "●", tone: Tone::Change };
 const FIX_BLOCKED: Mark = Mark { label: "finding, fix blocked", sign: "!", tone: Tone::Bad };
@@ -45,11 +45,11 @@ pub fn render(report: &Report) -> String {
     }
     for host in &report.hosts {
         let (sign, tone) = match host.status {
-            Status::WithFindings => (FINDING.sign, FINDING.tone),
-            Status::PartlyChecked => (UNCHECKED.sign, UNCHECKED.tone),
-            Status::Clean => (PASSED.sign, PASSED.tone),
-            Status::Blocked => ("!", Tone::Bad),
-            Status::Unreachable => ("×", Tone::Bad),
+            AuditStatus::WithFindings => (FINDING.sign, FINDING.tone),
+            AuditStatus::PartlyChecked => (UNCHECKED.sign, UNCHECKED.tone),
+            AuditStatus::Clean => (PASSED.sign, PASSED.tone),
+            AuditStatus::Blocked => ("!", Tone::Bad),
+            AuditStatus::Unreachable => ("×", Tone::Bad),
         };
         let reason = host.reason.as_deref().unwrap_or_default();
         let lines = page.lines([("Platform", host.platform.as_str()), ("Reason", reason)]);

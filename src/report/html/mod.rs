@@ -39,7 +39,7 @@ enum Tone {
 
 /// A labelled piece of text, and whether it is a link.
 #[derive(PartialEq, Eq, Hash, Serialize)]
-struct Line(&'static str, String, bool);
+struct LabelledText(&'static str, String, bool);
 
 #[derive(PartialEq, Eq, Hash, Serialize)]
 struct Column {
@@ -53,7 +53,7 @@ struct Column {
 struct Cell(usize, usize, usize, Vec<usize>);
 
 #[derive(Serialize)]
-struct Host {
+struct HostRow {
     name: String,
     mark: usize,
     lines: Vec<usize>,
@@ -66,10 +66,10 @@ struct Page {
     /// What a column is.
     noun: &'static str,
     marks: IndexSet<Mark>,
-    lines: IndexSet<Line>,
+    lines: IndexSet<LabelledText>,
     columns: IndexSet<Column>,
     cells: IndexSet<Cell>,
-    hosts: Vec<Host>,
+    hosts: Vec<HostRow>,
     /// What is said of the whole fleet, while nothing is selected.
     about: Vec<usize>,
 }
@@ -82,7 +82,7 @@ impl Page {
     fn line(&mut self, label: &'static str, text: &str) -> usize {
         let is_link = matches!(label, "Why" | "Source") && web_address(text).is_some();
         let text = text.lines().map(printable).collect::<Vec<_>>().join("\n");
-        self.lines.insert_full(Line(label, text, is_link)).0
+        self.lines.insert_full(LabelledText(label, text, is_link)).0
     }
 
     fn lines(&mut self, lines: impl IntoIterator<Item = (&'static str, impl AsRef<str>)>) -> Vec<usize> {
@@ -101,7 +101,7 @@ impl Page {
 
     fn host(&mut self, name: &str, mark: Mark, lines: Vec<usize>, cells: Vec<usize>) {
         let mark = self.mark(mark);
-        self.hosts.push(Host { name: printable(name), mark, lines, cells });
+        self.hosts.push(HostRow { name: printable(name), mark, lines, cells });
     }
 
     fn render(&self, title: &str, summary: &str) -> String {

@@ -2,7 +2,7 @@
 
 use super::text::{code, html_code, html_prose, prose, source};
 use super::{FEW, MOST_BYTES, RESERVE, details, fit, fit_lines, hosts, left_out, ranges, table};
-use crate::report::audit::{Finding, Group, Report};
+use crate::report::audit::{EvidenceGroup, FleetFinding, Report};
 use crate::report::count;
 
 /// In bytes.
@@ -14,7 +14,7 @@ pub fn render(report: &Report) -> String {
     let mut text = format!("### kerntune audit\n\n**{}**\n\n", report.headline());
     let is_short = report.findings.len() <= FEW;
     if !is_short {
-        let line = |finding: &Finding| {
+        let line = |finding: &FleetFinding| {
             vec![
                 prose(&finding.subject.title),
                 finding.hosts.len().to_string(),
@@ -34,8 +34,8 @@ pub fn render(report: &Report) -> String {
     text + &lists
 }
 
-fn render_finding(finding: &Finding, is_open: bool) -> String {
-    let line = |group: &Group| {
+fn render_finding(finding: &FleetFinding, is_open: bool) -> String {
+    let line = |group: &EvidenceGroup| {
         let mut lines: Vec<_> = group.evidence.lines().iter().map(|line| code(line)).collect();
         let obstacles = group.evidence.obstacles.iter();
         lines.extend(obstacles.map(|why| format!("**The fix is blocked:** {}", prose(why))));

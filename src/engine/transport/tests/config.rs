@@ -55,7 +55,7 @@ fn every_host_gets_the_settings_that_ssh_gives_it() {
             let Ok(alone) = resolver.resolve_alone(remote) else {
                 return assert!(config.contains("Match host") || remote.host.contains('@'), "{case}");
             };
-            let digest = |settings: &settings::Settings| {
+            let digest = |settings: &settings::SshSettings| {
                 let login = (
                     settings.user().to_owned(),
                     settings.port(),

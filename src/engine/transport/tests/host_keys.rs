@@ -39,13 +39,16 @@ fn known_hosts_is_read_as_ssh_reads_it() {
         server.known_hosts(&text);
         let logins = server.logged("Accepted");
         let Some(refusal) = refusal else {
-            assert_works(server.connect(Choice::Auto, &[]), "ssh2 (no setting");
-            assert_works(server.connect(Choice::Openssh, &[]), "OpenSSH");
+            assert_works(server.connect(TransportChoice::Auto, &[]), "ssh2 (no setting");
+            assert_works(server.connect(TransportChoice::Openssh, &[]), "OpenSSH");
             continue;
         };
-        assert_has(&unreachable(server.connect(Choice::Ssh2, &[])), refusal);
-        assert_has(&unreachable(server.connect(Choice::Auto, &[])), refusal);
-        assert_has(&unreachable(server.connect(Choice::Openssh, &[])), "Host key verification failed");
+        assert_has(&unreachable(server.connect(TransportChoice::Ssh2, &[])), refusal);
+        assert_has(&unreachable(server.connect(TransportChoice::Auto, &[])), refusal);
+        assert_has(
+            &unreachable(server.connect(TransportChoice::Openssh, &[])),
+            "Host key verification failed",
+        );
         assert_eq!(server.logged("Accepted"), logins);
     }
 }
@@ -74,7 +77,7 @@ fn an_rsa_key_is_known_under_its_signature_algorithms_too() {
 fn hashed_names_aliases_and_odd_file_names() {
     let server = Server::start();
     server.shell("ssh-keygen -H -f known_hosts; ! grep -q '127.0' known_hosts");
-    assert_works(server.connect(Choice::Ssh2, &[]), "ssh2");
+    assert_works(server.connect(TransportChoice::Ssh2, &[]), "ssh2");
     server.configure("HostKeyAlias Stable");
     for choice in BOTH {
         unreachable(server.connect(choice, &[]));
@@ -91,8 +94,8 @@ fn hashed_names_aliases_and_odd_file_names() {
 fn a_host_certificate_goes_to_openssh() {
     let server = Server::with("HostCertificate DIR/host-cert.pub");
     server.known_hosts(&format!("@cert-authority * {}", server.read("ca.pub")));
-    assert_works(server.connect(Choice::Auto, &[]), "OpenSSH (@cert-authority");
-    unreachable(server.connect(Choice::Ssh2, &[]));
+    assert_works(server.connect(TransportChoice::Auto, &[]), "OpenSSH (@cert-authority");
+    unreachable(server.connect(TransportChoice::Ssh2, &[]));
 }
 
 #[test]
@@ -112,10 +115,10 @@ fn checking_is_relaxed_only_on_request() {
         server.configure("");
     }
     server.configure("StrictHostKeyChecking accept-new");
-    assert_has(&unreachable(server.connect(Choice::Auto, &[])), "differs");
+    assert_has(&unreachable(server.connect(TransportChoice::Auto, &[])), "differs");
     // Another machine answers on port 22.
     server.known_hosts(&format!("127.0.0.1 {}", server.read("other.pub")));
-    assert_has(&unreachable(server.connect(Choice::Ssh2, &[])), "needs OpenSSH");
-    assert_works(server.connect(Choice::Auto, &[]), "accept-new");
-    assert_works(server.connect(Choice::Auto, &[]), "ssh2 (no setting");
+    assert_has(&unreachable(server.connect(TransportChoice::Ssh2, &[])), "needs OpenSSH");
+    assert_works(server.connect(TransportChoice::Auto, &[]), "accept-new");
+    assert_works(server.connect(TransportChoice::Auto, &[]), "ssh2 (no setting");
 }

@@ -5,10 +5,10 @@ use std::process::{Command, Stdio};
 use super::*;
 
 /// Holds the keys of these names, in this order.
-fn agent(server: &Server, keys: &str) -> Owned {
+fn agent(server: &Server, keys: &str) -> ChildGuard {
     let mut command = Command::new("ssh-agent");
     let agent =
-        Owned(command.args(["-D", "-a", &server.path("agent")]).stdout(Stdio::null()).spawn().unwrap());
+        ChildGuard(command.args(["-D", "-a", &server.path("agent")]).stdout(Stdio::null()).spawn().unwrap());
     assert!(eventually(|| server.has("agent")));
     server.shell(&format!("SSH_AUTH_SOCK=agent ssh-add -q {keys}"));
     agent
@@ -31,9 +31,12 @@ fn every_common_kind_of_key_file() {
             "ssh-keygen -q -N '' -f '{name}' -t {kind}; mv '{name}.pub' authorized_keys; chmod a+r authorized_keys"
         ));
         let key = server.path(name);
-        assert_works(server.connect(Choice::Auto, &[("ansible_private_key_file", &key)]), "ssh2 (no setting");
+        assert_works(
+            server.connect(TransportChoice::Auto, &[("ansible_private_key_file", &key)]),
+            "ssh2 (no setting",
+        );
     }
-    for choice in [Choice::Auto, Choice::Ssh2, Choice::Openssh] {
+    for choice in [TransportChoice::Auto, TransportChoice::Ssh2, TransportChoice::Openssh] {
         let refusal =
             unreachable(server.connect(choice, &[("ansible_private_key_file", &server.path("typo"))]));
         assert_has(&refusal, "typo cannot be read");
@@ -46,7 +49,7 @@ fn every_key_in_the_agent_is_tried() {
     let server = Server::start();
     let _agent = agent(&server, "other ca id");
     server.configure("IdentityAgent DIR/agent\nIdentityFile DIR/missing");
-    assert_works(server.connect(Choice::Auto, &[]), "ssh2 (no setting");
+    assert_works(server.connect(TransportChoice::Auto, &[]), "ssh2 (no setting");
     server.configure("IdentityAgent DIR/agent\nIdentityFile DIR/other\nIdentitiesOnly yes");
     for choice in BOTH {
         unreachable(server.connect(choice, &[]));
@@ -60,11 +63,13 @@ fn an_encrypted_key_works_through_the_agent() {
     let _agent = agent(&server, "id");
     server.shell("ssh-keygen -q -p -a 1 -P '' -N secret -f id; rm id.pub");
     assert_has(
-        &unreachable(server.connect(Choice::Auto, &[("ansible_private_key_file", &server.path("id"))])),
+        &unreachable(
+            server.connect(TransportChoice::Auto, &[("ansible_private_key_file", &server.path("id"))]),
+        ),
         "encrypted",
     );
     server.configure("IdentityAgent DIR/agent\nIdentitiesOnly yes");
-    assert_works(server.connect(Choice::Auto, &[]), "ssh2 (no setting");
+    assert_works(server.connect(TransportChoice::Auto, &[]), "ssh2 (no setting");
 }
 
 #[test]
@@ -73,12 +78,12 @@ fn certificates_go_to_openssh() {
     let server = Server::with("TrustedUserCAKeys DIR/ca.pub");
     server.shell("ssh-keygen -q -t rsa -b 2048 -N '' -f rsa; ssh-keygen -q -s ca -I user -n root rsa.pub");
     server.configure("IdentityFile DIR/rsa");
-    assert_works(server.connect(Choice::Auto, &[]), "has a certificate");
+    assert_works(server.connect(TransportChoice::Auto, &[]), "has a certificate");
 
     // Only the agent knows of it: ssh2 finds out by failing, and only once in a run.
     let _agent = agent(&server, "rsa");
     server.configure("IdentityAgent DIR/agent\nIdentityFile DIR/missing");
-    let options = server.options(Choice::Auto);
+    let options = server.options(TransportChoice::Auto);
     let (dialer, target) = (Dialer::new(&options), target("lab", &options, &[]).unwrap());
     assert_works(dialer.connect(&target, false, soon()), "OpenSSH (with ssh2, the host refused");
     let before = server.logged("Connection from");
@@ -107,12 +112,12 @@ fn passwords() {
             assert!(clients.iter().all(|line| !line.contains("home/pw")));
             assert_eq!(
                 clients.iter().any(|line| line.contains(&server.path("ssh_config"))),
-                choice == Choice::Openssh
+                choice == TransportChoice::Openssh
             );
             assert_has(&unreachable(login(choice, "!vault")), "ansible_password is a vault value");
         }
         assert_eq!(server.logged(&format!("Accepted {method}")), 2);
-        for (choice, failures) in [(Choice::Auto, 1), (Choice::Openssh, 2)] {
+        for (choice, failures) in [(TransportChoice::Auto, 1), (TransportChoice::Openssh, 2)] {
             assert!(!unreachable(login(choice, "not-this-one")).contains("not-this-one"));
             assert!(eventually(|| server.logged(&format!("Failed {method}")) >= failures));
             assert_eq!(server.logged(&format!("Failed {method}")), failures);
@@ -134,12 +139,12 @@ fn a_jump_host_is_used_and_never_told_the_password() {
         ));
     };
     route("id");
-    assert_works(server.connect(Choice::Auto, &[]), "OpenSSH (ProxyJump)");
+    assert_works(server.connect(TransportChoice::Auto, &[]), "OpenSSH (ProxyJump)");
     assert_eq!(jump.logged("Accepted publickey"), 1);
-    assert_has(&unreachable(server.connect(Choice::Ssh2, &[])), "ProxyJump needs OpenSSH");
+    assert_has(&unreachable(server.connect(TransportChoice::Ssh2, &[])), "ProxyJump needs OpenSSH");
     // The jump host would accept this password.
     route("other");
-    unreachable(server.connect(Choice::Auto, &[("ansible_password", PASSWORD)]));
+    unreachable(server.connect(TransportChoice::Auto, &[("ansible_password", PASSWORD)]));
     assert_eq!(jump.logged("Accepted password"), 0);
 }
 
@@ -148,15 +153,15 @@ fn a_jump_host_is_used_and_never_told_the_password() {
 fn algorithms_that_ssh2_lacks_go_to_openssh() {
     let post_quantum = "KexAlgorithms sntrup761x25519-sha512@openssh.com";
     assert_works(
-        Server::with(post_quantum).connect(Choice::Auto, &[]),
+        Server::with(post_quantum).connect(TransportChoice::Auto, &[]),
         "OpenSSH (with ssh2, the SSH handshake",
     );
 
     let server = Server::with("LogLevel DEBUG1");
     server.configure(post_quantum);
-    assert_works(server.connect(Choice::Auto, &[]), "OpenSSH (KexAlgorithms)");
+    assert_works(server.connect(TransportChoice::Auto, &[]), "OpenSSH (KexAlgorithms)");
     server.configure("KexAlgorithms ecdh-sha2-nistp384\nCiphers aes256-ctr");
-    assert_works(server.connect(Choice::Auto, &[]), "ssh2 (no setting");
+    assert_works(server.connect(TransportChoice::Auto, &[]), "ssh2 (no setting");
     assert_eq!(server.logged("algorithm: ecdh-sha2-nistp384"), 1);
     assert_eq!(server.logged("cipher: aes256-ctr"), 2);
 }
@@ -166,16 +171,16 @@ fn algorithms_that_ssh2_lacks_go_to_openssh() {
 fn a_running_master_is_reused_but_never_for_a_fresh_connection() {
     let server = Server::start();
     server.configure("ControlMaster auto\nControlPath DIR/master-%p\nRequestTTY force\nRemoteCommand top");
-    assert_works(server.connect(Choice::Auto, &[]), "ssh2 (no setting");
+    assert_works(server.connect(TransportChoice::Auto, &[]), "ssh2 (no setting");
     let mut command = Command::new("ssh");
-    let _master = Owned(
+    let _master = ChildGuard(
         command
             .args(["-F", &server.path("ssh_config"), "-oRemoteCommand=none", "-MNT", "lab"])
             .spawn()
             .unwrap(),
     );
     assert!(eventually(|| server.has(&format!("master-{}", server.port))));
-    for choice in [Choice::Auto, Choice::Openssh] {
+    for choice in [TransportChoice::Auto, TransportChoice::Openssh] {
         let options = server.options(choice);
         let (dialer, target) = (Dialer::new(&options), target("lab", &options, &[]).unwrap());
         let client =
@@ -190,7 +195,7 @@ fn a_running_master_is_reused_but_never_for_a_fresh_connection() {
 fn ssh2_needs_no_ssh_program() {
     let server = Server::start();
     let connect = || {
-        let options = server.options(Choice::Auto);
+        let options = server.options(TransportChoice::Auto);
         let mut dialer = Dialer::new(&options);
         dialer.has_ssh = false;
         dialer.connect(&target("lab", &options, &[]).unwrap(), false, soon())

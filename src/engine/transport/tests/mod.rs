@@ -10,9 +10,9 @@ mod variables;
 use std::time::{Duration, Instant};
 
 use super::*;
-use server::{Owned, PASSWORD, Server};
+use server::{ChildGuard, PASSWORD, Server};
 
-const BOTH: [Choice; 2] = [Choice::Ssh2, Choice::Openssh];
+const BOTH: [TransportChoice; 2] = [TransportChoice::Ssh2, TransportChoice::Openssh];
 const PATIENCE: Duration = Duration::from_secs(60);
 
 type Connected = Result<Box<dyn Connection>, Error>;

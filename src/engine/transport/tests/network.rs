@@ -21,7 +21,7 @@ struct Relayed {
     hold_down: Arc<AtomicBool>,
 }
 
-fn relayed(server: &Server, choice: Choice) -> Relayed {
+fn relayed(server: &Server, choice: TransportChoice) -> Relayed {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let (port, upstream) = (listener.local_addr().unwrap().port(), server.port);
     let (hold_up, hold_down) = (Arc::<AtomicBool>::default(), Arc::<AtomicBool>::default());
@@ -91,7 +91,7 @@ fn a_peer_that_stalls_costs_its_deadline_and_one_that_pauses_nothing() {
 #[ignore = "needs sshd: tests/run"]
 fn a_silent_or_endless_banner_costs_one_deadline() {
     let server = Server::start();
-    for choice in [Choice::Auto, Choice::Openssh] {
+    for choice in [TransportChoice::Auto, TransportChoice::Openssh] {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = listener.local_addr().unwrap().port().to_string();
         let variables = [("ansible_port", &*port), ("ansible_timeout", "2")];
@@ -150,7 +150,7 @@ fn a_host_that_sheds_connections_is_tried_again() {
             assert!(eventually(|| server.logged("drop connection") > 0));
             drop(occupier);
         });
-        assert_works(server.connect(Choice::Openssh, &[]), "OpenSSH");
+        assert_works(server.connect(TransportChoice::Openssh, &[]), "OpenSSH");
     });
 }
 

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use super::super::child::{Child, Ending};
+use super::super::child::{Child, OnDrop};
 use super::super::framing::frame;
 use super::super::session::{Launch, OUTPUT_LIMIT};
 use super::*;
@@ -91,7 +91,7 @@ fn remote_scripts() {
 #[ignore = "needs sshd: tests/run"]
 fn new_session_keys_in_the_middle_of_a_script_lose_nothing() {
     let server = Server::with("RekeyLimit 500K");
-    keeps_its_promises(&mut *server.connect(Choice::Ssh2, &[]).unwrap());
+    keeps_its_promises(&mut *server.connect(TransportChoice::Ssh2, &[]).unwrap());
 }
 
 #[test]
@@ -104,7 +104,7 @@ fn every_sh_will_do() {
             format!("ln -s \"$(command -v {shell})\" \"$0/sh\" || exit; PATH=$0:$PATH; {}", launch.command());
         let mut command = Command::new("sh");
         command.args(["-c", &script]).arg(dir.path()).env("LC_ALL", "C.UTF-8");
-        let child = Child::spawn(&mut command, Ending::Finish).unwrap();
+        let child = Child::spawn(&mut command, OnDrop::Finish).unwrap();
         let mut connection = launch.attach(Box::new(child), String::new(), soon()).ok().unwrap();
         assert_has(&output(&mut *connection, "readlink /proc/$$/exe"), shell);
         keeps_its_promises(&mut *connection);

@@ -10,9 +10,9 @@ use super::*;
 pub const PASSWORD: &str = "touch /run/home/pw $x'\"";
 
 /// A process that ends with its test.
-pub struct Owned(pub Child);
+pub struct ChildGuard(pub Child);
 
-impl Drop for Owned {
+impl Drop for ChildGuard {
     fn drop(&mut self) {
         let _ = self.0.kill();
         let _ = self.0.wait();
@@ -124,7 +124,7 @@ impl Server {
         self.write("ssh_config", &format!("{extra}\n{usual}"));
     }
 
-    pub fn options(&self, choice: Choice) -> Options {
+    pub fn options(&self, choice: TransportChoice) -> Options {
         Options {
             choice,
             ssh_config: Some(self.path("ssh_config").into()),
@@ -133,7 +133,7 @@ impl Server {
         }
     }
 
-    pub fn connect(&self, choice: Choice, variables: &[(&str, &str)]) -> Connected {
+    pub fn connect(&self, choice: TransportChoice, variables: &[(&str, &str)]) -> Connected {
         connect(&self.options(choice), variables)
     }
 

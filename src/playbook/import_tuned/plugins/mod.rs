@@ -11,8 +11,8 @@ pub use pairs::Pairs;
 
 use super::devices::Devices;
 use super::playbook::{self, Item};
-use super::profile::{Setting, Unit};
-use super::variables::Variables;
+use super::profile::{TunedOption, Unit};
+use super::variables::TunedVariables;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 
 /// What an option becomes, or why it is left out.
@@ -22,7 +22,7 @@ const NO_EQUIVALENT: &str = "kerntune has no such setting";
 
 pub struct Converter<'a> {
     pub unit: &'a Unit,
-    pub variables: &'a Variables,
+    pub variables: &'a TunedVariables,
     pub pairs: &'a Pairs<'a>,
     pub notes: &'a mut Diagnostics,
     pub items: Vec<Item>,
@@ -48,7 +48,7 @@ impl Converter<'_> {
         }
     }
 
-    fn option(&mut self, key: &str, setting: &Setting, devices: &Devices) -> Converted {
+    fn option(&mut self, key: &str, setting: &TunedOption, devices: &Devices) -> Converted {
         if self.unit.plugin() == "script" || ["script_pre", "script_post"].contains(&key) {
             return Err("kerntune runs no script; read it for settings to add".into());
         }
@@ -79,7 +79,7 @@ impl Converter<'_> {
     }
 
     /// Takes only what a playbook can hold.
-    fn add(&mut self, items: Vec<Item>, what: &str, setting: &Setting) {
+    fn add(&mut self, items: Vec<Item>, what: &str, setting: &TunedOption) {
         for item in items {
             match playbook::check(&item.sections) {
                 Ok(()) => self.items.push(item),
@@ -88,7 +88,7 @@ impl Converter<'_> {
         }
     }
 
-    pub fn leave_out(&mut self, what: &str, setting: &Setting, why: &str) {
+    pub fn leave_out(&mut self, what: &str, setting: &TunedOption, why: &str) {
         let note = format!("left out [{}] {what}: {why}", self.unit.name);
         self.notes.push(Diagnostic::warning(note).at(&setting.origin));
     }

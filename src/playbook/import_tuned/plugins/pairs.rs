@@ -2,28 +2,28 @@
 
 use super::kernel::vm_sysctl;
 use crate::mechanism::kernel_file::{lore, sysctl_key, sysctl_path};
-use crate::playbook::import_tuned::profile::{Setting, Unit};
+use crate::playbook::import_tuned::profile::{TunedOption, Unit};
 
-struct Write<'p> {
+struct SysctlWrite<'p> {
     unit: &'p Unit,
-    setting: &'p Setting,
+    setting: &'p TunedOption,
     key: String,
     path: String,
 }
 
 /// A profile's writes to such sysctls, in TuneD's order.
-pub struct Pairs<'p>(Vec<Write<'p>>);
+pub struct Pairs<'p>(Vec<SysctlWrite<'p>>);
 
 impl<'p> Pairs<'p> {
     pub fn of(units: &[&'p Unit]) -> Self {
-        let write = |unit: &'p Unit, key: &String, setting: &'p Setting| {
+        let write = |unit: &'p Unit, key: &String, setting: &'p TunedOption| {
             let key = match unit.plugin() {
                 "sysctl" => key.clone(),
                 "vm" => vm_sysctl(key, &setting.text)?,
                 _ => return None,
             };
             let path = sysctl_path(&sysctl_key(&key));
-            lore::counterpart(&path).map(|_| Write { unit, setting, key, path })
+            lore::counterpart(&path).map(|_| SysctlWrite { unit, setting, key, path })
         };
         let writes = |&unit: &&'p Unit| {
             unit.options.iter().filter_map(move |(key, setting)| write(unit, key, setting))
@@ -32,12 +32,12 @@ impl<'p> Pairs<'p> {
     }
 
     /// False for a zero that the other of its pair brings anyway, and an error if that one cancels it.
-    pub fn is_needed(&self, setting: &Setting) -> Result<bool, String> {
+    pub fn is_needed(&self, setting: &TunedOption) -> Result<bool, String> {
         let Some(at) = self.0.iter().position(|write| std::ptr::eq(write.setting, setting)) else {
             return Ok(true);
         };
         let own = &self.0[at];
-        let is_rival = |other: &&Write| {
+        let is_rival = |other: &&SysctlWrite| {
             lore::counterpart(&own.path) == Some(&other.path)
                 && other.setting.text != "0"
                 && (std::ptr::eq(other.unit, own.unit) || !other.unit.is_conditional())

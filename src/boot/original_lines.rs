@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::Edit;
-use super::host::Host;
-use super::line::{Line, Words};
+use super::host::HostFiles;
+use super::line::{EditableLine, LineTokens};
 use crate::script::step::FileEdit;
 
 /// What the ledger keeps so that edits to a loader's own files can be taken back.
@@ -19,12 +19,12 @@ pub struct OriginalLines {
     pub(super) edits: Vec<Edit>,
     /// By path, with `#name` where a file has several lines.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    lines: BTreeMap<String, Original>,
+    lines: BTreeMap<String, OriginalLine>,
 }
 
 /// A line without kerntune's edits.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-struct Original {
+struct OriginalLine {
     values: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     added: Option<Added>,
@@ -38,7 +38,7 @@ enum Added {
     File,
 }
 
-fn id(line: &Line) -> String {
+fn id(line: &EditableLine) -> String {
     if line.name.is_empty() { line.path.clone() } else { format!("{}#{}", line.path, line.name) }
 }
 
@@ -64,8 +64,8 @@ impl OriginalLines {
     /// Makes each line give `edits`. A template for later kernels goes last, since new lines descend from it.
     pub(super) fn rewrite(
         &self,
-        host: Host,
-        lines: &[Line],
+        host: HostFiles,
+        lines: &[EditableLine],
         edits: &[&Edit],
     ) -> Result<(Vec<FileEdit>, Self), String> {
         let mut memory = self.with_edits(edits);
@@ -82,7 +82,7 @@ impl OriginalLines {
             let own = self.lines.get(&id(line));
             let original = self.original(line, lines, &current, edits)?;
             let start = if self.dropped(edits).is_empty() { &current } else { &original };
-            let target = Words::new(line.syntax, start).edited(edits, line.home).values()?;
+            let target = LineTokens::new(line.syntax, start).edited(edits, line.home).values()?;
 
             let mut added = own.and_then(|own| own.added);
             for (index, ((slot, old), new)) in line.slots.iter().zip(&current).zip(&target).enumerate() {
@@ -105,7 +105,7 @@ impl OriginalLines {
             if !edits.is_empty() || (line.is_kept && added.is_some()) {
                 let is_settled = current == target && memory.edits == self.edits;
                 let values = own.filter(|_| is_settled).map_or(original, |own| own.values.clone());
-                memory.lines.insert(id(line), Original { values, added });
+                memory.lines.insert(id(line), OriginalLine { values, added });
             }
         }
         let mut files = vec![];
@@ -121,8 +121,8 @@ impl OriginalLines {
     /// `current` with the stored edits taken back: byte for byte if nothing else changed, or else by key.
     fn original(
         &self,
-        line: &Line,
-        all: &[Line],
+        line: &EditableLine,
+        all: &[EditableLine],
         current: &[String],
         edits: &[&Edit],
     ) -> Result<Vec<String>, String> {
@@ -133,8 +133,9 @@ impl OriginalLines {
         else {
             return Ok(current.into());
         };
-        let (before_words, now) = (Words::new(line.syntax, &before.values), Words::new(line.syntax, current));
-        let restored = |mut words: Words, edits: &[&Edit]| {
+        let (before_words, now) =
+            (LineTokens::new(line.syntax, &before.values), LineTokens::new(line.syntax, current));
+        let restored = |mut words: LineTokens, edits: &[&Edit]| {
             for edit in edits.iter().rev() {
                 let old = before_words.claimed(edit);
                 if words.claimed(edit) != old {

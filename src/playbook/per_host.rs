@@ -4,9 +4,9 @@ use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::template::{Context, Failure, Known};
+use super::template::{Context, KnownFacts, TemplateError};
 use super::templated::Templated;
-use super::tuning::{Condition, Source};
+use super::tuning::{Condition, TuningSource};
 use super::{Playbook, Scope};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::base::yaml::Node;
@@ -15,15 +15,15 @@ use crate::inventory::{Host, Inventory, Vars, split_pattern};
 use crate::playbook::desired::{Desired, Tuning};
 
 /// A playbook whose host patterns are resolved against an inventory.
-pub struct Bound<'a> {
+pub struct PerHost<'a> {
     pub playbook: &'a Playbook,
     pub(super) hosts: Vec<String>,
     /// For each inclusion, its own patterns and then each of its tunings'. Empty if patterns are ignored.
-    pub(super) selections: Vec<(Vec<Selection>, Vec<Option<Selection>>)>,
+    pub(super) selections: Vec<(Vec<PatternMatch>, Vec<Option<PatternMatch>>)>,
 }
 
 #[derive(Clone)]
-pub(super) struct Selection {
+pub(super) struct PatternMatch {
     pattern: Arc<str>,
     hosts: Arc<HashSet<String>>,
 }
@@ -44,32 +44,32 @@ pub enum Reason {
 }
 
 /// A tuning that no pattern and no condition rules out.
-pub(super) struct Candidate<'a> {
+pub(super) struct CandidateTuning<'a> {
     pub inclusion: usize,
-    pub source: &'a Source,
+    pub source: &'a TuningSource,
     pub tuning: Arc<Tuning>,
     /// The conditions that could not be worked out.
-    pub undecided: Vec<(Failure, Origin)>,
+    pub undecided: Vec<(TemplateError, Origin)>,
     /// The templates that could not be rendered. `tuning` lacks their settings.
-    pub unrendered: Vec<(Failure, Origin)>,
+    pub unrendered: Vec<(TemplateError, Origin)>,
 }
 
 /// All that is known of a host, if there is one.
 #[derive(Clone, Copy)]
-pub(super) struct View<'a> {
+pub(super) struct HostInputs<'a> {
     pub host: Option<&'a Host>,
     pub extra: &'a Vars,
-    pub facts: Known<'a>,
+    pub facts: KnownFacts<'a>,
     /// Also renders a tuning whose condition could not be worked out.
     pub guess: bool,
 }
 
 impl Playbook {
     /// `extra` is `-e`, which a pattern's templates see.
-    pub fn bind(&self, inventory: &Inventory, extra: &Vars) -> Result<Bound<'_>, Diagnostics> {
+    pub fn bind(&self, inventory: &Inventory, extra: &Vars) -> Result<PerHost<'_>, Diagnostics> {
         let mut diagnostics = Diagnostics::default();
-        let bound = self.bind_leniently(inventory, extra, &mut diagnostics);
-        if diagnostics.has_errors() { Err(diagnostics) } else { Ok(bound) }
+        let per_host = self.bind_leniently(inventory, extra, &mut diagnostics);
+        if diagnostics.has_errors() { Err(diagnostics) } else { Ok(per_host) }
     }
 
     /// A pattern that is wrong selects nothing.
@@ -78,11 +78,11 @@ impl Playbook {
         inventory: &Inventory,
         extra: &Vars,
         diagnostics: &mut Diagnostics,
-    ) -> Bound<'_> {
+    ) -> PerHost<'_> {
         let mut selected: HashMap<Arc<str>, Arc<HashSet<String>>> = HashMap::new();
         let mut select = |hosts: &Templated, vars: &Arc<Vars>| {
             let Some(pattern) = pattern(hosts, vars, extra, diagnostics).map(Arc::<str>::from) else {
-                return Selection { pattern: "".into(), hosts: Arc::default() };
+                return PatternMatch { pattern: "".into(), hosts: Arc::default() };
             };
             if !selected.contains_key(&pattern) {
                 match inventory.select(&pattern) {
@@ -92,7 +92,7 @@ impl Playbook {
                     Err(error) => diagnostics.push(error.at(&hosts.node.origin)),
                 }
             }
-            Selection { hosts: selected.get(&pattern).cloned().unwrap_or_default(), pattern }
+            PatternMatch { hosts: selected.get(&pattern).cloned().unwrap_or_default(), pattern }
         };
         let mut selections = vec![];
         for inclusion in &self.inclusions {
@@ -108,11 +108,11 @@ impl Playbook {
         }
         let top =
             selections.last().and_then(|(own, _)| own.first()).map_or("all", |selection| &selection.pattern);
-        Bound { playbook: self, hosts: inventory.select(top).unwrap_or_default(), selections }
+        PerHost { playbook: self, hosts: inventory.select(top).unwrap_or_default(), selections }
     }
 
-    pub(super) fn unbound(&self) -> Bound<'_> {
-        Bound { playbook: self, hosts: vec![], selections: vec![] }
+    pub(super) fn without_inventory(&self) -> PerHost<'_> {
+        PerHost { playbook: self, hosts: vec![], selections: vec![] }
     }
 }
 
@@ -122,7 +122,7 @@ fn pattern(
     extra: &Vars,
     diagnostics: &mut Diagnostics,
 ) -> Option<String> {
-    let context = Context::new(vars, None, extra, Known::Nothing);
+    let context = Context::new(vars, None, extra, KnownFacts::Nothing);
     let results = hosts.evaluate(|| &context, |failure, origin| diagnostics.push(failure.at(origin)));
     let node = hosts.fill(&results, diagnostics);
     if node.items().iter().any(|term| term.template().is_some()) {
@@ -139,7 +139,7 @@ fn pattern(
     Some(if split_pattern(&joined) == terms { joined } else { joined + "," })
 }
 
-impl<'a> Bound<'a> {
+impl<'a> PerHost<'a> {
     /// The hosts that the top playbook's pattern selects.
     pub fn hosts(&self) -> &[String] {
         &self.hosts
@@ -157,9 +157,13 @@ impl<'a> Bound<'a> {
 
     /// `desired`, and the tunings that do not apply.
     pub fn explain(&self, scope: Scope, diagnostics: &mut Diagnostics) -> (Desired, Vec<Skipped>) {
-        let view =
-            View { host: Some(scope.host), extra: scope.extra, facts: Known::All(scope.facts), guess: false };
-        let (candidates, skipped) = self.candidates(view, diagnostics);
+        let inputs = HostInputs {
+            host: Some(scope.host),
+            extra: scope.extra,
+            facts: KnownFacts::All(scope.facts),
+            guess: false,
+        };
+        let (candidates, skipped) = self.candidates(inputs, diagnostics);
         let mut desired = Desired { owner: self.playbook.name().into(), tunings: vec![] };
         for candidate in candidates {
             for (failure, origin) in candidate.undecided.iter().chain(&candidate.unrendered) {
@@ -180,12 +184,12 @@ impl<'a> Bound<'a> {
 
     pub(super) fn candidates(
         &self,
-        view: View,
+        inputs: HostInputs,
         diagnostics: &mut Diagnostics,
-    ) -> (Vec<Candidate<'a>>, Vec<Skipped>) {
+    ) -> (Vec<CandidateTuning<'a>>, Vec<Skipped>) {
         let playbook = self.playbook;
         let excludes =
-            |selection: &&Selection| view.host.is_some_and(|host| !selection.hosts.contains(&host.name));
+            |selection: &&PatternMatch| inputs.host.is_some_and(|host| !selection.hosts.contains(&host.name));
         let excluding = |inclusion: usize| self.selections.get(inclusion)?.0.iter().find(excludes);
         // A file that is included several times counts once: the first time that it takes this host.
         let mut chosen = vec![None; playbook.files.len()];
@@ -200,8 +204,9 @@ impl<'a> Bound<'a> {
             playbook.inclusions.iter().enumerate().filter(|(index, it)| chosen[it.file] == Some(*index))
         {
             let context = OnceCell::new();
-            let context =
-                || context.get_or_init(|| Context::new(&inclusion.vars, view.host, view.extra, view.facts));
+            let context = || {
+                context.get_or_init(|| Context::new(&inclusion.vars, inputs.host, inputs.extra, inputs.facts))
+            };
             for (number, source) in playbook.files[inclusion.file].tunings.iter().enumerate() {
                 let own = self.selections.get(index).and_then(|(_, tunings)| tunings[number].as_ref());
                 let outcome = match excluding(index).or(own.filter(excludes)) {
@@ -212,14 +217,14 @@ impl<'a> Bound<'a> {
                     Err(reason) => skipped.push(Skipped { tuning: source.unrendered.clone(), reason }),
                     Ok(undecided) => {
                         let mut unrendered = vec![];
-                        let results = match undecided.is_empty() || view.guess {
+                        let results = match undecided.is_empty() || inputs.guess {
                             true => source.body.evaluate(context, |failure, origin| {
                                 unrendered.push((failure, origin.clone()))
                             }),
                             false => vec![],
                         };
                         let tuning = source.with(results, diagnostics);
-                        candidates.push(Candidate {
+                        candidates.push(CandidateTuning {
                             inclusion: index,
                             source,
                             tuning,
@@ -239,12 +244,12 @@ impl<'a> Bound<'a> {
 fn decide<'a>(
     when: &[Condition],
     context: impl Fn() -> &'a Context,
-) -> Result<Vec<(Failure, Origin)>, Reason> {
+) -> Result<Vec<(TemplateError, Origin)>, Reason> {
     let mut undecided = vec![];
     for condition in when {
         match condition.holds(context()) {
             Ok(true) => {}
-            Ok(false) if undecided.iter().all(|(failure, _)| *failure == Failure::NeedsHost) => {
+            Ok(false) if undecided.iter().all(|(failure, _)| *failure == TemplateError::NeedsHost) => {
                 return Err(Reason::When(condition.text.clone()));
             }
             Ok(false) => break,
