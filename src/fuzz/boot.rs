@@ -86,7 +86,7 @@ pub fn check(data: &[u8]) -> bool {
 
     let undo = match boot.update(&[], &update.memory) {
         // A line that did not fit before is not put back.
-        Err(why) if why.contains(" bytes long") && boot.check_length(&first.cmdline, 0).is_err() => {
+        Err(_) if boot.check_length(&first.cmdline, 0).is_err() => {
             return false;
         }
         undo => undo.unwrap(),

@@ -124,15 +124,22 @@ fn wrong_value(key: Option<&str>, node: &Node, schema: &Value) -> Diagnostic {
     let error = Diagnostic::error(format!("{subject}{expected}, found {found}")).at(&node.origin);
     match (key, node.text()) {
         (None, _) => error.help("a playbook is a mapping with `name` and `tunings`"),
-        (_, Some(text)) if expected.contains("mapping") && text.contains(['=', ':']) => {
+        (_, Some(text)) if takes_a_mapping(schema) && text.contains(['=', ':']) => {
             error.help("write `key: value`, with a space after the colon")
         }
-        (_, Some(text)) if text.len() > 1 => error.suggest(
-            text,
-            ["on", "off", "max"]
-                .into_iter()
-                .filter(|word| expected.contains(word) && !expected.contains("one")),
-        ),
+        (_, Some(text)) if text.len() > 1 => error.suggest(text, keywords(schema)),
         _ => error,
     }
+}
+
+fn takes_a_mapping(schema: &Value) -> bool {
+    schema["type"] == "object"
+        || schema["type"].as_array().is_some_and(|types| types.contains(&"object".into()))
+}
+
+/// Which of `on`, `off` and `max` a schema's pattern takes, unless it takes any word.
+fn keywords(schema: &Value) -> Vec<&'static str> {
+    let pattern = schema["pattern"].as_str().and_then(|pattern| regex::Regex::new(pattern).ok());
+    let Some(pattern) = pattern.filter(|pattern| !pattern.is_match("word")) else { return vec![] };
+    ["on", "off", "max"].into_iter().filter(|word| pattern.is_match(word)).collect()
 }

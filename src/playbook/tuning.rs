@@ -103,12 +103,10 @@ impl Condition {
             Var::Map(entries) => !entries.is_empty(),
             text => match spelling(&text).unwrap_or_default() {
                 word if matches!(Switch::parse(word), Some(Switch(false))) => {
-                    return Err(TemplateError::Invalid {
-                        message: format!(
-                            "this condition gives the text `{word}`, and any text counts as true"
-                        ),
-                        help: Some("add `| bool`".into()),
-                    });
+                    return Err(TemplateError::with_help(
+                        format!("this condition gives the text `{word}`, and any text counts as true"),
+                        "add `| bool`",
+                    ));
                 }
                 other => !other.is_empty(),
             },

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::caption::Caption;
 use super::{FORMAT, count, plan_text};
 use crate::analysis::audit::{self, Check, Fact, Outcome};
 use crate::plan::{Row, State};
@@ -269,16 +270,23 @@ impl WrongSetting {
 
 impl FleetFinding {
     /// What the entry says, under the labels that every view gives it.
-    pub fn fields(&self) -> Vec<(&'static str, String)> {
-        let entry =
-            if self.has_fix { ("Fix", self.include_line()) } else { ("Entry", self.subject.include.clone()) };
+    pub fn fields(&self) -> Vec<(Caption, String)> {
+        let entry = if self.has_fix {
+            (Caption::Fix, self.include_line())
+        } else {
+            (Caption::Entry, self.subject.include.clone())
+        };
         let prose = [
-            ("Effect", &self.effect),
-            ("Source", &self.why),
-            ("Tradeoff", &self.tradeoff),
-            ("Advice", &self.advice),
+            (Caption::Prose("Effect"), &self.effect),
+            (Caption::Source, &self.why),
+            (Caption::Prose("Tradeoff"), &self.tradeoff),
+            (Caption::Prose("Advice"), &self.advice),
         ];
-        prose.into_iter().filter_map(|(label, text)| Some((label, text.clone()?))).chain([entry]).collect()
+        prose
+            .into_iter()
+            .filter_map(|(caption, text)| Some((caption, text.clone()?)))
+            .chain([entry])
+            .collect()
     }
 
     fn include_line(&self) -> String {

@@ -3,6 +3,7 @@
 use anstyle::Style;
 
 use super::audit::{FleetFinding, Report};
+use super::caption::Caption;
 use super::plan_text::View;
 use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, paint, paragraph};
 use super::{count, names};
@@ -62,10 +63,11 @@ fn render_finding(finding: &FleetFinding, view: View) -> String {
             view,
         );
     }
-    for (label, words) in finding.fields() {
-        text += &match label {
+    for (caption, words) in finding.fields() {
+        let label = caption.label();
+        text += &match caption {
             // On one line, to be copied.
-            "Fix" => field(label, GOOD, &words, View { width: usize::MAX, ..view }),
+            Caption::Fix => field(label, GOOD, &words, View { width: usize::MAX, ..view }),
             _ => field(label, PLAIN, &words, view),
         };
     }

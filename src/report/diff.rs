@@ -43,7 +43,8 @@ pub struct Side {
 #[schemars(rename = "Finding")]
 pub struct OneSidedFinding {
     /// The side that has it: `a` or `b`.
-    pub side: &'static str,
+    #[schemars(with = "String")]
+    pub side: SideLetter,
     /// What a playbook includes to get the entry.
     pub include: String,
     pub title: String,
@@ -58,10 +59,20 @@ pub struct OneSidedFinding {
     pub advice: Option<String>,
 }
 
+/// Which of the two compared hosts is meant.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SideLetter {
+    A,
+    B,
+}
+
 impl Report {
     pub fn new([a, b]: [Side; 2], checks: [Vec<Check>; 2], differences: Vec<Difference>) -> Self {
         let mut findings = vec![];
-        for (side, own, others) in [("a", &checks[0], &checks[1]), ("b", &checks[1], &checks[0])] {
+        for (side, own, others) in
+            [(SideLetter::A, &checks[0], &checks[1]), (SideLetter::B, &checks[1], &checks[0])]
+        {
             findings.extend(own.iter().filter_map(|check| OneSidedFinding::of(side, check, others)));
         }
         // Wrong values that were read outweigh advice that follows from a version alone.
@@ -96,7 +107,7 @@ impl Report {
 }
 
 impl OneSidedFinding {
-    fn of(side: &'static str, check: &Check, others: &[Check]) -> Option<Self> {
+    fn of(side: SideLetter, check: &Check, others: &[Check]) -> Option<Self> {
         let Check { entry, tuning, outcome: Outcome::Found(found) } = check else { return None };
         let other = others
             .iter()
@@ -120,7 +131,7 @@ impl OneSidedFinding {
     }
 
     fn render(&self, view: View) -> String {
-        let (own, other) = if self.side == "a" { ("A", "B") } else { ("B", "A") };
+        let (own, other) = if self.side == SideLetter::A { ("A", "B") } else { ("B", "A") };
         let mut text = format!(
             "\n{}",
             paragraph(CHANGE.bold(), 0, &format!("Known loss on {own}: {}", self.title), view.width)

@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod audit_text;
+mod caption;
 pub mod diff;
 pub mod history;
 pub mod html;

@@ -184,28 +184,45 @@ fn rows(rows: &[Row], view: View) -> String {
             );
         }
         text.extend(row.reason.iter().map(|reason| paragraph(colour, 6, &sentence(reason), view.width)));
-        text.extend(
-            remarks(rows, index, view.verbose).iter().map(|remark| paragraph(DIM, 6, remark, view.width)),
-        );
+        for remark in remarks(rows, index, view.verbose) {
+            let line = match remark {
+                RowRemark::Note(note) => note,
+                RowRemark::Why(why) => format!("Why: {why}"),
+                RowRemark::Tradeoff(tradeoff) => format!("Tradeoff: {tradeoff}"),
+            };
+            text += &paragraph(DIM, 6, &line, view.width);
+        }
     }
     text
 }
 
+/// A line under a row of a plan.
+pub enum RowRemark {
+    /// About the row itself.
+    Note(String),
+    /// The `why` of the row's tuning.
+    Why(String),
+    /// The `tradeoff` of the row's tuning.
+    Tradeoff(String),
+}
+
 /// What is said under a row. A tuning's why and tradeoff follow its last row, if it changes anything.
-pub fn remarks(rows: &[Row], index: usize, verbose: bool) -> Vec<String> {
+pub fn remarks(rows: &[Row], index: usize, verbose: bool) -> Vec<RowRemark> {
     let Some(row) = rows.get(index) else { return vec![] };
-    let mut remarks = row.notes.clone();
+    let mut remarks: Vec<_> = row.notes.iter().cloned().map(RowRemark::Note).collect();
     let is_news = |by: &&String| {
         verbose || (!by.contains("kerntune") && row.reason.is_none() && !row.next_boot.is_empty())
     };
-    remarks.extend(row.next_boot_by.as_ref().filter(is_news).map(|by| format!("Next boot: {by}")));
+    remarks.extend(
+        row.next_boot_by.as_ref().filter(is_news).map(|by| RowRemark::Note(format!("Next boot: {by}"))),
+    );
     let Some(tuning) = &row.tuning else { return remarks };
     let is_sibling = |other: &&Row| other.tuning.as_ref().is_some_and(|other| Arc::ptr_eq(other, tuning));
     let is_last = rows.get(index + 1).filter(is_sibling).is_none();
     let has_effect = |other: &Row| verbose || other.state.is_change() || other.state.is_wrong_now();
     if is_last && rows[..=index].iter().rev().take_while(is_sibling).any(has_effect) {
-        remarks.extend(tuning.why.iter().map(|why| format!("Why: {why}")));
-        remarks.extend(tuning.tradeoff.iter().map(|tradeoff| format!("Tradeoff: {tradeoff}")));
+        remarks.extend(tuning.why.clone().map(RowRemark::Why));
+        remarks.extend(tuning.tradeoff.clone().map(RowRemark::Tradeoff));
     }
     remarks
 }

@@ -12,7 +12,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use super::child::{Child, OnDrop};
 use super::identity::Identity;
 use super::known_hosts::{KnownHostsFile, KnownKeys};
-use super::login::{Login, LoginFailure, REFUSED};
+use super::login::{Login, LoginFailure};
 use super::openssh::Attempt;
 use super::resolver::{Memo, Resolver};
 use super::session::Launch;
@@ -79,17 +79,21 @@ impl Dialer {
         }
         let sudo = target.sudo.as_ref();
         let Some(remote) = &target.remote else { return local(sudo, deadline) };
-        self.remote(Attempt { remote, sudo, settings: None, fresh, deadline }).map_err(|error| match error {
-            Error::Unreachable(message) => Error::Unreachable(self.explain(remote, message)),
+        self.remote(Attempt { remote, sudo, settings: None, fresh, deadline })
+    }
+
+    fn through_openssh(&self, attempt: &Attempt, why: &str) -> Result<Box<dyn Connection>, Error> {
+        attempt.connect(why).map_err(|error| match error {
+            // These are ssh's words for a refused login, and it has no translations.
+            Error::Unreachable(message) if message.contains("Permission denied") => {
+                Error::Unreachable(self.explain_refusal(attempt.remote, message))
+            }
             error => error,
         })
     }
 
-    /// Adds to a refused login what was wrong on our side. ssh has no translations.
-    fn explain(&self, remote: &Remote, mut message: String) -> String {
-        if !message.contains(REFUSED) && !message.contains("Permission denied") {
-            return message;
-        }
+    /// Adds to the message of a refused login what is wrong with the user's key or password.
+    fn explain_refusal(&self, remote: &Remote, mut message: String) -> String {
         if let Some(name) = &remote.key {
             let home = &self.resolver.account().home;
             let path = name.strip_prefix("~/").map_or_else(|| name.into(), |rest| home.join(rest));
@@ -110,7 +114,7 @@ impl Dialer {
             TransportChoice::Ssh2 => None,
         };
         if let (Some(why), None) = (&decided, remote.password.get()) {
-            return attempt.connect(why);
+            return self.through_openssh(&attempt, why);
         }
         let settings = match self.has_ssh || decided.is_some() {
             true => self.resolver.resolve(remote, deadline),
@@ -119,7 +123,7 @@ impl Dialer {
         let settings = settings.map_err(Error::Unreachable)?;
         let attempt = Attempt { settings: Some(&settings), ..attempt };
         if let Some(why) = decided {
-            return attempt.connect(&why);
+            return self.through_openssh(&attempt, &why);
         }
 
         let (may_hand_over, why_ssh2) = match (self.choice, self.has_ssh) {
@@ -129,27 +133,33 @@ impl Dialer {
         };
         let login = match self.prepare(remote, &settings) {
             Ok(login) => login,
-            Err(why) if may_hand_over => return attempt.connect(why),
+            Err(why) if may_hand_over => return self.through_openssh(&attempt, why),
             Err(why) => return Err(Error::Unreachable(format!("{why} needs OpenSSH ({why_ssh2})"))),
         };
         if may_hand_over && let Some(why) = self.prefers_openssh(&login, &attempt) {
-            return attempt.connect(&why);
+            return self.through_openssh(&attempt, &why);
         }
         let launch = Launch::new(attempt.sudo);
-        let (why, keep_message) = match login.start(launch.command(), deadline) {
+        let failure = match login.start(launch.command(), deadline) {
             Ok(channel) => {
                 let shell = launch.attach(Box::new(channel), format!("ssh2 ({why_ssh2})"), deadline);
                 return shell.map_err(|failure| failure.into_error("logged in, but no shell started"));
             }
-            Err(LoginFailure::Final(message)) => return Err(Error::Unreachable(message)),
-            Err(LoginFailure::Retry(message)) => (message, false),
-            Err(LoginFailure::UnknownKey(message)) => (message, true),
+            Err(failure) => failure,
         };
-        if !may_hand_over || time_left(deadline).is_none() {
-            return Err(Error::Unreachable(why));
-        }
+        let may_retry = may_hand_over && time_left(deadline).is_some();
+        let (why, keep_message) = match failure {
+            LoginFailure::Retry(why) | LoginFailure::Refused(why) if may_retry => (why, false),
+            LoginFailure::UnknownKey(why) if may_retry => (why, true),
+            LoginFailure::Refused(why) | LoginFailure::WrongPassword(why) => {
+                return Err(Error::Unreachable(self.explain_refusal(remote, why)));
+            }
+            LoginFailure::Final(why) | LoginFailure::Retry(why) | LoginFailure::UnknownKey(why) => {
+                return Err(Error::Unreachable(why));
+            }
+        };
         let reason = format!("with ssh2, {why}");
-        match attempt.connect(&reason) {
+        match self.through_openssh(&attempt, &reason) {
             Err(Error::Unreachable(_)) if keep_message => Err(Error::Unreachable(why)),
             result => result.inspect(|_| drop(handed_over().insert(destination, reason))),
         }

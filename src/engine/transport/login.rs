@@ -24,12 +24,14 @@ use crate::base::diagnostic::printable;
 /// LIBSSH2_ERROR_EAGAIN, which ssh2 does not export.
 const WOULD_BLOCK: ErrorCode = ErrorCode::Session(-37);
 
-pub const REFUSED: &str = "the host refused the login";
-
 pub enum LoginFailure {
-    /// OpenSSH would do no better, or must not try: a dead host, a wrong host key, a wrong password.
+    /// OpenSSH would do no better, or must not try: a dead host, or a wrong host key.
     Final(String),
-    /// OpenSSH may know an algorithm or a way to log in that ssh2 does not.
+    /// The host refused the password. OpenSSH must not try it again.
+    WrongPassword(String),
+    /// The host took none of the keys. OpenSSH may know a way to log in that ssh2 does not.
+    Refused(String),
+    /// OpenSSH may know an algorithm that ssh2 does not.
     Retry(String),
     /// OpenSSH may find the key where we did not; if it fails too, this is the better message.
     UnknownKey(String),
@@ -126,7 +128,7 @@ impl Login {
         if self.settings.allows("publickey", "pubkeyauthentication") && self.try_keys(session) {
             return Ok(());
         }
-        let refused = format!("{REFUSED} of {}", printable(user));
+        let refused = format!("the host refused the login of {}", printable(user));
         if let Some(password) = self.password.as_deref().filter(|_| may_send_password) {
             let offered = session.auth_methods(user).unwrap_or_default().to_owned();
             let can = |method, keyword| offered.contains(method) && self.settings.allows(method, keyword);
@@ -140,11 +142,13 @@ impl Login {
             match tried {
                 _ if session.authenticated() => return Ok(()),
                 // A second try would count against the account's lock-out.
-                Some(_) => return Err(LoginFailure::Final(format!("{refused} with the given password"))),
+                Some(_) => {
+                    return Err(LoginFailure::WrongPassword(format!("{refused} with the given password")));
+                }
                 None => {}
             }
         }
-        Err(LoginFailure::Retry(refused))
+        Err(LoginFailure::Refused(refused))
     }
 
     /// In ssh's order: the agent's keys that the settings name, its other keys, then files.

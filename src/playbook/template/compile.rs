@@ -117,8 +117,7 @@ impl Template {
                 Some(close) => format!("did you mean `{close}`?"),
                 None => format!("the {what}s are: {}", known.join(", ")),
             };
-            let failure =
-                TemplateError::Invalid { message: format!("there is no {what} `{name}`"), help: Some(help) };
+            let failure = TemplateError::with_help(format!("there is no {what} `{name}`"), help);
             self.unknown.push((name.into(), failure));
         }
     }
@@ -149,11 +148,10 @@ fn compile(source: &'static str, mode: TemplateMode) -> Result<Template, Templat
         match whole_expression(&root) {
             Some(expression) if mode != TemplateMode::Marked => generator.compile_expr(expression),
             _ if mode == TemplateMode::Condition => {
-                let help = Some("write variables without braces: `rack == 1`".into());
-                return Err(TemplateError::Invalid {
-                    message: "a condition is an expression, not text".into(),
-                    help,
-                });
+                return Err(TemplateError::with_help(
+                    "a condition is an expression, not text",
+                    "write variables without braces: `rack == 1`",
+                ));
             }
             _ => {
                 is_expression = false;

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use minijinja::value::{Enumerator, Object, ObjectRepr, Serde};
 use minijinja::{Error, ErrorKind, Value};
 
-use super::filters::MANDATORY;
+use super::filters::MandatoryMessage;
 use super::value::{invalid, spelled, to_var};
 use super::{Template, TemplateError, TemplateMode};
 use crate::base::diagnostic::closest;
@@ -131,22 +131,23 @@ impl Namespace {
         if let Some(start) = progress.chain.iter().position(|(_, other)| other == source) {
             let names: Vec<_> =
                 progress.chain[start..].iter().map(|(name, _)| &**name).chain([&**name]).collect();
-            return Err(TemplateError::invalid(format!(
-                "variables refer to each other in a circle: {}",
-                names.join(" -> ")
-            )));
+            return Err(TemplateError::of_variable(
+                format!("variables refer to each other in a circle: {}", names.join(" -> ")),
+                None,
+            ));
         }
         if progress.chain.len() >= MAX_CHAIN {
-            return Err(TemplateError::invalid(format!(
-                "variables refer to each other deeper than the limit of {MAX_CHAIN}"
-            )));
+            return Err(TemplateError::of_variable(
+                format!("variables refer to each other deeper than the limit of {MAX_CHAIN}"),
+                None,
+            ));
         }
         progress.chain.push((name.clone(), source.clone()));
         drop(progress);
         let result = Template::get(source, TemplateMode::Value).and_then(|template| self.evaluate(template));
         let result = result.map_err(|failure| match failure {
-            TemplateError::Invalid { message, help } if !message.contains("variable") => {
-                TemplateError::Invalid { message: format!("in the variable `{name}`: {message}"), help }
+            TemplateError::Invalid { message, help, names_variable: false } => {
+                TemplateError::of_variable(format!("in the variable `{name}`: {message}"), help)
             }
             other => other,
         });
@@ -279,7 +280,8 @@ impl Object for Collection {
 
 fn explain(error: &Error, mut missing: Vec<(Arc<str>, String)>) -> TemplateError {
     let detail = error.detail().unwrap_or_default();
-    if let (Some(message), Some((_, name))) = (detail.strip_prefix(MANDATORY), missing.last()) {
+    let mandatory = std::error::Error::source(error).and_then(|source| source.downcast_ref());
+    if let (Some(MandatoryMessage(message)), Some((_, name))) = (mandatory, missing.last()) {
         return TemplateError::Undefined { name: name.clone(), help: Some(message.into()) };
     }
     let is_named = |name: &str| detail.contains(&format!("`{name}` is undefined"));

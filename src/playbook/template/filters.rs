@@ -15,8 +15,10 @@ use crate::playbook::sections::{parse_size, shape::Switch};
 pub const NAMES: &str = "bool combine difference flatten human_to_bytes intersect join mandatory quote \
     regex_replace regex_search string ternary tojson union";
 
-/// Starts the error that carries the message of `mandatory`.
-pub const MANDATORY: &str = "a mandatory value is undefined: ";
+/// The message that a playbook gave to `mandatory`. It travels as the source of the engine's error.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct MandatoryMessage(pub String);
 
 pub fn add(environment: &mut Environment) {
     environment.add_filter("bool", boolean);
@@ -74,7 +76,10 @@ fn to_json(value: &Value, indent: Option<usize>, options: Kwargs) -> Result<Valu
 
 fn mandatory(value: &Value, message: Option<&str>) -> Result<Value, Error> {
     match message {
-        Some(message) if value.is_undefined() => Err(invalid(format!("{MANDATORY}{message}"))),
+        Some(message) if value.is_undefined() => {
+            Err(invalid(format!("a mandatory value is undefined: {message}"))
+                .with_source(MandatoryMessage(message.into())))
+        }
         _ => defined(value).cloned(),
     }
 }

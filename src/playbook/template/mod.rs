@@ -26,28 +26,37 @@ pub enum TemplateError {
     Invalid {
         message: String,
         help: Option<String>,
+        /// Whether the message already says which variable is at fault.
+        names_variable: bool,
     },
 }
 
 impl TemplateError {
     pub fn invalid(message: impl Into<String>) -> Self {
-        Self::Invalid { message: message.into(), help: None }
+        Self::Invalid { message: message.into(), help: None, names_variable: false }
+    }
+
+    pub fn with_help(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self::Invalid { message: message.into(), help: Some(help.into()), names_variable: false }
+    }
+
+    /// `message` names the variable that is at fault.
+    pub fn of_variable(message: String, help: Option<String>) -> Self {
+        Self::Invalid { message, help, names_variable: true }
     }
 
     pub fn vault(name: &str) -> Self {
-        Self::Invalid {
-            message: format!(
-                "the variable `{name}` is encrypted with ansible-vault, which kerntune cannot read"
-            ),
-            help: Some("give its value with -e".into()),
-        }
+        Self::of_variable(
+            format!("the variable `{name}` is encrypted with ansible-vault, which kerntune cannot read"),
+            Some("give its value with -e".into()),
+        )
     }
 
     pub fn diagnostic(&self) -> Diagnostic {
         let (message, help) = match self {
             Self::NeedsHost => ("facts and a host's own variables are not known here".into(), None),
             Self::Undefined { name, help } => (format!("`{name}` is undefined"), help.clone()),
-            Self::Invalid { message, help } => (message.clone(), help.clone()),
+            Self::Invalid { message, help, .. } => (message.clone(), help.clone()),
         };
         Diagnostic { help, ..Diagnostic::error(message) }
     }

@@ -12,6 +12,7 @@ use serde::Serialize;
 pub use audit::render as audit;
 pub use plan::render as plan;
 
+use super::caption::Caption;
 use crate::base::diagnostic::printable;
 
 const BODY: &str = include_str!("page.html");
@@ -79,15 +80,18 @@ impl Page {
         self.marks.insert_full(mark).0
     }
 
-    fn line(&mut self, label: &'static str, text: &str) -> usize {
-        let is_link = matches!(label, "Why" | "Source") && web_address(text).is_some();
+    fn line(&mut self, caption: Caption, text: &str) -> usize {
+        let is_link = matches!(caption, Caption::Why | Caption::Source) && web_address(text).is_some();
         let text = text.lines().map(printable).collect::<Vec<_>>().join("\n");
-        self.lines.insert_full(LabelledText(label, text, is_link)).0
+        self.lines.insert_full(LabelledText(caption.label(), text, is_link)).0
     }
 
-    fn lines(&mut self, lines: impl IntoIterator<Item = (&'static str, impl AsRef<str>)>) -> Vec<usize> {
+    fn lines(
+        &mut self,
+        lines: impl IntoIterator<Item = (impl Into<Caption>, impl AsRef<str>)>,
+    ) -> Vec<usize> {
         let lines = lines.into_iter().filter(|(_, text)| !text.as_ref().is_empty());
-        lines.map(|(label, text)| self.line(label, text.as_ref())).collect()
+        lines.map(|(caption, text)| self.line(caption.into(), text.as_ref())).collect()
     }
 
     fn column(&mut self, section: &str, name: &str, lines: Vec<usize>) -> usize {
@@ -95,7 +99,7 @@ impl Page {
     }
 
     fn cell(&mut self, column: usize, mark: Mark, brief: &str, lines: Vec<usize>) -> usize {
-        let cell = Cell(column, self.mark(mark), self.line("", brief), lines);
+        let cell = Cell(column, self.mark(mark), self.line(Caption::Prose(""), brief), lines);
         self.cells.insert_full(cell).0
     }
 

@@ -2,6 +2,7 @@
 
 use super::{Mark, Page, Tone};
 use crate::plan::{Row, State};
+use crate::report::caption::Caption;
 use crate::report::plan::{HostReport, Report, Status};
 use crate::report::{names, plan_text};
 
@@ -33,7 +34,11 @@ fn add_host(page: &mut Page, host: &HostReport) {
     for advice in &host.advice {
         let column = page.column("advice", &advice.tuning, vec![]);
         let why = advice.why.as_deref().unwrap_or_default();
-        let lines = page.lines([("Advice", advice.text.as_str()), ("Why", why), ("From", &advice.source)]);
+        let lines = page.lines([
+            ("Advice".into(), advice.text.as_str()),
+            (Caption::Why, why),
+            ("From".into(), &advice.source),
+        ]);
         cells.push(page.cell(column, ADVICE, ADVICE.label, lines));
     }
     let mut lines = vec![("Platform", host.platform.clone())];
@@ -78,11 +83,12 @@ fn add_setting(page: &mut Page, row: &Row) -> usize {
     lines.extend(row.notes.iter().map(|note| ("Note", note)));
     lines.extend(row.next_boot_by.iter().map(|by| ("Boots from", by)));
     lines.extend(row.source.iter().map(|source| ("From", source)));
+    let mut lines = page.lines(lines);
     if let Some(tuning) = &row.tuning {
-        lines.push(("Tuning", &tuning.name));
-        lines.extend(tuning.why.iter().map(|why| ("Why", why)));
-        lines.extend(tuning.tradeoff.iter().map(|tradeoff| ("Tradeoff", tradeoff)));
+        lines.extend(page.lines([("Tuning", &tuning.name)]));
+        lines.extend(page.lines(tuning.why.iter().map(|why| (Caption::Why, why))));
+        lines.extend(page.lines(tuning.tradeoff.iter().map(|tradeoff| ("Tradeoff", tradeoff))));
     }
-    let (column, lines) = (page.column(&row.section, &row.name, vec![]), page.lines(lines));
+    let column = page.column(&row.section, &row.name, vec![]);
     page.cell(column, mark, &brief, lines)
 }

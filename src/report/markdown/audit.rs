@@ -3,6 +3,7 @@
 use super::text::{code, html_code, html_prose, prose, source};
 use super::{FEW, MOST_BYTES, RESERVE, details, fit, fit_lines, hosts, left_out, ranges, table};
 use crate::report::audit::{EvidenceGroup, FleetFinding, Report};
+use crate::report::caption::Caption;
 use crate::report::count;
 
 /// In bytes.
@@ -42,13 +43,13 @@ fn render_finding(finding: &FleetFinding, is_open: bool) -> String {
         vec![hosts(&group.hosts), lines.join("<br>")]
     };
     let mut body = table(&["hosts", "evidence"], finding.groups.iter().map(line).collect(), EVIDENCE_ROOM);
-    for (label, text) in finding.fields() {
-        let text = match label {
-            "Source" => source(&text),
-            "Fix" | "Entry" => code(&text),
-            _ => prose(&text),
+    for (caption, text) in finding.fields() {
+        let text = match caption {
+            Caption::Why | Caption::Source => source(&text),
+            Caption::Fix | Caption::Entry => code(&text),
+            Caption::Prose(_) => prose(&text),
         };
-        body += &format!("- **{label}:** {text}\n");
+        body += &format!("- **{}:** {text}\n", caption.label());
     }
     let (title, number) = (html_prose(&finding.subject.title), count(finding.hosts.len(), "host"));
     details(

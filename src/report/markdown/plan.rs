@@ -6,6 +6,7 @@ use super::text::{code, html_code, html_prose, prose, source};
 use super::{FEW, MOST_BYTES, RESERVE, details, fit, fit_lines, hosts, left_out, ranges, table};
 use crate::plan::{Row, State};
 use crate::report::plan::{Group, Report, Status};
+use crate::report::plan_text::RowRemark;
 use crate::report::{count, plan_text};
 
 /// In bytes.
@@ -108,11 +109,10 @@ fn notes(group: &Group, verbose: bool) -> Vec<String> {
     }
     for (index, row) in group.rows.iter().enumerate() {
         for remark in plan_text::remarks(&group.rows, index, verbose) {
-            // These two are the tuning's, and not of the row that they follow.
-            notes.push(match remark.split_once(": ") {
-                Some(("Why", why)) => format!("- **Why:** {}", source(why)),
-                Some(("Tradeoff", tradeoff)) => format!("- **Tradeoff:** {}", prose(tradeoff)),
-                _ => format!("- {}: {}", name(row), prose(&remark)),
+            notes.push(match remark {
+                RowRemark::Why(why) => format!("- **Why:** {}", source(&why)),
+                RowRemark::Tradeoff(tradeoff) => format!("- **Tradeoff:** {}", prose(&tradeoff)),
+                RowRemark::Note(note) => format!("- {}: {}", name(row), prose(&note)),
             });
         }
     }
