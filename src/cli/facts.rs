@@ -4,26 +4,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::hosts::HostArgs;
+use super::hosts::PatternArgs;
 use super::{CommandResult, Format, print};
 use crate::base::diagnostic::Diagnostics;
 use crate::engine::HostReader;
 use crate::facts::{Facts, FactsUsed};
 use crate::report::style::{BAD, BOLD, DIM, PLAIN, TextTable, paint, paragraph};
 use crate::report::{FORMAT, json};
-
-#[derive(clap::Args)]
-pub struct Args {
-    /// Only the hosts that match this pattern
-    #[arg(default_value = "all")]
-    pattern: String,
-
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-
-    #[command(flatten)]
-    hosts: HostArgs,
-}
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "FleetFacts")]
@@ -41,7 +28,7 @@ struct HostFacts {
     facts: Option<Facts>,
 }
 
-pub fn run(args: Args) -> CommandResult {
+pub fn run(args: PatternArgs) -> CommandResult {
     let site = args.hosts.open(None, Diagnostics::default())?;
     let machines = site.select(&args.pattern)?;
     let read = site.engine.read_all(&machines, |machine| {

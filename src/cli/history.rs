@@ -1,6 +1,6 @@
 //! `kerntune history`: lists the runs on each host.
 
-use super::hosts::HostArgs;
+use super::hosts::PatternArgs;
 use super::{CommandResult, Format, print};
 use crate::base::diagnostic::Diagnostics;
 use crate::engine::{HostReader, ReadError};
@@ -8,20 +8,7 @@ use crate::plan::records::journal::History;
 use crate::report::history::{HostHistory, Report};
 use crate::report::{FORMAT, json};
 
-#[derive(clap::Args)]
-pub struct Args {
-    /// Only the hosts that match this pattern
-    #[arg(default_value = "all")]
-    pattern: String,
-
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-
-    #[command(flatten)]
-    hosts: HostArgs,
-}
-
-pub fn run(args: Args) -> CommandResult {
+pub fn run(args: PatternArgs) -> CommandResult {
     args.hosts.refuse_snapshots("history")?;
     let site = args.hosts.open(None, Diagnostics::default())?;
     let machines = site.select(&args.pattern)?;

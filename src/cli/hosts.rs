@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::progress;
 use super::selection::InventoryArgs;
-use super::{Exit, show};
+use super::{Exit, Format, show};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::snapshot_files;
 use crate::engine::transport::{Options, Target, TransportChoice};
@@ -69,6 +69,20 @@ pub struct HostArgs {
     /// Show everything, and say which transport each host uses
     #[arg(short, long, action = clap::ArgAction::Count, help_heading = None)]
     pub verbose: u8,
+}
+
+/// The arguments of a command that prints something about each host: `facts` and `history`.
+#[derive(clap::Args)]
+pub struct PatternArgs {
+    /// Only the hosts that match this pattern
+    #[arg(default_value = "all")]
+    pub pattern: String,
+
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+
+    #[command(flatten)]
+    pub hosts: HostArgs,
 }
 
 fn duration(text: &str) -> Result<Duration, String> {

@@ -53,7 +53,7 @@ enum CliCommand {
     /// Take back a run, a playbook's settings, or everything
     Rollback(rollback::Args),
     /// List the runs on each host
-    History(history::Args),
+    History(hosts::PatternArgs),
     /// Check hosts for known losses of performance. Needs no playbook, and changes nothing
     Audit(audit::Args),
     /// Compare two hosts or snapshots, or find a fleet's outliers
@@ -63,7 +63,7 @@ enum CliCommand {
     /// Benchmark hosts with a playbook and without it
     Measure(measure::Args),
     /// Print what each host is: the facts that `when` can test
-    Facts(facts::Args),
+    Facts(hosts::PatternArgs),
     /// Save hosts' state, to plan against offline
     Snapshot(snapshot::Args),
     /// Print a playbook's kernel options as input for a kernel build
