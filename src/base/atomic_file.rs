@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
-/// Writes a whole file or leaves the old one.
+/// Replaces a file with `text`. If that fails, the old file stays as it was.
 pub fn replace_file(path: &Path, text: &str) -> Result<(), String> {
     let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let replace = || -> std::io::Result<()> {

@@ -15,7 +15,7 @@ pub struct Origin {
     pub column: usize,
     #[serde(skip)]
     pub width: usize,
-    /// The source line. Never stored: it may hold more than the value.
+    /// The source line. It is never stored, because the rest of the line may hold a secret.
     #[serde(skip)]
     pub text: Arc<str>,
 }
@@ -26,12 +26,14 @@ impl fmt::Display for Origin {
     }
 }
 
+/// Whether a diagnostic stops the command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Severity {
     Error,
     Warning,
 }
 
+/// An error or a warning about the user's input, with its place in a file if it has one.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Diagnostic {
     pub origin: Option<Origin>,
@@ -73,7 +75,7 @@ impl Diagnostic {
         }
     }
 
-    /// Carries colour codes: print it through anstream.
+    /// The diagnostic as text. It has colour codes, so print it through anstream.
     pub fn render(&self) -> String {
         let level = match self.severity {
             Severity::Error => Level::ERROR,
@@ -92,7 +94,8 @@ impl Diagnostic {
                         .path(file)
                         .annotation(kind.span(span).label(label)),
                 ),
-                // The renderer would count the column in what is left of a cut line.
+                // The start of the line was cut off, so the renderer would compute a wrong column. Give the
+                // place separately.
                 (Some((line, span, true)), label) => group.element(place(origin)).element(
                     Snippet::source(line).line_start(origin.line).annotation(kind.span(span).label(label)),
                 ),
@@ -145,7 +148,7 @@ fn excerpt(origin: &Origin) -> Option<(String, Range<usize>, bool)> {
             line.push_str(if offset >= secret { " (hidden)" } else { "..." });
             break;
         }
-        // One character for one, so that columns stay true.
+        // Replace each unsafe character with exactly one other, so that the columns stay right.
         line.push(match c {
             '\t' => ' ',
             c if is_harmful(c) => char::REPLACEMENT_CHARACTER,
@@ -169,12 +172,12 @@ pub const SECRET_ENDINGS: [&str; 9] = [
     "access_key",
 ];
 
-/// Where the value of a key like `ansible_become_pass` starts: an inventory's lines may hold one.
+/// The offset at which a secret starts in a source line, such as the value of `ansible_become_pass`.
 fn secret_start(line: &str) -> Option<usize> {
     let line = line.to_ascii_lowercase();
     let after_key = |(offset, word): (usize, &str)| {
         let rest = &line[offset + word.len()..];
-        // In a name like that, a forgotten `=` leaves only a space.
+        // `ansible_become_pass secret`, with the `=` forgotten, must be hidden too.
         let after_space = rest.strip_prefix([' ', '\t']).filter(|_| line[..offset].ends_with('_'));
         let value =
             rest.trim_start_matches([' ', '\t', '"', '\'']).strip_prefix([':', '=']).or(after_space)?;
@@ -200,12 +203,12 @@ impl Diagnostics {
         self.0.extend(other.0);
     }
 
-    /// In file order, each once.
+    /// The diagnostics in file order, without repeats.
     pub fn sorted(&self) -> Vec<&Diagnostic> {
         self.0.iter().collect::<std::collections::BTreeSet<_>>().into_iter().collect()
     }
 
-    /// In file order, each once. Carries colour codes: print it through anstream.
+    /// The sorted diagnostics as text. It has colour codes, so print it through anstream.
     pub fn render(&self) -> String {
         const MOST: usize = 200;
         let all = self.sorted();
@@ -250,17 +253,18 @@ pub fn printable(text: &str) -> String {
     safe
 }
 
-/// Comes with text that is pasted from a web page, and looks like a space or like nothing.
+/// Whether a character looks like a space or like nothing. Text pasted from a web page often has these.
 pub fn is_invisible(c: char) -> bool {
     (c.is_whitespace() && !c.is_ascii()) || matches!(c, '\u{ad}' | '\u{200b}' | '\u{2060}' | '\u{feff}')
 }
 
-/// Moves the cursor, or changes the direction of the text after it.
+/// Whether a character moves a terminal's cursor, or changes the direction of the text after it.
 pub fn is_harmful(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// A message may quote a value of any length; its end says what is wrong, so the middle goes.
+/// Makes a message safe for a terminal. A very long line loses its middle, because its end says what is
+/// wrong.
 fn printable_lines(text: &str) -> String {
     let shorten = |line: &str| {
         let chars: Vec<char> = printable(line).chars().collect();

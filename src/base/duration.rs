@@ -4,7 +4,7 @@ use std::time::Duration;
 
 /// `90s`, `1h 30m`, or a bare number of seconds.
 pub fn parse(text: &str) -> Option<Duration> {
-    // humantime panics on some sums near the largest duration, which these lengths keep out of reach.
+    // humantime panics on some sums near the largest duration. These limits on length rule them out.
     if text.len() > 100
         || text.split(|c: char| !c.is_ascii_digit() && !c.is_whitespace()).any(|digits| digits.len() > 9)
     {

@@ -66,7 +66,7 @@ pub fn literal_prefix(pattern: &str) -> &str {
 }
 
 fn each_component(left: &str, right: &str, test: impl Fn(&str, &str) -> bool) -> bool {
-    // Most pairs differ before the first wildcard, and a plan compares a great many.
+    // A fast path: a plan compares a great many pairs, and most differ before the first wildcard.
     let first_difference = left.bytes().zip(right.bytes()).find(|(l, r)| l != r || is_wildcard(*l));
     if first_difference.is_some_and(|(byte, _)| !is_wildcard(byte)) {
         return false;

@@ -11,6 +11,7 @@ pub const ENTRIES: &str = "/boot/loader/entries/*.conf";
 pub const TEMPLATE: &str = "/etc/kernel/cmdline";
 pub const VENDOR_TEMPLATE: &str = "/usr/lib/kernel/cmdline";
 
+/// One file of loader/entries: a kernel, its initrd and its options.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BlsEntry<'a> {
     pub path: &'a str,
@@ -96,7 +97,7 @@ fn template_slots(text: &str) -> Vec<Slot> {
         whole: at..text.len().min(at + line.len() + 1),
     };
     let mut slots: Vec<_> = lines(text).filter(is_setting).map(slot).collect();
-    // New parameters go to the last slot, which should not be a blank line at the end.
+    // Drop blank lines at the end, because new parameters go to the last slot.
     while slots.len() > 1 && slots.last().is_some_and(|slot| slot.value.is_empty()) {
         slots.pop();
     }
@@ -114,7 +115,8 @@ pub fn inherited(host: HostFiles) -> Result<(String, &'static str), String> {
     Ok((Cmdline::running(host.snapshot)?.to_string(), "/proc/cmdline"))
 }
 
-/// The template, or what to create it from. Without one, a new kernel copies the running line, whatever that is.
+/// The line of /etc/kernel/cmdline, or how to create it. Without that file, a new kernel copies the running
+/// command line.
 pub fn template(
     host: HostFiles,
     syntax: Syntax,
@@ -133,7 +135,8 @@ pub fn template(
     Ok(EditableLine { is_kept: is_trial, ..EditableLine::new(TEMPLATE, syntax, slots).or_add(0, missing) })
 }
 
-/// Keeps a kernel that is installed during a trial from copying the trial's line.
+/// Creates /etc/kernel/cmdline if there is none, so that a kernel installed during a trial does not copy the
+/// trial's line.
 pub fn template_for_trial(host: HostFiles, default_options: &str) -> Result<Option<FileEdit>, String> {
     match inherited(host)?.1 {
         "/proc/cmdline" => host.change(TEMPLATE, Some(for_any_kernel(default_options) + "\n")),

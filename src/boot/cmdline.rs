@@ -7,7 +7,8 @@ use crate::script::probe::Snapshot;
 /// The key of the token that marks a trial boot.
 pub const TRIAL_KEY: &str = "kerntune.trial";
 
-/// The keys that a trial may add. They follow the marker, which tells them from the user's own.
+/// The keys that a trial may add. They directly follow the marker, which is how they are told from the user's
+/// own.
 pub(super) const TRIAL_EXTRAS: &[&str] = &["panic", "rd.shell", "rd.emergency"];
 
 /// A `hugepages=` counts pages of the `hugepagesz=` before it, or else of the default size (mm/hugetlb.c).
@@ -21,7 +22,7 @@ pub struct Token {
     text: String,
     key: String,
     value: Option<String>,
-    /// The space before it and its spelling, if it comes from a file that is being edited.
+    /// The white space before the token and its exact spelling, if it comes from a file that is being edited.
     written: Option<Box<(String, String)>>,
 }
 
@@ -61,7 +62,7 @@ impl Token {
         self.text.strip_prefix('"').unwrap_or(&self.text).get(..self.key.len()).unwrap_or(&self.key)
     }
 
-    /// The key, with a huge page size counted among the counts.
+    /// The key, except that `hugepagesz` gives `hugepages`: the two are edited together.
     pub fn family(&self) -> &str {
         if self.key == PAGE_SIZE { PAGE_COUNT } else { &self.key }
     }
@@ -70,12 +71,12 @@ impl Token {
         &self.text
     }
 
-    /// With `-` as `_`.
+    /// The key, with `-` as `_`, which the kernel treats alike.
     pub fn key(&self) -> &str {
         &self.key
     }
 
-    /// Without its quotes. `None` for a bare flag.
+    /// The value without its quotes. `None` for a bare flag.
     pub fn value(&self) -> Option<&str> {
         self.value.as_deref()
     }
@@ -89,6 +90,7 @@ impl PartialEq for Token {
 
 impl Eq for Token {}
 
+/// A kernel command line, split into tokens.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Cmdline {
     pub(super) tokens: Vec<Token>,
@@ -114,7 +116,8 @@ impl Cmdline {
         words(text).map(Token::new).collect()
     }
 
-    /// The running kernel's, with what the loader added or escaped undone, and what a trial added left out.
+    /// The running kernel's command line, without the loader's escapes and the tokens that the loader or a
+    /// trial added.
     pub fn running(snapshot: &Snapshot) -> Result<Self, String> {
         let text = snapshot.file("/proc/cmdline").known()?.ok_or("the host has no /proc/cmdline")?;
         let from_grub =
@@ -155,7 +158,7 @@ impl Cmdline {
     }
 }
 
-/// GRUB puts a backslash before each backslash and quote (grub-core/lib/cmdline.c).
+/// Removes the backslash that GRUB puts before each backslash and quote (grub-core/lib/cmdline.c).
 fn without_escapes(word: &str) -> String {
     let mut chars = word.chars().peekable();
     let mut plain = String::new();

@@ -1,4 +1,5 @@
-//! Which loader started a host. Files that another loader left behind prove nothing.
+//! Finds out which loader started a host. Its files alone do not tell, because an earlier loader may have
+//! left its own behind.
 
 use super::host::{HostFiles, SUSE_SETTINGS};
 use super::{bls, grub, systemd_boot, trial, zipl};
@@ -9,7 +10,7 @@ static PROBES: Library = Library { source: include_str!("probe.sh"), needs: &[&P
 
 const PROXMOX_PARTITIONS: &str = "/etc/kernel/proxmox-boot-uuids";
 const RHEL_EFI_LINK: &str = "/etc/grub2-efi.cfg";
-/// Left by systemd inside any container, by a container manager, by Podman and by Docker.
+/// Files that mark a container. They are made by systemd, a container manager, Podman and Docker.
 pub const CONTAINER_SIGNS: [&str; 4] =
     ["/run/systemd/container", "/run/host/container-manager", "/run/.containerenv", "/.dockerenv"];
 const PI_FILES: [&str; 2] = ["/boot/firmware/cmdline.txt", "/boot/cmdline.txt"];
@@ -23,7 +24,8 @@ const GRUBS: [(&str, &str); 2] = [
 ];
 const EFI_GRUBS: &str = "/boot/efi/EFI/*/grub.cfg";
 
-/// Systems that generate their boot entries from settings of their own: a sign, a name, and what to do.
+/// Systems that generate their boot entries themselves: a file that marks each, its name, and advice for the
+/// user.
 const MANAGED: [(&str, &str, &str); 3] = [
     ("/run/ostree-booted", "ostree", "use `rpm-ostree kargs`, or /usr/lib/bootc/kargs.d in the image"),
     ("/etc/NIXOS", "nixos", "set boot.kernelParams and run `nixos-rebuild boot`"),
@@ -69,6 +71,7 @@ pub fn queries() -> Vec<Query> {
     queries
 }
 
+/// The bootloader that started a host, with the path of its configuration.
 #[derive(Clone, Copy)]
 pub enum DetectedLoader<'a> {
     Grub(&'a str),
@@ -109,7 +112,7 @@ pub fn detect(host: HostFiles<'_>) -> Result<DetectedLoader<'_>, DetectionError>
         ));
     }
     let booted_with = host.booted_with();
-    // GRUB names the kernel's path. So does extlinux, which names the initrd too.
+    // GRUB adds BOOT_IMAGE= to the command line. So does extlinux, but it adds initrd= too.
     let by_grub = booted_with.has("BOOT_IMAGE") && !booted_with.has("initrd");
     if !by_grub && host.efi_variable("LoaderInfo").is_some_and(|name| name.starts_with("systemd-boot")) {
         return Ok(DetectedLoader::SystemdBoot);

@@ -1,4 +1,4 @@
-//! One wanted fact about a command line, and the least change that makes it true.
+//! A requirement on a command line, and the smallest change that meets it.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,7 +6,8 @@ use super::cmdline::{DEFAULT_PAGE_SIZE, PAGE_COUNT, PAGE_SIZE, TRIAL_KEY, is_spa
 use super::repeats::{displaces, page_size};
 use super::{Cmdline, Token};
 
-/// grub-mkconfig always writes one of its own, so a second that follows it has to do.
+/// grub-mkconfig always writes its own `root=`. So an edit adds a second one after it, and only the last
+/// counts.
 pub(super) const ROOT: &str = "root";
 
 /// Keys without which a host may not find its root, its init or its network.
@@ -15,13 +16,14 @@ const CRITICAL: &str = "root rootflags rootfstype rootwait rootdelay ro rw init 
     net.naming_scheme biosdevname systemd.unit single emergency rescue break ostree BOOTIF";
 const CRITICAL_PREFIXES: &[&str] = &["rd.", "luks.", "zfcp.", "mount.usr"];
 
-/// One wanted fact about a command line. Stored in ledgers and saved plans.
+/// A parameter that a command line must have, or must not have. Stored in ledgers and saved plans.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Edit {
     /// One token, or a `hugepagesz=` and `hugepages=` pair.
     Present(String),
-    /// A bare key drops every value of it; `key=value` drops that one. A page size takes its count along.
+    /// A bare key removes every value of it, and `key=value` only that one. Removing a huge page size also
+    /// removes its count.
     Absent(String),
 }
 
@@ -66,7 +68,8 @@ fn same_size(one: &Token, other: &Token) -> bool {
     one == other || (one.key() == other.key() && bytes(one).is_some() && bytes(one) == bytes(other))
 }
 
-/// Each token, and the `hugepagesz=` that it is or that it counts for.
+/// Pairs each `hugepagesz=` and `hugepages=` token with the `hugepagesz=` that applies to it, and other
+/// tokens with `None`.
 fn with_sizes(tokens: &[Token]) -> impl Iterator<Item = (&Token, Option<&Token>)> {
     tokens.iter().scan(None, |size, token| {
         match token.key() {
@@ -98,12 +101,12 @@ impl Edit {
         Cmdline::parse(self.text()).tokens
     }
 
-    /// The tokens that it puts on a line.
+    /// The tokens that this edit puts on a command line.
     pub(super) fn added_tokens(&self) -> Vec<Token> {
         if matches!(self, Self::Present(_)) { self.tokens() } else { vec![] }
     }
 
-    /// True if no line that has the tokens of `fixed` can satisfy it.
+    /// Whether this edit cannot hold on a line that has the tokens of `fixed`.
     pub(super) fn is_contradicted_by(&self, fixed: &Cmdline) -> bool {
         let overrides = matches!(self, Self::Present(_)) && self.key() == ROOT;
         !overrides && !self.claims(&fixed.tokens).is_empty() && !self.holds_in(fixed)
@@ -118,7 +121,7 @@ impl Edit {
         self.first().family().into()
     }
 
-    /// The places of the tokens that this edit has a say about.
+    /// The indexes of the tokens that this edit would replace, keep or remove.
     pub(super) fn claims(&self, tokens: &[Token]) -> Vec<usize> {
         let (ours, is_pair) = (self.first(), self.tokens().len() > 1);
         let claimed = |(token, size): (&Token, Option<&Token>)| match (self, ours.key()) {
@@ -160,7 +163,8 @@ impl Edit {
     /// Puts `new` in the place of the tokens that this edit claims.
     pub(super) fn replace(&self, tokens: &mut Vec<Token>, new: Vec<Token>) {
         let claims = self.claims(tokens);
-        // A count for the default size must not come to follow another size.
+        // A count for the default page size goes before any `hugepagesz=`, or it would count pages of that
+        // size.
         let is_count = new.first().is_some_and(|token| token.key() == PAGE_COUNT);
         let before_sizes = tokens.iter().position(|token| is_count && token.key() == PAGE_SIZE);
         let place = claims.first().copied().or(before_sizes).unwrap_or(tokens.len());
@@ -168,8 +172,8 @@ impl Edit {
         tokens.splice(place..place, new);
     }
 
-    /// For a size and a count: an earlier count for the default size, if that is the same size. The kernel keeps
-    /// that one. `usual_size` is the architecture's default.
+    /// Finds an earlier `hugepages=` that overrides this edit's size and count. The kernel keeps an earlier
+    /// count for the default size, if that is the same size. `usual_size` is the architecture's default.
     pub fn earlier_count<'c>(&self, cmdline: &'c Cmdline, usual_size: Option<&str>) -> Option<&'c str> {
         let [size, count] = &self.added_tokens()[..] else { return None };
         let default = page_size(cmdline.last(DEFAULT_PAGE_SIZE).or(usual_size)?)?;
@@ -209,7 +213,8 @@ impl Edit {
         }
     }
 
-    /// Booting depends on this key (`root`, `init`, `rd.*`), so it may change only as a trial.
+    /// Whether booting depends on this key (`root`, `init`, `rd.*`). Such a key may change only through a
+    /// trial boot.
     pub fn is_critical(&self) -> bool {
         let key = self.key();
         CRITICAL.split_whitespace().any(|critical| critical == key)
@@ -234,7 +239,7 @@ fn values<'a>(tokens: impl IntoIterator<Item = &'a Token>) -> String {
     tokens.into_iter().map(shown).collect::<Vec<_>>().join(" ")
 }
 
-/// Edits from groups parted by `; `. A group that starts with `-` is absent.
+/// Parses a test's edits, which `; ` separates. A leading `-` makes an edit `Absent`.
 #[cfg(test)]
 pub(super) fn edits(text: &str) -> Vec<Edit> {
     let group = |group: &str| match group.trim().strip_prefix('-') {

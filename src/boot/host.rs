@@ -6,6 +6,7 @@ use crate::script::step::FileEdit;
 /// Only SUSE has this file, which names its bootloader.
 pub const SUSE_SETTINGS: &str = "/etc/sysconfig/bootloader";
 
+/// A host's boot files as a snapshot has them, with `edits` laid over them.
 #[derive(Clone, Copy)]
 pub struct HostFiles<'a> {
     pub snapshot: &'a Snapshot,
@@ -42,7 +43,7 @@ impl<'a> HostFiles<'a> {
         self.snapshot.files.contains_key(path) || self.snapshot.names.contains(path)
     }
 
-    /// The edit that makes `path` hold `after`, unless it does.
+    /// The edit that gives `path` the contents `after`. `None` if it has them already.
     pub fn change(&self, path: &str, after: Option<String>) -> Result<Option<FileEdit>, String> {
         let before = self.read(path)?.map(String::from);
         Ok((before != after).then(|| FileEdit { path: path.into(), before, after }))

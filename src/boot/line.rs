@@ -6,13 +6,14 @@ use super::cmdline::is_space;
 use super::script::{escaped, grub_word};
 use super::{Cmdline, Edit, Token};
 
+/// How a file quotes the parameters of a command line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
     /// As the kernel reads it.
     Plain,
     /// Words of GRUB script.
     Grub,
-    /// Words of GRUB script in an environment block, which doubles each backslash.
+    /// Words of GRUB script in an environment block, where each backslash is doubled.
     Grubenv,
     /// Words of GRUB script as the value of a shell variable.
     Shell,
@@ -20,7 +21,7 @@ pub enum Syntax {
     Zipl,
 }
 
-/// One stretch of a file that holds parameters.
+/// A byte range of a file that holds parameters.
 #[derive(Clone, Debug)]
 pub struct Slot {
     pub value: Range<usize>,
@@ -32,12 +33,13 @@ pub struct Slot {
 #[derive(Clone, Debug, Default)]
 pub struct MissingLine {
     pub keyword: String,
-    /// What the host uses in its place.
+    /// The parameters that the host uses while the line is missing.
     pub value: String,
-    /// It is written even if no edit changes `value`.
+    /// Whether to write the line even if no edit changes `value`.
     pub is_needed: bool,
 }
 
+/// A command line in a file, with the byte ranges that hold its parameters.
 #[derive(Clone, Debug)]
 pub struct EditableLine {
     pub path: String,
@@ -48,9 +50,9 @@ pub struct EditableLine {
     pub slots: Vec<Slot>,
     /// The slot that takes new parameters. `None` if they arrive through another line.
     pub home: Option<usize>,
-    /// The home slot is not there, and its ranges say where it would go.
+    /// Set if the home slot does not exist yet. Its ranges then say where it would go.
     pub missing: Option<MissingLine>,
-    /// It stays even if kerntune added it and needs it no more.
+    /// Whether to keep a line that kerntune added once no edit needs it.
     pub is_kept: bool,
 }
 
@@ -60,7 +62,7 @@ impl EditableLine {
         Self { path: path.into(), name: String::new(), syntax, slots, home, missing: None, is_kept: false }
     }
 
-    /// If there is no slot, one would go at `at`.
+    /// If the line has no slot, adds an empty one at offset `at`, to be written as `missing` says.
     pub fn or_add(mut self, at: usize, missing: MissingLine) -> Self {
         if self.slots.is_empty() {
             self.slots.push(Slot { value: at..at, whole: at..at });
@@ -78,10 +80,10 @@ impl EditableLine {
     }
 }
 
-/// Stands between the tokens of two slots. No key holds a NUL.
+/// A token that separates the tokens of two slots. No real key holds a NUL.
 const SEAM: &str = "\0";
 
-/// The values of a line's slots, taken apart.
+/// The tokens of all of a line's slots, which can be edited together and written back slot by slot.
 #[derive(Clone)]
 pub struct LineTokens {
     syntax: Syntax,
@@ -103,7 +105,7 @@ impl LineTokens {
         self.line == other.line
     }
 
-    /// The tokens that `edit` has a say about.
+    /// The tokens that `edit` would replace, keep or remove.
     pub fn claimed(&self, edit: &Edit) -> Vec<Token> {
         edit.claims(&self.line.tokens).into_iter().map(|at| Token::new(self.line.tokens[at].text())).collect()
     }
@@ -124,7 +126,8 @@ impl LineTokens {
         if edit.claims(tokens).is_empty() {
             let Some(home) = home else { return };
             let seams = tokens.iter().enumerate().filter(|(_, token)| token.key() == SEAM);
-            // The new member of a list goes after the others, wherever they are.
+            // A further value of a repeatable key must follow the existing ones, even if they are in a later
+            // slot.
             let is_last = |seam: &usize| tokens[*seam..].iter().all(|token| token.family() != edit.key());
             end = seams.map(|(at, _)| at).nth(home).filter(is_last).unwrap_or(end);
         }
@@ -155,7 +158,7 @@ fn gap_length(text: &str) -> usize {
     text.len() - rest.len()
 }
 
-/// The tokens, and the space after the last.
+/// Splits a slot's value into its tokens and its trailing white space.
 fn split(syntax: Syntax, mut text: &str) -> (Vec<Token>, &str) {
     let is_script = !matches!(syntax, Syntax::Plain | Syntax::Zipl);
     let mut tokens = vec![];

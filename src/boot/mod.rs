@@ -33,7 +33,7 @@ use host::HostFiles;
 
 /// COMMAND_LINE_SIZE, from each architecture's asm/setup.h, by the start of its `uname -m`.
 const LINE_SIZES: &[(&str, usize)] = &[("s390", 4096), ("loongarch", 4096), ("arm", 1024), ("riscv", 1024)];
-/// That of x86, arm64 and powerpc.
+/// COMMAND_LINE_SIZE on x86, arm64 and powerpc.
 const USUAL_LINE_SIZE: usize = 2048;
 
 /// A command line that the host's files produce, and the file that says so.
@@ -43,7 +43,8 @@ pub struct Stored {
     pub file: String,
 }
 
-/// What makes the host's files give a set of edits. Empty if they already do.
+/// The file edits and the refresh that put a set of edits on the next boot's command line. Empty if they are
+/// there already.
 #[derive(Clone, Debug, Default)]
 pub struct Update {
     pub files: Vec<FileEdit>,
@@ -53,25 +54,26 @@ pub struct Update {
     pub result: Cmdline,
 }
 
-/// One bootloader, on one host. To add another: implement this, and teach `detect` its signs.
+/// One bootloader, on one host. To add another, implement this and make `detect` recognise it.
 trait Loader {
     fn next_boot(&self) -> Result<Stored, String>;
 
     fn later_kernels(&self) -> Result<Option<Stored>, String>;
 
-    /// The files that give `edits`. `Boot::update` checks the outcome.
+    /// The file edits that make `edits` hold, and the record to undo them by. `Boot::update` checks the
+    /// result.
     fn rewrite(
         &self,
         edits: &[&Edit],
         memory: &OriginalLines,
     ) -> Result<(Vec<FileEdit>, OriginalLines), String>;
 
-    /// What has to run before the files count.
+    /// The command that must run before edited files take effect, such as grub-mkconfig.
     fn refresh(&self) -> Option<BootRefresh> {
         None
     }
 
-    /// The next boot once that has run, if it can be known beforehand.
+    /// The next boot's command line after the refresh, if it can be known beforehand.
     fn refreshed(&self) -> Result<Option<Stored>, String> {
         self.next_boot().map(Some)
     }
@@ -100,7 +102,7 @@ pub struct Boot<'a> {
 }
 
 impl<'a> Boot<'a> {
-    /// The error is a reason to block with: none, ambiguous, unreadable, or recognised and not supported.
+    /// Finds the host's bootloader. Fails if there is none, or it is ambiguous, unreadable or not supported.
     pub fn detect(snapshot: &'a Snapshot) -> Result<Self, String> {
         let host = HostFiles::new(snapshot);
         let found = detect::detect(host).map_err(|refusal| refusal.why)?;
@@ -117,7 +119,7 @@ impl<'a> Boot<'a> {
         }
     }
 
-    /// The generated default entry.
+    /// The command line of the entry that boots by default.
     pub fn next_boot(&self) -> Result<Stored, String> {
         self.loader.next_boot()
     }
@@ -127,7 +129,8 @@ impl<'a> Boot<'a> {
         self.loader.later_kernels()
     }
 
-    /// `edits` is everything owned on this host. What `memory` holds and `edits` no longer does is restored.
+    /// Works out the changes for `edits`, which are those of every playbook on this host. An edit that
+    /// `memory` holds and `edits` lacks is taken back.
     pub fn update(&self, edits: &[&Edit], memory: &OriginalLines) -> Result<Update, String> {
         let current = self.next_boot()?;
         let (files, new_memory) = self.loader.rewrite(edits, memory)?;
@@ -169,7 +172,7 @@ impl<'a> Boot<'a> {
         Ok(Update { files, refresh, memory: new_memory, result: result.cmdline })
     }
 
-    /// GRUB drops what does not fit without a word, and the kernel cuts it off.
+    /// Refuses a command line that is too long, because GRUB and the kernel would cut it short silently.
     pub fn check_length(&self, cmdline: &Cmdline, reserve: usize) -> Result<(), String> {
         let size = LINE_SIZES.iter().find(|(arch, _)| self.host.arch().starts_with(arch));
         let room = self.loader.room(size.map_or(USUAL_LINE_SIZE, |(_, size)| *size) - 1);
@@ -185,8 +188,9 @@ impl<'a> Boot<'a> {
         self.loader.fallback()
     }
 
-    /// The default entry stays as it is. The trial's line gains `marker` and what makes a failure reboot.
-    /// The marker's key is `TRIAL_KEY`. A host whose fall-back is `None` has no trial.
+    /// Prepares one boot with `cmdline`, and leaves the default entry alone. The line gains `marker`, whose
+    /// key is `TRIAL_KEY`, and the parameters that turn a failure into a reboot. Fails if the host has no
+    /// fall-back.
     pub fn trial(&self, cmdline: &Cmdline, marker: &str, limit: Duration) -> Result<Trial, String> {
         if let Fallback::None(why) = self.fallback() {
             return Err(why);

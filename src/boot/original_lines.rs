@@ -14,10 +14,10 @@ use crate::script::step::FileEdit;
 /// What the ledger keeps so that edits to a loader's own files can be taken back.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OriginalLines {
-    /// What the files were last made to give.
+    /// The edits that were last written to the files.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) edits: Vec<Edit>,
-    /// By path, with `#name` where a file has several lines.
+    /// Each edited line as it was before, by its path, with `#name` where a file has several lines.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     lines: BTreeMap<String, OriginalLine>,
 }
@@ -50,7 +50,8 @@ struct Patch {
 }
 
 impl OriginalLines {
-    /// Holds `edits`, in the order that is already stored if they are the same ones.
+    /// A new record of `edits`. If they are the stored ones, their stored order is kept, so that the ledger
+    /// does not change.
     pub(super) fn with_edits(&self, edits: &[&Edit]) -> Self {
         let is_same = self.dropped(edits).is_empty() && edits.iter().all(|edit| self.edits.contains(edit));
         let edits = if is_same { self.edits.clone() } else { edits.iter().copied().cloned().collect() };
@@ -61,7 +62,8 @@ impl OriginalLines {
         self.edits.iter().filter(|edit| !edits.contains(edit)).collect()
     }
 
-    /// Makes each line give `edits`. A template for later kernels goes last, since new lines descend from it.
+    /// The file edits that make `edits` hold on each line, and the new record. List the template for later
+    /// kernels last: a line with no record takes its original from the last line that has one.
     pub(super) fn rewrite(
         &self,
         host: HostFiles,
@@ -72,7 +74,7 @@ impl OriginalLines {
         let mut patches: IndexMap<&str, Patch> = IndexMap::new();
         let mut ids = BTreeSet::new();
         for line in lines {
-            // One line's original would be given to the other.
+            // Two lines with one id would share a record, and one would be restored to the other's original.
             if !ids.insert(id(line)) {
                 return Err(format!("{} has two entries named `{}`: remove one", line.path, line.name));
             }
@@ -145,7 +147,7 @@ impl OriginalLines {
             words
         };
         let stored: Vec<_> = self.edits.iter().collect();
-        // A value that someone else has set since is theirs, once no edit wants its key.
+        // A value that someone else has changed since is left alone, unless an edit still sets its key.
         let is_ours = |edit: &&Edit| now.holds(edit) || edits.iter().any(|new| new.key() == edit.key());
         let by_key = restored(now.clone(), &stored.iter().copied().filter(is_ours).collect::<Vec<_>>());
         let if_untouched = restored(before_words.clone().edited(&stored, line.home), &stored);

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# What tells one bootloader from another, and the parts of its files that are safe to keep.
+# Reads what identifies a host's bootloader, and its files without their passwords.
 
 kt_probe_boot() {
     kt_record 'uname -m' uname -m
@@ -26,7 +26,7 @@ kt_grub_without_passwords() {
     grep -avE '(^|[;{]|then|else)[[:space:]]*password(_pbkdf2)?[[:space:]]|grub\.pbkdf2\.' "$1"
 }
 
-# The value is UTF-16, after four bytes of flags.
+# Prints an EFI variable as ASCII. Its value is UTF-16, after four bytes of flags.
 kt_efi_text() { tr -cd ' -~' <"$1"; }
 
 kt_probe_zipl() {
@@ -36,5 +36,5 @@ kt_probe_zipl() {
         while IFS= read -r kt_parmfile; do kt_read "$kt_parmfile"; done
 }
 
-# The boot map holds each entry's parameters as plain text.
+# Prints the command lines in zipl's boot map, which holds them as plain text.
 kt_zipl_recorded() { tr -c ' -~\t' '\n' <"$1" | grep -E '(^| )root='; }

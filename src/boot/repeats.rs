@@ -2,9 +2,10 @@
 
 use super::Token;
 
+/// What the kernel does with a key that is on the command line more than once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Repeat {
-    /// There is one value.
+    /// The last value replaces the others.
     Replaces,
     /// Every value counts.
     Adds,
@@ -12,7 +13,7 @@ pub enum Repeat {
     PerDevice(char),
     /// Flags add up, but `on` undoes `off` and `x_on` undoes `x_off`.
     Flags,
-    /// There is one value that ends like this, and one that does not.
+    /// There are two values: one with this ending, and one without.
     Paired(&'static str),
 }
 

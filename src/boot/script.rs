@@ -5,13 +5,14 @@ use std::str::Chars;
 
 use super::{Cmdline, Token};
 
-/// To GRUB, a backtick is a character like any other.
+/// The language of a script. The two differ in that GRUB treats a backtick as a plain character.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
     Shell,
     Grub,
 }
 
+/// The class of a `Piece`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PieceKind {
     Word,
@@ -20,6 +21,7 @@ pub enum PieceKind {
     Comment,
 }
 
+/// A word, a separator or a comment of a script, with its offset.
 #[derive(Clone, Copy, Debug)]
 pub struct Piece<'a> {
     pub kind: PieceKind,
@@ -78,10 +80,10 @@ pub fn is_name_char(c: char) -> bool {
 /// A variable's value, or `None` if that is not known.
 pub type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-/// Parts the fields of an unquoted variable. No file that is read as text holds it.
+/// Marks where an unquoted variable splits into fields. No text file holds a NUL.
 const BREAK: char = '\0';
 
-/// The value of a word on the right of a `=`. `None` if it takes running a command to know.
+/// Expands the value of an assignment. `None` if that would take running a command.
 pub fn expand(word: &str, dialect: Dialect, lookup: Lookup) -> Option<String> {
     Some(expand_marked(word, dialect, lookup)?.replace(BREAK, " "))
 }
@@ -112,7 +114,7 @@ fn expand_marked(word: &str, dialect: Dialect, lookup: Lookup) -> Option<String>
             ),
             _ => text.push(c),
         }
-        // Far more than any command line; a file that doubles a variable again and again stops here.
+        // Stop a file that doubles a variable again and again. No command line is this long.
         if text.len() > 1 << 16 {
             return None;
         }
@@ -147,7 +149,7 @@ pub fn kernel_arguments(text: &str, lookup: Lookup) -> Cmdline {
     Cmdline::parse(&tokens.collect::<Cmdline>().to_string())
 }
 
-/// Text for the inside of double quotes.
+/// Puts a backslash before each `special` character, for use inside double quotes.
 pub fn escaped(text: &str, special: &str) -> String {
     text.chars().flat_map(|c| special.contains(c).then_some('\\').into_iter().chain([c])).collect()
 }

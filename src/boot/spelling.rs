@@ -17,7 +17,8 @@ pub fn near_miss(key: &str) -> Option<&'static str> {
     known().filter_map(|name| Some((slips(&key, name)?, name))).min().map(|(_, name)| name)
 }
 
-/// How many slips of the hand turn `name` into `key`, if few enough to rule out another real name.
+/// The edit distance from `name` to `key`, if it is small enough that `key` is unlikely to be another real
+/// parameter.
 fn slips(key: &str, name: &str) -> Option<usize> {
     if key.replace('.', "_") == name.replace('.', "_") {
         return Some(0);
@@ -28,7 +29,7 @@ fn slips(key: &str, name: &str) -> Option<usize> {
         (Some((typed, option)), Some((meant, known))) if option == known => (typed, meant),
         _ => return None,
     };
-    // Names that differ in a number are siblings: nfs and nfs4, spectre_v1 and spectre_v2.
+    // Names that differ in a number are different parameters: nfs and nfs4, spectre_v1 and spectre_v2.
     if !typed.matches(char::is_numeric).eq(meant.matches(char::is_numeric)) {
         return None;
     }

@@ -13,16 +13,17 @@ use crate::script::step::{FileEdit, TrialStep};
 /// Where the EFI and extended boot partitions are mounted.
 pub const PARTITIONS: [&str; 3] = ["/efi", "/boot/efi", "/boot"];
 
-/// With no sort key and this name it comes last, so it is never the default.
+/// The trial entry's file. With this name and no sort key it sorts last, so it is never the default.
 const TRIAL_ID: &str = "a-kerntune-trial.conf";
 
+/// A host's systemd-boot: its entries, and which is the default.
 pub struct SystemdBoot<'a> {
     host: HostFiles<'a>,
     entries: Vec<BlsEntry<'a>>,
     default: BlsEntry<'a>,
 }
 
-/// The name without its boot counter, and whether that has run out.
+/// An entry's name without its boot counter, and whether that counter has run out.
 fn counted<'a>(entry: &BlsEntry<'a>) -> (&'a str, bool) {
     let is_counter = |text: &str| !text.is_empty() && text.chars().all(|c| c.is_ascii_digit() || c == '-');
     match entry.name().rsplit_once('+').filter(|(_, counter)| is_counter(counter)) {

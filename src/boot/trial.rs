@@ -13,13 +13,15 @@ pub const RESCUE_IMAGE: &str = "kerntune-trial.cpio";
 pub const INITRAMFS_TOOLS: &str = "/usr/share/initramfs-tools/init";
 pub const DRACUT: &str = "/usr/lib/dracut/modules.d";
 
-/// An odd number of seconds, so that a value which something else set later is told from ours.
+/// The panic timeout of a trial. The number is unusual, so that a value set later by something else can be
+/// told from it.
 const PANIC_SECONDS: u32 = 7;
 
-/// The rescue image resets without unmounting, so an orderly reboot at the limit gets this long.
+/// How long after the time limit the rescue image waits. It resets without unmounting, so an orderly reboot
+/// should come first.
 pub const RESCUE_GRACE: Duration = Duration::from_secs(60);
 
-/// How far a host can rescue itself from a bad command line, and why not further.
+/// How fully a host can recover by itself from a bad command line, with the reason for any limit.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fallback {
     Full,
@@ -27,7 +29,8 @@ pub enum Fallback {
     None(String),
 }
 
-/// Boots once with another command line. Done in this order, and undone backwards with the refresh repeated.
+/// What makes a host boot once with another command line. The parts are done in this order; they are undone
+/// in reverse, and the refresh then runs again.
 #[derive(Clone, Debug, Default)]
 pub struct Trial {
     pub files: Vec<FileEdit>,
@@ -35,8 +38,9 @@ pub struct Trial {
     pub steps: Vec<TrialStep>,
 }
 
+/// The command line to try for one boot, and how long that boot may take.
 pub struct TrialRequest {
-    /// Ends with the marker.
+    /// The command line, with the trial's marker at its end.
     pub cmdline: Cmdline,
     limit: Duration,
 }
@@ -52,7 +56,8 @@ impl TrialRequest {
         Ok(Self { cmdline, limit })
     }
 
-    /// The line with what turns a panic or an initramfs shell into a reboot, and the step that ends that.
+    /// The command line with the parameters that turn a panic or an initramfs shell into a reboot, and the
+    /// step that restores the panic timeout afterwards.
     pub fn rebooting_on_failure(&self, host: HostFiles) -> (Cmdline, Vec<TrialStep>) {
         let (mut cmdline, mut steps) = (self.cmdline.clone(), vec![]);
         // initramfs-tools obeys panic= too.
@@ -75,7 +80,7 @@ impl TrialRequest {
     }
 }
 
-/// The fall-back of a loader that forgets the trial by itself.
+/// The fall-back of a host whose loader boots a trial entry only once. It depends on the initramfs.
 pub fn reach(host: HostFiles, has_initrd: bool) -> Fallback {
     if !has_initrd || host.has(INITRAMFS_TOOLS) || host.has(DRACUT) {
         return Fallback::Full;

@@ -24,9 +24,11 @@ use crate::playbook::desired::Desired;
 use crate::playbook::{PerHost, Playbook, Scope};
 use crate::report::{self, json};
 
-/// Goes up with any change to what is said here or in `Relay`, or to how the plugin starts us.
+/// The version of the protocol with the action plugin. Raise it with any change to the messages here or in
+/// `Relay`, or to how the plugin starts kerntune.
 const PROTOCOL: u32 = 1;
 
+/// The arguments of `kerntune ansible`.
 #[derive(clap::Args)]
 pub struct Args {
     /// The version of the protocol that the plugin speaks
@@ -58,9 +60,9 @@ enum PlaybookSource {
 
 #[derive(Deserialize)]
 struct VariablesReply {
-    /// Those of the names that Ansible defines.
+    /// The requested variables that Ansible defines, as a YAML mapping.
     yaml: String,
-    /// Those that hold a boolean which may have been written `off`, `no` or `false`.
+    /// The variables that hold a boolean. Ansible has lost whether it was written `off`, `no` or `false`.
     unspelled: Vec<String>,
 }
 
@@ -146,7 +148,7 @@ struct PlayVariables {
 }
 
 impl PlayVariables {
-    /// False if all the names had been asked for before.
+    /// Fetches the variables that were not asked for before. Returns false if there were none.
     fn fetch<'n>(
         &mut self,
         relay: &Relay,
@@ -163,7 +165,8 @@ impl PlayVariables {
         Ok(true)
     }
 
-    /// A boolean's lost spelling matters only if another spelling would give the host other settings.
+    /// An error for each boolean whose lost spelling matters: another spelling would give the host other
+    /// settings.
     fn ambiguities(&self, per_host: &PerHost, scope: Scope, desired: &Desired) -> Vec<Diagnostic> {
         let matters = |name: &&String| {
             let mut extra = self.values.clone();

@@ -16,6 +16,7 @@ use crate::plan::records::saved_plan::SavedPlan;
 use crate::plan::{Goal, Operation};
 use crate::playbook::Scope;
 
+/// The arguments of `kerntune apply`.
 #[derive(clap::Args)]
 pub struct Args {
     /// A playbook file, builtin:NAME, or a file from `plan --out`
@@ -31,7 +32,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> CommandResult {
     args.hosts.refuse_snapshots("apply")?;
-    // A pipe can be read only once, and is then a playbook.
+    // Only a regular file is tested for being a saved plan. A pipe can be read only once, so it is taken for
+    // a playbook.
     let text = args.playbook.is_file().then(|| read_text(&args.playbook).ok()).flatten();
     if let Some(text) = text.filter(|text| SavedPlan::is_one(text)) {
         let saved = SavedPlan::parse(&args.playbook.to_string_lossy(), &text).map_err(Diagnostic::error)?;
@@ -111,7 +113,8 @@ fn apply_saved(saved: &SavedPlan, run: &RunArgs, mut hosts: HostArgs) -> Command
     execute(&site, &machines, planned, &saved.rollout, description, run)
 }
 
-/// If the playbook is gone, a hook that needs one of these says so itself.
+/// The `vars` of a saved plan's playbook. If the file is gone there are none, and a hook that needs one
+/// reports it as undefined.
 fn playbook_vars(path: &Path) -> crate::inventory::Vars {
     load_playbook(path, &mut Diagnostics::default())
         .map(|playbook| playbook.vars().clone())

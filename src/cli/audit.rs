@@ -12,6 +12,7 @@ use crate::report::audit::{AuditStatus, Collector, Report};
 use crate::report::plan::platform;
 use crate::report::{audit_text, html, json, markdown};
 
+/// The arguments of `kerntune audit`.
 #[derive(clap::Args)]
 pub struct Args {
     /// Only the hosts that match this pattern
@@ -62,7 +63,7 @@ pub fn run(args: Args) -> CommandResult {
     Ok(if exit == Exit::Success && args.detailed_exitcode { detailed_exit(&report) } else { exit })
 }
 
-/// Two round trips: the facts, and then the settings of the entries that those select.
+/// Audits one host in two round trips: the facts, and then the settings of the entries that apply.
 fn check<'e>(
     site: &Site,
     catalog: &Catalog<'e>,

@@ -5,6 +5,7 @@ use super::{CommandResult, Exit, diff, print, show};
 use crate::analysis::diff::capture::capture;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 
+/// The arguments of `kerntune capture`.
 #[derive(clap::Args)]
 pub struct Args {
     /// A host, or a snapshot file
@@ -39,7 +40,7 @@ pub fn run(args: Args) -> CommandResult {
     Ok(Exit::Success)
 }
 
-/// A host's name may hold what a playbook's may not.
+/// A valid playbook name made from a host's name.
 fn playbook_name(host: &str) -> String {
     let allowed = |c: char| if c.is_ascii_alphanumeric() || c == '.' { c } else { '-' };
     let name: String = "like-".chars().chain(host.chars()).map(allowed).take(100).collect();

@@ -2,6 +2,7 @@
 
 use super::{CommandResult, Exit, help, print};
 
+/// The arguments of `kerntune completions`.
 #[derive(clap::Args)]
 pub struct Args {
     /// The shell to complete in

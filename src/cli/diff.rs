@@ -17,6 +17,7 @@ use crate::report::diff::{FleetReport, Report, Side};
 use crate::report::{FORMAT, json};
 use crate::script::probe::Snapshot;
 
+/// The arguments of `kerntune diff`.
 #[derive(clap::Args)]
 pub struct Args {
     /// A host, or a snapshot file. With --outliers, a pattern of hosts
@@ -137,12 +138,12 @@ fn one_host(site: &Site, name: &str) -> Result<Machine, Diagnostics> {
 fn full_snapshot(site: &Site, machine: &Machine) -> Result<Snapshot, ReadError> {
     let mut reader = HostReader::open(&site.engine, machine)?;
     reader.survey()?;
-    // What the host's ledger names, which a plan on this snapshot reads.
+    // Also read the settings in the host's ledger, which any plan on this snapshot needs.
     reader.read_for(&Goal { operation: Operation::Converge(Default::default()), may_reboot: false })?;
     Ok(reader.snapshot)
 }
 
-/// Every machine's snapshot, or after saying why not, the exit code.
+/// Reads every machine. If one fails, prints why and returns the exit code.
 pub fn read(site: &Site, machines: &[Machine]) -> Result<Vec<Snapshot>, Exit> {
     let mut snapshots = vec![];
     let mut exit = None;

@@ -16,6 +16,7 @@ use crate::playbook::desired::Rollout;
 use crate::report::run::{self, HostResult};
 use crate::report::{self, count, json, plan_text};
 
+/// The flags of a command that changes hosts.
 #[derive(clap::Args)]
 pub struct RunArgs {
     /// Do not ask first
@@ -30,7 +31,7 @@ pub struct RunArgs {
     pub format: Format,
 }
 
-/// What a run is of.
+/// What a run does and for which playbook, as its title and its journal show it.
 pub struct RunDescription {
     pub kind: RunKind,
     pub title: String,
@@ -111,7 +112,8 @@ pub fn confirm(question: &str) -> Result<(), Diagnostic> {
     }
 }
 
-/// The first signal starts no more hosts. A second Ctrl-C ends the program, and the hosts revert by themselves.
+/// Handles signals during a run. After the first, no more hosts start. A second Ctrl-C ends the program, and
+/// the hosts revert by themselves.
 pub fn catch_interrupts(engine: &Engine) {
     let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP]) else { return };
     let (interrupted, events) = (engine.interrupted.clone(), engine.events());
@@ -140,7 +142,7 @@ pub fn stamp(RunDescription { kind, playbook, commit, .. }: RunDescription) -> S
         uid => format!("uid{}", uid.as_raw()),
     });
     let operator = format!("{user}@{}", rustix::system::uname().nodename().to_string_lossy());
-    // It is one word of a line in the host's lock.
+    // The host's lock holds the operator as one word of a line.
     let operator = operator.replace(|c: char| c.is_whitespace() || c.is_control(), "_");
     Stamp { id, kind, started, operator, playbook, commit }
 }

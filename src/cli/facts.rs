@@ -12,6 +12,7 @@ use crate::facts::{Facts, FactsUsed};
 use crate::report::style::{BAD, BOLD, DIM, PLAIN, TextTable, paint, paragraph};
 use crate::report::{FORMAT, json};
 
+/// What `kerntune facts --format json` prints.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "FleetFacts")]
 pub struct Report {

@@ -4,7 +4,7 @@ use clap::{Command, CommandFactory};
 
 use super::Cli;
 
-/// What it is for, and the command line.
+/// An example's purpose, and its command line.
 type Example = (&'static str, &'static str);
 
 const IMPORT_TUNED: Example =

@@ -16,6 +16,7 @@ use crate::playbook::variable;
 use crate::report::plan_text::View;
 use crate::report::run::Outcome;
 
+/// The flags that say which hosts to reach, and how.
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Hosts")]
 pub struct HostArgs {
@@ -91,6 +92,7 @@ fn duration(text: &str) -> Result<Duration, String> {
     is_sane.then_some(duration).ok_or_else(|| "it must be more than nothing, and at most a day".into())
 }
 
+/// What a command works on: the inventory, the variables of `-e`, and the engine that reaches the hosts.
 pub struct Site {
     pub args: HostArgs,
     pub inventory: Inventory,
@@ -98,7 +100,7 @@ pub struct Site {
     pub engine: Engine,
     options: Options,
     snapshots: BTreeMap<String, PathBuf>,
-    /// How each snapshot that was edited differs from what was read.
+    /// For each edited snapshot, its own note of what was changed.
     edited: BTreeMap<String, String>,
     /// With `--local`, this machine's name in the inventory.
     own_name: Option<String>,
@@ -111,8 +113,8 @@ impl HostArgs {
         if self.snapshots.is_some() { Err(refusal()) } else { Ok(()) }
     }
 
-    /// Adds to `diagnostics` whatever is wrong with the inventory, and fails if they then hold any error.
-    /// Otherwise it prints their warnings.
+    /// Loads the inventory and makes the site. Fails if `diagnostics`, with the inventory's own added, hold
+    /// any error, and otherwise prints their warnings.
     pub fn open(
         self,
         playbook_dir: Option<&Path>,
@@ -191,7 +193,7 @@ impl HostArgs {
     }
 }
 
-/// `db1` may be `db1.prod`, but `db1.staging` is not.
+/// Whether one name is the other without its domain. `db1` matches `db1.prod`, but `db1.staging` does not.
 fn differ_by_domain_alone(one: &str, other: &str) -> bool {
     let is_short_for = |short: &str, long: &str| long.split('.').next() == Some(short);
     is_short_for(one, other) || is_short_for(other, one)
@@ -253,7 +255,7 @@ impl Site {
             }
             (None, _) => {
                 let lookup = |name: &str| variable(name, &host, &self.extra).map_err(|error| error.message);
-                // What is wrong with one host's connection costs only that host.
+                // A wrong connection variable makes only this host unreachable.
                 Target::new(name, &self.options, &lookup)
                     .map_or_else(Access::Missing, |target| Access::Live(Box::new(target)))
             }

@@ -7,6 +7,7 @@ use super::{CommandResult, Exit, print, show};
 use crate::cli::files::read_playbook;
 use crate::playbook::import_tuned;
 
+/// The arguments of `kerntune import`.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]

@@ -9,6 +9,7 @@ use super::{CommandResult, Exit, print, show};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, printable};
 use crate::inventory::{Inventory, Secrets, Vars};
 
+/// The arguments of `kerntune inventory`.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

@@ -11,6 +11,7 @@ use crate::playbook::kernel_build::{Build, UBUNTU_ARCHES, ubuntu_annotations};
 /// uname's names that are not among Ubuntu's architectures.
 const OTHER_ARCHES: [&str; 5] = ["i686", "armv6l", "ppc64", "loongarch64", "sparc64"];
 
+/// The arguments of `kerntune kconfig`.
 #[derive(clap::Args)]
 pub struct Args {
     /// A playbook file, or builtin:NAME
@@ -37,7 +38,7 @@ enum BuildFormat {
     Ubuntu,
 }
 
-/// A misspelt architecture would match no `when`, and so lose options silently.
+/// Checks `--arch`. A misspelt architecture would match no `when`, and so lose options silently.
 fn uname_arch(text: &str) -> Result<String, String> {
     let known: Vec<_> = UBUNTU_ARCHES.iter().map(|(uname, _)| *uname).chain(OTHER_ARCHES).collect();
     match UBUNTU_ARCHES.iter().find(|(_, debian)| *debian == text) {

@@ -17,6 +17,7 @@ const EXIT_CODES: [(Exit, &str); 5] = [
     (Exit::Success, "Success."),
 ];
 
+/// The arguments of `kerntune man`.
 #[derive(clap::Args)]
 pub struct Args {
     /// Where to write them. It is created if need be

@@ -17,6 +17,7 @@ use crate::report::measure::{HostMeasure, Report, preview};
 use crate::report::run::Outcome as Ending;
 use crate::report::{FORMAT, count, json};
 
+/// The arguments of `kerntune measure`.
 #[derive(clap::Args)]
 pub struct Args {
     /// A playbook file with a `measure` key
@@ -168,7 +169,7 @@ fn ask(args: &Args, preview: &str, subjects: &[Option<Subject>], rounds: usize) 
     if asks { confirm(&(question + "?")).map_err(Diagnostic::into) } else { Ok(()) }
 }
 
-/// Fills in `host`, and returns whether it spends `max_failures`.
+/// Measures one host and fills in its report. Returns whether it counts against `max_failures`.
 fn measure_one<'s>(
     site: &'s Site,
     mut subject: Subject<'s>,

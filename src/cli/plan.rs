@@ -16,6 +16,7 @@ use crate::playbook::{PerHost, Playbook, Scope, variable};
 use crate::report::plan::{Report, Summary, Wave};
 use crate::report::{html, json, markdown, plan_text};
 
+/// The arguments of `kerntune plan`.
 #[derive(clap::Args)]
 pub struct Args {
     /// A playbook file, or builtin:NAME
@@ -105,7 +106,8 @@ pub fn plan_playbook<'s>(
     })
 }
 
-/// Fails on any error that a host brought out, before any host is changed. Otherwise schedules the hosts.
+/// Reports the playbook's errors from all hosts, before any is changed. If there is none, schedules the hosts
+/// in waves.
 pub fn check(
     site: &Site,
     machines: &[Machine],

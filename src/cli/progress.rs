@@ -11,7 +11,7 @@ use crate::base::diagnostic::printable;
 use crate::engine::Event;
 use crate::report::count;
 
-/// Hosts beyond this many are in the total alone.
+/// The most hosts that get a progress line of their own. The others count only in the total.
 const MOST_HOST_LINES: usize = 8;
 const TICK: Duration = Duration::from_millis(120);
 

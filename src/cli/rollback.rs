@@ -14,6 +14,7 @@ use crate::plan::records::ledger::{self, Ledger};
 use crate::plan::{Goal, Operation, RollbackScope, basics};
 use crate::playbook;
 
+/// The arguments of `kerntune rollback`.
 #[derive(clap::Args)]
 pub struct Args {
     /// Take back this run, as `history` names it [default: the newest]
@@ -43,8 +44,8 @@ pub struct Args {
 #[derive(Default)]
 struct Records {
     in_force: BTreeMap<String, Header>,
-    /// Each host's last run, by its own count: controllers' clocks may disagree. A run that was cut off, and
-    /// that reading the host has just undone, counts, so that the one before it is not taken back by surprise.
+    /// Each host's last run, in the host's own order, as controllers' clocks may disagree. An interrupted run
+    /// that was just undone counts too, so that the run before it is not taken back by surprise.
     newest_of_each: BTreeSet<String>,
     runs: BTreeSet<String>,
     playbooks: BTreeSet<String>,
@@ -90,7 +91,8 @@ pub fn run(args: Args) -> CommandResult {
     execute(&site, &machines, planned, &rollout, description, &args.run_args)
 }
 
-/// A host that cannot be reached now is not waited for a second time.
+/// Reads each host's history and ledger. An unreachable host is marked, so that planning does not wait for it
+/// again.
 fn read_records(site: &Site, machines: &mut [Machine]) -> Records {
     let read = site.engine.read_all(machines, |machine| -> Result<_, ReadError> {
         let mut reader = HostReader::open(&site.engine, machine)?;

@@ -23,6 +23,7 @@ const SCHEMAS: &[(&str, Generate)] = &[
     ("snapshot", of::<super::snapshot::Report>),
 ];
 
+/// The arguments of `kerntune schema`.
 #[derive(clap::Args)]
 pub struct Args {
     /// `playbook`, or a command whose JSON output to describe

@@ -8,6 +8,7 @@ use crate::cli::files::inventory::load;
 use crate::cli::files::read_text;
 use crate::inventory::{Inventory, Vars, is_encrypted, parse_extra, parse_vars, split_pattern};
 
+/// The flags that name an inventory, narrow it and add variables.
 #[derive(clap::Args, Clone, Default)]
 pub struct InventoryArgs {
     /// An inventory file, directory or script, or hosts with commas (`a,b,`) [default: $ANSIBLE_INVENTORY]
@@ -36,11 +37,12 @@ impl InventoryArgs {
         !self.sources().is_empty()
     }
 
-    /// With no source there are no hosts, but those added later still get the playbook's variable files.
+    /// Loads the inventory. With no source it has no hosts, but those added later still get the playbook's
+    /// variable files.
     pub fn load(&self, playbook_dir: Option<&Path>, diagnostics: &mut Diagnostics) -> Inventory {
         let mut inventory = load(&self.sources(), playbook_dir, diagnostics);
         for file in self.extra_vars.iter().filter_map(|text| text.strip_prefix('@')).map(expand_home) {
-            // A pipe can be read only once, and `extra` needs it.
+            // Look only into regular files. A pipe can be read only once, and `extra` must read it.
             let path = Path::new(&file);
             if path.is_file() && read_text(path).is_ok_and(|text| is_encrypted(&text)) {
                 inventory.add_encrypted(&file);
@@ -104,7 +106,7 @@ fn vars_file(file: &str) -> Result<Vars, Diagnostics> {
     if is_encrypted(&text) { Ok(Vars::new()) } else { parse_vars(file, &text) }
 }
 
-/// A shell leaves `~` alone after `@`, and in a variable's list of paths.
+/// Expands a leading `~/`, which a shell leaves alone after `@` and in a variable's list of paths.
 fn expand_home(path: &str) -> String {
     match (path.strip_prefix("~/"), std::env::var("HOME")) {
         (Some(rest), Ok(home)) => format!("{home}/{rest}"),

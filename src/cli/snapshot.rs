@@ -18,6 +18,7 @@ use crate::playbook::Scope;
 use crate::report::style::{BAD, PLAIN, paint};
 use crate::report::{FORMAT, count, json};
 
+/// The arguments of `kerntune snapshot`.
 #[derive(clap::Args)]
 pub struct Args {
     /// Only the hosts that match this pattern
@@ -39,6 +40,7 @@ pub struct Args {
     hosts: HostArgs,
 }
 
+/// What `kerntune snapshot --format json` prints.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Snapshots")]
 pub struct Report {

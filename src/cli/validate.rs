@@ -12,6 +12,7 @@ use crate::cli::files::{playbook_dir, read_playbook};
 use crate::inventory::Vars;
 use crate::playbook::{self, Limit};
 
+/// The arguments of `kerntune validate`.
 #[derive(clap::Args)]
 pub struct Args {
     /// Playbook files, or builtin:NAME
@@ -97,7 +98,7 @@ pub fn run(args: Args) -> CommandResult {
 fn check(path: &Path, selection: &InventoryArgs, extra: &Vars) -> Diagnostics {
     let mut diagnostics = Diagnostics::default();
     let inventory = selection.has_sources().then(|| selection.load(playbook_dir(path), &mut diagnostics));
-    // Half an inventory would give false errors.
+    // Skip the checks against an inventory that has errors, as they would report false ones.
     let found = match inventory.filter(|_| !diagnostics.has_errors()) {
         Some(inventory) => {
             let limit: Limit = &|hosts| selection.limit(&inventory, hosts);

@@ -49,7 +49,7 @@ fn unquote(value: &str) -> String {
     std::iter::from_fn(|| chars.next().and_then(|c| if c == '\\' { chars.next() } else { Some(c) })).collect()
 }
 
-/// A plain map in JSON, and [`TemplateConfig`] in a template.
+/// Serialises the kernel's config: as a plain map in JSON, and as a [`TemplateConfig`] for a template.
 pub fn serialize<S: Serializer>(config: &Option<KernelConfig>, serializer: S) -> Result<S::Ok, S::Error> {
     match config {
         Some(config) if serializing_for_value() => {
@@ -59,8 +59,9 @@ pub fn serialize<S: Serializer>(config: &Option<KernelConfig>, serializer: S) ->
     }
 }
 
-/// Takes names with or without `CONFIG_`. A config leaves out options whose dependencies are off, so those
-/// are `n` too. It is not a map, because `in` would then be true of every name: here it means "is set".
+/// The kernel's config as a template sees it. Names work with or without `CONFIG_`, and an option that the
+/// config leaves out is `n`. It is an iterable and not a map, so that `in` means "is set"; on a map it would
+/// be true of every name.
 #[derive(Debug)]
 struct TemplateConfig(KernelConfig);
 

@@ -31,6 +31,7 @@ pub fn query() -> Query {
     Query::Call(FACTS.call_bare("kt_facts_cpuinfo"))
 }
 
+/// The text of /proc/cpuinfo, or the part of it that the probe keeps.
 #[derive(Clone, Copy)]
 pub struct CpuInfo<'a>(&'a str);
 

@@ -1,19 +1,19 @@
 # shellcheck shell=sh
-# The facts that no plain read gives.
+# Reads the facts that need more than the contents of one file.
 
-# Before Linux 6.1 no file names the architecture.
+# Runs uname only before Linux 6.1, which added a file for the architecture.
 kt_facts_arch() {
     [ -r /proc/sys/kernel/arch ] || kt_record 'uname -m' uname -m
 }
 
-# The first processor, and the lines that end the file on POWER. All of it is megabytes on a large x86 host.
+# Keeps the first processor, and the last lines on POWER. The whole file takes megabytes on a large x86 host.
 kt_facts_cpuinfo() {
     kt_record cpuinfo sed -nE \
         -e '1,/^$/{/^(vendor_id|cpu|cpu family|model|flags|Features|CPU implementer|CPU part|revision)[[:space:]]*:/p;}' \
         -e '/^flags/q' -e '/^platform/,$ p' /proc/cpuinfo
 }
 
-# Stops at the first config that can be read. If none can, the last failure stays on record.
+# Records the first kernel config that can be read. If none can, records the error of reading one that exists.
 kt_facts_kconfig() {
     if [ -r /proc/config.gz ] && command -v gzip >/dev/null; then
         kt_record kconfig gzip -dc /proc/config.gz

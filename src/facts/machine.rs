@@ -6,6 +6,7 @@ use crate::script::probe::{Query, Snapshot};
 
 pub const SYSINFO: &str = "/proc/sysinfo";
 
+/// An IBM Z machine or a POWER processor, and the ids by which a host names it.
 pub struct MachineModel {
     /// IBM Z: the machine types. POWER: the upper halves of the processor version register.
     ids: &'static [&'static str],
@@ -17,7 +18,8 @@ const fn row(ids: &'static [&'static str], name: &'static str, generation: u32) 
     MachineModel { ids, name, generation }
 }
 
-/// Machine types are not in the order of their generations. The smaller model of each is the second.
+/// The IBM Z machines. Their type numbers do not rise with the generations. The second type of each is the
+/// smaller model.
 const Z: &[MachineModel] = &[
     row(&["2097", "2098"], "z10", 10),   // s390-tools, include/lib/util_arch.h
     row(&["2817", "2818"], "z196", 11),  // Linux, arch/s390/kernel/processor.c
@@ -29,7 +31,8 @@ const Z: &[MachineModel] = &[
     row(&["9175", "9176"], "z17", 17),   // s390-tools, include/lib/util_arch.h
 ];
 
-/// The names are `PVR_*` constants in Linux's arch/powerpc/include/asm/reg.h.
+/// The POWER processors. The names on the right are `PVR_*` constants in Linux's
+/// arch/powerpc/include/asm/reg.h.
 const POWER: &[MachineModel] = &[
     row(&["003f", "004a"], "POWER7", 7),         // POWER7, POWER7p
     row(&["004b", "004c", "004d"], "POWER8", 8), // POWER8E, POWER8NVL, POWER8
@@ -47,7 +50,8 @@ pub fn z(snapshot: &Snapshot) -> Option<&'static MachineModel> {
     Z.iter().find(|machine| machine.ids.contains(&id))
 }
 
-/// The `cpu` line names the compatibility mode; the version register names the silicon.
+/// Identifies a POWER processor by its version register. The `cpu` line would give only the compatibility
+/// mode.
 pub fn power(cpuinfo: CpuInfo) -> Option<&'static MachineModel> {
     let id = cpuinfo.field("revision")?.split_once("(pvr ")?.1.get(..4)?;
     POWER.iter().find(|machine| machine.ids.contains(&id))

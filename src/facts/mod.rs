@@ -125,8 +125,8 @@ pub struct Facts {
     pub nics: Vec<Nic>,
 }
 
-/// Text that a template may compare with a number too: `250`, `12`. The engine's mark for text that needs no
-/// HTML escaping has no other use here, and leaves the value text for every filter.
+/// Makes text that a template may also compare with a number: `250`, `12`. It is marked as a safe string, a
+/// flag that kerntune has no other use for and that leaves the value text for every filter.
 fn text_or_number(text: &str) -> minijinja::Value {
     minijinja::Value::from_safe_string(text.into())
 }
@@ -138,7 +138,8 @@ fn serialize_version<S: serde::Serializer>(
     version.as_deref().map(text_or_number).serialize(serializer)
 }
 
-/// What `Facts::of` needs for these facts. Arch, kernel, distro and being a container are always among them.
+/// The queries that `Facts::of` needs for these facts. They always cover the architecture, the kernel, the
+/// distribution and whether the host is a container.
 pub fn queries(used: &FactsUsed) -> Vec<Query> {
     let mut queries = system::identity_queries();
     queries.extend(virt::container_queries());
@@ -220,7 +221,8 @@ impl Facts {
         facts
     }
 
-    /// A container shares its host's kernel, command line and boot id. This is known whatever was probed.
+    /// Whether the host is a container, which shares its kernel, command line and boot id. This fact is
+    /// always probed.
     pub fn is_container(&self) -> bool {
         self.virt.as_deref() == Some(virt::CONTAINER)
     }

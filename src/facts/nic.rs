@@ -33,7 +33,8 @@ pub fn nic_queries() -> Vec<Query> {
 
 /// Every network interface, `lo` too, by name.
 pub fn nics(snapshot: &Snapshot) -> Vec<Nic> {
-    // The directory also holds plain files, such as bonding_masters.
+    // Find interfaces by their `address` file, because the directory also holds plain files such as
+    // bonding_masters.
     let addresses = snapshot.seen(&format!("{NET}/*/address"));
     let mut names: Vec<_> = addresses.iter().filter_map(|path| path.rsplit('/').nth(1)).collect();
     names.sort_unstable();
@@ -45,7 +46,8 @@ fn describe(snapshot: &Snapshot, name: &str) -> Nic {
     let property = |file: &str, key: &str| {
         snapshot.value(&path(file))?.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='))
     };
-    // A virtio device sits one level below its PCI function. Further up is a controller, not the NIC.
+    // A virtio device is one level below its PCI function. Look no higher: that would find a controller, not
+    // the NIC.
     let pci = |key| property("device/uevent", key).or_else(|| property("device/../uevent", key));
     let driver = snapshot.link_name(&path("device/driver")).or_else(|| property("uevent", "DEVTYPE"));
     Nic {

@@ -9,7 +9,7 @@ pub const NODES: &str = "/sys/devices/system/node/online";
 pub const SOC_ID: &str = "/sys/devices/soc*/soc_id";
 const ARCH: &str = "/proc/sys/kernel/arch";
 const RELEASE: &str = "/proc/sys/kernel/osrelease";
-/// The first that exists is the only one that counts: os-release(5).
+/// The paths of os-release. Only the first that exists counts: os-release(5).
 const OS_RELEASE: [&str; 2] = ["/etc/os-release", "/usr/lib/os-release"];
 
 pub fn identity_queries() -> Vec<Query> {
@@ -31,7 +31,8 @@ pub fn os_release(snapshot: &Snapshot, key: &str) -> Option<String> {
     shlex::split(value).map(|words| words.join(" ")).filter(|value| !value.is_empty())
 }
 
-/// A vendor's driver may register a second device, with an id of its own making. The standard one is preferred.
+/// The id of the system on a chip. Prefers the standard `jep106:` id, as a vendor's driver may register a
+/// second one of its own.
 pub fn soc_id(snapshot: &Snapshot) -> Option<String> {
     let ids = snapshot.seen(SOC_ID).into_iter().filter_map(|path| snapshot.value(path));
     ids.min_by_key(|id| !id.starts_with("jep106:")).map(Into::into)

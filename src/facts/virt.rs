@@ -1,4 +1,4 @@
-//! What kind of guest a host is, and whether it can run guests of its own.
+//! What a host runs in, and whether it can run guests of its own.
 
 use super::cpu::{self, CpuInfo};
 use super::field;
@@ -39,7 +39,7 @@ pub fn is_container(snapshot: &Snapshot) -> bool {
     CONTAINER_SIGNS.iter().any(|path| is_there(snapshot, path))
 }
 
-/// A path behind a directory that may not be entered is not evidence.
+/// Whether the snapshot saw the path. One under a directory that could not be entered does not count.
 fn is_there(snapshot: &Snapshot, path: &str) -> bool {
     snapshot.names.contains(path) || snapshot.files.contains_key(path)
 }
@@ -48,8 +48,8 @@ pub fn kvm_queries() -> Vec<Query> {
     vec![Query::list(KVM_DEVICE), Query::list(KVM_HV)]
 }
 
-/// /dev/kvm proves nothing: udev makes it before the module loads. On POWER the device also comes before
-/// the module that runs guests, which loads in a partition only if the firmware allows nesting.
+/// Whether KVM is loaded. /dev/kvm does not tell, as udev makes it before the module loads. On POWER, look
+/// for kvm_hv, which runs the guests and loads in a partition only if the firmware allows nesting.
 pub fn is_kvm_host(snapshot: &Snapshot, arch: &str) -> Option<bool> {
     let path = if arch.starts_with("ppc64") { KVM_HV } else { KVM_DEVICE };
     let found = snapshot.paths(path).ok()?;
@@ -63,7 +63,7 @@ pub fn queries() -> Vec<Query> {
 
 pub fn guest_type(snapshot: &Snapshot, arch: &str, cpuinfo: CpuInfo) -> Option<&'static str> {
     if snapshot.value(HYPERVISOR_TYPE) == Some("xen") {
-        // Dom0 drives the real hardware.
+        // Xen's dom0 drives the real hardware, so it counts as bare metal.
         return (!holds(snapshot, XEN_ROLE, "control_d")).then_some("xen");
     }
     match arch {
@@ -78,7 +78,8 @@ fn holds(snapshot: &Snapshot, path: &str, text: &str) -> bool {
     snapshot.value(path).is_some_and(|contents| contents.contains(text))
 }
 
-/// `VM00` is the nearest hypervisor. Under KVM the manufacturer is the real machine's.
+/// What an IBM Z host runs in. `VM00` in /proc/sysinfo is the nearest hypervisor. The manufacturer is QEMU
+/// only under emulation.
 fn z_guest(sysinfo: &str) -> Option<&'static str> {
     match field(sysinfo, "VM00 Control Program") {
         _ if field(sysinfo, "Manufacturer") == Some("QEMU") => Some("qemu"),
@@ -89,14 +90,15 @@ fn z_guest(sysinfo: &str) -> Option<&'static str> {
     }
 }
 
-/// The pSeries platform always has a hypervisor; bare metal is PowerNV.
+/// What a POWER host runs in. The pSeries platform always has a hypervisor; bare metal is PowerNV.
 fn power_guest(snapshot: &Snapshot, cpuinfo: CpuInfo) -> Option<&'static str> {
     let is_qemu = cpuinfo.field("model").is_some_and(|model| model.contains("emulated by qemu"));
     let is_partition = cpuinfo.field("platform") == Some("pSeries");
     by_device_tree(snapshot).or(is_qemu.then_some("qemu")).or(is_partition.then_some("powervm"))
 }
 
-/// KVM's clock tells it from plain QEMU, and finds it where there is no DMI.
+/// What an x86 host runs in. The kvm-clock source tells KVM from plain QEMU, and finds KVM where there is no
+/// DMI.
 fn x86_guest(snapshot: &Snapshot, cpuinfo: CpuInfo) -> Option<&'static str> {
     cpuinfo.flags()?.find(|flag| *flag == "hypervisor")?;
     match by_dmi(snapshot) {
@@ -113,7 +115,7 @@ fn by_device_tree(snapshot: &Snapshot) -> Option<&'static str> {
 
 fn by_dmi(snapshot: &Snapshot) -> Option<&'static str> {
     let mut names = DMI.iter().filter_map(|path| snapshot.value(path));
-    // EC2's bare-metal types share their vendor with its guests.
+    // EC2's bare-metal instances have the same DMI vendor as its guests.
     if names.clone().any(|name| name.contains(".metal")) {
         return None;
     }

@@ -1,4 +1,5 @@
-//! A host's boot files, and a part `edits` in the form that the `cmdline` target takes.
+//! Fuzzes the bootloaders. The input is a host's boot files, and a part `edits` in the form that the
+//! `cmdline` target takes.
 
 use std::time::Duration;
 
@@ -85,7 +86,7 @@ pub fn check(data: &[u8]) -> bool {
     assert_eq!(again.files, [], "a second update writes again, after {:#?}", update.files);
 
     let undo = match boot.update(&[], &update.memory) {
-        // A line that did not fit before is not put back.
+        // The undo may refuse to restore a command line that was already too long.
         Err(_) if boot.check_length(&first.cmdline, 0).is_err() => {
             return false;
         }
@@ -97,7 +98,7 @@ pub fn check(data: &[u8]) -> bool {
     true
 }
 
-/// A token that is put back may come to stand elsewhere.
+/// A command line's tokens, sorted, because an undo may put one back in another place.
 fn unordered(cmdline: &crate::boot::Cmdline) -> Vec<String> {
     let mut tokens = others(cmdline, &[]);
     tokens.sort();

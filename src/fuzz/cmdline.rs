@@ -1,4 +1,4 @@
-//! The first line is a command line, and each further one holds edits.
+//! Fuzzes command lines. The input's first line is a command line, and each further one holds edits.
 
 use crate::boot::{Cmdline, Edit, near_miss};
 use crate::script::probe::Snapshot;
@@ -15,7 +15,7 @@ pub fn seeds() -> Vec<String> {
     seeds.map(String::from).into()
 }
 
-/// A line that starts with `-` is absent. `None` if a playbook could not ask for these.
+/// Parses edits. A line that starts with `-` is `Absent`. `None` if a playbook could not ask for them.
 pub fn edits(text: &str) -> Option<Vec<Edit>> {
     let mut edits = vec![];
     for line in text.lines() {
@@ -45,7 +45,8 @@ pub fn check(data: &[u8]) -> bool {
     }
     assert_eq!(after.edited(&edits).to_string(), after.to_string(), "editing again changes the line");
     assert_eq!(others(&after, &edits), others(&before, &edits), "a key that was not named has changed");
-    // Whatever follows an open quote is part of it. `Boot::update` sees that, as it reads its result back.
+    // Skip lines with an open quote, which swallows the added tokens. `Boot::update` catches that by reading
+    // its result back.
     if line.matches('"').count() % 2 == 0 {
         assert_eq!(Cmdline::parse(&after.to_string()), after, "the kernel would read the result differently");
     }

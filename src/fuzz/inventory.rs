@@ -1,4 +1,5 @@
-//! The first line is a host pattern and a value for `-e`, and the rest is an inventory in any format.
+//! Fuzzes inventories. The input's first line is both a host pattern and a value for `-e`, and the rest is an
+//! inventory in any format.
 
 use std::collections::BTreeSet;
 

@@ -11,6 +11,7 @@ mod probe;
 use std::fs;
 use std::path::Path;
 
+/// One fuzz target: its name, its check, and the inputs to start from.
 pub struct FuzzTarget {
     pub name: &'static str,
     /// True if the input was good enough to reach the last check.
@@ -41,7 +42,7 @@ fn sample(path: &str) -> String {
     samples(directory, name).remove(0)
 }
 
-/// Nothing but our own colours and line breaks may steer a terminal.
+/// Asserts that text has no control characters apart from kerntune's colours and line breaks.
 fn assert_printable(text: &str) {
     let colourless = text.split("\x1b[").enumerate().map(|(index, piece)| match index {
         0 => piece,
@@ -54,7 +55,7 @@ fn assert_printable(text: &str) {
 
 #[cfg(test)]
 mod tests {
-    /// A seed that is refused at the door would leave the fuzzer nothing to start from.
+    /// Each seed must pass its target's parser, or the fuzzer has nothing to start from.
     #[test]
     fn every_seed_passes_every_check() {
         for target in super::TARGETS {

@@ -1,4 +1,4 @@
-//! A playbook, from its bytes to a plan for one host.
+//! Fuzzes playbooks, from their bytes to a plan for one host.
 
 use std::path::Path;
 

@@ -1,4 +1,5 @@
-//! What a host answers, laid over a small host and planned. A part `stdout` is a probe's own output.
+//! Fuzzes a host's answers: they are laid over a small host, which is then planned. A part `stdout` is a
+//! probe's raw output.
 
 use std::sync::LazyLock;
 

@@ -8,7 +8,7 @@ use crate::base::diagnostic::{Diagnostic, printable};
 const MOST_HOSTS: usize = 100_000;
 /// The most that all ranges of an inventory may stand for together.
 pub const MOST_HOSTS_IN_ALL: usize = 1_000_000;
-/// Of a name with ranges, in bytes.
+/// The longest name with ranges, in bytes.
 const LONGEST: usize = 255;
 const LETTERS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
@@ -57,7 +57,8 @@ fn without_ranges(text: &str) -> String {
     outline
 }
 
-/// Every name that `rack[a:c]-[01:40:2]` stands for. They are taken from what is `left` for all ranges.
+/// Every name that `rack[a:c]-[01:40:2]` stands for. Their number is subtracted from `left`, the inventory's
+/// remaining allowance.
 pub fn expand(name: &str, left: &mut usize) -> Result<Vec<String>, Diagnostic> {
     if !name.contains('[') {
         return Ok(vec![name.into()]);
@@ -80,7 +81,7 @@ pub fn expand(name: &str, left: &mut usize) -> Result<Vec<String>, Diagnostic> {
     Ok(names.into_iter().map(|name| name + rest).collect())
 }
 
-/// Each value will stand in `times` names.
+/// The values of one range. Each will be used in `times` names, which counts against the limits.
 fn values(range: &str, times: usize, left: usize) -> Result<Vec<String>, String> {
     let (first, last, stride) = match range.split(':').collect::<Vec<_>>()[..] {
         [first, last] => (first, last, "1"),

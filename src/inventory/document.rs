@@ -17,7 +17,7 @@ pub fn read(inventory: &mut Inventory, document: &Node, problems: &mut Diagnosti
     }
 }
 
-/// The way round for any source that only Ansible can read.
+/// Advice for a source that only Ansible can read: export it as JSON.
 pub fn export_help(file: &str) -> String {
     format!("run `ansible-inventory -i {} --list > hosts.json`, then use `-i hosts.json`", printable(file))
 }
@@ -64,7 +64,7 @@ pub fn vars(node: &Node, what: &str, problems: &mut Diagnostics) -> Vars {
 /// A name, its node, and its value.
 type NamedNode<'a> = (&'a str, &'a Node, &'a Node);
 
-/// Null and `[]` count as an empty mapping.
+/// The entries of a mapping. Null and `[]` count as an empty mapping.
 fn entries<'a>(node: &'a Node, what: &str, problems: &mut Diagnostics) -> Vec<NamedNode<'a>> {
     let mut entries = vec![];
     match &node.content {

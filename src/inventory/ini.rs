@@ -13,7 +13,7 @@ enum IniSection {
     Hosts(usize),
     Children(usize),
     Vars(usize),
-    /// Its heading was wrong, so its lines would only give more errors.
+    /// A section with a wrong heading. Its lines are skipped, as they would only give more errors.
     Unknown,
 }
 

@@ -11,8 +11,10 @@ use crate::base::yaml::Var;
 
 type Object = Map<String, Value>;
 
+/// The groups and variables that `ansible-inventory --list` or an inventory script printed.
 pub struct Listing(Object);
 
+/// Whether a listing shows connection passwords.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Secrets {
     Mask,
@@ -24,7 +26,7 @@ impl Listing {
         Self(groups)
     }
 
-    /// A listing has lists of names where a YAML inventory has mappings.
+    /// Parses `text` if it is a listing. A listing has lists of names where a YAML inventory has mappings.
     pub(super) fn recognise(text: &str) -> Option<Self> {
         let groups: Object = serde_json::from_str(text).ok()?;
         let has_list =
@@ -32,14 +34,14 @@ impl Listing {
         (groups.contains_key("_meta") || groups.values().any(has_list)).then_some(Self(groups))
     }
 
-    /// If not, a script is asked about each host in turn.
+    /// Whether the listing includes the hosts' variables. If not, the script must be run again for each host.
     pub fn has_host_vars(&self) -> bool {
         self.0.get("_meta").is_some_and(|meta| meta.get("hostvars").is_some())
     }
 }
 
 impl Inventory {
-    /// Returns the hosts that the listing names.
+    /// Adds a listing's groups, hosts and variables, and returns the hosts that it names.
     pub fn read_listing(
         &mut self,
         source: &str,
@@ -174,7 +176,7 @@ fn from_json(json: &Value) -> Var {
     }
 }
 
-/// A number that JSON cannot hold is given as it was spelt.
+/// A variable as JSON. A number that JSON cannot hold becomes its spelling.
 fn to_json(var: &Var) -> Value {
     let number = |number: Option<serde_json::Number>, spelling| number.map_or(json!(spelling), Value::Number);
     match var {

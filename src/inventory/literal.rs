@@ -136,7 +136,7 @@ impl LiteralParser<'_> {
         Some(number)
     }
 
-    /// Python joins strings that stand side by side.
+    /// Reads adjacent string literals, which Python joins into one.
     fn strings(&mut self) -> Option<Var> {
         let mut text = self.string()?;
         while let Some(more) = self.string() {

@@ -24,6 +24,7 @@ pub use pattern::split_pattern;
 pub use source::{is_encrypted, parse_vars};
 pub use variables::{Beside, VarsDirectory, VarsFiles};
 
+/// Variables by their names.
 pub type Vars = BTreeMap<String, Var>;
 
 /// A host with its variables merged by Ansible's precedence. Templates in them are not yet rendered.
@@ -35,7 +36,8 @@ pub struct Host {
     pub vars: Vars,
 }
 
-/// Hosts and groups refer to each other by index. Their order is the order that patterns give.
+/// The hosts, groups and variables of all sources. Hosts and groups refer to each other by index, and keep
+/// the order in which patterns list them.
 #[derive(Clone, Debug)]
 pub struct Inventory {
     hosts: IndexMap<String, HostEntry>,
@@ -62,7 +64,7 @@ struct InventoryGroup {
     parents: Vec<usize>,
     vars: Vars,
     priority: i128,
-    /// The longest way down from `all`.
+    /// The length of the longest path from `all` to this group.
     depth: usize,
 }
 
@@ -120,7 +122,7 @@ impl Inventory {
         self.hosts.contains_key(name)
     }
 
-    /// Says where the hosts that are read next come from.
+    /// Sets `inventory_file` and `inventory_dir` for the hosts that are read next.
     pub fn begin_source(&mut self, file: &str, directory: &str) {
         self.source_vars = [("inventory_file", file), ("inventory_dir", directory)]
             .map(|(name, path)| (name.to_owned(), Var::Literal(Arc::from(path))))
@@ -179,7 +181,7 @@ impl Inventory {
         self.hosts.get_index(host).map_or("", |(name, _)| name)
     }
 
-    /// As in Ansible, a port counts only where the host is first named.
+    /// Adds a host to a group. As in Ansible, a port counts only where the host is first named.
     fn declare_host(&mut self, group: usize, name: &str, port: Option<u16>) -> Result<usize, Diagnostic> {
         if name.is_empty()
             || name.starts_with('-')
@@ -251,7 +253,7 @@ impl Inventory {
         self.hosts[host].groups.iter().all(|&group| group == ALL || group == UNGROUPED)
     }
 
-    /// A host leaves `ungrouped` when it joins another group.
+    /// The groups that list a host. `ungrouped` counts only while the host is in no other group.
     fn direct_groups(&self, host: usize) -> impl Iterator<Item = usize> {
         let ungrouped = self.is_ungrouped(host);
         self.hosts[host].groups.iter().copied().filter(move |&group| group != UNGROUPED || ungrouped)

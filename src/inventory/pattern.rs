@@ -9,7 +9,7 @@ use crate::base::glob;
 
 type HostNames<'a> = IndexSet<&'a str>;
 
-/// Each suggestion compares with every name, so a long list of strangers gets only a few.
+/// How many unknown names get a "did you mean". Each one is compared with every known name, which is slow.
 pub const MOST_SUGGESTIONS: usize = 20;
 
 /// Commas separate terms. With no comma, colons and spaces do, outside brackets and IPv6 addresses.
@@ -37,7 +37,8 @@ impl Inventory {
         })
     }
 
-    /// Whatever their order, plain terms are joined first, then `&` narrows and `!` removes.
+    /// The hosts that a pattern's terms select. Whatever their order, plain terms are joined first, then `&`
+    /// narrows and `!` removes.
     pub fn select_terms(&self, terms: &[&str]) -> Result<Vec<String>, Diagnostics> {
         if terms.is_empty() {
             return Err(Diagnostic::error("the host pattern is empty").help("`all` names every host").into());
@@ -95,7 +96,7 @@ impl Inventory {
         Ok(hosts.into_iter().take(last.saturating_add(1)).skip(first).collect())
     }
 
-    /// None if no group or host has such a name.
+    /// The hosts that a name, glob or `~regex` selects. `None` if it matches no group and no host.
     fn matching<'a>(&'a self, name: &'a str) -> Result<Option<HostNames<'a>>, Diagnostic> {
         let regex = name.strip_prefix('~').map(Regex::new).transpose().map_err(|error| {
             let error = error.to_string();
@@ -127,7 +128,7 @@ impl Inventory {
 #[derive(Clone, Copy)]
 enum Subscript {
     FromEnd(usize),
-    /// Both ends count.
+    /// The first and the last index, both included.
     Span(usize, usize),
 }
 

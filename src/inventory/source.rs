@@ -40,7 +40,7 @@ impl Inventory {
     }
 }
 
-/// A listing that is not valid JSON would else be read as YAML, and get errors that miss the cause.
+/// The JSON error of a damaged listing. Read as YAML, the file would give errors that miss the cause.
 fn damaged_listing(file: &str, text: &str) -> Option<Diagnostic> {
     if !text.trim_start().starts_with('{') || !text.contains("\"_meta\"") {
         return None;
@@ -52,7 +52,8 @@ fn damaged_listing(file: &str, text: &str) -> Option<Diagnostic> {
     Some(Diagnostic::error(format!("invalid JSON: {error}")).at(&origin))
 }
 
-/// Ansible tries each parser in turn. Choosing by the first line gives the errors of the format that was meant.
+/// Chooses YAML or INI by the file's name and first line. Trying each in turn, as Ansible does, would report
+/// the errors of the wrong format.
 fn is_yaml(file: &str, text: &str) -> bool {
     let mut lines = text.lines().map(str::trim);
     let Some(line) = lines.find(|line| !line.is_empty() && !line.starts_with(['#', ';'])) else {
@@ -79,7 +80,8 @@ pub fn parse_vars(file: &str, text: &str) -> Result<Vars, Diagnostics> {
 fn parse(file: &str, text: &str) -> Result<Node, Diagnostics> {
     let json = serde_json::from_str::<Value>(text).ok();
     let mut node = match (yaml::parse(file, text, Duplicates::LastWins), &json) {
-        // Some JSON is not YAML (surrogate pairs) until it is written out again.
+        // The YAML parser refuses some valid JSON, such as escaped surrogate pairs. Writing it out again
+        // removes those.
         (Err(_), Some(json)) => yaml::parse(file, &format!("{json:#}"), Duplicates::LastWins)?,
         (parsed, _) => parsed?,
     };
@@ -108,7 +110,7 @@ fn normalise_tags(node: &mut Node, is_json: bool, problems: &mut Diagnostics) {
                 problems.push(problem.help("quote a value that starts with `!`"));
             }
         }
-        // YAML 1.1 takes `1e3` for text.
+        // Tag JSON's `1e3` as a float, because YAML 1.1 would take it for text.
         Content::Scalar { text, plain: true, tag } if is_json && text.contains(['e', 'E']) => {
             *tag = Some("!!float".into()).filter(|_| text.parse::<f64>().is_ok());
         }

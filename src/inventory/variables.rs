@@ -6,7 +6,7 @@ use super::{ALL, Host, Inventory, LOCALHOST, Vars};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, printable};
 use crate::base::yaml::Var;
 
-/// Files beside the playbook win over those beside an inventory.
+/// Where a directory of variables is. Those beside the playbook win over those beside an inventory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Beside {
     Inventory,
@@ -26,12 +26,12 @@ pub struct VarsDirectory {
 pub struct VarsFiles {
     pub vars: Vars,
     pub encrypted: Vec<String>,
-    /// These count only if the group or host exists.
+    /// Errors in these files. They are reported only if the group or host exists.
     pub problems: Vec<Diagnostic>,
 }
 
 impl Inventory {
-    /// `localhost` always exists, as in Ansible, though in no group.
+    /// A host with its variables merged. As in Ansible, `localhost` always exists, in no group.
     pub fn host(&self, name: &str) -> Option<Host> {
         let groups = self.groups_by_precedence(name)?;
         let (group_files, host_files) = self.files_of(name, &groups);
@@ -47,7 +47,7 @@ impl Inventory {
         Some(Host { name: name.to_owned(), groups, vars })
     }
 
-    /// Directories are added in rising precedence.
+    /// Adds a directory of variables, which wins over those added before it.
     pub fn add_vars_directory(&mut self, directory: VarsDirectory) {
         self.directories.push(directory);
     }
@@ -81,7 +81,7 @@ impl Inventory {
         problems
     }
 
-    /// Weakest first, without `all`.
+    /// A host's groups apart from `all`, from the lowest precedence to the highest.
     fn groups_by_precedence(&self, name: &str) -> Option<Vec<usize>> {
         let Some(host) = self.hosts.get_index_of(name) else {
             return LOCALHOST.contains(&name).then(Vec::new);
@@ -92,7 +92,8 @@ impl Inventory {
         Some(groups)
     }
 
-    /// The files of a host's groups, and its own, each weakest first.
+    /// The variable files of a host's groups, and those of the host itself, each from the lowest precedence
+    /// to the highest.
     fn files_of(&self, host: &str, groups: &[usize]) -> (Vec<&VarsFiles>, Vec<&VarsFiles>) {
         let mut files = vec![];
         for groups in [&[ALL], groups] {

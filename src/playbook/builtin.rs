@@ -4,6 +4,7 @@ use crate::base::diagnostic::{Diagnostic, closest};
 
 pub const PREFIX: &str = "builtin:";
 
+/// A playbook that is compiled into kerntune.
 pub struct Builtin {
     pub name: &'static str,
     /// Relative to playbooks/.
@@ -11,7 +12,7 @@ pub struct Builtin {
     pub text: &'static str,
 }
 
-/// In the order of their names.
+/// The built-in playbooks, sorted by name.
 pub fn builtins() -> &'static [Builtin] {
     include!(concat!(env!("OUT_DIR"), "/builtins.rs"))
 }

@@ -69,7 +69,8 @@ impl Part {
     }
 }
 
-/// Scalars go as their spelling. Braces in one that is no template must not pass for one.
+/// A node as JSON for the validator, with each scalar as its spelling. Braces outside templates are replaced,
+/// so that the schema does not take them for one.
 fn to_json(node: &Node) -> Value {
     match &node.content {
         Content::Scalar { .. } if node.is_null() => Value::Null,

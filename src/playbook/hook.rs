@@ -39,8 +39,9 @@ fn marked(hook: &Hook, defaults: &Vars, scope: Scope) -> Result<String, Diagnost
     Ok(spelling(&marked).unwrap_or_default().into())
 }
 
-/// A value that is not a plain word goes into a shell variable ahead of the command. The shell never parses
-/// what a variable expands to, so even where `Quoting` misjudges a command, no value is run.
+/// Turns a marked command into shell text. Each value that is not a plain word is assigned to a variable
+/// ahead of the command. The shell never parses what a variable expands to, so no value is run even if
+/// `Quoting` misjudges the command.
 fn protect(marked: &str) -> String {
     let (mut assignments, mut command) = (String::new(), String::new());
     let mut quoting = Quoting::default();
@@ -93,7 +94,7 @@ impl Quoting {
             }
             self.previous = Some(c);
         }
-        // A value follows, and it is part of a word.
+        // A value comes next. Treat it as part of a word, so that a `#` after it starts no comment.
         self.previous = Some('x');
     }
 }

@@ -77,7 +77,7 @@ impl<'a> Build<'a> {
         let mut last: Option<&Tuning> = None;
         for (option, (value, tuning)) in &self.0 {
             if last.replace(tuning).is_none_or(|last| !std::ptr::eq(last, *tuning)) {
-                // To merge_config.sh, a comment that names an option is data.
+                // Lower-case `CONFIG_`, because merge_config.sh reads a comment that names an option as data.
                 text += &format!("# {}\n", reason(tuning).replace("CONFIG_", "config_"));
             }
             text += &match value.as_str() {
@@ -117,7 +117,7 @@ pub fn ubuntu_annotations(builds: &[(&str, Build)]) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
-/// On one line.
+/// A tuning's name and `why`, on one line.
 fn reason(tuning: &Tuning) -> String {
     let parts = [Some(&tuning.name), tuning.why.as_ref()].into_iter().flatten();
     let parts = parts.map(|part| part.split_whitespace().collect::<Vec<_>>().join(" "));

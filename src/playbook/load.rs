@@ -23,10 +23,12 @@ pub struct Contents {
     pub text: String,
 }
 
+/// Reads a playbook's file. The caller supplies it, so that loading does no I/O of its own.
 pub type ReadPlaybook<'a> = &'a dyn Fn(&Path) -> Result<Contents, Diagnostic>;
 
 impl Playbook {
-    /// `path` may be `builtin:NAME`. Every error is in `diagnostics`, and with one there is no playbook.
+    /// Loads a playbook and its includes. `path` may be `builtin:NAME`. Returns `None` if it adds any error
+    /// to `diagnostics`.
     pub fn load(path: &Path, read: ReadPlaybook, diagnostics: &mut Diagnostics) -> Option<Self> {
         let mut found = Diagnostics::default();
         let playbook = Self::load_leniently(path, read, &mut found).filter(|_| !found.has_errors());
@@ -43,7 +45,7 @@ impl Playbook {
         Self::load(Path::new(file), &read, diagnostics)
     }
 
-    /// Leaves out what is wrong, so that the rest can be checked further.
+    /// Like `load`, but leaves out the parts that have errors, so that the rest can be checked further.
     pub(super) fn load_leniently(
         path: &Path,
         read: ReadPlaybook,
@@ -77,7 +79,7 @@ struct IncludeResolver<'a> {
     inclusions: Vec<Inclusion>,
     /// The files that lead to the one being read.
     trail: Vec<usize>,
-    /// Each file with the narrowings under which it has been included.
+    /// The inclusions so far: each file, with the files whose `hosts` narrowed it.
     seen: HashSet<(usize, Vec<usize>)>,
     includes: usize,
 }
@@ -159,7 +161,7 @@ fn parse(path: &Path, text: &str, is_top: bool, diagnostics: &mut Diagnostics) -
     let name = path.to_string_lossy();
     let root = yaml::parse(&name, text, Duplicates::Refuse).or_else(|errors| {
         diagnostics.extend(errors);
-        // A repeated key need not hide the other errors.
+        // Parse again with repeated keys allowed, to report the other errors too.
         yaml::parse(&name, text, Duplicates::LastWins)
     });
     let root = root.ok()?;
@@ -208,7 +210,8 @@ fn beside(including: &Path, include: &str) -> PathBuf {
     }
 }
 
-/// YAML takes the `!db` of an unquoted pattern for a tag, and would drop it.
+/// Refuses unknown YAML tags. YAML takes an unquoted pattern such as `!db` for a tag, and it would be lost
+/// silently.
 fn check_tags(root: &Node, diagnostics: &mut Diagnostics) {
     for (key, value) in root.entries() {
         let is_known = |tag: &str| {
@@ -218,7 +221,7 @@ fn check_tags(root: &Node, diagnostics: &mut Diagnostics) {
             if let Content::Scalar { tag: Some(tag), .. } = &node.content
                 && !is_known(tag)
             {
-                // The tag is not quoted: it may be a password that starts with `!`.
+                // The message does not show the tag, which may be a password that starts with `!`.
                 let error = Diagnostic::error("this YAML tag has no meaning here").at(&node.origin);
                 diagnostics.push(error.help("text that starts with `!` needs quotes"));
             }
@@ -226,7 +229,8 @@ fn check_tags(root: &Node, diagnostics: &mut Diagnostics) {
     }
 }
 
-/// A broken template in a variable is an error only where it is used.
+/// Reads a playbook's `vars`. A broken template there is a warning, and becomes an error only where the
+/// variable is used.
 fn variables(vars: &Node, diagnostics: &mut Diagnostics) -> Vars {
     let mut problems = Diagnostics::default();
     each_scalar(vars, &mut |node| {

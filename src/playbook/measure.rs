@@ -14,7 +14,7 @@ use crate::playbook::benchmark::{Benchmark, Better};
 use crate::playbook::desired::Hook;
 use crate::playbook::sections::shape::{Count, Shape};
 
-/// The command stays a template, for each host; the rest is rendered once.
+/// The `measure` key as it was written. Its command is rendered for each host, and the rest once.
 pub struct MeasureSource {
     rest: Templated,
     command: Hook,
@@ -22,7 +22,7 @@ pub struct MeasureSource {
 }
 
 impl MeasureSource {
-    /// `None` without a command, which the schema has reported.
+    /// `None` if there is no command, which the schema check has already reported.
     pub fn new(mut node: Node, diagnostics: &mut Diagnostics) -> Option<Self> {
         let remote = MeasureKeys::read(&node)?.command;
         let (command, is_template) = hook(HookKeys { local: None, remote }, diagnostics)?;

@@ -45,7 +45,7 @@ use crate::playbook::desired::{Rollout, Tuning};
 pub struct Playbook {
     /// Each file once, the top one first.
     files: Vec<PlaybookFile>,
-    /// In the order of their tunings, so the top file's is last.
+    /// In the order in which their tunings apply, so the top file's inclusion is last.
     inclusions: Vec<Inclusion>,
     facts_used: FactsUsed,
 }
@@ -69,12 +69,12 @@ impl PlaybookFile {
     }
 }
 
-/// One way that a file is reached. It has several only if they lead through different `hosts`.
+/// One inclusion of a file. A file has several only if it is included under different `hosts`.
 struct Inclusion {
     file: usize,
-    /// Its own, overridden by those of the files that include it.
+    /// The file's `vars`, overridden by those of the files that include it.
     vars: Arc<Vars>,
-    /// The files on the way, itself too, that have `hosts`, with the `vars` that those see.
+    /// This file and those that include it, if they have `hosts`, each with the `vars` that its pattern sees.
     narrowed_by: Vec<(usize, Arc<Vars>)>,
 }
 

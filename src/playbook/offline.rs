@@ -61,7 +61,8 @@ pub fn validate(
     diagnostics
 }
 
-/// For a template that may never be rendered, or may be with variables that we do not have.
+/// The diagnostic for a template that may never be rendered, or may get more variables on a real host. An
+/// undefined name is at most a warning.
 fn tentative(failure: &TemplateError, origin: &Origin) -> Option<Diagnostic> {
     match failure {
         TemplateError::NeedsHost | TemplateError::Undefined { help: None, .. } => None,
@@ -174,8 +175,8 @@ impl Playbook {
         }
     }
 
-    /// Between tunings that have no `when` and the same hosts, and in settings that have no template: the
-    /// inventory could give a variable another value.
+    /// Reports conflicts that every host would have: between tunings with no `when` and the same `hosts`.
+    /// Settings with templates are left out, as an inventory could give their variables other values.
     fn conflicts_on_any_host(&self, candidates: &[CandidateTuning], diagnostics: &mut Diagnostics) {
         let patterns = |candidate: &CandidateTuning| {
             let files = self.inclusions[candidate.inclusion].narrowed_by.iter();
@@ -207,7 +208,8 @@ impl Playbook {
     }
 }
 
-/// `together` says whether the tunings with these indexes are sure to meet on a host.
+/// Reports settings that are given two values. `together` says whether the tunings with these indexes are
+/// sure to meet on a host.
 fn conflicts(
     candidates: &[CandidateTuning],
     together: impl Fn(usize, usize) -> bool,

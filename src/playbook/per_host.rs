@@ -14,7 +14,7 @@ use crate::facts::FactsUsed;
 use crate::inventory::{Host, Inventory, Vars, split_pattern};
 use crate::playbook::desired::{Desired, Tuning};
 
-/// A playbook whose host patterns are resolved against an inventory.
+/// A playbook with its host patterns resolved against an inventory, ready to be rendered for each host.
 pub struct PerHost<'a> {
     pub playbook: &'a Playbook,
     pub(super) hosts: Vec<String>,
@@ -22,6 +22,7 @@ pub struct PerHost<'a> {
     pub(super) selections: Vec<(Vec<PatternMatch>, Vec<Option<PatternMatch>>)>,
 }
 
+/// A host pattern, and the hosts that it selects.
 #[derive(Clone)]
 pub(super) struct PatternMatch {
     pattern: Arc<str>,
@@ -30,11 +31,12 @@ pub(super) struct PatternMatch {
 
 /// A tuning that does not apply to a host.
 pub struct Skipped {
-    /// With only those of its settings that have no template.
+    /// The tuning, with only the settings that have no template.
     pub tuning: Arc<Tuning>,
     pub reason: Reason,
 }
 
+/// Why a tuning does not apply to a host.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Reason {
     /// The pattern that leaves the host out.
@@ -54,25 +56,26 @@ pub(super) struct CandidateTuning<'a> {
     pub unrendered: Vec<(TemplateError, Origin)>,
 }
 
-/// All that is known of a host, if there is one.
+/// What templates can read: the host if there is one, the variables of `-e`, and the facts that are known.
 #[derive(Clone, Copy)]
 pub(super) struct HostInputs<'a> {
     pub host: Option<&'a Host>,
     pub extra: &'a Vars,
     pub facts: KnownFacts<'a>,
-    /// Also renders a tuning whose condition could not be worked out.
+    /// Whether to render a tuning even if its condition could not be worked out.
     pub guess: bool,
 }
 
 impl Playbook {
-    /// `extra` is `-e`, which a pattern's templates see.
+    /// Resolves the playbook's host patterns against an inventory. Templates in patterns can read `extra`,
+    /// the variables of `-e`.
     pub fn bind(&self, inventory: &Inventory, extra: &Vars) -> Result<PerHost<'_>, Diagnostics> {
         let mut diagnostics = Diagnostics::default();
         let per_host = self.bind_leniently(inventory, extra, &mut diagnostics);
         if diagnostics.has_errors() { Err(diagnostics) } else { Ok(per_host) }
     }
 
-    /// A pattern that is wrong selects nothing.
+    /// Like `bind`, but goes on after a wrong pattern, which then selects no host.
     pub(super) fn bind_leniently(
         &self,
         inventory: &Inventory,
@@ -134,7 +137,7 @@ fn pattern(
             .push(Diagnostic::error("`hosts` must be a pattern or a list of patterns").at(&node.origin));
     }
     let terms: Vec<_> = terms?.into_iter().flat_map(split_pattern).collect();
-    // Without a comma, a lone term would be split again at its colons.
+    // A single term that holds colons gets a trailing comma, or it would be split again at them.
     let joined = terms.join(",");
     Some(if split_pattern(&joined) == terms { joined } else { joined + "," })
 }
@@ -145,17 +148,18 @@ impl<'a> PerHost<'a> {
         &self.hosts
     }
 
-    /// The facts to gather from this host: also those that only its own variables' templates read.
+    /// The facts to gather from a host, including those that only templates in its own variables read.
     pub fn facts_used(&self, host: &Host, extra: &Vars) -> FactsUsed {
         self.playbook.facts_reached(Some(host), extra)
     }
 
-    /// Errors and warnings go to `diagnostics`; with an error the result is incomplete and must not be used.
+    /// The tunings that apply to a host, rendered. If `diagnostics` gets an error, the result is incomplete
+    /// and must not be used.
     pub fn desired(&self, scope: Scope, diagnostics: &mut Diagnostics) -> Desired {
         self.explain(scope, diagnostics).0
     }
 
-    /// `desired`, and the tunings that do not apply.
+    /// Like `desired`, but also returns the tunings that do not apply, with the reasons.
     pub fn explain(&self, scope: Scope, diagnostics: &mut Diagnostics) -> (Desired, Vec<Skipped>) {
         let inputs = HostInputs {
             host: Some(scope.host),
@@ -191,7 +195,8 @@ impl<'a> PerHost<'a> {
         let excludes =
             |selection: &&PatternMatch| inputs.host.is_some_and(|host| !selection.hosts.contains(&host.name));
         let excluding = |inclusion: usize| self.selections.get(inclusion)?.0.iter().find(excludes);
-        // A file that is included several times counts once: the first time that it takes this host.
+        // A file that is included several times counts once: at the first inclusion whose patterns select
+        // this host.
         let mut chosen = vec![None; playbook.files.len()];
         for (index, inclusion) in playbook.inclusions.iter().enumerate() {
             let choice = &mut chosen[inclusion.file];
@@ -239,8 +244,9 @@ impl<'a> PerHost<'a> {
     }
 }
 
-/// Stops at the first condition that is false, so that it can guard the later ones. It rules the tuning out
-/// unless an earlier one is in error.
+/// Evaluates a `when`, and returns the errors of the conditions that could not be decided. It stops at the
+/// first false condition, so that one can guard the next. That rules the tuning out, unless an earlier
+/// condition has an error.
 fn decide<'a>(
     when: &[Condition],
     context: impl Fn() -> &'a Context,

@@ -11,7 +11,7 @@ use crate::playbook::sections::shape::{Shape, entries};
 
 const HOOKS: [&str; 3] = ["drain", "health", "undrain"];
 
-/// The numbers are rendered once for a run; the hooks stay templates.
+/// The `rollout` key as it was written. Its hooks are rendered for each host, and the rest once.
 pub struct RolloutSource {
     numbers: Templated,
     hooks: [Option<Hook>; 3],

@@ -6,16 +6,17 @@ use super::template::{Context, Template, TemplateError, TemplateMode, spelling};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::base::yaml::{Content, Node, Var};
 
+/// A YAML node, with the templates in its scalars compiled.
 pub struct Templated {
     pub node: Node,
     /// In document order. `None` for one that does not compile, which has been reported.
     sites: Vec<(Option<&'static Template>, Origin)>,
 }
 
-/// A template's result, as far as a playbook can tell results apart.
+/// A template's result, reduced to what a playbook can tell apart: scalars are text.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Rendered {
-    /// It has none, and stays a template.
+    /// The template could not be rendered, and stays in the node.
     Pending,
     Null,
     Text(String),
@@ -41,7 +42,7 @@ impl Templated {
         self.sites.iter().filter_map(|(template, _)| *template)
     }
 
-    /// `context` is called only if there is a template.
+    /// Renders each template, in document order. `context` is called only if there is one.
     pub fn evaluate<'a>(
         &self,
         context: impl Fn() -> &'a Context,
@@ -78,7 +79,7 @@ impl From<&Var> for Rendered {
 
 impl Rendered {
     fn to_node(&self, origin: &Origin) -> Node {
-        // The tag keeps a result from being taken for a template.
+        // Tag each result `!unsafe`, so that it is never taken for a template.
         let text = |text: &str| Node {
             origin: origin.clone(),
             content: Content::Scalar { text: text.into(), plain: false, tag: Some("!unsafe".into()) },

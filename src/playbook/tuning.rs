@@ -15,18 +15,20 @@ use crate::playbook::sections::{self, check_path};
 
 type Lowered = (Arc<Tuning>, Diagnostics);
 
+/// A tuning as it was written, before its templates are rendered for a host.
 pub struct TuningSource {
-    /// What can be known without rendering: all of the tuning, if it has no template.
+    /// The tuning without the settings that have a template.
     pub unrendered: Arc<Tuning>,
     pub hosts: Option<Templated>,
     pub when: Vec<Condition>,
     pub body: Templated,
-    /// Hosts that render the same share one result.
+    /// A cache of the tuning by its templates' results, so that hosts with the same results share one.
     lowered: RwLock<HashMap<Vec<Rendered>, Lowered>>,
-    /// What loading has said already.
+    /// The diagnostics that were reported at loading, which rendering does not repeat.
     reported: Diagnostics,
 }
 
+/// One expression of a tuning's `when`.
 pub struct Condition {
     pub text: String,
     pub origin: Origin,

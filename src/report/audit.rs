@@ -13,13 +13,14 @@ use crate::analysis::audit::{self, Check, Fact, Outcome};
 use crate::plan::{Row, State};
 use crate::playbook::desired::Tuning;
 
+/// What `kerntune audit --format json` prints.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Audit")]
 pub struct Report {
     /// The version of this JSON.
     pub format: u32,
     pub summary: AuditSummary,
-    /// The one on the most hosts first.
+    /// The findings, with the one on the most hosts first.
     pub findings: Vec<FleetFinding>,
     /// What could not be checked, and so is neither found nor ruled out.
     pub unchecked: Vec<AuditRemark>,
@@ -40,6 +41,7 @@ pub struct AuditSummary {
     pub unreachable: usize,
 }
 
+/// How the audit of one host ended.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[schemars(rename = "Status")]
@@ -53,6 +55,7 @@ pub enum AuditStatus {
     Unreachable,
 }
 
+/// One host of an audit.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Host")]
 pub struct AuditedHost {
@@ -76,6 +79,7 @@ pub struct AuditedTuning {
     pub title: String,
 }
 
+/// A known loss, and the hosts that have it.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Finding")]
 pub struct FleetFinding {
@@ -94,6 +98,7 @@ pub struct FleetFinding {
     pub groups: Vec<EvidenceGroup>,
 }
 
+/// The hosts that have a finding on the same evidence.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Group")]
 pub struct EvidenceGroup {
@@ -102,18 +107,20 @@ pub struct EvidenceGroup {
     pub evidence: Evidence,
 }
 
+/// What was read from a host that shows a finding.
 #[derive(PartialEq, Eq, Hash, Serialize, JsonSchema)]
 pub struct Evidence {
     /// The settings that are wrong in the running kernel.
     pub settings: Vec<WrongSetting>,
     /// The facts that the entry's conditions read, and the build options that it names.
     pub facts: Vec<Fact>,
-    /// Why an apply of the entry would not mend it as things stand.
+    /// What would block an apply of the entry now.
     pub obstacles: Vec<String>,
-    /// Says so if it comes from a snapshot that was edited.
+    /// A note, if the evidence comes from an edited snapshot.
     pub note: Option<String>,
 }
 
+/// A setting whose live value is not the entry's.
 #[derive(PartialEq, Eq, Hash, Serialize, JsonSchema)]
 #[schemars(rename = "Setting")]
 pub struct WrongSetting {
@@ -124,11 +131,11 @@ pub struct WrongSetting {
     /// Several if devices differ, and none if it is unset.
     pub live: Vec<String>,
     pub wanted: Vec<String>,
-    /// All of it in a sentence.
+    /// The setting and its values in one sentence.
     pub text: String,
 }
 
-/// The same thing to say about a tuning on several hosts.
+/// Why a tuning was not checked, or has nothing to report, on some hosts.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Remark")]
 pub struct AuditRemark {
@@ -138,7 +145,7 @@ pub struct AuditRemark {
     pub hosts: Vec<String>,
 }
 
-/// Takes a fleet's checks host by host.
+/// Builds an audit's report from each host's checks.
 #[derive(Default)]
 pub struct Collector {
     findings: IndexMap<(AuditedTuning, Explanation), FindingTally>,
@@ -147,7 +154,8 @@ pub struct Collector {
     hosts: Vec<AuditedHost>,
 }
 
-/// Templates can give each host's tuning words of its own.
+/// A tuning's effect, why, tradeoff and advice. They are part of a finding's key, because templates can make
+/// them differ by host.
 type Explanation = [Option<String>; 4];
 type Remarks = IndexMap<(AuditedTuning, String), Vec<String>>;
 
@@ -252,7 +260,8 @@ impl Evidence {
 
 impl WrongSetting {
     fn of(mut row: Row) -> Self {
-        // Without a reason, `columns` shows no value as unset and not as unknown.
+        // Take the reason out first. With one, `columns` would show a missing value as `-` and not as
+        // `unset`.
         let reason = row.reason.take();
         let [name, live, _, wanted] = plan_text::columns(&row);
         let is_stored = matches!(row.state, State::AwaitingReboot | State::Drifted);
@@ -312,7 +321,7 @@ impl AuditStatus {
 }
 
 impl Report {
-    /// `2 findings. 50 hosts: 44 with findings, 6 clean`
+    /// The summary line: `2 findings. 50 hosts: 44 with findings, 6 clean`.
     pub fn headline(&self) -> String {
         let AuditSummary { hosts, with_findings, partly_checked, clean, blocked, unreachable } = self.summary;
         let numbers = [
@@ -333,7 +342,7 @@ impl Report {
         format!("{findings}. {}: {parts}", count(hosts, "host"))
     }
 
-    /// The hosts that were not read at all, by what kept them from it.
+    /// The hosts that could not be read at all, by the reason.
     pub fn unread(&self) -> IndexMap<String, Vec<String>> {
         let mut unread = IndexMap::<_, Vec<_>>::new();
         for host in &self.hosts {

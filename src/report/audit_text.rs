@@ -8,7 +8,7 @@ use super::plan_text::View;
 use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, paint, paragraph};
 use super::{count, names};
 
-/// Of a finding's groups of hosts, and of reasons, without `-v`.
+/// How many groups of hosts a finding shows without `-v`, and how many reasons a list does.
 const MOST_GROUPS: usize = 3;
 const MOST_REASONS: usize = 8;
 const LABEL_WIDTH: usize = 12;
@@ -66,7 +66,7 @@ fn render_finding(finding: &FleetFinding, view: View) -> String {
     for (caption, words) in finding.fields() {
         let label = caption.label();
         text += &match caption {
-            // On one line, to be copied.
+            // The fix is never wrapped, so that it can be copied.
             Caption::Fix => field(label, GOOD, &words, View { width: usize::MAX, ..view }),
             _ => field(label, PLAIN, &words, view),
         };

@@ -1,4 +1,4 @@
-//! How two hosts differ, and who in a fleet differs from its like.
+//! How two hosts differ, and which hosts of a fleet differ from others with the same hardware.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -11,12 +11,13 @@ use crate::analysis::audit::{Check, Outcome};
 use crate::analysis::diff::outliers::Group;
 use crate::analysis::diff::{Area, Difference, State};
 
-/// For each area, without `-v`.
+/// How many differences each area shows without `-v`.
 const MOST_LINES: usize = 20;
 const MOST_UNREAD: usize = 5;
 const MOST_OUTLIERS: usize = 10;
 const WIDEST_VALUE: usize = 40;
 
+/// What `kerntune diff --format json` prints.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Diff")]
 pub struct Report {
@@ -27,18 +28,20 @@ pub struct Report {
     /// The catalog's findings that only one side has.
     pub findings: Vec<OneSidedFinding>,
     pub differences: Vec<Difference>,
-    /// What a side could not read, so that nobody knows whether it differs.
+    /// The settings that one side could not read, which may or may not differ.
     pub unread: Vec<Difference>,
 }
 
+/// One of the two hosts or snapshots that are compared.
 #[derive(Serialize, JsonSchema)]
 pub struct Side {
-    /// As it was given.
+    /// The name or path from the command line.
     pub name: String,
     /// Its distribution and hardware.
     pub description: String,
 }
 
+/// A known loss that only one side has.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Finding")]
 pub struct OneSidedFinding {
@@ -75,7 +78,7 @@ impl Report {
         {
             findings.extend(own.iter().filter_map(|check| OneSidedFinding::of(side, check, others)));
         }
-        // Wrong values that were read outweigh advice that follows from a version alone.
+        // Findings with wrong settings come before those that follow from a version alone.
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.evidence.settings.len()));
         let (unread, differences) = differences.into_iter().partition(Difference::is_unread);
         Self { format: FORMAT, a, b, findings, differences, unread }
@@ -199,7 +202,8 @@ fn table(differences: &[&Difference], sides: [&str; 2], view: View) -> String {
     text
 }
 
-/// A new kernel brings many new keys, which say less than a changed value. Its new drivers say least.
+/// The sort key of a difference. Changed values come first, then keys that only one side has, and last
+/// drivers built as modules, of which a new kernel brings many.
 fn rank(difference: &Difference) -> (bool, bool) {
     let is_module = |state: &State| matches!(state, State::Value(value) if value == "m");
     let states = [&difference.a, &difference.b];
@@ -227,6 +231,7 @@ fn unread(mut differences: Vec<&Difference>, [on_a, on_b]: [&str; 2], view: View
     text
 }
 
+/// What `kerntune diff --outliers --format json` prints.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "FleetDiff")]
 pub struct FleetReport {

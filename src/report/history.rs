@@ -9,6 +9,7 @@ use super::style::{BAD, BOLD, DIM, PLAIN, TextTable, paint, paragraph};
 use crate::plan::records::journal::{History, RecordedRun, RunKind, Stamp};
 use crate::script::step::run::Ending;
 
+/// What `kerntune history --format json` prints.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "History")]
 pub struct Report {
@@ -17,6 +18,7 @@ pub struct Report {
     pub hosts: Vec<HostHistory>,
 }
 
+/// The runs on one host.
 #[derive(Serialize, JsonSchema)]
 pub struct HostHistory {
     pub name: String,
@@ -26,6 +28,7 @@ pub struct HostHistory {
     pub runs: Vec<HistoryRun>,
 }
 
+/// How a run ended, or what became of it since.
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[schemars(rename = "Standing")]
@@ -42,6 +45,7 @@ pub enum RunStatus {
     Unfinished,
 }
 
+/// One run on one host.
 #[derive(PartialEq, Serialize, JsonSchema)]
 #[schemars(rename = "Run")]
 pub struct HistoryRun {
@@ -110,7 +114,7 @@ impl HistoryRun {
 }
 
 impl Report {
-    /// Hosts with the same runs are shown once.
+    /// The history as text. Hosts with the same runs are shown once.
     pub fn render(&self, view: View) -> String {
         let mut hosts_by_text = indexmap::IndexMap::<_, Vec<&str>>::new();
         for host in &self.hosts {

@@ -14,6 +14,7 @@ use crate::playbook::benchmark::Better;
 
 const PLOT_WIDTH: usize = 41;
 
+/// What `kerntune measure --format json` prints.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Measure")]
 pub struct Report {
@@ -26,6 +27,7 @@ pub struct Report {
     pub hosts: Vec<HostMeasure>,
 }
 
+/// The measurement of one host.
 #[derive(Default, Serialize, JsonSchema)]
 #[schemars(rename = "Host")]
 pub struct HostMeasure {
@@ -39,7 +41,7 @@ pub struct HostMeasure {
     pub verdict: Option<BenchmarkVerdict>,
     /// With `--keep-if-better`: the playbook is now applied.
     pub kept: bool,
-    /// How it ended, if not well.
+    /// How the measurement failed, if it did.
     pub failure: Option<Outcome>,
     /// What went wrong.
     pub details: Vec<String>,
@@ -168,7 +170,7 @@ impl Scale {
     }
 }
 
-/// `13.86 Gbit/s`, `13864 tps`, `0.1400`
+/// A value with its prefix and unit: `13.86 Gbit/s`, `13864 tps`, `0.1400`.
 fn quantity(value: f64, unit: Option<&str>) -> String {
     let prefixes = [(1e12, "T"), (1e9, "G"), (1e6, "M")];
     let (size, prefix) = prefixes.into_iter().find(|(size, _)| value >= size * 0.99995).unwrap_or((1.0, ""));
@@ -179,7 +181,7 @@ fn ratio(ratio: f64) -> String {
     figure(ratio) + "x"
 }
 
-/// At least four significant digits.
+/// A number with at least four significant digits.
 fn figure(value: f64) -> String {
     if !(1e-4..1e7).contains(&value) {
         return format!("{value:.3e}");

@@ -21,7 +21,7 @@ use crate::base::diagnostic::is_harmful;
 /// The version of every command's JSON.
 pub const FORMAT: u32 = 1;
 
-/// JSON may hold some characters as they are that a terminal would act on. They are escaped too.
+/// A report as JSON. Also escapes the characters that JSON allows but a terminal would act on.
 pub fn json(report: &impl Serialize) -> String {
     let text = serde_json::to_string_pretty(report).unwrap_or_default();
     let mut safe = String::with_capacity(text.len() + 1);
@@ -35,7 +35,7 @@ pub fn json(report: &impl Serialize) -> String {
     safe
 }
 
-/// `3 hosts`
+/// A number with its noun: `3 hosts`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

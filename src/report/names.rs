@@ -1,8 +1,8 @@
-//! Many names in little space, as Ansible's ranges write them.
+//! Shortens lists of names with Ansible's ranges.
 
 use std::collections::BTreeSet;
 
-/// `web[01:44], db7`. Past `most` ranges, the rest are counted.
+/// Writes names as ranges: `web[01:44], db7`. Names past the first `most` ranges are only counted.
 pub fn compress<'n>(names: impl IntoIterator<Item = &'n str>, most: usize) -> String {
     let names: BTreeSet<_> = names.into_iter().map(Numbered::new).collect();
     let mut ranges: Vec<(Numbered, Numbered, usize)> = vec![];
@@ -35,7 +35,8 @@ struct Numbered<'n> {
 
 impl<'n> Numbered<'n> {
     fn new(name: &'n str) -> Self {
-        // In `web7.dc1.example.org` the host's own label counts. In an IPv4 address the last part does.
+        // Take the number from the first label of a name such as `web7.dc1.example.org`, and from the last
+        // part of an IPv4 address.
         let is_address = name.chars().all(|c| c.is_ascii_digit() || c == '.');
         let label = if is_address { name } else { name.split('.').next().unwrap_or(name) };
         let end = label.rfind(|c: char| c.is_ascii_digit()).map_or(name.len(), |at| at + 1);

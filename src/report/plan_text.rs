@@ -1,4 +1,5 @@
-//! A plan for a terminal. Like hosts are shown once, so that a fleet fits a screen and an outlier stands out.
+//! A plan for a terminal. Hosts with the same changes are shown once, so that a fleet fits a screen and an
+//! outlier stands out.
 
 use std::sync::Arc;
 
@@ -11,9 +12,10 @@ use crate::mechanism::Impact;
 use crate::plan::waves::Stage;
 use crate::plan::{BootPlan, FallbackLevel, Row, State};
 
-/// For each status, without `-v`.
+/// How many groups of hosts each status shows without `-v`.
 const MOST_GROUPS: usize = 8;
 
+/// The terminal's width, and whether `-v` was given.
 #[derive(Clone, Copy)]
 pub struct View {
     pub width: usize,
@@ -57,7 +59,7 @@ pub fn status_words(status: Status) -> &'static str {
     }
 }
 
-/// `44 hosts, ubuntu 24.04 s390x, zipl`
+/// A group's size, platform and status: `44 hosts, ubuntu 24.04 s390x, zipl`.
 pub fn describe_group(group: &Group) -> String {
     let mut parts = vec![count(group.hosts.len(), "host")];
     parts.extend(match group.platforms.len() {
@@ -118,7 +120,7 @@ fn sign(state: State) -> (&'static str, Style) {
     }
 }
 
-/// What kind of change a row is.
+/// The words for a row's change: `live`, `reboot`, `persist`.
 pub fn effect(row: &Row) -> String {
     let impact = row.impact.map(|impact| match impact {
         Impact::Live => "live",
@@ -206,7 +208,7 @@ pub enum RowRemark {
     Tradeoff(String),
 }
 
-/// What is said under a row. A tuning's why and tradeoff follow its last row, if it changes anything.
+/// The lines under a row. A tuning's why and tradeoff follow its last row, if the tuning changes anything.
 pub fn remarks(rows: &[Row], index: usize, verbose: bool) -> Vec<RowRemark> {
     let Some(row) = rows.get(index) else { return vec![] };
     let mut remarks: Vec<_> = row.notes.iter().cloned().map(RowRemark::Note).collect();
@@ -227,7 +229,8 @@ pub fn remarks(rows: &[Row], index: usize, verbose: bool) -> Vec<RowRemark> {
     remarks
 }
 
-/// A capital only for a plain first word: a name or a path keeps its spelling.
+/// Makes a reason a sentence. Only a common first word gets a capital, so that a name or a path keeps its
+/// spelling.
 fn sentence(reason: &str) -> String {
     let is_plain = ["it", "its", "the", "this", "there", "no", "a", "cannot", "someone", "booting"]
         .contains(&reason.split(' ').next().unwrap_or_default());

@@ -33,7 +33,7 @@ fn shown_width(text: &str) -> usize {
     textwrap::core::display_width(&printable(text))
 }
 
-/// Cells side by side. One that does not fit starts a new line, further in.
+/// Prints cells side by side. One that does not fit starts a new, indented line.
 pub fn heading(cells: &[(Style, &str)], width: usize) -> String {
     let (mut text, mut used) = (String::new(), 0);
     for (style, cell) in cells.iter().filter(|(_, cell)| !cell.is_empty()) {
@@ -48,7 +48,7 @@ pub fn heading(cells: &[(Style, &str)], width: usize) -> String {
     text + "\n"
 }
 
-/// Columns as wide as their widest cell.
+/// The widths of a table's columns, each as wide as its widest cell.
 pub struct TextTable<const COLUMNS: usize>([usize; COLUMNS]);
 
 impl<const COLUMNS: usize> TextTable<COLUMNS> {

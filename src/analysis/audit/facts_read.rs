@@ -1,4 +1,4 @@
-//! The facts that a condition read: their values as evidence, and whether they could be read at all.
+//! Shows the facts that a condition reads as evidence, and says why one could not be read.
 
 use std::sync::LazyLock;
 
@@ -10,6 +10,7 @@ use serde_json::Value;
 use crate::facts::{self, Facts, FactsUsed};
 use crate::script::probe::{Query, Snapshot};
 
+/// One fact about a host, shown as evidence for a finding.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 pub struct Fact {
     /// As a condition names it, without `facts.`: `kernel`, `kconfig.KASAN_GENERIC`.
@@ -28,6 +29,7 @@ static OPTION: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r#"kconfig(?:\.|\[["'])(\w+)|["'](\w+)["']\s+(?:not\s+)?in\s+facts\.kconfig"#).ok()
 });
 
+/// A host's facts together with the snapshot that they came from, which knows why one is missing.
 pub struct FactsRead<'s> {
     facts: &'s Facts,
     /// Every fact but `kconfig`, by name.
@@ -41,7 +43,8 @@ impl<'s> FactsRead<'s> {
         Self { facts, values, snapshot }
     }
 
-    /// Of a fact that is a long list, only the members that `condition` names.
+    /// The fact `name` as evidence. A long list, such as the CPU flags, is cut to the members that
+    /// `condition` names.
     pub fn shown(&self, name: &str, condition: &str) -> Vec<Fact> {
         let facts = self.facts;
         let value = match (name, &self.values[name]) {
@@ -62,7 +65,8 @@ impl<'s> FactsRead<'s> {
         value.map(|value| Fact { name: name.into(), value }).into_iter().collect()
     }
 
-    /// A fact is none both where it does not apply and where it could not be read. This tells the second.
+    /// Why a fact could not be read. `None` if it was read, or is empty only because it does not apply to the
+    /// host.
     pub fn why_unknown(&self, name: &str) -> Option<String> {
         let is_none = match name {
             "kconfig" => return self.facts.kconfig_problem.clone(),

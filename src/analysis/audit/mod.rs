@@ -1,4 +1,4 @@
-//! The catalog of known losses of performance. An entry is a playbook, and checking it is planning it.
+//! The catalog of known losses of performance. Each entry is a playbook, and is checked by planning it.
 
 mod facts_read;
 mod judge;
@@ -17,20 +17,22 @@ use crate::playbook::desired::{Desired, Tuning};
 use crate::playbook::{BUILTIN_PREFIX, PerHost, Playbook, Scope, Skipped, builtins};
 use crate::script::probe::{Query, Snapshot};
 
+/// One playbook of the catalog: a known loss of performance, and its fix.
 pub struct CatalogEntry {
     /// What a playbook includes to get the fix: `builtin:NAME`, or a path.
     pub include: String,
     pub playbook: Playbook,
 }
 
-/// What one tuning of an entry comes to on one host.
+/// The check of one tuning of an entry on one host.
 pub struct Check<'e> {
     pub entry: &'e CatalogEntry,
-    /// Has the effect, its source, the tradeoff and any advice.
+    /// The tuning, which carries the effect, its source, the tradeoff and any advice.
     pub tuning: Arc<Tuning>,
     pub outcome: Outcome,
 }
 
+/// The result of checking one tuning on one host.
 pub enum Outcome {
     Found(Finding),
     /// What could not be read or worked out.
@@ -39,13 +41,14 @@ pub enum Outcome {
     Passed(String),
 }
 
+/// The evidence that a host has a known loss.
 #[derive(Clone)]
 pub struct Finding {
     /// The settings that are wrong now. Empty if there is only advice.
     pub rows: Vec<Row>,
     /// The facts that the tuning's conditions read, and the build options that it names.
     pub facts: Vec<Fact>,
-    /// Why an apply of the entry would not mend it as things stand.
+    /// What would block an apply of the entry now.
     pub obstacles: Vec<String>,
 }
 
@@ -54,7 +57,7 @@ pub fn builtin() -> Result<Vec<CatalogEntry>, Diagnostics> {
     let mut diagnostics = Diagnostics::default();
     let no_file = |path: &Path| Err(Diagnostic::error(format!("{} is not built in", path.display())));
     let mut entries = vec![];
-    // A starter is a choice, and to go without one is no regression.
+    // Starter playbooks are optional tuning, so a host without one has no finding.
     for builtin in builtins().iter().filter(|builtin| !builtin.path.starts_with("starters/")) {
         let include = format!("{BUILTIN_PREFIX}{}", builtin.name);
         let playbook = Playbook::load(Path::new(&include), &no_file, &mut diagnostics);
@@ -70,7 +73,7 @@ pub struct Catalog<'e> {
 }
 
 impl<'e> Catalog<'e> {
-    /// `extra` is `-e`.
+    /// Resolves each entry's host patterns. `extra` holds the variables of `-e`.
     pub fn bind(
         entries: &'e [CatalogEntry],
         inventory: &Inventory,
@@ -87,7 +90,7 @@ impl<'e> Catalog<'e> {
         if diagnostics.has_errors() { Err(diagnostics) } else { Ok(Self { entries: per_host, extra }) }
     }
 
-    /// Every tuning of every entry, against a snapshot that has all that it will get.
+    /// Checks every tuning of every entry, for a host of which nothing more can be read.
     pub fn check(&self, host: &Host, snapshot: &Snapshot) -> Vec<Check<'e>> {
         self.select(host, Facts::of(snapshot, &self.facts_used(host))).check(snapshot)
     }
@@ -129,7 +132,7 @@ struct Selected<'e> {
 }
 
 impl<'e> HostCatalog<'e> {
-    /// What `check` reads beyond the facts, for all entries at once.
+    /// The queries that `check` needs besides the facts, for all entries at once.
     pub fn needs(&self, snapshot: &Snapshot) -> Vec<Query> {
         let tunings = self.entries.iter().flat_map(|selected| &selected.desired.tunings).cloned().collect();
         plan::needs(&goal(Desired { tunings, ..Desired::default() }), snapshot)

@@ -1,8 +1,8 @@
-//! The ratio of the two sides, and how sure it is.
+//! Estimates the ratio of the results with and without the playbook, and its confidence interval.
 //!
-//! A least-squares fit of `ln(value) = level + drift * time + effect * side`, with Student's interval for the
-//! effect. Logarithms make the effect a ratio. The drift's own term removes what the order leaves of it, and
-//! keeps it from passing for noise.
+//! A least-squares fit of `ln(value) = level + drift * time + effect * variant`, with Student's interval for
+//! the effect. Logarithms make the effect a ratio. The drift term keeps a steady trend out of both the effect
+//! and the noise.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -12,14 +12,15 @@ use statrs::statistics::Statistics;
 use super::{Sample, Variant};
 use crate::playbook::benchmark::Better;
 
-/// Rounding alone moves the effect by far less, and no benchmark shows so little.
+/// Added to the interval's half-width, so that a rounding error never counts as a difference.
 const LEAST_MARGIN: f64 = 1e-9;
 
+/// The playbook's effect on the benchmark.
 #[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
 pub struct Estimate {
     /// The typical value without the playbook, half way through the runs.
     pub without: f64,
-    /// The same with it.
+    /// The typical value with the playbook.
     pub with: f64,
     /// `with` over `without`.
     pub ratio: f64,
@@ -29,6 +30,7 @@ pub struct Estimate {
     pub high: f64,
 }
 
+/// What the confidence interval shows of the playbook.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[schemars(rename = "Verdict")]
@@ -74,7 +76,7 @@ impl Estimate {
     }
 }
 
-/// What is left of a series once the straight line that fits it best is taken away.
+/// Subtracts the best-fitting straight line from a series.
 fn without_trend(series: &[f64]) -> Vec<f64> {
     let middle = (series.len() as f64 - 1.0) / 2.0;
     let times: Vec<_> = (0..series.len()).map(|time| time as f64 - middle).collect();
@@ -95,7 +97,7 @@ mod tests {
 
     const TRIALS: usize = 2000;
 
-    /// The logarithm of what a host does to its benchmark, at each of some runs.
+    /// A host's effect on each run of its benchmark, as a logarithm.
     type Weather = fn(&mut Rng, usize) -> Vec<f64>;
 
     fn normal(rng: &mut Rng) -> f64 {

@@ -4,7 +4,7 @@ use serde_yaml::Value;
 
 use crate::base::diagnostic::Diagnostic;
 
-/// A value with this spelling: a bare number where that is written the same, else a string.
+/// A scalar that is written as `spelling`: a number if that prints the same, and otherwise a string.
 pub fn scalar(spelling: &str) -> Value {
     match spelling.parse::<i64>() {
         Ok(number) if number.to_string() == spelling => number.into(),
@@ -12,7 +12,7 @@ pub fn scalar(spelling: &str) -> Value {
     }
 }
 
-/// Mappings keep their order.
+/// Writes a value as YAML. Mappings keep their order.
 pub fn to_string(value: &Value) -> Result<String, Diagnostic> {
     serde_yaml::to_string(value).map_err(|error| Diagnostic::error(format!("cannot write YAML: {error}")))
 }

@@ -10,13 +10,14 @@ pub use var::Var;
 
 use crate::base::diagnostic::Origin;
 
+/// A YAML value and its place in the file.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Node {
     pub origin: Origin,
     pub content: Content,
 }
 
-/// Aliases are expanded and `<<` merges applied. Every key is a scalar.
+/// What a node holds. Aliases are already expanded and `<<` merges applied. Every key is a scalar.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Content {
     /// `plain` is false if it was quoted or a block. `tag` is as written: `!vault`, `!unsafe`, `!!str`.
@@ -48,7 +49,7 @@ impl Node {
         }
     }
 
-    /// Nothing was written here, or `~` or `null`.
+    /// Whether the value is empty, `~` or `null`.
     pub fn is_null(&self) -> bool {
         matches!(&self.content, Content::Scalar { text, plain: true, tag: None }
             if matches!(text.as_str(), "" | "~" | "null" | "Null" | "NULL"))

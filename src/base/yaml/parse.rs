@@ -9,14 +9,15 @@ use saphyr_parser::{Event, Parser, ScalarStyle, ScanError, Span, StrInput, Tag};
 use super::{Content, Duplicates, Node};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 
-/// Nodes take many times the memory of their text.
+/// The largest YAML file. It is below the limit for other files because nodes take many times the memory of
+/// their text.
 const MAX_TEXT_BYTES: usize = 32 << 20;
 const MAX_DEPTH: usize = 64;
 /// About how much memory the copies for anchors and aliases may take.
 const MAX_COPIED_BYTES: usize = 64 << 20;
 const QUOTE_TEMPLATES: &str = "a value that starts with a template needs quotes: \"{{ name }}\"";
 
-/// An empty document is an empty plain scalar.
+/// Parses one YAML document. An empty one gives an empty plain scalar.
 pub fn parse(file: &str, text: &str, duplicates: Duplicates) -> Result<Node, Diagnostics> {
     if text.len() > MAX_TEXT_BYTES {
         let message = format!("{file} is larger than the limit of {} MiB for YAML", MAX_TEXT_BYTES >> 20);
@@ -110,7 +111,8 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Text pasted from a web page has them, and the parser may stop a line later.
+    /// The number of this line or the one before, if it has a no-break space. The parser may stop a line
+    /// after it.
     fn no_break_space_near(&self, line: usize) -> Option<usize> {
         let has_one = |index: &usize| self.lines.get(*index).is_some_and(|text| text.contains('\u{a0}'));
         (line.saturating_sub(2)..line).find(has_one).map(|index| index + 1)
@@ -158,7 +160,7 @@ impl<'a> Builder<'a> {
     }
 
     fn map(&mut self, depth: usize, in_unsafe: bool) -> Result<Content, Fatal> {
-        // The flag marks an entry that was merged in, and so gives way to the mapping's own.
+        // The flag marks an entry that came from `<<`. The mapping's own entry for that key replaces it.
         let mut entries: IndexMap<String, (Node, Node, bool)> = IndexMap::new();
         loop {
             let key = match self.next()? {

@@ -27,7 +27,8 @@ pub enum Var {
     /// Encrypted by ansible-vault: an error only if it is used.
     Vault(Arc<str>),
     List(Arc<Vec<Var>>),
-    /// `1,2` in an INI file: a list to Ansible, and a CPU list to whoever wrote it.
+    /// `1,2` in an INI file. Ansible makes it a list, but its author probably meant a CPU list, so the
+    /// spelling is kept.
     Numbers {
         items: Arc<Vec<Var>>,
         spelling: Arc<str>,
@@ -97,7 +98,7 @@ fn digits(text: &str, radix: u32) -> Option<i128> {
     only_digits(text, radix).then(|| i128::from_str_radix(&text.replace('_', ""), radix).ok())?
 }
 
-/// Decimal, or base 60 with colons between the places: why a MAC address can be a number.
+/// Parses a decimal number, or YAML 1.1's base 60 with colons, under which some MAC addresses are numbers.
 fn places(text: &str) -> Option<i128> {
     let mut parts = text.split(':');
     let first = parts.next().filter(|part| part.starts_with(|c: char| c.is_ascii_digit()))?;

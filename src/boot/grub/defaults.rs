@@ -8,12 +8,13 @@ use crate::boot::script::{self, Dialect, Piece, PieceKind, is_name_char};
 pub const DEFAULTS: &str = "/etc/default/grub";
 pub const DROP_INS: &str = "/etc/default/grub.d/*.cfg";
 
-/// Every entry gets the first; all but recovery entries get the second after it.
+/// The variables that hold the command line. Every entry gets the first, and all but recovery entries also
+/// get the second.
 pub const VARIABLES: [&str; 2] = ["GRUB_CMDLINE_LINUX", "GRUB_CMDLINE_LINUX_DEFAULT"];
 
 struct ShellAssignment<'a> {
     name: &'a str,
-    /// `None` if whether it happens, or what it assigns, takes running the file to know.
+    /// `None` if only running the file would show whether the assignment happens, or its value.
     value: Option<&'a str>,
     word: Piece<'a>,
 }
@@ -61,7 +62,7 @@ fn assignments(text: &str) -> Vec<ShellAssignment<'_>> {
 pub struct ShellVariables(BTreeMap<String, Option<String>>);
 
 impl ShellVariables {
-    /// Returns true if the file sets a command line.
+    /// Takes in a file's assignments, as the shell's `.` would. Returns true if one sets a command line.
     pub fn source(&mut self, text: &str) -> bool {
         let assignments = assignments(text);
         for ShellAssignment { name, value, .. } in &assignments {
@@ -111,7 +112,7 @@ pub fn line(text: &str, home: usize) -> EditableLine {
         if index == home {
             line.home = Some(line.slots.len());
             if slots.is_empty() {
-                // After a last line that has no line break, ours would run into it.
+                // Add at the start if the last line has no line break, so that the two lines do not join.
                 let at = if text.ends_with('\n') { text.len() } else { 0 };
                 let is_set = assignments.iter().any(|assignment| assignment.name == variable);
                 let value = if is_set { format!("\"${variable}\"") } else { String::new() };
@@ -124,7 +125,7 @@ pub fn line(text: &str, home: usize) -> EditableLine {
     line
 }
 
-/// False for a value that is pieced together from several quoted parts, or that runs a command.
+/// Whether a value is one plain string: not joined from several quoted parts, and with no command in it.
 fn is_one_string(value: &str) -> bool {
     let (quote, inside) = unquoted(Syntax::Shell, value);
     let unescaped = inside.replace("\\\\", "").replace("\\\"", "").replace("\\`", "");

@@ -8,7 +8,8 @@ use crate::boot::repeats::{Repeat, opposite, page_size};
 use crate::boot::script::grub_word;
 use crate::script::shell::quote;
 
-/// Vendors' files have plain names (hetzner.cfg), and those sort after any number.
+/// The drop-in's name starts with `zz` to sort last. Vendors' files, such as hetzner.cfg, sort after any
+/// number.
 pub const PATH: &str = "/etc/default/grub.d/zz-kerntune.cfg";
 
 const HEADER: &str = "# Written by kerntune, which overwrites any change. The parameters are at the end.\n\
@@ -20,7 +21,7 @@ pub fn render(edits: &[Edit]) -> String {
     [HEADER.into(), function].into_iter().chain(edits.iter().map(call)).collect()
 }
 
-/// The edits that a drop-in makes. One whose lines were changed by hand does not count.
+/// The edits that a drop-in makes. An edit whose lines were changed by hand is left out.
 pub fn edits_in(text: &str) -> Vec<Edit> {
     let edit = |line: &str| match line.split_once(": ")? {
         ("# present", text) => Some(Edit::Present(text.into())),
@@ -30,7 +31,7 @@ pub fn edits_in(text: &str) -> Vec<Edit> {
     text.lines().filter_map(edit).filter(|edit| text.contains(&call(edit))).collect()
 }
 
-/// Does to `settings` what the shell function does.
+/// Applies `edits` to `settings` as `kerntune_edit` in drop_in.sh would.
 pub fn run(edits: &[Edit], settings: &mut ShellVariables) -> Result<(), String> {
     if let Some(values) = settings.cmdline() {
         let mut words = LineTokens::new(Syntax::Grub, &values);
@@ -75,7 +76,8 @@ fn patterns(edit: &Edit) -> Vec<String> {
         (name, value) => match (Repeat::of(name), value) {
             (Repeat::Replaces, _) => any,
             (Repeat::Paired(end), Some(value)) if value.ends_with(end) => vec![format!("{key}=*{end}")],
-            // A pattern cannot say "does not end in", but no other value has the same last letter.
+            // A shell pattern cannot say "does not end in". Testing the last letter is enough, as no other
+            // value shares it.
             (Repeat::Paired(end), _) => vec![format!("{key}=*[!{}]", &end[end.len() - 1..]), with(""), key],
             (_, None) => vec![key],
             (Repeat::Adds, Some(value)) => vec![with(value)],
@@ -106,7 +108,7 @@ mod tests {
     use super::*;
     use crate::boot::script::kernel_arguments;
 
-    /// The planner's picture of the drop-in is checked against a real shell that runs it.
+    /// Checks the planner's model of the drop-in against a real shell that runs it.
     #[test]
     fn the_shell_does_what_the_planner_expects() {
         let written = r#"ro|a=1|a=2|a|ab=1|a-b=1|a_b=2|q="x y"|"q=a=1 z"|'q=* a'|m=4G\$8G|$var|console=tty0|console=tty0,9|console=hvc0|pci=a|crashkernel=1G,high|crashkernel=9M,low|intel_iommu=off|hugepages=1|hugepagesz=1024M hugepages=2|hugepagesz=2M hugepages=3|default_hugepagesz=1G|--"#;

@@ -13,7 +13,8 @@ pub fn variables(text: &str) -> GrubEnvironment {
     GrubEnvironment(pairs.map(|(name, value)| (name.into(), value.replace("\\\\", "\\"))).collect())
 }
 
-/// RHEL 8's entries all take their parameters from this variable. `in_its_place` is grub.cfg's fall-back.
+/// The `kernelopts` line of a grubenv, from which all of RHEL 8's entries take their parameters.
+/// `in_its_place` is what grub.cfg uses if it is unset.
 pub fn kernelopts(path: &str, text: &str, in_its_place: &str) -> EditableLine {
     let slots = lines(text).filter(|(_, line)| line.starts_with(KEYWORD)).map(|(at, line)| Slot {
         value: at + KEYWORD.len()..at + line.len(),

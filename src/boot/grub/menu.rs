@@ -8,10 +8,11 @@ use crate::boot::bls::{self, compare_versions};
 use crate::boot::host::HostFiles;
 use crate::boot::script::{self, Dialect, is_name_char};
 
-/// Functions may call each other without end.
+/// A limit on function calls, because a grub.cfg may recurse without end.
 const MAX_CALLS: usize = 200;
 const MAX_NESTED_CALLS: usize = 8;
 
+/// The values of GRUB's variables.
 #[derive(Clone, Debug, Default)]
 pub struct GrubEnvironment(pub BTreeMap<String, String>);
 
@@ -28,7 +29,8 @@ impl GrubEnvironment {
         script::kernel_arguments(text, &|name| Some(self.get(name).into()))
     }
 
-    /// blscfg pastes in the variables' text, and runs the result as script.
+    /// Expands an entry's options as blscfg does: it pastes in the variables' text, and runs the result as
+    /// script.
     pub fn bls_arguments(&self, options: &str) -> Cmdline {
         let mut parts = options.split('$');
         let mut text = parts.next().unwrap_or_default().to_owned();
@@ -127,7 +129,7 @@ fn of_script<'a>(entry: &Statement<'a>, linux: &Statement, variables: GrubEnviro
     }
 }
 
-/// As blscfg builds it.
+/// The menu entry that blscfg builds from a BLS entry.
 fn of_bls(entry: bls::BlsEntry, variables: GrubEnvironment) -> DefaultEntry {
     let command = |key: &str| -> Vec<String> {
         let paths = entry.values(key).into_iter().flat_map(str::split_whitespace);
@@ -222,7 +224,8 @@ impl<'s, 'a> Interpreter<'s, 'a> {
         Ok(())
     }
 
-    /// Only tests of text are known. Those of files, keys and hardware count as false.
+    /// Evaluates the condition of an `if`. Only tests of text are supported; those of files, keys and
+    /// hardware count as false.
     fn holds(&self, condition: &Statement) -> bool {
         fn test(words: &[&str]) -> bool {
             match words {

@@ -1,4 +1,4 @@
-//! GRUB 2, in the three ways that distributions feed it.
+//! GRUB 2, in the three ways that distributions configure it.
 
 mod defaults;
 mod drop_in;
@@ -23,10 +23,11 @@ enum Layout<'a> {
     DropIns,
     /// SUSE and RHEL 7: it is generated from /etc/default/grub alone.
     Defaults,
-    /// RHEL 8 and later, and Fedora: each kernel has an entry of its own. This is the default one.
+    /// RHEL 8 and later, and Fedora: each kernel has a BLS entry. Holds the default entry.
     Bls(bls::BlsEntry<'a>),
 }
 
+/// A host's GRUB: its grub.cfg, where that comes from, and its default entry.
 pub struct Grub<'a> {
     host: HostFiles<'a>,
     config: &'a str,
@@ -46,7 +47,7 @@ fn read_config<'a>(host: HostFiles<'a>, path: &str) -> Result<&'a str, String> {
     }
 }
 
-/// False for the few lines on an EFI partition that only point to the real file.
+/// Whether a grub.cfg has a menu. The stub on an EFI partition, which only loads the real file, has none.
 pub fn has_menu(host: HostFiles, path: &str) -> Result<bool, String> {
     let text = read_config(host, path)?;
     Ok(text.contains("menuentry") || text.contains("blscfg"))
@@ -97,7 +98,7 @@ impl<'a> Grub<'a> {
         let is_added = |(at, word): &(usize, &String)| match at {
             0 => word.starts_with("root="),
             1 if *word == "ro" || *word == "rw" => !settings.cmdline().is_some_and(|values| {
-                // SUSE's script adds neither, so there the word is the user's.
+                // SUSE's script adds neither `ro` nor `rw`, so there the word comes from the user.
                 self.is_suse() && values.concat().split(' ').any(|own| own == *word)
             }),
             _ => word.starts_with("rootflags=subvol=") || *word == "${extra_cmdline}",
@@ -105,7 +106,7 @@ impl<'a> Grub<'a> {
         let before = words.iter().enumerate().take_while(is_added).map(|(_, word)| word.as_str()).collect();
         let has_handoff =
             self.text.contains("set vt_handoff=") && default_part.split(' ').any(|word| word == "splash");
-        // Ubuntu's cloud images try a boot with no initrd first, and leave it by a panic.
+        // Ubuntu's cloud images first try to boot with no initrd, and add panic=-1 to reboot if that fails.
         let tries_first = words.last().is_some_and(|word| word == "panic=-1")
             && self.text.contains("initrdfail")
             && settings.get("GRUB_FORCE_PARTUUID").is_some_and(|id| !id.is_empty());
@@ -122,7 +123,7 @@ impl<'a> Grub<'a> {
         self.host.has(SUSE_SETTINGS)
     }
 
-    /// The line that grub-mkconfig would write, unless it takes running the defaults files to know.
+    /// The line that grub-mkconfig would write. `None` if only running the defaults files would show it.
     fn generated(&self) -> Result<Option<Stored>, String> {
         let (settings, file) = self.settings()?;
         let Some(values) = settings.cmdline() else { return Ok(None) };
@@ -131,7 +132,7 @@ impl<'a> Grub<'a> {
         Ok(Some(Stored { cmdline: self.entry.variables.arguments(&text), file: file.into() }))
     }
 
-    /// Refuses what no edit to the defaults files can bring about.
+    /// Refuses edits that no change to /etc/default/grub or its drop-ins could bring about.
     fn check_generator(&self, edits: &[&Edit]) -> Result<(), String> {
         let current = self.entry.cmdline();
         let Some(unmet) = edits.iter().find(|edit| !edit.holds_in(&current)) else { return Ok(()) };
@@ -179,7 +180,7 @@ impl<'a> Grub<'a> {
                 ));
             }
         }
-        // A second copy of what 10_linux adds would be harmless, but untidy.
+        // Leave out of the drop-in what 10_linux adds anyway, so that it is not on the line twice.
         let added =
             self.entry.variables.arguments(&self.additions(&ShellVariables::default(), "").0.join(" "));
         let is_ours = |edit: &&Edit| {
@@ -190,14 +191,16 @@ impl<'a> Grub<'a> {
         Ok((self.host.change(drop_in::PATH, text)?.into_iter().collect(), memory))
     }
 
-    /// RHEL 8 gives new kernels `$kernelopts`, also where grubby has flattened today's entries.
+    /// Whether new kernels get `$kernelopts`. On RHEL 8 they do, even if grubby has expanded it in the
+    /// present entries.
     fn inherits_kernelopts(&self) -> Result<bool, String> {
         let is_el8 =
             self.host.snapshot.value("/etc/os-release").is_some_and(|text| text.contains("platform:el8"));
         Ok(is_el8 || bls::BlsEntry::all(self.host, bls::ENTRIES)?.iter().any(uses_kernelopts))
     }
 
-    /// The defaults go first: Fedora regenerates everything if they are newer than the template.
+    /// The lines to edit on a host with BLS entries. /etc/default/grub is written first, because Fedora
+    /// regenerates every entry if it is newer than /etc/kernel/cmdline.
     fn bls_lines(&self, default: &bls::BlsEntry, edits: &[&Edit]) -> Result<Vec<EditableLine>, String> {
         let mut lines: Vec<_> =
             self.host.read(DEFAULTS)?.map(|text| defaults::line(text, 0)).into_iter().collect();
@@ -230,7 +233,7 @@ impl<'a> Grub<'a> {
         Ok(())
     }
 
-    /// Names the variable, such as TuneD's, through which a token comes that no edit reaches.
+    /// Refuses an edit that a GRUB variable, such as TuneD's `$tuned_params`, would undo.
     fn check_variables(&self, edits: &[&Edit]) -> Result<(), String> {
         let written =
             self.entry.bls.map_or_else(|| self.entry.arguments().join(" "), |entry| entry.options());
@@ -271,7 +274,7 @@ impl Loader for Grub<'_> {
         if let Some(generated) = self.generated()? {
             return Ok(Some(generated));
         }
-        // What such files gave last time is the best guide to what they give.
+        // The defaults files cannot be followed, so assume that they give what they gave last time.
         let ours = if self.layout == Layout::DropIns { self.host.read(drop_in::PATH)? } else { None };
         let edits = drop_in::edits_in(ours.unwrap_or_default());
         let cmdline = self.entry.cmdline().edited(&Vec::from_iter(&edits));
@@ -294,7 +297,8 @@ impl Loader for Grub<'_> {
         if self.layout == Layout::DropIns {
             return self.rewrite_drop_in(edits, memory);
         }
-        // YaST shows and keeps only the second variable.
+        // On SUSE, new parameters go to GRUB_CMDLINE_LINUX_DEFAULT, the only variable that YaST shows and
+        // keeps.
         let line = defaults::line(self.host.read(DEFAULTS)?.unwrap_or_default(), usize::from(self.is_suse()));
         memory.rewrite(self.host, &[line], edits)
     }

@@ -2,9 +2,10 @@
 
 use crate::boot::script::{Dialect, Piece, PieceKind, pieces};
 
-/// Far deeper than a generated file goes.
+/// A limit on nested blocks, far above what a generated file has.
 const MAX_DEPTH: usize = 32;
 
+/// One command or block of a grub.cfg.
 #[derive(Debug)]
 pub struct Statement<'a> {
     /// A command's words, or those before a block's `{`.
@@ -21,7 +22,7 @@ impl<'a> Statement<'a> {
         self.words.first().copied().unwrap_or_default()
     }
 
-    /// The first statement that fits, at any depth.
+    /// The first statement, at any depth, for which `fits` is true.
     pub fn find(&self, fits: &dyn Fn(&Self) -> bool) -> Option<&Self> {
         if fits(self) { Some(self) } else { self.blocks.iter().flatten().find_map(|inner| inner.find(fits)) }
     }
@@ -37,7 +38,7 @@ struct GrubParser<'a> {
     text: &'a str,
     pieces: std::iter::Peekable<std::vec::IntoIter<Piece<'a>>>,
     author: Option<&'a str>,
-    /// Of the last word that was taken.
+    /// The offset at which the last word that was read ends.
     end: usize,
 }
 

@@ -1,6 +1,6 @@
-//! A menu entry that exists for one boot, and only once GRUB has written down that it was used.
+//! GRUB's trial boot: a menu entry that is offered only after GRUB has saved that the trial was used.
 //!
-//! `grub-reboot` is not enough: where GRUB cannot write, it boots the entry anyway, for ever.
+//! `grub-reboot` is not enough: where GRUB cannot write to the disk, it boots the trial entry every time.
 
 use super::{Grub, Layout};
 use crate::boot::host::directory;
@@ -9,7 +9,8 @@ use crate::boot::trial::{self, RESCUE_IMAGE, TrialRequest};
 use crate::boot::{Fallback, Trial, bls};
 use crate::script::step::TrialStep;
 
-/// GRUB writes in place, so only where a file's blocks are plain sectors of one disk.
+/// The file systems that GRUB can write to. It overwrites sectors in place, so a file must be stored plainly
+/// on one disk.
 const WRITABLE: &[&str] = &["ext2", "ext3", "ext4", "xfs", "vfat"];
 
 fn obstacle(grub: &Grub) -> Option<String> {
@@ -44,7 +45,8 @@ pub fn trial(grub: &Grub, request: &TrialRequest) -> Result<Trial, String> {
     let mut body = entry.preparation.clone();
     body.push(format!("{linux} {}", grub_words(&cmdline)));
     if let [command, images @ ..] = entry.initrd.as_slice() {
-        // Kernels are in /boot, whatever GRUB calls that.
+        // The rescue image is beside the kernel in /boot, so take GRUB's path for that directory from the
+        // kernel's.
         let rescue = format!("{}/{RESCUE_IMAGE}", directory(entry.linux.get(1).map_or("", String::as_str)));
         let images = images.join(" ");
         body.push(format!(

@@ -52,7 +52,7 @@ fn a_failed_refresh_leaves_the_old_grub_cfg() {
         ("echo menu >\"$2\"", "found no kernel", "old"),
         ("echo ' linux /new' >\"$2\"", "", " linux /new\n"),
     ] {
-        // The stand-in is called by another name, so a real grub-mkconfig on this machine never runs.
+        // The stand-in has another name, so that a real grub-mkconfig on this machine never runs.
         let script = Script::from_iter([refresh.call()])
             .text()
             .replace("kt_quietly \"$1\" -o", "kt_quietly generate -o");

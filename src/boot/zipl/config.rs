@@ -3,6 +3,7 @@
 use crate::boot::host::lines;
 use crate::boot::line::{Slot, Syntax, unquoted};
 
+/// A `[section]` or a `:menu` of zipl.conf.
 #[derive(Debug, Default)]
 pub struct ZiplSection<'a> {
     /// A menu's name starts with `:`.
@@ -12,6 +13,7 @@ pub struct ZiplSection<'a> {
     pub settings: Vec<ZiplSetting<'a>>,
 }
 
+/// One `key = value` line of zipl.conf.
 #[derive(Debug)]
 pub struct ZiplSetting<'a> {
     pub key: &'a str,

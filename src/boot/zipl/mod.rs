@@ -1,4 +1,5 @@
-//! zipl, on IBM Z. Its files are only a recipe: the host boots what `zipl` last copied into the boot map.
+//! zipl, on IBM Z. The host does not read its files at boot: it boots what `zipl` last copied into the boot
+//! map.
 
 mod config;
 mod trial;
@@ -11,7 +12,7 @@ use super::{Cmdline, Edit, Fallback, Loader, OriginalLines, Stored, Trial};
 use crate::script::step::{BootRefresh, FileEdit};
 use config::ZiplSection;
 
-/// zipl takes the first that exists.
+/// The paths of zipl's configuration. zipl reads the first that exists.
 pub const CONFIGS: [&str; 3] = ["/run/zipl/zipl.conf", "/etc/zipl.conf", "/lib/s390-tools/zipl.conf"];
 pub use trial::{REIPL, TRIAL_FILES};
 
@@ -33,6 +34,7 @@ enum EntrySource<'a> {
     Bls(bls::BlsEntry<'a>),
 }
 
+/// A host's zipl: its configuration, and the entries that boot Linux.
 pub struct Zipl<'a> {
     host: HostFiles<'a>,
     path: &'static str,
@@ -43,7 +45,7 @@ pub struct Zipl<'a> {
     target: usize,
 }
 
-/// A file's name, without the load address that may follow it.
+/// The path of a section's parmfile, without the load address that may follow it.
 fn parmfile<'a>(section: &ZiplSection<'a>) -> Option<&'a str> {
     section.get("parmfile")?.split(',').next()
 }
@@ -166,7 +168,8 @@ impl<'a> Zipl<'a> {
 }
 
 impl Loader for Zipl<'_> {
-    /// The boot map does not say which line is the default. If it lacks the configured one, the nearest is taken.
+    /// Takes the configured line if the boot map has it, and otherwise the map's most similar line. The map
+    /// does not say which is the default.
     fn next_boot(&self) -> Result<Stored, String> {
         let configured = self.configured();
         let recorded = self.host.snapshot.success(BOOT_MAP).filter(|_| self.target_directory() == "/boot");
@@ -180,7 +183,8 @@ impl Loader for Zipl<'_> {
         Ok(nearest.map_or(configured, |cmdline| Stored { cmdline, file: BOOT_MAP.into() }))
     }
 
-    /// Without BLS, a section names a link that follows the newest kernel.
+    /// `None` without BLS: a section then names a link to the newest kernel, so later kernels get the same
+    /// line.
     fn later_kernels(&self) -> Result<Option<Stored>, String> {
         let EntrySource::Bls(_) = self.default().source else { return Ok(None) };
         let (options, file) = bls::inherited(self.host)?;

@@ -1,6 +1,6 @@
-//! A boot map of two entries, of which the next IPL's load parameter picks the second.
+//! zipl's trial boot: a boot map of two entries, with the next IPL's load parameter set to pick the second.
 //!
-//! That choice is sticky, so the trial boot has to take it back itself, as early as it can.
+//! The load parameter outlasts the boot, so the trial boot clears it as early as it can.
 
 use super::{EntrySource, Zipl};
 use crate::boot::trial::TrialRequest;
@@ -12,7 +12,7 @@ const UNIT: &str = "/etc/systemd/system/kerntune-trial-ipl.service";
 const WANTS: &str = "/etc/systemd/system/sysinit.target.d/kerntune-trial-ipl.conf";
 pub const TRIAL_FILES: [&str; 3] = [CONFIG, UNIT, WANTS];
 
-/// The kind of device of the next IPL, its load parameter, and what a panic leads to.
+/// The files that hold the next IPL's device type, its load parameter, and the action on a panic.
 pub const REIPL: [&str; 3] = [
     "/sys/firmware/reipl/reipl_type",
     "/sys/firmware/reipl/ccw/loadparm",
@@ -50,7 +50,8 @@ pub fn trial(zipl: &Zipl, request: &TrialRequest) -> Result<Trial, String> {
     Ok(Trial { files, refresh: None, steps: vec![TrialStep::Zipl { config: CONFIG.into(), on_panic }] })
 }
 
-/// With a target in `defaultboot`, zipl numbers the sections in order, ahead of any BLS entries.
+/// The zipl.conf for a trial. Its target is in `defaultboot`, so that zipl numbers its two sections first,
+/// ahead of any BLS entries.
 fn config(zipl: &Zipl, trial: &Cmdline) -> Result<String, String> {
     let mut text = format!("{HEADER}[defaultboot]\ndefault = kerntune-default\n");
     let disk = zipl.sections[zipl.target].settings.iter();
@@ -61,7 +62,7 @@ fn config(zipl: &Zipl, trial: &Cmdline) -> Result<String, String> {
         for (key, bls_key) in [("image", "linux"), ("ramdisk", "initrd")] {
             let path = match zipl.default().source {
                 EntrySource::Section(index) => zipl.sections[index].get(key).map(String::from),
-                // An entry's paths start at the root or at the target.
+                // A BLS entry's path may or may not include the target directory.
                 EntrySource::Bls(entry) => entry.value(bls_key).map(|path| {
                     let target = zipl.target_directory();
                     format!(

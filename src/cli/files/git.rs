@@ -1,9 +1,9 @@
-//! Which commit a playbook is at.
+//! Finds the git commit of a playbook's checkout.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-/// With `-dirty` if the checkout has changes to tracked files. None outside a checkout, or without git.
+/// The commit, with `-dirty` if tracked files have changes. `None` outside a checkout, or without git.
 pub fn commit_of(playbook: &Path) -> Option<String> {
     let mut git = Command::new("git");
     git.arg("-C").arg(super::playbook_dir(playbook)?).env("GIT_OPTIONAL_LOCKS", "0");

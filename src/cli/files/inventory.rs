@@ -18,7 +18,7 @@ const IGNORED_SUFFIXES: [&str; 12] =
 /// Of a group's or host's files, only the first in this order is read.
 const VARS_SUFFIXES: [&str; 4] = ["", ".yml", ".yaml", ".json"];
 
-/// Each source is a file, a directory, a script or a list of hosts with a comma in it.
+/// Loads the inventory. Each source is a file, a directory, a script or a list of hosts with a comma in it.
 pub fn load(sources: &[String], playbook_dir: Option<&Path>, problems: &mut Diagnostics) -> Inventory {
     let mut inventory = Inventory::default();
     for source in sources {
@@ -76,7 +76,7 @@ fn read_source(
     let directory = absolute.parent().unwrap_or(&absolute);
     inventory.begin_source(&absolute.to_string_lossy(), &directory.to_string_lossy());
     let bytes = read_bytes(path).map_err(|error| unreadable(path, error))?;
-    // The mode alone does not tell: on a Windows share every file is executable.
+    // Recognise a script by its contents and not by its mode: on a Windows share every file is executable.
     if bytes.starts_with(b"#!") || is_binary_program(&bytes) {
         if fs::metadata(path).is_ok_and(|metadata| metadata.permissions().mode() & 0o111 != 0) {
             return script::read(inventory, &file, &absolute, problems);
@@ -97,12 +97,12 @@ fn read_source(
     Ok(())
 }
 
-/// ELF, or Mach-O for one or several architectures.
+/// Whether a file is a compiled program: ELF, or Mach-O for one or several architectures.
 fn is_binary_program(bytes: &[u8]) -> bool {
     [b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"].iter().any(|magic| bytes.starts_with(*magic))
 }
 
-/// Sorted, without hidden files.
+/// The names in a directory, sorted, without hidden files.
 fn names_in(directory: &Path, problems: &mut Diagnostics) -> BTreeSet<String> {
     let name = |entry: std::io::Result<fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into_owned());
     let names = fs::read_dir(Path::new(".").join(directory)).and_then(|entries| entries.map(name).collect());
@@ -114,7 +114,8 @@ fn names_in(directory: &Path, problems: &mut Diagnostics) -> BTreeSet<String> {
     names
 }
 
-/// Depth first, by name. `above` holds the directories on the way here, to catch a link back to one.
+/// The files under `path`, depth first and by name. `above` holds the directories on the way here, to catch a
+/// link back to one.
 fn files_under(
     path: &Path,
     is_read: &impl Fn(&str, &Path) -> bool,

@@ -9,7 +9,8 @@ use crate::base::text::decode_text;
 use crate::inventory::is_encrypted;
 use crate::playbook::{BUILTIN_PREFIX, Contents, Playbook, builtins};
 
-/// `path` may be `builtin:NAME`. Every error is in `diagnostics`, and with one there is no playbook.
+/// Loads a playbook from disk. `path` may be `builtin:NAME`. Returns `None` if it adds any error to
+/// `diagnostics`.
 pub fn load_playbook(path: &Path, diagnostics: &mut Diagnostics) -> Option<Playbook> {
     Playbook::load(path, &read_playbook, diagnostics)
 }

@@ -8,6 +8,7 @@ use super::{CommandResult, Exit, print};
 use crate::base::diagnostic::{Diagnostic, printable};
 use crate::script::shell::quote;
 
+/// The arguments of `kerntune init`.
 #[derive(clap::Args)]
 pub struct Args {
     /// Where to write. It is created if need be
@@ -46,14 +47,14 @@ pub fn run(Args { directory }: Args) -> CommandResult {
     Ok(Exit::Success)
 }
 
-/// False if something is there already, be it only a dangling link.
+/// Writes a new file. Returns false if anything is at the path already, even a dangling link.
 fn create(path: &Path, text: &str) -> io::Result<bool> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     let mut file = match fs::File::create_new(path) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return Ok(false),
         file => file?,
     };
-    // The next run would keep half a file.
+    // Remove a partly written file, because the next `init` would keep it.
     file.write_all(text.as_bytes()).inspect_err(|_| drop(fs::remove_file(path)))?;
     Ok(true)
 }

@@ -14,14 +14,15 @@ use super::session::{Pipe, Stream, poll};
 /// What becomes of the process when its pipe is dropped.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OnDrop {
-    /// Killed with all that it started, such as a proxy that is still connecting.
+    /// Kill it with all that it started, such as a proxy that is still connecting.
     KillGroup,
-    /// Killed alone: its jump host's connection may be carrying other hosts.
+    /// Kill only the process, because its connection to a jump host may be carrying other hosts.
     Kill,
-    /// Left to finish its script and find its input closed, as a remote shell would be.
+    /// Let it finish its script and exit at the end of its input, as a remote shell would.
     Finish,
 }
 
+/// A running process whose three standard streams are non-blocking pipes.
 pub struct Child {
     process: Option<process::Child>,
     stdin: ChildStdin,
@@ -31,9 +32,10 @@ pub struct Child {
 }
 
 impl Child {
-    /// In a process group of its own, out of the reach of the terminal's Ctrl-C.
+    /// Starts `command` in a process group of its own, so that the terminal's Ctrl-C does not reach it.
     pub fn spawn(command: &mut Command, on_drop: OnDrop) -> io::Result<Self> {
-        // A spawn holds both ends of each pipe for a moment; many at once would pass the open-file limit.
+        // Spawn one at a time. Each spawn briefly holds both ends of its pipes, and many at once would exceed
+        // the limit on open files.
         static SPAWNING: Mutex<()> = Mutex::new(());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
         let mut process = {
@@ -95,7 +97,7 @@ impl Drop for Child {
             OnDrop::KillGroup | OnDrop::Kill => drop(process.kill()),
             OnDrop::Finish => {}
         }
-        // Reaped aside, so that a drop never waits.
+        // Reap the process in another thread, so that a drop never waits.
         let _ = std::thread::Builder::new().spawn(move || process.wait());
     }
 }

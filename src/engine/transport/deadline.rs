@@ -4,12 +4,13 @@ use std::io;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-/// None once the deadline has passed.
+/// The time until `deadline`. `None` once it has passed.
 pub fn time_left(deadline: Instant) -> Option<Duration> {
     Some(deadline.saturating_duration_since(Instant::now())).filter(|left| !left.is_zero())
 }
 
-/// Gives a deadline to calls that have none: a name lookup, an agent, a peer that never stops talking.
+/// Runs `work` in a thread, and stops waiting at `deadline`. For calls with no timeout of their own: a name
+/// lookup, an agent, a login.
 pub fn within<T: Send + 'static>(
     deadline: Instant,
     work: impl FnOnce() -> T + Send + 'static,

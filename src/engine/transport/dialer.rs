@@ -21,7 +21,8 @@ use super::target::{Remote, Sudo};
 use super::{Connection, Error, Options, Target, TransportChoice, time_left};
 use crate::base::diagnostic::printable;
 
-/// An ssh child has three pipes. ssh2 has one socket, and the agent's while it logs in.
+/// The most files that a connection holds open: ssh has three pipes, and ssh2 a socket, plus the agent's
+/// while it logs in.
 const FILES_PER_CONNECTION: u64 = 3;
 const FILES_FOR_THE_REST: u64 = 32;
 const ENOUGH_FILES: u64 = 65_536;
@@ -37,12 +38,13 @@ pub struct Dialer {
     resolver: Resolver,
     known_hosts: Memo<PathBuf, Arc<KnownHostsFile>>,
     identities: Memo<PathBuf, Option<Arc<Identity>>>,
-    /// Where only OpenSSH got in, and why, so that a host sees one failed login in a run.
+    /// The hosts where ssh2 failed and OpenSSH got in, and why. Later connections skip ssh2, so a host logs
+    /// only one failed login in a run.
     handed_over: Mutex<HashMap<Destination, String>>,
 }
 
 impl Dialer {
-    /// Also raises the process's soft limit on open files.
+    /// Makes a dialer, and raises the process's soft limit on open files.
     pub fn new(options: &Options) -> Self {
         let is_program = |path: PathBuf| {
             path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
@@ -65,8 +67,9 @@ impl Dialer {
         usize::try_from(count).unwrap_or(usize::MAX).max(2)
     }
 
-    /// With `fresh`, over a new TCP connection and never a multiplexed one. Ends by `deadline` at the
-    /// latest, or sooner by the target's own timeout. The shell is running, and sudo has agreed.
+    /// Opens a connection with a running shell, through sudo if the target asks for it. With `fresh`, it uses
+    /// a new TCP connection and never a multiplexed one. Gives up at `deadline`, or at the target's timeout
+    /// if that is sooner.
     pub fn connect(
         &self,
         target: &Target,
@@ -232,7 +235,7 @@ fn local(sudo: Option<&Sudo>, deadline: Instant) -> Result<Box<dyn Connection>, 
         .map_err(|failure| failure.into_error("sh failed"))
 }
 
-/// Returns the limit that then holds.
+/// Raises the soft limit on open files if it can, and returns the limit now in force.
 fn raise_open_files() -> u64 {
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     let (current, wanted) = (current.unwrap_or(u64::MAX), maximum.unwrap_or(u64::MAX).min(ENOUGH_FILES));

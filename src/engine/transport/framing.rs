@@ -1,7 +1,8 @@
 //! Wraps a script in markers, so that its output and exit status can be found in a stream.
 
-/// One compound command, so the shell runs none of it until it has read all of it. The script is a
-/// quoted word, so no fault in it can reach the long-lived shell. Bash must read that word as bytes.
+/// Wraps a script in one compound command, so that the shell runs none of it before it has read all of it.
+/// The script is a quoted word for `eval`, so a syntax error cannot end the long-lived shell. LC_ALL=C makes
+/// bash read it as bytes.
 pub fn frame(script: &[u8], marker: &str) -> Vec<u8> {
     let mut text =
         format!("LC_ALL=C\n{{ echo {marker}:begin; echo {marker}:begin >&2; (eval ' ").into_bytes();

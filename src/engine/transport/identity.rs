@@ -25,6 +25,7 @@ pub fn is_plain(key: &KeyData) -> bool {
     matches!(key, KeyData::Ed25519(_) | KeyData::Rsa(_) | KeyData::Ecdsa(_))
 }
 
+/// One of the user's key files, and what can be learnt of it without a passphrase.
 pub struct Identity {
     pub path: PathBuf,
     pub public: Option<KeyData>,
@@ -34,7 +35,7 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// None if there is no such key.
+    /// Reads a key and its .pub file. `None` if neither can be read.
     pub fn load(path: &Path) -> Option<Self> {
         let read = |suffix: &str| {
             let mut name = path.as_os_str().to_owned();

@@ -11,7 +11,8 @@ use crate::base::diagnostic::printable;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
     Plain,
-    /// The host's key without a port. It is trusted, but another on this port is new, not changed.
+    /// The host's key from an entry without a port. It is trusted, but a different key on this port counts as
+    /// unknown, not as changed.
     Portless,
     Revoked,
     Authority,
@@ -25,17 +26,18 @@ struct HostKey {
     place: String,
 }
 
+/// The keys of one known_hosts file, each with the names that it is for.
 #[derive(Default)]
 pub struct KnownHostsFile(Vec<(HostPatterns, HostKey)>);
 
 impl KnownHostsFile {
-    /// Like ssh, takes a file that cannot be read as empty.
+    /// Reads a file. As in ssh, one that cannot be read counts as empty.
     pub fn load(path: &Path) -> Self {
         let text = std::fs::read(path).unwrap_or_default();
         Self::parse(&printable(&path.display().to_string()), &String::from_utf8_lossy(&text))
     }
 
-    /// Lines that make no sense are passed over.
+    /// Parses a file's text. As in ssh, a line that is damaged or has an unknown type of key is skipped.
     pub fn parse(name: &str, text: &str) -> Self {
         let lines = text.trim_start_matches('\u{feff}').lines().zip(1..);
         Self(lines.filter_map(|(line, number)| parse_line(line, format!("{name}:{number}"))).collect())
@@ -73,11 +75,12 @@ fn type_signed_by(algorithm: &str) -> &str {
     if matches!(algorithm, "rsa-sha2-256" | "rsa-sha2-512") { "ssh-rsa" } else { algorithm }
 }
 
+/// What known_hosts says of the key that a host offers.
 #[derive(Debug, PartialEq, Eq)]
 pub enum HostKeyStatus {
     Trusted,
     Unknown,
-    /// Each with the file and line that says so.
+    /// Another key is on record. This and `Revoked` hold the file and line of the entry.
     Changed(String),
     Revoked(String),
 }
@@ -85,7 +88,7 @@ pub enum HostKeyStatus {
 /// What the files say about one host.
 #[derive(Clone)]
 pub struct KnownKeys {
-    /// As known_hosts spells it.
+    /// The host's name as known_hosts spells it: `db1`, or `[db1]:2222`.
     pub name: String,
     keys: Vec<HostKey>,
 }
@@ -125,7 +128,8 @@ impl KnownKeys {
         self.with_role(Role::Authority).next().is_some()
     }
 
-    /// Puts first the algorithms whose keys we can check; a host would otherwise offer its favourite.
+    /// Moves to the front the algorithms for which a key is on record. The host might otherwise offer a key
+    /// that cannot be checked.
     pub fn prefer(&self, algorithms: &mut [&str]) {
         algorithms.sort_by_key(|algorithm| {
             !self.trusted().any(|key| key.data.algorithm().as_str() == type_signed_by(algorithm))

@@ -1,4 +1,5 @@
-//! ssh2's way in: TCP, key exchange, the host's key, then ours.
+//! Logs in with ssh2: TCP, the key exchange, the check of the host's key, and then the user's keys or
+//! password.
 
 use std::io;
 use std::net::{IpAddr, Shutdown, SocketAddr, TcpStream, ToSocketAddrs};
@@ -24,6 +25,7 @@ use crate::base::diagnostic::printable;
 /// LIBSSH2_ERROR_EAGAIN, which ssh2 does not export.
 const WOULD_BLOCK: ErrorCode = ErrorCode::Session(-37);
 
+/// Why ssh2 could not log in. It decides whether OpenSSH gets a try.
 pub enum LoginFailure {
     /// OpenSSH would do no better, or must not try: a dead host, or a wrong host key.
     Final(String),
@@ -33,10 +35,12 @@ pub enum LoginFailure {
     Refused(String),
     /// OpenSSH may know an algorithm that ssh2 does not.
     Retry(String),
-    /// OpenSSH may find the key where we did not; if it fails too, this is the better message.
+    /// The host's key is not on record. OpenSSH may still find it; if OpenSSH fails too, this message is the
+    /// one to show.
     UnknownKey(String),
 }
 
+/// Everything that ssh2 needs to log in to one host.
 pub struct Login {
     pub settings: SshSettings,
     pub known: KnownKeys,
@@ -54,7 +58,7 @@ impl Login {
             .map_err(|error| LoginFailure::Final(format!("cannot connect to {place}: {error}")))?;
         let shared = Arc::clone(&socket);
         within(deadline, move || self.open(shared, &command)).unwrap_or_else(|error| {
-            // This also ends the thread's wait.
+            // Closing the socket also unblocks the thread that is still logging in.
             let _ = socket.shutdown(Shutdown::Both);
             Err(LoginFailure::Final(format!("cannot log in to {place}: {error}")))
         })
@@ -90,7 +94,8 @@ impl Login {
         session.handshake()
     }
 
-    /// False if the host is let through with a changed key: like ssh, we then keep the password from it.
+    /// Checks the host's key, and returns whether the password may be sent. As in ssh, it may not if a
+    /// changed key is let through.
     fn check_host_key(&self, session: &Session) -> Result<bool, LoginFailure> {
         let offered = session.host_key().and_then(|(blob, _)| public_key(blob));
         let offered = &offered.ok_or_else(|| LoginFailure::Retry("the host sent no valid key".into()))?;
@@ -151,7 +156,8 @@ impl Login {
         Err(LoginFailure::Refused(refused))
     }
 
-    /// In ssh's order: the agent's keys that the settings name, its other keys, then files.
+    /// Tries the user's keys in ssh's order: the agent's keys that the settings name, its other keys, then
+    /// files.
     fn try_keys(&self, session: &Session) -> bool {
         let user = self.settings.user();
         let agent = self.agent.as_ref().and_then(|path| {
@@ -177,14 +183,15 @@ impl Login {
     }
 }
 
-/// After a login sshd sends a notice, and holds back its next answer until that is acknowledged. Linux
-/// would delay the acknowledgement by 40 ms, which on a LAN is longer than all the rest of a connection.
+/// Opens a channel with delayed acknowledgements turned off. After a login sshd sends a notice, and holds
+/// back its next answer until that is acknowledged. Linux would wait 40 ms, which on a LAN is longer than the
+/// rest of the connection takes.
 fn open_channel(session: &Session, socket: &TcpStream) -> Result<ssh2::Channel, ssh2::Error> {
     session.set_blocking(false);
     let channel = loop {
         match session.channel_session() {
             Err(error) if error.code() == WOULD_BLOCK => {
-                // Each send turns this off again.
+                // Linux clears TCP_QUICKACK at each send, so set it every time.
                 #[cfg(target_os = "linux")]
                 let _ = sockopt::set_tcp_quickack(socket, true);
                 let events = if is_sending(session) { PollFlags::OUT } else { PollFlags::IN };
@@ -222,12 +229,12 @@ fn dial(settings: &SshSettings, deadline: Instant) -> io::Result<TcpStream> {
     let seconds = |keyword| settings.number(keyword).map(|seconds| Duration::from_secs(seconds.into()));
     let mut last_error = io::Error::other("it has no address in the AddressFamily");
     for (index, address) in addresses.iter().enumerate() {
-        // A silent address leaves time for the others.
+        // Divide the time among the addresses, so that a silent one does not use it all.
         let share = time_left(deadline).ok_or(io::ErrorKind::TimedOut)? / (addresses.len() - index) as u32;
         match TcpStream::connect_timeout(address, share.min(seconds("connecttimeout").unwrap_or(share))) {
             Ok(socket) => {
                 socket.set_nodelay(true)?;
-                // The kernel's probes keep a firewall's state alive even while nobody drives the session.
+                // TCP keepalives hold a firewall's state open even while kerntune sends nothing.
                 let interval = seconds("serveraliveinterval");
                 let _ = sockopt::set_socket_keepalive(
                     &socket,

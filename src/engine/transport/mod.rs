@@ -26,6 +26,7 @@ pub use dialer::Dialer;
 pub use relay::Relay;
 pub use target::Target;
 
+/// The value of `--transport`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum TransportChoice {
     #[default]
@@ -48,6 +49,7 @@ pub struct Options {
     pub connect_timeout: Duration,
 }
 
+/// Why a connection could not be opened, or could not run a script.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// No connection, a refused host key or a refused login.
@@ -61,12 +63,14 @@ pub enum Error {
     Lost(String),
 }
 
+/// The exit status and output of a script that ran to its end.
 pub struct Finished {
     pub status: i32,
     pub stdout: Vec<u8>,
     pub stderr: String,
 }
 
+/// An open way to run scripts on one host.
 pub trait Connection: Send {
     /// Runs POSIX shell text in a subshell, with no standard input, in one round trip.
     fn run(&mut self, script: &[u8], deadline: Instant) -> Result<Finished, Error>;

@@ -18,6 +18,7 @@ enum ChannelCall {
     Read(Stream),
 }
 
+/// An ssh2 channel with its session and socket, shared with the thread that keeps it alive.
 pub struct Channel(Arc<Mutex<ChannelState>>);
 
 struct ChannelState {
@@ -37,8 +38,8 @@ impl Channel {
     }
 }
 
-/// An sshd with ClientAliveInterval drops a client that does not answer, and libssh2 answers only while it
-/// is being called. So one thread calls on the connections that wait, for a prompt or for other hosts.
+/// Registers a connection with the thread that polls idle ones each second. An sshd with ClientAliveInterval
+/// drops a client that does not answer, and libssh2 answers only while it is being called.
 fn keep_alive(state: Weak<Mutex<ChannelState>>) {
     static OPEN: Mutex<Vec<Weak<Mutex<ChannelState>>>> = Mutex::new(Vec::new());
     static STARTED: Once = Once::new();
@@ -110,7 +111,8 @@ impl Pipe for Channel {
             || state.channel.eof()
             || (writing && state.channel.write_window().remaining > 0)
         {
-            // Any call takes every packet off the socket, so what we wait for may already be here.
+            // Do not poll: any libssh2 call reads every packet off the socket, so the data may already be
+            // buffered.
             return Ok(());
         } else {
             PollFlags::IN
@@ -122,7 +124,7 @@ impl Pipe for Channel {
 impl Drop for ChannelState {
     fn drop(&mut self) {
         let _ = self.session.disconnect(None, "done", None);
-        // libssh2 frees nothing while a call would block. On a closed socket none does.
+        // Close the socket first: libssh2 frees nothing while a call would block.
         let _ = self.socket.shutdown(Shutdown::Both);
         self.session.set_timeout(100);
         self.session.set_blocking(true);

@@ -13,11 +13,12 @@ use super::target::{Remote, Sudo};
 use super::{Connection, Error, time_left};
 use crate::base::diagnostic::printable;
 
-/// These come before the user's options, and so win.
+/// Options that kerntune always needs. They come before the user's, and ssh takes the first value.
 const FIXED: &[&str] =
     &["-oControlMaster=no", "-oClearAllForwardings=yes", "-oRemoteCommand=none", "-oPermitLocalCommand=no"];
 
-/// Answers only this host's password prompt: never a jump host's, nor a question about a host key.
+/// The SSH_ASKPASS script. It answers only this host's password prompt: never a jump host's, nor a question
+/// about a host key.
 const ASKPASS: &str = r#"#!/bin/sh
 case $1 in
 "$KERNTUNE_LOGIN's password"* | "($KERNTUNE_LOGIN) "*[Pp]assword*) printf '%s\n' "$KERNTUNE_PASSWORD" ;;
@@ -25,9 +26,10 @@ case $1 in
 esac
 "#;
 
-/// A busy sshd, usually a jump host's, drops connections past its MaxStartups before it says a word.
+/// How often to retry a connection that was dropped before the banner, as an sshd past its MaxStartups does.
 const RETRIES: u32 = 6;
 
+/// One try at connecting to a host.
 pub struct Attempt<'a> {
     pub remote: &'a Remote,
     pub sudo: Option<&'a Sudo>,
@@ -67,7 +69,8 @@ impl Attempt<'_> {
 
     fn spawn(&self, launch: &Launch) -> io::Result<(Child, Option<tempfile::TempDir>)> {
         let mut command = Command::new(self.program());
-        // BatchMode does not reach a jump host's ssh, which would stop to read the terminal.
+        // Force a failing askpass. BatchMode does not reach a jump host's ssh, which would wait for the
+        // terminal.
         command.args(FIXED).env("SSH_ASKPASS_REQUIRE", "force").env("SSH_ASKPASS", "false");
         let mut askpass = None;
         if let Some((password, settings)) = self.remote.password.get().zip(self.settings) {
@@ -84,7 +87,7 @@ impl Attempt<'_> {
         } else {
             command.arg("-oBatchMode=yes");
         }
-        // Unlike `-o`, the last of these flags wins.
+        // These flags follow the user's arguments, because for flags ssh takes the last.
         command.args(&self.remote.args).args(["-T", "-x"]);
         if self.fresh {
             command.args(["-S", "none"]);

@@ -15,16 +15,18 @@ use serde_json::{Value, json};
 use super::framing::{frame, new_marker, status_after};
 use super::{Connection, Error, Finished, time_left, with_output};
 
-/// The plugin keeps our deadlines. This much longer, and it is the plugin that hangs.
+/// How long past a deadline to wait for the plugin. It enforces the deadline itself, so a later answer means
+/// that it hangs.
 const PATIENCE: Duration = Duration::from_secs(300);
 
+/// The socket to Ansible's action plugin, which runs scripts on the host for kerntune.
 #[derive(Clone)]
 pub struct Relay(Arc<Mutex<BufReader<UnixStream>>>);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Reply {
-    /// Both in base64.
+    /// The script ran. Both streams are in base64.
     Ran {
         stdout: String,
         stderr: String,
@@ -54,14 +56,16 @@ impl Relay {
             .and_then(|()| socket.get_ref().set_read_timeout(Some(limit + PATIENCE)))
             .and_then(|()| socket.read_line(&mut line));
         if read.is_err() || line.is_empty() {
-            // There is no way left to the host, which reverts by itself, and nobody to report to.
+            // The plugin is gone, so kerntune can neither reach the host nor report. The host reverts by
+            // itself.
             std::process::exit(1);
         }
         serde_json::from_str(&line)
             .map_err(|error| format!("cannot read the Ansible plugin's answer: {error}"))
     }
 
-    /// Ansible connects when it has a script to run, so only a fresh connection is tried here.
+    /// Opens a connection. Ansible connects only to run a script, so a fresh connection is proved with an
+    /// empty one.
     pub(super) fn connect(&self, fresh: bool, deadline: Instant) -> Result<Box<dyn Connection>, Error> {
         if fresh {
             self.execute(b"", true, deadline)?;
@@ -100,7 +104,8 @@ impl Connection for Relay {
     }
 }
 
-/// Leaves out banners, and what ssh and become print.
+/// Takes a script's output and status from between its markers, leaving out banners and what ssh and become
+/// print.
 fn unframe(stdout: &[u8], stderr: &[u8], marker: &str) -> Result<Finished, Error> {
     let (begin, end) = (format!("{marker}:begin\n"), format!("{marker}:end"));
     let start_of = |bytes| memmem::find(bytes, begin.as_bytes()).map(|at| at + begin.len());

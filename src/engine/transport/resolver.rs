@@ -22,7 +22,7 @@ const PERSONAL: &[&str] = &["hostname", "port", "user", "hostkeyalias"];
 /// `ssh -G` prints these with their `%` tokens unexpanded, or their values do not matter to us.
 const HOST_NEUTRAL: &[&str] = &["identityfile", "certificatefile", "proxycommand", "proxyjump"];
 
-/// Computes each value once, without holding up other keys.
+/// A cache that computes each key's value once. Computing one does not block the others.
 pub struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceLock<V>>>>);
 
 impl<K, V> Default for Memo<K, V> {
@@ -38,6 +38,7 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
     }
 }
 
+/// Finds each host's ssh settings, and caches what hosts have in common.
 #[derive(Default)]
 pub struct Resolver {
     account: OnceLock<Account>,
@@ -47,7 +48,7 @@ pub struct Resolver {
     pub queries: std::sync::atomic::AtomicUsize,
 }
 
-/// The lines that apply to a host, by our own reading.
+/// The ssh_config lines that apply to a host, as kerntune reads them without ssh.
 struct MatchedConfig {
     file: Option<String>,
     config: Arc<SshConfig>,
@@ -74,7 +75,7 @@ impl Resolver {
         shared.map_or_else(|| Ok(self.ask(remote, false, deadline)?.0), Ok)
     }
 
-    /// For a machine without ssh.
+    /// A host's settings from kerntune's own reading of ssh_config, for a machine without ssh.
     pub fn resolve_alone(&self, remote: &Remote) -> Result<SshSettings, String> {
         let needs_ssh = |what| format!("ssh is not installed, and is needed to understand {what}");
         let matched = self.read(remote).map_err(needs_ssh)?;
@@ -83,7 +84,7 @@ impl Resolver {
         Ok(settings)
     }
 
-    /// The settings, and what ssh printed beside them.
+    /// Runs `ssh -G`, and returns the settings and its standard error.
     pub fn ask(
         &self,
         remote: &Remote,
@@ -180,13 +181,13 @@ impl MatchedConfig {
                 .all(|(keyword, value)| !value.contains('%') || HOST_NEUTRAL.contains(&&**keyword))
     }
 
-    /// Hosts with one key differ only in the values of their personal settings.
+    /// The cache key for the shared settings. Hosts with the same key differ only in the `PERSONAL` settings.
     fn key(&self) -> (Option<String>, Vec<ConfigLine>) {
         let personal = self.personal.iter().map(|(keyword, _)| (keyword.clone(), String::new()));
         (self.file.clone(), self.lines.iter().cloned().chain(personal).collect())
     }
 
-    /// Checks our reading against ssh's: the same answers, and no file that we did not know of.
+    /// Whether `ssh -G` confirms this reading: it gives the same values, and read no other file.
     fn agrees_with(&self, settings: &SshSettings, log: &str) -> bool {
         let mut files = log.lines().filter_map(|line| line.split_once("Reading configuration data "));
         log.contains("OpenSSH_")

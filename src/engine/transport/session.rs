@@ -9,18 +9,19 @@ use super::framing::{frame, new_marker, status_after};
 use super::target::Sudo;
 use super::{Connection, Error, Finished, time_left, with_output};
 
-/// For one script, standard output and error together.
+/// The most bytes that one script may print, on both streams together.
 pub const OUTPUT_LIMIT: usize = 64 << 20;
 const BANNER_LIMIT: usize = 1 << 20;
 const LAST_WORDS: Duration = Duration::from_millis(100);
 
+/// A command's standard output or standard error.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stream {
     Out,
     Err,
 }
 
-/// A command's three standard streams. Only `wait` blocks.
+/// A running command's three standard streams. Only `wait` blocks.
 pub trait Pipe: Send {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize>;
 
@@ -41,6 +42,7 @@ pub enum Interruption {
     TooMuch,
 }
 
+/// Why no shell started on a host.
 pub enum NoShell {
     /// The command never ran. Holds what was printed instead.
     Login(Interruption, Vec<u8>),
@@ -60,7 +62,8 @@ impl NoShell {
     }
 }
 
-/// Starts the shell. The command announces each stage unasked, so only a password costs a round trip.
+/// Starts the shell on a host. Its command prints a marker at each stage, so only a sudo password costs a
+/// round trip.
 pub struct Launch<'a> {
     marker: String,
     sudo: Option<&'a Sudo>,
@@ -71,7 +74,8 @@ impl<'a> Launch<'a> {
         Self { marker: new_marker(), sudo }
     }
 
-    /// For the login shell. It means the same to sh, zsh, fish and tcsh: one line, no `\` and no `!`.
+    /// The command for the user's login shell. It is one line with no `\` and no `!`, so that sh, zsh, fish
+    /// and tcsh read it alike.
     pub fn command(&self) -> String {
         let marker = &self.marker;
         let shell = format!("echo {marker}:ready; exec sh");
@@ -164,7 +168,7 @@ impl<'a> Launch<'a> {
 }
 
 struct ShellConnection {
-    /// None once lost: the shell may be in the middle of a script.
+    /// `None` once the connection is lost. It is never reused, as the shell may be in the middle of a script.
     pipe: Option<Box<dyn Pipe>>,
     description: String,
     /// What is printed when a shell under sudo ends.
@@ -240,6 +244,7 @@ impl<'a> Search<'a> {
     }
 }
 
+/// What a command has printed so far, on each stream.
 #[derive(Default)]
 pub struct Received {
     pub out: Vec<u8>,
@@ -269,7 +274,7 @@ impl Received {
                 match pipe.write(input) {
                     Ok(count) => (input, moved) = (&input[count..], count > 0),
                     Err(error) if again(&error) => {}
-                    // The output says why.
+                    // The command has closed its input. Keep reading, as its output says why.
                     Err(_) => input = &[],
                 }
             }
@@ -290,7 +295,7 @@ impl Received {
             } else if !out_open && !err_open {
                 return Err(Interruption::Closed);
             } else if !out_open {
-                // A proxy that outlives ssh may hold standard error open.
+                // Wait only briefly for standard error, which a proxy that outlives ssh may hold open.
                 deadline = deadline.min(Instant::now() + LAST_WORDS);
             }
             if !moved {
@@ -300,7 +305,7 @@ impl Received {
     }
 }
 
-/// `poll`, where a signal is only an early return.
+/// Calls `poll`, and treats an interruption by a signal as an early return.
 pub fn poll(fds: &mut [rustix::event::PollFd], timeout: Duration) -> io::Result<()> {
     let timeout = timeout.min(Duration::from_secs(3600)).try_into().map_err(io::Error::other)?;
     match rustix::event::poll(fds, Some(&timeout)) {

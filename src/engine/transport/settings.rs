@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::deadline::within;
 use super::ssh_config::{self, ConfigLine};
 
-/// For looking up our own account, which every connection waits for.
+/// The time limit for `getent passwd`. Every connection waits for it.
 const DIRECTORY_LIMIT: Duration = Duration::from_secs(5);
 
 /// Settings that only OpenSSH can honour, unless they are off.
@@ -62,7 +62,8 @@ const SIGNATURES: &[&str] = &[
     "rsa-sha2-256",
 ];
 
-/// The user who runs kerntune. Like ssh, this believes the password database and not `$HOME`.
+/// The user who runs kerntune. As in ssh, the home directory comes from the password database and not from
+/// `$HOME`.
 pub struct Account {
     pub name: String,
     pub home: PathBuf,
@@ -96,6 +97,7 @@ impl Account {
     }
 }
 
+/// The value of StrictHostKeyChecking.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Checking {
     Strict,
@@ -103,6 +105,7 @@ pub enum Checking {
     Off,
 }
 
+/// The algorithms that both ssh2 and the user's settings allow, in order of preference.
 pub struct Algorithms {
     pub key_exchanges: Vec<&'static str>,
     pub ciphers: Vec<&'static str>,
@@ -120,7 +123,7 @@ impl SshSettings {
         Self(lines.map(|(keyword, value)| (keyword.to_lowercase(), value.into())).collect())
     }
 
-    /// From lines of configuration, with ssh's defaults.
+    /// The settings that these ssh_config lines give, with ssh's defaults added.
     pub fn from_lines(lines: &[ConfigLine], account: &Account) -> Result<Self, String> {
         let mut settings = Self(Vec::new());
         for (keyword, value) in lines {
@@ -151,7 +154,7 @@ impl SshSettings {
 
     #[cfg(test)]
     pub fn sorted(mut self) -> Vec<ConfigLine> {
-        // The query that hosts share is verbose.
+        // The shared `ssh -G` runs with -v, which changes LogLevel.
         self.0.retain(|(keyword, _)| keyword != "loglevel");
         self.0.sort();
         self.0
@@ -165,7 +168,7 @@ impl SshSettings {
         self.all(keyword).next()
     }
 
-    /// None if the keyword is not set.
+    /// A keyword's value as a boolean. `None` if it is not set.
     pub fn switch(&self, keyword: &str) -> Option<bool> {
         self.get(keyword).map(|value| !matches!(&*value.to_lowercase(), "no" | "false" | "off" | "none"))
     }
@@ -220,7 +223,7 @@ impl SshSettings {
         ours.iter().copied().filter(allowed).collect()
     }
 
-    /// A setting that ssh2 would break by connecting at all.
+    /// A setting that rules ssh2 out, because connecting without it would be wrong or unsafe.
     pub fn forbids_ssh2(&self) -> Option<&'static str> {
         let Algorithms { key_exchanges, ciphers, macs, host_keys } = self.algorithms();
         let narrowed = |keyword| self.allowed(keyword, SIGNATURES).len() < SIGNATURES.len();
@@ -237,7 +240,7 @@ impl SshSettings {
         self.first_on(ONLY_OPENSSH).or(restricted.into_iter().find_map(|(name, is)| is.then_some(name)))
     }
 
-    /// A setting that ssh2 would pass over.
+    /// A setting that ssh2 would ignore, although it may still get in.
     pub fn prefers_openssh(&self) -> Option<&'static str> {
         self.first_on(BETTER_WITH_OPENSSH)
             .or(self.number("connectionattempts").filter(|n| *n > 1).map(|_| "ConnectionAttempts"))
@@ -247,7 +250,8 @@ impl SshSettings {
         keywords.iter().copied().find(|keyword| self.switch(keyword) == Some(true))
     }
 
-    /// The user's files, then the system's. None if one has a token that only ssh can expand.
+    /// The known_hosts files: the user's, then the system's. `None` if a path has a token that only ssh can
+    /// expand.
     pub fn known_hosts_files(&self, account: &Account) -> Option<Vec<PathBuf>> {
         let mut files = Vec::new();
         for list in ["userknownhostsfile", "globalknownhostsfile"].iter().filter_map(|key| self.get(key)) {
@@ -263,7 +267,7 @@ impl SshSettings {
         Some(files)
     }
 
-    /// Expands `~` and the common tokens. None for the others.
+    /// Expands `~` and the common `%` tokens in a path. `None` if it has any other token.
     pub fn path(&self, text: &str, account: &Account) -> Option<PathBuf> {
         let home = account.home.to_str()?;
         let (mut path, rest) = match text.strip_prefix("~/") {

@@ -68,7 +68,7 @@ fn split_line(line: &str) -> Option<ConfigLine> {
     Some((keyword.to_lowercase(), rest.strip_prefix('=').unwrap_or(rest).trim_start().into()))
 }
 
-/// None where ssh's rules for escapes could differ from the shell's.
+/// Splits a value into words. `None` if it has a backslash, for which ssh's rules differ from the shell's.
 pub fn words(value: &str) -> Option<Vec<String>> {
     shlex::split(value).filter(|_| !value.contains('\\'))
 }
@@ -98,6 +98,7 @@ enum Directive {
     Set(ConfigLine),
 }
 
+/// The ssh_config files, parsed, with their includes.
 #[derive(Default)]
 pub struct SshConfig {
     items: Vec<Directive>,

@@ -8,7 +8,7 @@ use crate::base::diagnostic::printable;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 
-// Where a host has several aliases of a variable, the first one here wins, as in Ansible.
+// Each list holds the aliases of one variable. If a host sets several, the first here wins, as in Ansible.
 const HOST: &[&str] = &["ansible_ssh_host", "ansible_host"];
 const PORT: &[&str] = &["ansible_ssh_port", "ansible_port"];
 const USER: &[&str] = &["ansible_ssh_user", "ansible_user"];
@@ -32,6 +32,7 @@ pub struct Target {
     pub(super) relay: Option<Relay>,
 }
 
+/// The address, ssh arguments and password of a host that is reached over SSH.
 #[derive(Clone)]
 pub(super) struct Remote {
     pub host: String,
@@ -44,6 +45,7 @@ pub(super) struct Remote {
     pub password: Password,
 }
 
+/// How to run sudo on a host.
 #[derive(Clone)]
 pub(super) struct Sudo {
     /// The program and its flags.
@@ -52,7 +54,8 @@ pub(super) struct Sudo {
     pub password: Password,
 }
 
-/// A password that cannot be read (a vault value, say) matters only if the host turns out to need it.
+/// A host's login or sudo password. One that cannot be read, such as a vault value, is an error only if the
+/// host needs it.
 #[derive(Clone)]
 pub(super) enum Password {
     None,
@@ -162,7 +165,7 @@ impl Sudo {
         variables.parse(&["ansible_become_method"], "sudo, the only method that kerntune has", |method| {
             (builtin(method) == "sudo").then_some(())
         })?;
-        // These words pass through a login shell of unknown make, and shells disagree on escapes.
+        // Allow only plain words: they pass through the user's login shell, and shells disagree on escapes.
         let plain = |word: &str| word.chars().all(|c| c.is_alphanumeric() || " ._-@#+/=,".contains(c));
         let name = |text: &str| (plain(text) && !text.starts_with('-')).then(|| text.to_owned());
         let flags = |text: &str| shlex::split(text).filter(|words| words.iter().all(|word| plain(word)));
@@ -181,7 +184,8 @@ fn builtin(plugin: &str) -> &str {
     plugin.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.")
 }
 
-/// ssh puts these names into the shell commands of a ProxyCommand or a `Match exec`.
+/// Refuses a host or user name with shell characters, because ssh puts it into a ProxyCommand or a
+/// `Match exec`.
 fn check_name(what: &str, name: &str, also: &str) -> Result<(), String> {
     let allowed = |c: char| c.is_alphanumeric() || "._-:@%+/=~".contains(c) || also.contains(c);
     let fault = match name.chars().find(|c| !allowed(*c)) {
@@ -228,7 +232,8 @@ impl ConnectionVariables<'_> {
         })
     }
 
-    /// The value is never quoted in an error: a ProxyCommand may hold a secret.
+    /// Splits a variable into arguments for ssh. Errors never quote it, because a ProxyCommand may hold a
+    /// secret.
     fn ssh_args(&self, name: &'static str) -> Result<Vec<String>, String> {
         let Some(text) = self.text(&[name])? else { return Ok(vec![]) };
         let words = shlex::split(&text).ok_or_else(|| format!("{name} has a quote that is not closed"))?;

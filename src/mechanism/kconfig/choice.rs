@@ -1,4 +1,5 @@
-//! Kconfig choices: exactly one member is `y`, and a build fails or ignores it if the others are not turned off.
+//! Kconfig choices. Exactly one member is `y`, and a build takes a new member only if the others are turned
+//! off.
 
 struct Choice {
     prefix: &'static str,
@@ -86,7 +87,8 @@ pub fn implied(option: &str, value: &str) -> Vec<(String, String)> {
     options
 }
 
-/// True if `option` is wanted off only as one of `wanted` is chosen in its place. It needs no route then.
+/// Whether `option` is `n` only because one of `wanted` is another member of its choice. It then needs no
+/// equivalent of its own.
 pub fn is_implied<'a>(
     option: &str,
     value: &str,
@@ -96,7 +98,7 @@ pub fn is_implied<'a>(
     value == "n" && wanted.into_iter().any(turns_off)
 }
 
-/// `DEFAULT_BBR=y` is `DEFAULT_TCP_CONG="bbr"`.
+/// The option and value that Kconfig derives from a choice: `DEFAULT_BBR=y` gives `DEFAULT_TCP_CONG="bbr"`.
 pub fn derived(option: &str, value: &str) -> Option<(&'static str, String)> {
     CHOICES
         .iter()

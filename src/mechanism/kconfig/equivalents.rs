@@ -17,10 +17,11 @@ pub enum ValueMapping {
     /// This value alone, and what it becomes.
     Only(&'static str, &'static str),
     Number,
-    /// A name, as it is. In what the row needs, `{}` is the name in capitals.
+    /// A name, passed on unchanged. In `needs`, `{}` stands for the name in capitals.
     Name,
 }
 
+/// A boot parameter to add or remove, or a sysctl or file to write, in place of a build option.
 #[derive(Clone, Copy)]
 pub enum Means {
     Boot(&'static str),
@@ -29,11 +30,12 @@ pub enum Means {
     File(&'static str),
 }
 
+/// A build option, and the settings that have the same effect.
 pub struct Equivalence {
     pub option: &'static str,
     pub values: ValueMapping,
     pub means: &'static [Means],
-    /// The option without which there is no feature to switch.
+    /// The option that builds the feature in. Without it the equivalent does nothing.
     pub needs: Option<&'static str>,
     /// Boot parameters that override the default, besides those in `means`.
     also: &'static [&'static str],
@@ -68,7 +70,7 @@ impl Equivalence {
 
 const BIT: ValueMapping = Switch("1", "0");
 const ON_OFF: ValueMapping = Switch("on", "off");
-/// As a module parameter reads back.
+/// The spelling in which a boolean module parameter reads back.
 const Y_N: ValueMapping = Switch("Y", "N");
 
 const fn preempt(option: &'static str, model: &'static str) -> Equivalence {
@@ -114,7 +116,7 @@ const fn tsx(option: &'static str, mode: &'static str) -> Equivalence {
 const CONGESTION: &[Means] = &[Sysctl("net/ipv4/tcp_congestion_control")];
 const QDISC: &[Means] = &[Sysctl("net/core/default_qdisc")];
 
-/// The first row that fits is used.
+/// The known equivalents. The first row for an option and its value is used.
 #[rustfmt::skip]
 pub const TABLE: &[Equivalence] = &[
     preempt("PREEMPT_NONE", "none"),
@@ -191,7 +193,7 @@ pub const TABLE: &[Equivalence] = &[
         .needs("RANDOMIZE_KSTACK_OFFSET"),
     row("SECURITY_DMESG_RESTRICT", BIT, &[Sysctl("kernel/dmesg_restrict")], "kernel/printk/printk.c"),
     row("DEFAULT_MMAP_MIN_ADDR", Number, &[Sysctl("vm/mmap_min_addr")], "security/min_addr.c"),
-    // 1 would last until the next boot; 2 can be taken back.
+    // Write 2, which can be changed back. A 1 would last until the next boot.
     row("BPF_UNPRIV_DEFAULT_OFF", Switch("2", "0"), &[Sysctl("kernel/unprivileged_bpf_disabled")], "kernel/bpf/syscall.c")
         .needs("BPF_SYSCALL").since(5, 13),
     row("LEGACY_TIOCSTI", BIT, &[Sysctl("dev/tty/legacy_tiocsti")], "drivers/tty/tty_io.c").since(6, 2),
@@ -255,8 +257,9 @@ impl Equivalent {
             return Some(format!("its equivalent needs Linux {major}.{minor}"));
         }
         let needs = self.row.needs?.replace("{}", &self.value.to_ascii_uppercase());
-        // A missing file shows when it is probed, and a write can load a module. A boot parameter that the
-        // kernel does not take goes unnoticed.
+        // A boot parameter needs the feature known to be built in, as the kernel ignores it silently
+        // otherwise. For a file, a module or an unknown config will do: a write can load the module, and the
+        // probe shows if the file is missing.
         let at_boot = matches!(self.row.means.first(), Some(Boot(_)));
         let is_met = if at_boot { kernel.has(&needs, "y") } else { !kernel.lacks(&needs) };
         (!is_met).then(|| format!("its equivalent needs CONFIG_{needs}=y"))

@@ -84,7 +84,7 @@ fn by_config(key: &str, value: &str, kernel: Kernel) -> Option<String> {
     let (_, option) = NEEDS.iter().find(|(needy, option)| *needy == key && kernel.lacks(option))?;
     let holds_anyway = match key {
         "preempt" => PREEMPTION.iter().any(|(model, fixed)| *model == value && kernel.has(fixed, "y")),
-        // Their values are lists of CPUs, where 0 is not "off".
+        // These take lists of CPUs, in which 0 does not mean "off".
         "nohz_full" | "rcu_nocbs" | "isolcpus" => false,
         _ => is_off(value),
     };

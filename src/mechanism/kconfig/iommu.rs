@@ -1,4 +1,5 @@
-//! The IOMMU's default mode. Two parameters and several older ones decide it together, so it is no table row.
+//! The IOMMU's default mode. It is not in the table of equivalents, because two parameters and several older
+//! ones decide it together.
 //!
 //! Source: `iommu_subsys_init` in Linux's drivers/iommu/iommu.c, and drivers/iommu/Kconfig.
 
@@ -19,7 +20,7 @@ pub const FORCE_STRICT: [(&str, &str); 3] = [
     ("x86_64", "amd_iommu=fullflush"), // drivers/iommu/amd/init.c
 ];
 
-/// What an option's value asks for. `None` leaves that half alone.
+/// The DMA mode that an option's value asks for. `None` means that it does not say.
 #[derive(Clone, Copy)]
 struct DmaMode {
     strict: Option<bool>,
@@ -50,12 +51,13 @@ pub fn ignored(kernel: Kernel) -> Option<&'static str> {
     }
 }
 
-/// A distribution's older kernel may have the common layer backported, and then has `IOMMU_DMA`.
+/// Whether this is an IBM Z kernel with DMA code of its own. An older kernel with the common code backported
+/// has `IOMMU_DMA`.
 fn has_own_s390_code(kernel: Kernel) -> bool {
     kernel.arch() == "s390x" && kernel.is_before((6, 7)) && !kernel.has("IOMMU_DMA", "y")
 }
 
-/// `None` for any other option.
+/// How to get the effect of an `IOMMU_DEFAULT_*` option. `None` for any other option.
 pub fn route(option: &str, value: &str, kernel: Kernel, cmdlines: &[&Cmdline]) -> Option<Route> {
     let wanted = mode(option, value)?;
     let is_built = kernel.has(option, value);
@@ -65,13 +67,13 @@ pub fn route(option: &str, value: &str, kernel: Kernel, cmdlines: &[&Cmdline]) -
         .or(kernel.lacks("IOMMU_API").then_some("it has no IOMMU support"))
         .or(predates_option.then_some("the option came with Linux 5.15"));
     Some(match (wanted.strict, obstacle) {
-        // That code is lazy unless its own parameter says otherwise.
+        // IBM Z's own DMA code is lazy unless `s390_iommu=strict` is given.
         (Some(true), _) if has_own_s390_code(kernel) => Route::Equivalent(vec![present(S390_STRICT)]),
         (Some(false), _) if has_own_s390_code(kernel) => Route::Equivalent(vec![absent(S390_STRICT)]),
         (_, Some(_)) if is_built => Route::Built,
         (_, Some(why)) => Route::Rebuild(format!("{}, and {why}", kernel.describe(option))),
         _ if is_built && !is_overridden(wanted, kernel, cmdlines) => Route::Built,
-        // Without translation nothing is strict, so there is nothing to set.
+        // Passthrough does no translation, so it is not strict and there is nothing to set.
         _ if (option, value) == (STRICT, "n") && is_left_to_passthrough(cmdlines) => {
             Route::Equivalent(vec![])
         }
@@ -112,7 +114,8 @@ fn has_flag(cmdline: &Cmdline, flag: &str) -> bool {
     values.flat_map(|value| value.split(',')).any(|member| member == flag)
 }
 
-/// A removal is listed whether or not its parameter is there, or having removed it would end the reason to.
+/// The boot parameters for a mode. Rival parameters are always listed as absent: if only those present were,
+/// the next plan would drop the removal and bring them back.
 fn settings(wanted: DmaMode, kernel: Kernel, cmdlines: &[&Cmdline]) -> Vec<Setting> {
     let mut settings = vec![];
     if let Some(strict) = wanted.strict {

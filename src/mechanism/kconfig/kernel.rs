@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crate::boot::Cmdline;
 use crate::facts::Facts;
 
+/// The running kernel's release, architecture and build options.
 #[derive(Clone, Copy)]
 pub struct Kernel<'a>(&'a Facts);
 
@@ -21,7 +22,7 @@ impl<'a> Kernel<'a> {
         self.0.kconfig.as_ref()
     }
 
-    /// `None` if the config is unknown. An option that it leaves out is `n`.
+    /// An option's value: `n` if the config leaves it out, and `None` if the config is unknown.
     pub fn value(self, option: &str) -> Option<&'a str> {
         Some(self.config()?.get(option).map_or("n", String::as_str))
     }
@@ -35,7 +36,7 @@ impl<'a> Kernel<'a> {
         self.value(option) == Some("n")
     }
 
-    /// False if the release is unknown.
+    /// Whether the kernel is older than `version`. False if its release is unknown.
     pub fn is_before(self, version: (u32, u32)) -> bool {
         let release = self.0.kernel.as_deref().unwrap_or_default();
         let mut numbers = release.split(|c: char| !c.is_ascii_digit()).map(|number| number.parse().ok());

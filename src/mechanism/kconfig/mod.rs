@@ -1,4 +1,5 @@
-//! Kernel build options: which have an equivalent at boot or at run time, and what defeats them.
+//! Kernel build options: which have an equivalent at boot or at run time, and what makes a boot parameter
+//! ineffective.
 
 mod choice;
 mod equivalents;
@@ -22,7 +23,7 @@ use kernel::Kernel;
 /// How a host can come to behave as if its kernel had been built with an option.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Route {
-    /// The running kernel has it, and nothing at boot defeats it.
+    /// The running kernel has the option, and no boot parameter overrides it.
     Built,
     /// These `Boot`, `Sysctl` or `File` settings give the same behaviour.
     Equivalent(Vec<Setting>),
@@ -30,9 +31,11 @@ pub enum Route {
     Rebuild(String),
 }
 
-/// `cmdlines` are the running one and, where it is known, the next boot's. `facts.kconfig` is the config.
+/// How a host can get the effect of `option=value`. `cmdlines` are the running command line and, if known,
+/// the next boot's.
 ///
-/// Once an equivalent is on a command line the answer stays the same: `Built` would take it off again.
+/// While an equivalent is on a command line the answer stays `Equivalent`, because `Built` would make the
+/// next apply remove it.
 pub fn route(option: &str, value: &str, facts: &Facts, cmdlines: &[&Cmdline]) -> Route {
     let kernel = Kernel::of(facts);
     let forced = kernel.forced_cmdline().map(|(_, cmdline)| cmdline);
@@ -59,14 +62,15 @@ fn table_route(option: &str, value: &str, kernel: Kernel, cmdlines: &[&Cmdline])
     };
     let is_overridden = equivalent.keys().iter().any(|key| names(cmdlines, key));
     match equivalent.obstacle(kernel) {
-        // What the kernel cannot take as an equivalent cannot override its default either.
+        // If the kernel ignores the equivalent parameter, that parameter cannot override the built-in default
+        // either.
         obstacle if is_built && (obstacle.is_some() || !is_overridden) => Route::Built,
         Some(obstacle) => Route::Rebuild(format!("{}, and {obstacle}", kernel.describe(option))),
         None => Route::Equivalent(equivalent.settings()),
     }
 }
 
-/// The boot parameter that selects a member of a choice which is wanted off.
+/// The boot parameter, if there is one, that selects at boot an option which the playbook sets to `n`.
 fn chosen_at_boot(option: &str, value: &str, kernel: Kernel, cmdlines: &[&Cmdline]) -> Option<String> {
     let on = equivalents::find(option, "y").filter(|on| value == "n" && on.obstacle(kernel).is_none())?;
     let settings = on.settings();

@@ -17,14 +17,15 @@ pub struct Benchmark {
     pub command: Hook,
     pub parser: Parser,
     pub better: Better,
-    /// Counted runs on each side.
+    /// How many runs count, with the playbook and again without it.
     pub rounds: usize,
     /// Runs that are not counted: at the start, and after each reboot.
     pub warmup: usize,
-    /// For one run.
+    /// The time limit for one run.
     pub timeout: Duration,
 }
 
+/// Which results of a benchmark are the good ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Better {

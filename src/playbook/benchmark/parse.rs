@@ -3,12 +3,13 @@
 use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 
+/// How to find the result in a benchmark's output.
 #[derive(Clone, Debug)]
 pub enum Parser {
     Uperf,
     Pgbench,
     Iperf3,
-    /// Has one group.
+    /// A regex with one group, around the number.
     Regex(Regex),
 }
 
@@ -42,7 +43,7 @@ impl Parser {
         }
     }
 
-    /// A number above zero, or why there is none.
+    /// The result in a benchmark's output, which must be above zero.
     pub fn read(&self, output: &str) -> Result<f64, String> {
         let value = match self {
             Self::Uperf => uperf(output)?,
@@ -64,7 +65,7 @@ impl Parser {
     }
 }
 
-/// `Total  2.51GB/ 3.30(s) =  6.53Gb/s  99601op/s`, or with -R `... name:Total nr_bytes:...`, which has no rate.
+/// Reads the rate in uperf's `Total  2.51GB/ 3.30(s) =  6.53Gb/s  99601op/s`. With -R, uperf prints no rate.
 fn uperf(output: &str) -> Result<f64, String> {
     if output.contains("Errors detected during run") {
         return Err("uperf detected errors during the run".into());
@@ -76,7 +77,8 @@ fn uperf(output: &str) -> Result<f64, String> {
     scaled(number, prefix, 1000.0).ok_or_else(|| format!("`{rate:.40}b/s` is not a throughput"))
 }
 
-/// Before PostgreSQL 14 there are two such lines, and the last leaves out the time to connect.
+/// Reads pgbench's last `tps = ` line. Before PostgreSQL 14 there are two, and the last leaves out the time
+/// to connect.
 fn pgbench(output: &str) -> Result<f64, String> {
     if output.contains("Run was aborted") {
         return Err("pgbench aborted the run".into());
@@ -88,7 +90,7 @@ fn pgbench(output: &str) -> Result<f64, String> {
         .ok_or_else(|| "its output has no line that starts with `tps = `, as pgbench's has".into())
 }
 
-/// What the receiver got, in both directions together with --bidir.
+/// Reads the receiver's rate from iperf3's text. With --bidir, both directions are added up.
 fn iperf3_text(output: &str) -> Result<f64, String> {
     // With --get-server-output, the server's summary repeats the client's.
     let client = output.split("Server output:").next().unwrap_or_default();
@@ -102,7 +104,8 @@ fn iperf3_text(output: &str) -> Result<f64, String> {
     Ok(rates.ok_or("its output has no `receiver` line with a rate, as iperf3's has")?.iter().sum())
 }
 
-/// iperf3 counts bits in thousands and bytes in 1024s.
+/// The rate on one of iperf3's lines, in bits a second. Its prefixes are powers of 1000 for bits and of 1024
+/// for bytes.
 fn iperf3_rate(line: &str) -> Option<f64> {
     let (before, _) = line.split_once("/sec")?;
     let mut words = before.split_whitespace().rev();
@@ -113,7 +116,8 @@ fn iperf3_rate(line: &str) -> Option<f64> {
     }
 }
 
-/// With -J, iperf3 3.12 exits with 0 although it failed.
+/// Reads the receiver's rate from iperf3's JSON. Looks for an `error` too, because with -J iperf3 3.12 exits
+/// with 0 after a failure.
 fn iperf3_json(output: &str) -> Result<f64, String> {
     let start = if output.starts_with('{') { 0 } else { output.find("\n{").unwrap_or(0) };
     let mut end = Value::Null;
@@ -143,7 +147,7 @@ fn scaled(number: &str, prefix: &str, base: f64) -> Option<f64> {
 mod tests {
     use super::*;
 
-    /// The file's name starts with its program's.
+    /// Parses a sample. The start of the file's name says which parser to use.
     fn read(name: &str, edit: impl Fn(String) -> String) -> Result<f64, String> {
         let path = format!("{}/tests/samples/benchmarks/{name}", env!("CARGO_MANIFEST_DIR"));
         let parser = Parser::named(name.split('-').next().unwrap()).unwrap();

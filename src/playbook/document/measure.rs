@@ -7,6 +7,7 @@ use crate::playbook::benchmark::{Better, Parser};
 use crate::playbook::sections::shape::{Count, Shape, TEMPLATE, Text, mapping, require, schema, spelled};
 
 mapping! {
+    /// The keys under `measure`.
     #[schemars(transform = require(&["command", "parse"]), transform = super::without_templates)]
     pub struct MeasureKeys {
         /// A shell command for the host, that runs the benchmark once. Values in its templates are quoted for
@@ -26,6 +27,7 @@ mapping! {
 }
 
 mapping! {
+    /// The keys of a `parse` that gives a regex.
     #[schemars(transform = require(&["regex"]))]
     pub struct RegexKeys {
         /// A regular expression with one group, around the number. Its last match counts.
@@ -33,7 +35,7 @@ mapping! {
     }
 }
 
-/// Unlike in `Text`, spaces at its ends count.
+/// The value of `regex`, compiled. Unlike in `Text`, spaces at its ends count.
 pub struct RegexPattern(Result<Parser, Diagnostic>);
 
 schema!(RegexPattern, |generator| Text::json_schema(generator));
@@ -45,6 +47,7 @@ impl Shape for RegexPattern {
     }
 }
 
+/// The value of `parse`: a known benchmark, or a regex.
 pub struct Parse(pub Result<Parser, Diagnostic>);
 
 schema!(Parse, |generator| {
@@ -63,6 +66,7 @@ impl Shape for Parse {
     }
 }
 
+/// The value of `better`.
 pub struct Direction(pub Better);
 
 schema!(Direction, |_| spelled("higher|lower", "higher or lower"));

@@ -52,6 +52,7 @@ mapping! {
 }
 
 mapping! {
+    /// A group of settings, with its purpose and its condition.
     #[schemars(transform = without_templates, transform = add_sections)]
     pub struct TuningKeys {
         /// What plans and messages call this tuning.
@@ -80,6 +81,7 @@ mapping! {
 }
 
 mapping! {
+    /// A file that proves that a tuning has taken effect.
     #[schemars(transform = require(&["file", "equals"]))]
     pub struct Expectation {
         /// A path on the host. It may have wildcards, and every match is checked.
@@ -93,7 +95,8 @@ mapping! {
     }
 }
 
-/// What decides which templates are rendered cannot itself come from one.
+/// Forbids a template in place of this mapping. Its keys decide which templates are rendered, so they must be
+/// known first.
 pub fn without_templates(schema: &mut Schema) {
     schema.insert("type".into(), json!(["object"]));
     schema.remove("pattern");
@@ -110,7 +113,8 @@ fn add_sections(schema: &mut Schema) {
     }
 }
 
-/// Comments are wrapped to fit the source; editors do their own wrapping.
+/// Joins the lines of each description. They come from wrapped doc comments, and editors do their own
+/// wrapping.
 fn unwrap_descriptions(schema: &mut Value) {
     for (key, value) in schema.as_object_mut().into_iter().flatten() {
         match value {
@@ -120,7 +124,8 @@ fn unwrap_descriptions(schema: &mut Value) {
     }
 }
 
-/// An editor would show a mapping's `errorMessage` for an unknown or missing key too, instead of naming the key.
+/// The schema for editors, in which a mapping's `errorMessage` is renamed. An editor would show it for an
+/// unknown or missing key too, instead of naming the key.
 pub fn for_editors(schema: &Value) -> Value {
     let Value::Object(entries) = schema else { return schema.clone() };
     let has_fixed_keys = schema["additionalProperties"] == false;
@@ -131,7 +136,7 @@ pub fn for_editors(schema: &Value) -> Value {
     Value::Object(entries.iter().map(entry).collect())
 }
 
-/// Each is kept as it was written, to be rendered later.
+/// The value of `tunings`. Each is kept as it was written, to be rendered later.
 pub struct TuningList(pub Vec<Node>);
 
 schema!(TuningList, |generator| json_schema!({

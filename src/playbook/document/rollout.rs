@@ -8,6 +8,7 @@ use crate::playbook::desired::Amount;
 use crate::playbook::sections::shape::{COUNT, Count, Map, Shape, Text, mapping, schema, spelled};
 
 mapping! {
+    /// The keys under `rollout`.
     pub struct RolloutKeys {
         /// This many hosts, or this percentage, go first, alone. The default is 1.
         canary: HostCount,
@@ -35,6 +36,7 @@ mapping! {
 }
 
 mapping! {
+    /// A hook: one command, for this machine or for the host.
     #[schemars(transform = one_key)]
     pub struct HookKeys {
         /// A shell command for the machine that runs kerntune. Values in its templates are quoted for you.
@@ -52,6 +54,7 @@ fn one_key(schema: &mut schemars::Schema) {
     schema.insert("errorMessage".into(), "expected either `local: COMMAND` or `remote: COMMAND`".into());
 }
 
+/// A shell command as it was written, to be rendered for each host.
 pub struct CommandText(pub Node);
 
 schema!(CommandText, |generator| Text::json_schema(generator));
@@ -62,6 +65,7 @@ impl Shape for CommandText {
     }
 }
 
+/// A number or a percentage of hosts, and its place in the file.
 pub struct HostCount(pub Amount, pub Origin);
 
 schema!(HostCount, |_| spelled(
@@ -79,6 +83,7 @@ impl Shape for HostCount {
     }
 }
 
+/// A length of time as it was written: `90s`.
 pub struct Time(Text);
 
 schema!(Time, |_| spelled("[0-9][0-9a-z. ]*", "a time like `90s` or `10m`"));

@@ -1,5 +1,5 @@
-//! Which devices a section gets. Each goes to the first section of a plugin that matches it, and to no other.
-//! tuned/plugins/base.py, assign_free_devices
+//! Which devices a section gets. Each device goes to the first section of a plugin that matches it, and to no
+//! other. Source: tuned/plugins/base.py, assign_free_devices.
 
 use super::profile::Unit;
 use super::variables::TunedVariables;
@@ -9,6 +9,7 @@ use crate::base::glob;
 pub const PLUGINS: [&str; 3] = ["cpu", "disk", "net"];
 const MAX_PATTERNS: usize = 1024;
 
+/// A section's `devices` option: the patterns to take, and those to leave out.
 #[derive(Clone)]
 pub struct Devices {
     pub names: Vec<String>,
@@ -36,7 +37,7 @@ impl Devices {
         self.names == ["*"] && self.except.is_empty()
     }
 
-    /// What is left of these once `earlier` has had its pick. `None` if patterns cannot say it.
+    /// These devices without those that `earlier` takes. `None` if no patterns can express that.
     fn less(mut self, earlier: &Self) -> Option<Self> {
         let is_spared = |name: &String| covers_any(&earlier.except, name);
         if self.names.iter().all(|name| is_spared(name) || !overlaps_any(&earlier.names, name)) {
@@ -63,7 +64,7 @@ fn covers_any(patterns: &[String], name: &str) -> bool {
     patterns.iter().any(|pattern| glob::covers(pattern, name))
 }
 
-/// False only if no device can match both.
+/// Whether some device might match both `name` and one of `patterns`. In doubt, true.
 fn overlaps_any(patterns: &[String], name: &str) -> bool {
     patterns.iter().any(|pattern| match (glob::is_pattern(pattern), glob::is_pattern(name)) {
         (_, false) => glob::matches(pattern, name),
@@ -80,7 +81,7 @@ fn overlaps_any(patterns: &[String], name: &str) -> bool {
 pub struct DeviceAssignments<'u>(Vec<(&'u Unit, Option<Devices>)>);
 
 impl<'u> DeviceAssignments<'u> {
-    /// `is_certain` is false for a section that only some hosts use.
+    /// The devices that a section gets. `is_certain` is false for a section that only some hosts use.
     pub fn assign(
         &mut self,
         unit: &'u Unit,

@@ -11,7 +11,7 @@ pub fn call(name: &str, arguments: &[&str]) -> Result<String, String> {
     let number = |text: &str| text.trim().parse::<u32>().map(u64::from).map_err(|_| unfit());
     match (name, arguments) {
         ("exec", _) => Err("`${f:exec}` runs a command, and kerntune runs none".into()),
-        // They only stop a profile from loading.
+        // Assertions have no value: they only stop a profile from loading.
         ("assertion" | "assertion_non_equal", _) => Ok(String::new()),
         ("strip", _) => Ok(arguments.concat().trim().into()),
         ("kb2s", [kb]) => Ok((number(kb)? * 2).to_string()),

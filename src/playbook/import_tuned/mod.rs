@@ -19,9 +19,10 @@ use plugins::{Converter, Pairs};
 use profile::{TunedOption, TunedProfile, Unit};
 use variables::TunedVariables;
 
-/// Gives `None` for a file that does not exist.
+/// Reads a profile's file. Gives `None` if it does not exist.
 pub type ReadProfile<'a> = &'a dyn Fn(&Path) -> Result<Option<Contents>, Diagnostic>;
 
+/// A playbook made from a TuneD profile, with notes on the conversion.
 pub struct Import {
     pub playbook: String,
     /// What was left out or changed.
@@ -85,7 +86,8 @@ fn condition(unit: &Unit, variables: &TunedVariables) -> Result<Option<String>, 
         return Err("no fact is the equal of its section's `cpuinfo_regex`".into());
     }
     let Some(TunedOption { text, .. }) = unit.control("uname_regex") else { return Ok(None) };
-    // It is searched for in all that uname prints, which ends with the architecture.
+    // TuneD searches all of uname's output, which ends with the architecture. Only a regex of architectures
+    // can be converted.
     let pattern = variables.expand(text)?;
     let bare = pattern.replace(".*", "").replace(r"\b", "").replace(['(', ')', '$'], "");
     let names_arches =

@@ -25,6 +25,7 @@ struct ImportedTuning {
     sections: Value,
 }
 
+/// The tunings made from a profile so far, in the playbook's order.
 #[derive(Default)]
 pub struct ImportedTunings(Vec<ImportedTuning>);
 
@@ -41,7 +42,8 @@ impl ImportedTunings {
                 }
             }
         }
-        // In a playbook the last one wins; for a device, TuneD's first does.
+        // For a device, TuneD's first section wins, and in a playbook the last tuning does. So insert before
+        // the plugin's earlier sections.
         let is_rival = |tuning: &ImportedTuning| {
             tuning.plugin == unit.plugin() && devices::PLUGINS.contains(&unit.plugin())
         };
@@ -103,14 +105,15 @@ pub fn text(profile: &TunedProfile, tunings: ImportedTunings) -> Result<String, 
     Ok(format!("# Imported from a TuneD profile.\n{}{text}", comments.collect::<String>()))
 }
 
-/// TuneD passes over what a host lacks, and lets the last write to a file win.
+/// Makes a tuning that is `optional` and `override`, because TuneD skips what a host lacks and lets the last
+/// write win.
 fn tuning(mut head: Value, sections: Value) -> Value {
     merge(&mut head, json!({ "optional": true, "override": true }));
     merge(&mut head, sections);
     head
 }
 
-/// Why a playbook cannot hold these sections.
+/// Checks that a playbook with these sections is valid.
 pub fn check(sections: &Value) -> Result<(), String> {
     checked("check", vec![tuning(json!({ "name": "check" }), sections.clone())]).map(drop)
 }

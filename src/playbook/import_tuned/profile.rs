@@ -29,6 +29,7 @@ const CONTROLS: [&str; 10] = [
     "uname_regex",
 ];
 
+/// The value of one option in a profile, and its place in the file.
 pub struct TunedOption {
     pub text: String,
     pub origin: Origin,
@@ -76,7 +77,7 @@ impl Unit {
             self.options.extend(older);
             newer.options = known;
         }
-        // Every profile's script runs.
+        // TuneD runs the script of every included profile, so keep the older one under another key.
         if let Some(script) = self.options.get("script").filter(|_| newer.options.contains_key("script")) {
             let key = format!("script of {}", script.origin.file);
             let script = self.options.shift_remove("script");
@@ -87,6 +88,7 @@ impl Unit {
     }
 }
 
+/// A TuneD profile with the profiles that it includes merged in.
 #[derive(Default)]
 pub struct TunedProfile {
     pub name: String,
@@ -95,7 +97,7 @@ pub struct TunedProfile {
 }
 
 impl TunedProfile {
-    /// Also defines the profile's variables.
+    /// Loads a profile and what it includes, and defines its variables in `variables`.
     pub fn load(
         file: &Path,
         variables: &mut TunedVariables,
@@ -115,7 +117,7 @@ impl TunedProfile {
         Ok(loader.profile)
     }
 
-    /// In the order in which TuneD applies them. tuned/units/manager.py
+    /// The enabled sections, in the order in which TuneD applies them. Source: tuned/units/manager.py.
     pub fn enabled_units(&self) -> Vec<&Unit> {
         let mut units: Vec<_> =
             self.units.values().filter(|unit| unit.flag("enabled") != Some(false)).collect();
@@ -136,7 +138,7 @@ struct Places {
 
 impl Places {
     fn around(file: &Path, identity: &Path) -> Self {
-        // `.` and `..` have no name to give the profile.
+        // A profile is named after its directory. For `.` and `..`, take the name from the real path.
         let named = file.parent().filter(|directory| directory.file_name().is_some());
         let profile = named.or(identity.parent()).unwrap_or(file).to_owned();
         let beside = profile.parent().unwrap_or(&profile).to_owned();
@@ -190,7 +192,8 @@ impl ProfileLoader<'_> {
         Ok(())
     }
 
-    /// Each file counts once. That ends a cycle, and lets a profile include the one of its own name that it masks.
+    /// Loads an included profile, skipping files that are loaded already. That ends a cycle, and lets a
+    /// profile include the one of the same name that it masks.
     fn include(&mut self, name: &str, origin: &Origin, depth: usize) -> Result<(), Diagnostic> {
         if depth > MAX_DEPTH {
             return Err(Diagnostic::error(format!(

@@ -7,11 +7,13 @@ use super::functions;
 
 const MAX_BYTES: usize = 64 << 10;
 
+/// A profile's variables, and whether `virt_check` is to answer as on a guest.
 pub struct TunedVariables {
     /// A value, or why it cannot be known here.
     values: BTreeMap<String, Result<String, String>>,
     given: BTreeSet<String>,
-    /// TuneD leaves these in the text, where a function may still test for them.
+    /// Names that were used and not defined. TuneD leaves them in the text, where a function may still test
+    /// for them.
     undefined: RefCell<BTreeSet<String>>,
     is_guest: bool,
     asked_if_guest: Cell<bool>,
@@ -70,7 +72,7 @@ impl TunedVariables {
         Ok(result)
     }
 
-    /// Innermost first.
+    /// Replaces each `${f:...}` with its result, innermost first.
     fn call_functions(&self, text: &str) -> Result<String, String> {
         check_size(text)?;
         let (mut result, mut open) = (String::new(), vec![]);

@@ -16,9 +16,11 @@ use crate::base::yaml::is_template;
 use crate::facts::{self, FactsUsed};
 
 const MAX_SOURCE_BYTES: usize = 16 << 10;
-/// Operators, filters, tests, members, calls and branches. The engine compiles a chain of them by recursion.
+/// The most operators, filters, tests, members, calls and branches in a template. The engine compiles a chain
+/// of them by recursion, which could overflow the stack.
 const MAX_OPERATIONS: usize = 200;
 
+/// How a template's source is read, and what it gives.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum TemplateMode {
     /// Text, or any value if it is one whole `{{ expression }}`.
@@ -29,6 +31,7 @@ pub enum TemplateMode {
     Marked,
 }
 
+/// A compiled template, and the names that it reads.
 pub struct Template {
     instructions: Instructions<'static>,
     /// The variables that it may read, other than `facts`.
@@ -41,7 +44,7 @@ pub struct Template {
 type Compiled = Result<&'static Template, TemplateError>;
 
 impl Template {
-    /// A template lives as long as the process: an inventory's are shared by all hosts and threads too.
+    /// Compiles a template, or takes it from a cache that all hosts and threads share. It is never freed.
     pub fn get(source: &str, mode: TemplateMode) -> Compiled {
         static CACHE: LazyLock<RwLock<HashMap<(&str, TemplateMode), Compiled>>> =
             LazyLock::new(RwLock::default);
@@ -197,7 +200,8 @@ fn call(filter: &'static str, arguments: u16) -> Instruction<'static> {
     Instruction::ApplyFilter(filter, Some(arguments), NOT_CACHED)
 }
 
-/// Each replacement goes after the end and is reached by a jump, so that no other jump needs moving.
+/// Puts kerntune's filters around each operator. The new code goes after the end and is reached by a jump, so
+/// that existing jumps keep their targets.
 fn patch(instructions: &mut Instructions<'static>, code: &[Instruction<'static>]) {
     instructions.add(Instruction::Jump(u32::MAX));
     for (index, instruction) in (0..).zip(code) {

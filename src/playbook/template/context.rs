@@ -16,7 +16,7 @@ use crate::base::yaml::{Var, is_template};
 use crate::facts::{self, Facts};
 use crate::inventory::{Host, Vars};
 
-/// How many variables may stand between a template and a plain value.
+/// The longest chain of variables that refer to one another.
 const MAX_CHAIN: usize = 24;
 
 /// The names that every host defines.
@@ -30,7 +30,7 @@ pub enum KnownFacts<'a> {
     Nothing,
 }
 
-/// One host, for the templates that share one set of defaults.
+/// The variables and facts that templates see on one host, under one file's `vars`.
 #[derive(Clone)]
 pub struct Context(Arc<Namespace>);
 
@@ -52,7 +52,7 @@ struct Progress {
     run: PendingErrors,
 }
 
-/// What the engine cannot carry in its own errors, for the template that is running.
+/// Details of the running template's errors, which the engine's own error type cannot carry.
 #[derive(Default)]
 struct PendingErrors {
     failure: Option<TemplateError>,
@@ -101,7 +101,7 @@ impl Namespace {
         self.progress.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The one that wins comes first.
+    /// The sources of variables, from the highest precedence to the lowest.
     fn layers(&self) -> impl Iterator<Item = &Vars> {
         [Some(&self.extra), self.host.as_ref().map(|host| &host.vars), Some(&self.defaults)]
             .into_iter()
@@ -115,7 +115,8 @@ impl Namespace {
         let outer = std::mem::take(&mut self.progress().run);
         let result = template.run(Value::from_dyn_object(self.clone())).and_then(|value| to_var(&value));
         let run = std::mem::replace(&mut self.progress().run, outer);
-        // To describe an error the engine reads more variables, and their failures are not its cause.
+        // After an undefined name the engine reads more variables to describe the error. Ignore their
+        // failures, which are not the cause.
         let is_undefined = result.as_ref().is_err_and(|error| error.kind() == ErrorKind::UndefinedError);
         match run.failure.filter(|_| !is_undefined) {
             Some(failure) => Err(failure),
@@ -226,7 +227,7 @@ impl Object for Namespace {
     }
 }
 
-// The engine may print an object, and variables hold passwords.
+// Prints no contents: the engine may show this object in an error, and variables hold passwords.
 impl fmt::Debug for Namespace {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("variables")

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use minijinja::{Environment, UndefinedBehavior};
 
-/// Steps and bytes for one template: far more than a real one needs, and spent in well under a second.
+/// The most work that one template may do. It is far more than a real one needs, and is used up in well under
+/// a second.
 const FUEL: u64 = 1_000_000;
 
 pub fn strict() -> Environment<'static> {
@@ -18,5 +19,5 @@ pub fn strict() -> Environment<'static> {
     environment
 }
 
-/// The engine's filters and tests as they come, for ours to call.
+/// The engine with its own filters and tests unchanged, which kerntune's wrappers call.
 pub static PLAIN: LazyLock<Environment> = LazyLock::new(strict);

@@ -28,14 +28,14 @@ pub fn add(environment: &mut Environment) {
     environment.add_filter("human_to_bytes", human_to_bytes);
     environment.add_filter("intersect", |list: &Value, other: &Value| sift(list, other, true));
     environment.add_filter("join", join);
-    // The engine's gives 0 for what is undefined.
+    // Replace the engine's `length`, which gives 0 for an undefined value.
     for name in ["length", "count"] {
         environment.add_filter(name, |value: &Value| {
             if value.is_none() { Ok(0) } else { minijinja::filters::length(defined(value)?) }
         });
     }
     environment.add_filter("mandatory", mandatory);
-    // Only hooks reach a shell, and they quote every value.
+    // `quote` changes nothing: only hooks reach a shell, and they quote every value already.
     environment.add_filter("quote", text);
     environment.add_filter("regex_replace", regex_replace);
     environment.add_filter("regex_search", regex_search);
@@ -62,7 +62,7 @@ fn boolean(value: &Value) -> Result<bool, Error> {
     }
 }
 
-/// The engine's does not count its indentation as work.
+/// `tojson` with a limit on the indent, which the engine's fuel does not count.
 fn to_json(value: &Value, indent: Option<usize>, options: Kwargs) -> Result<Value, Error> {
     let indent = indent.or(options.get("indent")?);
     options.assert_all_used()?;
@@ -84,7 +84,7 @@ fn mandatory(value: &Value, message: Option<&str>) -> Result<Value, Error> {
     }
 }
 
-/// A fact that is none has no items.
+/// The items of a list or the keys of a mapping. None, as of a fact that does not apply, has no items.
 fn items(list: &Value) -> Result<Vec<Value>, Error> {
     match defined(list)?.kind() {
         ValueKind::None => Ok(vec![]),
@@ -149,7 +149,8 @@ fn human_to_bytes(size: &Value) -> Result<i64, Error> {
         .ok_or_else(|| invalid("`human_to_bytes` takes a size like `16MiB`"))
 }
 
-/// Compiling costs more than all else in a template, and every host asks for the same few.
+/// Compiles a regex through a cache. Compiling is the slowest part of a template, and every host uses the
+/// same few.
 pub fn regex(pattern: &str, options: &Kwargs) -> Result<Rc<Regex>, Error> {
     thread_local!(static COMPILED: RefCell<HashMap<String, Rc<Regex>>> = RefCell::default());
     let flag = |name, flag| {

@@ -17,9 +17,9 @@ pub const VALUE_MARK: char = '\0';
 /// The engine's own filters that pass values through.
 const PLAIN_FILTERS: &str = "attr batch chain count d default dictsort first format groupby items last length \
     list map reject rejectattr reverse select selectattr slice unique zip";
-/// Its filters that take text, and would make some of none or of a list.
+/// The engine's filters that take text. They are wrapped, because they would turn none or a list into text.
 const TEXT_FILTERS: &str = "capitalize indent lines lower replace split title trim upper";
-/// Its filters that need a value's type.
+/// The engine's filters that need a value's type and not its spelling.
 const TYPED_FILTERS: &str = "abs float int max min round sort sum";
 const TEXT_TESTS: &str =
     "defined endingwith iterable lower mapping none sequence startingwith string undefined upper";
@@ -86,7 +86,8 @@ fn all_typed(arguments: Rest<ValueOrKwargs>) -> Vec<Value> {
 fn add_operators(environment: &mut Environment) {
     environment.add_filter("_scalar", |value: &Value| defined(value).map(scalar));
     environment.add_filter("_compared", compared);
-    // The engine does not tell which operator a link of a chain has, so any two texts must order alike.
+    // For a chain such as `a < b < c`. The engine does not pass the operator, so refuse any two texts that
+    // order differently as numbers.
     environment.add_filter("_chained", |left: &Value, right: &Value| {
         if left.as_str().and(right.as_str()).is_some() {
             order(left, right, "<")?;
@@ -94,7 +95,8 @@ fn add_operators(environment: &mut Environment) {
         compared(left, right)
     });
     environment.add_filter("_text", text);
-    // A namespace outlives a loop's turn, so it could nest a value until freeing it overflows the stack.
+    // Limit what is stored in a namespace. A loop could otherwise nest a value until freeing it overflows the
+    // stack.
     environment.add_filter("_bounded", |value: Value| to_var(&value).map(|_| value));
     environment.add_filter("_order", order);
     environment.add_filter("_container", |value: &Value| {
@@ -108,7 +110,8 @@ fn add_operators(environment: &mut Environment) {
     });
 }
 
-/// Unpacking leaves the first item on top, where the right operand belongs.
+/// Both operands of a comparison, converted. The right one comes first, because unpacking leaves the first
+/// item on top of the stack.
 fn compared(left: &Value, right: &Value) -> Result<Vec<Value>, Error> {
     Ok(vec![beside(defined(right)?, left)?, beside(defined(left)?, right)?])
 }
@@ -161,7 +164,8 @@ fn satisfies(ordering: Ordering, operator: &str) -> Result<bool, Error> {
     }
 }
 
-/// None is neither less nor more than anything. The engine would order values of different kinds by kind.
+/// Evaluates `<`, `<=`, `>` or `>=`. Any comparison with none is false. Values of different types are an
+/// error, where the engine would order them by type.
 fn order(left: &Value, right: &Value, operator: &str) -> Result<bool, Error> {
     let (left, right) = (beside(defined(left)?, right)?, beside(defined(right)?, left)?);
     if left.is_none() || right.is_none() {
@@ -195,7 +199,8 @@ fn version(value: &Value, other: &Value, operator: Option<&str>, options: Kwargs
     satisfies(version_parts(&text(value)?).cmp(&version_parts(&text(other)?)), operator)
 }
 
-/// Runs of digits and runs of letters. A number is its length and then its digits, so it sorts by value.
+/// Splits a version into runs of digits and runs of letters. A number is given as its length and its digits,
+/// so that it sorts by value.
 fn version_parts(version: &str) -> Vec<(Option<usize>, &[u8])> {
     let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_alphabetic());
     let runs = version.as_bytes().chunk_by(|a, b| class(a) == class(b));

@@ -17,7 +17,7 @@ use crate::base::diagnostic::{Diagnostic, Origin};
 /// Why a template has no result.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum TemplateError {
-    /// It needs something of a host, and there is none to ask.
+    /// The template reads a host's facts or variables, and there is no host.
     NeedsHost,
     Undefined {
         name: String,

@@ -1,4 +1,4 @@
-//! Between variables and the values that templates compute with.
+//! Converts between variables and the values that templates compute with.
 
 use std::fmt;
 use std::sync::Arc;
@@ -78,8 +78,8 @@ pub fn typed(value: &Value) -> Value {
     }
 }
 
-/// The value as it is compared with `other`, or with its items. A fact that is text, such as a kernel option's
-/// value, counts as a number beside one.
+/// Converts a value for comparison with `other`, or with its items. A fact that is text, such as a kernel
+/// option's value, becomes a number if `other` is one.
 pub fn beside(value: &Value, other: &Value) -> Result<Value, Error> {
     let Some(text) = value.as_str().filter(|_| value.is_safe()) else { return Ok(typed(value)) };
     let other = typed(other);

@@ -1,4 +1,4 @@
-//! Playbooks from text to wants.
+//! Playbooks, from their text to their requirements.
 
 mod documents;
 mod sections;

@@ -61,10 +61,11 @@ struct HostRow {
     cells: Vec<usize>,
 }
 
-/// Whatever hosts have in common is stored once and named by its index, which keeps a large fleet's page small.
+/// The data of a page. What hosts have in common is stored once and referred to by index, which keeps a large
+/// fleet's page small.
 #[derive(Default, Serialize)]
 struct Page {
-    /// What a column is.
+    /// What the page calls a column: `setting` or `check`.
     noun: &'static str,
     marks: IndexSet<Mark>,
     lines: IndexSet<LabelledText>,
@@ -109,7 +110,7 @@ impl Page {
     }
 
     fn render(&self, title: &str, summary: &str) -> String {
-        // With no `<` in it, nothing in the data can end its element or open a comment.
+        // Escape `<`, so that nothing in the data can end its element or open a comment.
         let data = serde_json::to_string(self).unwrap_or_default().replace('<', "\\u003c");
         let (title, summary) = (escape(&printable(title)), escape(summary));
         let policy = format!(
@@ -134,19 +135,20 @@ impl Page {
     }
 }
 
-/// How a Content-Security-Policy names the one script or style sheet that it allows. A browser reads CRLF,
-/// which a checkout may have, as LF.
+/// The hash by which a Content-Security-Policy allows one script or style sheet. CRLF, which a checkout may
+/// have, is hashed as LF, as a browser does.
 fn digest(text: &str) -> String {
     let hash = hmac_sha256::Hash::hash(text.replace("\r\n", "\n").as_bytes());
     format!("sha256-{}", base64::engine::general_purpose::STANDARD.encode(hash))
 }
 
-/// For an element's content.
+/// Escapes text for an HTML element's content.
 pub fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
-/// `text`, if all of it is an http or https address that is what it looks like.
+/// `text`, if all of it is one plain http or https address. One with a user name is refused, as it can
+/// disguise its host.
 pub fn web_address(text: &str) -> Option<&str> {
     let text = text.trim();
     let rest = text.strip_prefix("https://").or_else(|| text.strip_prefix("http://"))?;

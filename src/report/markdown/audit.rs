@@ -6,7 +6,7 @@ use crate::report::audit::{EvidenceGroup, FleetFinding, Report};
 use crate::report::caption::Caption;
 use crate::report::count;
 
-/// In bytes.
+/// How many bytes each part of the report may take.
 const OVERVIEW_ROOM: usize = 6_000;
 const EVIDENCE_ROOM: usize = 3_000;
 const LIST_ROOM: usize = 6_000;

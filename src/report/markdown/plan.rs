@@ -9,7 +9,7 @@ use crate::report::plan::{Group, Report, Status};
 use crate::report::plan_text::RowRemark;
 use crate::report::{count, plan_text};
 
-/// In bytes.
+/// How many bytes each part of the report may take.
 const OVERVIEW_ROOM: usize = 10_000;
 const WAVES_ROOM: usize = 2_000;
 const ROWS_ROOM: usize = 5_000;

@@ -8,7 +8,7 @@ use crate::report::html::{escape, web_address};
 
 const MOST_CHARACTERS: usize = 600;
 
-/// One line of bounded length.
+/// Makes text safe for one line, and cuts it at `MOST_CHARACTERS`.
 fn line(text: &str) -> String {
     let mut text = printable(text);
     if let Some((end, _)) = text.char_indices().nth(MOST_CHARACTERS) {
@@ -25,12 +25,13 @@ pub fn code(text: &str) -> String {
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 
-/// For `<summary>`, where Markdown is not read.
+/// Text as code for `<summary>`, where Markdown is not read.
 pub fn html_code(text: &str) -> String {
     format!("<code>{}</code>", escape(&line(text)))
 }
 
-/// Sentences. They must not start a line, where a plain `-` or `1.` would begin a list.
+/// Text as prose, with each word that GitHub might act on as code. It must not start a line, where a plain
+/// `-` or `1.` would begin a list.
 pub fn prose(text: &str) -> String {
     words(text, code)
 }
@@ -60,7 +61,7 @@ fn is_plain(word: &str) -> bool {
         && !lower.contains("gh-")
 }
 
-/// A link, if all of it is a web address; the link then shows where it leads.
+/// A tuning's `why`: a link that shows its address if all of it is one, and otherwise prose.
 pub fn source(why: &str) -> String {
     match web_address(why).filter(|address| address.len() <= MOST_CHARACTERS) {
         Some(address) => format!("<{address}>"),

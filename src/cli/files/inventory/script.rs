@@ -60,7 +60,8 @@ fn answer(path: &Path, arguments: &[&str], timeout: Duration) -> io::Result<Map<
     }
 }
 
-/// Output goes to nameless files, not pipes, which a daemon that the script starts would hold open.
+/// Runs the script and returns its output. The output goes to temporary files, because a daemon that the
+/// script starts would hold a pipe open.
 fn run(path: &Path, arguments: &[&str], timeout: Duration) -> io::Result<String> {
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
     let mut command = Command::new(path);

@@ -1,4 +1,5 @@
-//! Shared answers and our own reading of ssh_config, against `ssh -G` for each host. Nothing connects.
+//! Compares the cached settings, and kerntune's own reading of ssh_config, with `ssh -G` for each host.
+//! Nothing connects.
 
 use std::sync::atomic::Ordering;
 

@@ -1,4 +1,4 @@
-//! Each case runs on both transports, so OpenSSH vouches for the expected answer.
+//! Each case runs on both transports, so OpenSSH confirms the expected answer.
 
 use super::*;
 

@@ -80,7 +80,8 @@ fn certificates_go_to_openssh() {
     server.configure("IdentityFile DIR/rsa");
     assert_works(server.connect(TransportChoice::Auto, &[]), "has a certificate");
 
-    // Only the agent knows of it: ssh2 finds out by failing, and only once in a run.
+    // Only the agent has the certificate, so ssh2 learns of it by failing. That must happen only once in a
+    // run.
     let _agent = agent(&server, "rsa");
     server.configure("IdentityAgent DIR/agent\nIdentityFile DIR/missing");
     let options = server.options(TransportChoice::Auto);

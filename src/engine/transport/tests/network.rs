@@ -53,7 +53,8 @@ fn a_script_takes_one_round_trip() {
     for choice in BOTH {
         let server = Server::start();
         let Relayed { mut connection, hold_up, hold_down } = relayed(&server, choice);
-        // The script must run while we hear nothing, and its answer come while the host hears nothing.
+        // One round trip is enough: the script must run while replies are held up, and its answer arrive
+        // while requests are.
         hold_down.store(true, SeqCst);
         thread::scope(|scope| {
             scope.spawn(|| {

@@ -21,7 +21,7 @@ fn keeps_its_promises(connection: &mut dyn Connection) {
     assert_ne!(run(b"echo 'never closed; )}").0, 0);
     assert_eq!(run(b"exec sh -c 'kill -KILL $$'").0, 137);
     assert_eq!(run(b"printf 'a\\0b'").1, b"a\0b");
-    // Holds standard output open, and must not hold up the answer.
+    // The background process holds standard output open, which must not delay the answer.
     let sleeper = String::from_utf8(run(b"sleep 600 & printf $!").1).unwrap();
     assert_eq!(run(format!("kill {sleeper}").as_bytes()).0, 0);
 

@@ -19,6 +19,7 @@ impl Drop for ChildGuard {
     }
 }
 
+/// A running sshd, and the directory of its keys and settings.
 pub struct Server {
     process: Option<Child>,
     pub port: u16,
@@ -82,7 +83,7 @@ impl Server {
     }
 
     pub fn stop(&mut self) {
-        // Waiting closes its standard input first.
+        // `wait` first closes the sshd's standard input, which ends it.
         let _ = self.process.take().map(|mut sshd| sshd.wait());
     }
 

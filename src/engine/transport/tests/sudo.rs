@@ -45,7 +45,7 @@ fn sudo_with_and_without_a_password() {
     }
 }
 
-/// Stand-ins for sudo, which speak no English.
+/// The stand-ins for sudo print no English, so only their exit status can be used.
 #[test]
 fn a_refusal_is_known_by_its_status() {
     let dir = tempfile::tempdir().unwrap();

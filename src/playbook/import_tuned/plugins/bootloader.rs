@@ -5,7 +5,8 @@ use serde_json::json;
 use super::{Converter, NO_EQUIVALENT, always, playbook, unquoted};
 use crate::boot::Edit;
 
-/// Every `cmdline*` option adds to one line, or with `-` takes from what the earlier ones added.
+/// Converts the `cmdline*` options. Each adds to one command line, or with `-` removes what earlier ones
+/// added.
 pub fn convert(converter: &mut Converter) {
     let (unit, mut line) = (converter.unit, Vec::<String>::new());
     for (key, setting) in &unit.options {
@@ -39,7 +40,8 @@ pub fn convert(converter: &mut Converter) {
     }
 }
 
-/// Huge page counts are left alone: which size one is for depends on its place.
+/// Whether `later` replaces `earlier`. Huge page counts never do, because each belongs to the page size
+/// before it.
 fn displaces(later: &str, earlier: &str) -> bool {
     let (later, earlier) = (Edit::Present(later.into()), Edit::Present(earlier.into()));
     later.key() != "hugepages" && later.conflicts_with(&earlier)

@@ -20,6 +20,7 @@ type Converted = Result<Vec<Item>, String>;
 
 const NO_EQUIVALENT: &str = "kerntune has no such setting";
 
+/// Converts the options of one section of a profile.
 pub struct Converter<'a> {
     pub unit: &'a Unit,
     pub variables: &'a TunedVariables,
@@ -78,7 +79,7 @@ impl Converter<'_> {
         converted
     }
 
-    /// Takes only what a playbook can hold.
+    /// Adds the items that are valid in a playbook, and notes the others as left out.
     fn add(&mut self, items: Vec<Item>, what: &str, setting: &TunedOption) {
         for item in items {
             match playbook::check(&item.sections) {

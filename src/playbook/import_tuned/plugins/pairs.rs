@@ -31,7 +31,8 @@ impl<'p> Pairs<'p> {
         Self(units.iter().flat_map(writes).collect())
     }
 
-    /// False for a zero that the other of its pair brings anyway, and an error if that one cancels it.
+    /// Whether a write needs converting. A zero does not if the other sysctl of its pair zeroes it anyway.
+    /// Fails if a later write to the other cancels it.
     pub fn is_needed(&self, setting: &TunedOption) -> Result<bool, String> {
         let Some(at) = self.0.iter().position(|write| std::ptr::eq(write.setting, setting)) else {
             return Ok(true);
