@@ -128,3 +128,26 @@ fn every_built_in_playbook_is_clean() {
         assert!(found.0.is_empty(), "{}", found.render());
     }
 }
+
+#[test]
+fn the_hint_for_a_wrong_value_follows_from_what_the_key_takes() {
+    let error = |tuning: &str| one_tuning(tuning, "").unwrap_err().join("\n");
+    for (tuning, hint) in [
+        ("optional: of", "(did you mean `off`?)"),
+        ("ethtool: [{match: {name: eth0}, rings: {rx: mx}}]", "(did you mean `max`?)"),
+        ("sysctl: vm.swappiness=1", "with a space after the colon)"),
+        ("optional: a=b", "found `a=b`"),
+        ("optional: mx", "found `mx`"),
+    ] {
+        assert!(error(tuning).ends_with(hint), "{tuning}: {}", error(tuning));
+    }
+}
+
+#[test]
+fn an_error_names_the_innermost_variable_whatever_its_words() {
+    let errors =
+        one_tuning("sysctl: {vm.a: '{{ outer }}'}", "{outer: '{{ inner }}', inner: '{{ 1 | variable }}'}");
+    let error = errors.unwrap_err().join("\n");
+    assert!(error.contains(" in the variable `inner`: there is no filter `variable`"), "{error}");
+    assert!(!error.contains("`outer`"), "{error}");
+}
