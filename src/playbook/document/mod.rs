@@ -31,7 +31,7 @@ mapping! {
         /// is another playbook.
         name: Name,
         /// The version of the playbook format: 1.
-        version: Version,
+        version: PlaybookVersion,
         /// An Ansible pattern of hosts and groups, like `web:&prod`. The default is `all`. Its templates see
         /// `vars` and `-e`.
         hosts: Expressions,
@@ -185,7 +185,7 @@ nodes! {
         "maxLength": 100,
         "errorMessage": "expected a name of up to 100 letters, digits, spaces, `.`, `-` and `_`",
     },
-    struct Version: {
+    struct PlaybookVersion: {
         "type": ["integer", "string"],
         "enum": [1, "1"],
         "errorMessage": "expected 1, the only playbook format that this kerntune reads",
