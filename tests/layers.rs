@@ -10,23 +10,8 @@ use proc_macro2::{TokenStream, TokenTree};
 use syn::visit::{self, Visit};
 use syn::{Attribute, Item, Meta, UseTree};
 
-/// Modules whose circles and type names are not checked yet.
-const NOT_YET_CHECKED: &[&str] =
-    &["mechanism", "plan", "engine", "script", "analysis::diff", "playbook::sections", "report::run"];
-/// The parts of those modules that are checked.
-const CHECKED_PARTS: &[&str] = &["engine::transport", "mechanism::kconfig"];
-/// A layer, and a later one that it still imports.
-const NOT_YET_IN_ORDER: &[(&str, &str)] = &[("engine", "report")];
-
 /// Each command has one of these, with the same meaning: its arguments, and the document that it prints.
 const PER_COMMAND: &[&str] = &["Args", "Report"];
-
-fn is_checked(module: &[String]) -> bool {
-    let is_in = |list: &[&str]| {
-        list.iter().any(|name| format!("{}::", module.join("::")).starts_with(&format!("{name}::")))
-    };
-    !is_in(NOT_YET_CHECKED) || is_in(CHECKED_PARTS)
-}
 
 /// The segments of a Rust path. A module's own path leaves out `crate`.
 type Segments = Vec<String>;
@@ -328,8 +313,7 @@ impl Tree {
 
 #[test]
 fn layers_import_only_from_those_declared_before_them() {
-    let mut faults = KERNTUNE.out_of_order();
-    faults.retain(|(from, to, _)| !NOT_YET_IN_ORDER.contains(&(from, to)));
+    let faults = KERNTUNE.out_of_order();
     assert!(faults.is_empty(), "these import a module that src/lib.rs declares later: {faults:#?}");
 }
 
@@ -337,7 +321,7 @@ fn layers_import_only_from_those_declared_before_them() {
 fn siblings_do_not_import_each_other_in_a_circle() {
     let mut circles = KERNTUNE.circles();
     // The order of the top-level modules rules out a circle among them.
-    circles.retain(|(folder, _)| !folder.is_empty() && is_checked(folder));
+    circles.retain(|(folder, _)| !folder.is_empty());
     let circles: Vec<_> = circles.iter().map(|(_, places)| places.join("; ")).collect();
     assert!(circles.is_empty(), "move what both need to a file of its own: {circles:#?}");
 }
@@ -346,7 +330,7 @@ fn siblings_do_not_import_each_other_in_a_circle() {
 fn no_two_types_share_a_name() {
     let shared = KERNTUNE.shared_type_names(|module, name| {
         let is_of_a_command = module.len() == 2 && ["cli", "report"].contains(&&*module[0]);
-        is_checked(module) && !(is_of_a_command && PER_COMMAND.contains(&name))
+        !(is_of_a_command && PER_COMMAND.contains(&name))
     });
     assert!(shared.is_empty(), "give each of these a name that says what it is: {shared:#?}");
 }

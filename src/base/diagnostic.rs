@@ -239,6 +239,11 @@ pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
         .map(|(_, name)| name)
 }
 
+/// `; did you mean NAME?` to end a message with, or nothing if no known name is close.
+pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    closest(typed, known).map(|name| format!("; did you mean {name}?")).unwrap_or_default()
+}
+
 /// Makes untrusted text safe for one line of a terminal.
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());

@@ -60,6 +60,11 @@ pub fn covers(outer: &str, inner: &str) -> bool {
     })
 }
 
+/// True if one of the patterns, which are separated by spaces, matches as in `matches`.
+pub fn matches_any(patterns: &str, text: &str) -> bool {
+    patterns.split(' ').any(|pattern| matches(pattern, text))
+}
+
 /// The part of `pattern` before its first wildcard.
 pub fn literal_prefix(pattern: &str) -> &str {
     &pattern[..pattern.bytes().position(is_wildcard).unwrap_or(pattern.len())]

@@ -1,8 +1,11 @@
 //! Small parts that every other module uses: errors, patterns, text and YAML.
 
 pub mod atomic_file;
+pub mod cpu_set;
 pub mod diagnostic;
 pub mod duration;
 pub mod glob;
+pub mod kernel_value;
+pub mod refusal;
 pub mod text;
 pub mod yaml;

@@ -170,7 +170,7 @@ fn grub_config<'a>(host: HostFiles<'a>) -> Result<Option<&'a str>, DetectionErro
     // Up to RHEL 8, the real file of an EFI host is on the EFI partition, and one in /boot/grub2 is unused.
     let link = host.snapshot.link(RHEL_EFI_LINK).filter(|link| link.contains("/efi/"));
     if let Some(link) = link.filter(|_| host.has("/sys/firmware/efi")) {
-        let configs = host.snapshot.paths(EFI_GRUBS).map_err(unreadable)?;
+        let configs = host.snapshot.paths(EFI_GRUBS).map_err(|why| unreadable(why.into()))?;
         let config = configs.into_iter().find(|path| link.ends_with(path));
         let config = config.ok_or_else(|| {
             unreadable(format!("{RHEL_EFI_LINK} points to {link}, which is missing: mount the EFI partition"))

@@ -21,7 +21,7 @@ impl<'a> HostFiles<'a> {
     pub fn read(&self, path: &str) -> Result<Option<&'a str>, String> {
         match self.edits.iter().find(|edit| edit.path == path) {
             Some(edit) => Ok(edit.after.as_deref()),
-            None => self.snapshot.file(path).known(),
+            None => Ok(self.snapshot.file(path).known()?),
         }
     }
 

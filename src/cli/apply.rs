@@ -7,9 +7,10 @@ use super::execute::{RunArgs, RunDescription, execute};
 use super::hosts::HostArgs;
 use super::{CommandResult, plan};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::refusal::ReasonCode;
 use crate::cli::files::{git, load_playbook, playbook_dir, read_text};
 use crate::engine::planning::{HostRequest, Purpose, plan_fleet};
-use crate::engine::{Access, Hooks, ReadError};
+use crate::engine::{Access, Hooks};
 use crate::facts::FactsUsed;
 use crate::plan::records::journal::RunKind;
 use crate::plan::records::saved_plan::SavedPlan;
@@ -84,17 +85,16 @@ fn apply_saved(saved: &SavedPlan, run: &RunArgs, mut hosts: HostArgs) -> Command
     let planned = plan_fleet(&site.engine, &machines, Purpose::Apply, |machine, reader, diagnostics| {
         let host = by_name.get(&machine.host.name);
         let Some((index, fingerprint)) = host.and_then(|host| host.planned.as_ref()) else {
-            return Err(ReadError::Blocked(
-                "it could not be read when the plan was saved; plan again".into(),
-            ));
+            return Err(
+                ReasonCode::ChangedSince.because("it could not be read when the plan was saved; plan again")
+            );
         };
         if let (Some(address), Access::Live(target)) =
             (host.and_then(|host| host.address.as_ref()), &machine.access)
             && *address != target.address()
         {
-            return Err(ReadError::Blocked(format!(
-                "its address was {address} when the plan was saved; plan again"
-            )));
+            return Err(ReasonCode::ChangedSince
+                .because(format!("its address was {address} when the plan was saved; plan again")));
         }
         let facts = reader.facts(&facts_used)?;
         let scope = Scope { host: &machine.host, extra: &site.extra, facts: &facts };

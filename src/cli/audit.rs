@@ -6,8 +6,9 @@ use super::hosts::{HostArgs, Site};
 use super::{CommandResult, Exit, ReportFormat, print};
 use crate::analysis::audit::{self, Catalog, Check};
 use crate::base::diagnostic::Diagnostics;
+use crate::base::refusal::{ReasonCode, Refusal};
 use crate::cli::files;
-use crate::engine::{HostReader, Machine, ReadError};
+use crate::engine::{HostReader, Machine};
 use crate::report::audit::{AuditStatus, Collector, Report};
 use crate::report::plan::platform;
 use crate::report::{audit_text, html, json, markdown};
@@ -49,8 +50,10 @@ pub fn run(args: Args) -> CommandResult {
         let name = &machine.host.name;
         match checks {
             Ok((platform, checks)) => collector.add(name, platform, site.snapshot_note(name), checks),
-            Err(ReadError::Blocked(why)) => collector.add_unread(name, AuditStatus::Blocked, &why),
-            Err(ReadError::Unreachable(why)) => collector.add_unread(name, AuditStatus::Unreachable, &why),
+            Err(why) if why.code == ReasonCode::Unreachable => {
+                collector.add_unread(name, AuditStatus::Unreachable, &why.message)
+            }
+            Err(why) => collector.add_unread(name, AuditStatus::Blocked, &why.message),
         }
     }
     let report = collector.finish();
@@ -68,7 +71,7 @@ fn check<'e>(
     site: &Site,
     catalog: &Catalog<'e>,
     machine: &Machine,
-) -> Result<(String, Vec<Check<'e>>), ReadError> {
+) -> Result<(String, Vec<Check<'e>>), Refusal> {
     let mut reader = HostReader::open(&site.engine, machine)?;
     let facts = reader.facts(&catalog.facts_used(&machine.host))?;
     let platform = platform(&facts, None);

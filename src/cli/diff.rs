@@ -7,10 +7,11 @@ use std::sync::{Mutex, PoisonError};
 use super::hosts::{HostArgs, Site};
 use super::{CommandResult, Exit, Format, print, show};
 use crate::analysis::audit::{self, Catalog};
-use crate::analysis::diff::{Profile, State, differences, outliers};
+use crate::analysis::diff::{Observed, Profile, differences, outliers};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::refusal::Refusal;
 use crate::engine::snapshot_files;
-use crate::engine::{Access, HostReader, Machine, ReadError};
+use crate::engine::{Access, HostReader, Machine};
 use crate::inventory::Host;
 use crate::plan::{Goal, Operation};
 use crate::report::diff::{FleetReport, Report, Side};
@@ -62,7 +63,7 @@ pub fn run(args: Args) -> CommandResult {
         Format::Json => json(&report),
     })?;
 
-    let is_read = |state: &State| !matches!(state, State::Unreadable(_));
+    let is_read = |state: &Observed| !matches!(state, Observed::Unreadable(_));
     let is_one_sided = report.unread.iter().any(|unread| is_read(&unread.a) || is_read(&unread.b));
     Ok(match args.detailed_exitcode {
         true if report.differs() => Exit::Changes,
@@ -85,7 +86,7 @@ fn find_outliers(args: Args) -> CommandResult {
     for (machine, result) in machines.iter().zip(read) {
         match result {
             Ok(profile) => profiles.push((machine.host.name.as_str(), profile)),
-            Err(error) => drop(errors.insert(machine.host.name.clone(), error.reason().into())),
+            Err(error) => drop(errors.insert(machine.host.name.clone(), error.to_string())),
         }
     }
     let report = FleetReport { format: FORMAT, groups: outliers::groups(&profiles), errors };
@@ -135,9 +136,9 @@ fn one_host(site: &Site, name: &str) -> Result<Machine, Diagnostics> {
     }
 }
 
-fn full_snapshot(site: &Site, machine: &Machine) -> Result<Snapshot, ReadError> {
+fn full_snapshot(site: &Site, machine: &Machine) -> Result<Snapshot, Refusal> {
     let mut reader = HostReader::open(&site.engine, machine)?;
-    reader.survey()?;
+    reader.read_everything()?;
     // Also read the settings in the host's ledger, which any plan on this snapshot needs.
     reader.read_for(&Goal { operation: Operation::Converge(Default::default()), may_reboot: false })?;
     Ok(reader.snapshot)
@@ -153,7 +154,7 @@ pub fn read(site: &Site, machines: &[Machine]) -> Result<Vec<Snapshot>, Exit> {
         match result {
             Ok(snapshot) => snapshots.push(snapshot),
             Err(error) => {
-                show(&Diagnostic::error(format!("{}: {}", machine.host.name, error.reason())).into());
+                show(&Diagnostic::error(format!("{}: {}", machine.host.name, error.message)).into());
                 let is_bad_input =
                     matches!(machine.access, Access::Snapshot(_)) || exit == Some(Exit::Failed);
                 exit = Some(if is_bad_input { Exit::Failed } else { Exit::Partial });

@@ -11,9 +11,10 @@ use crate::base::diagnostic::Diagnostic;
 use crate::engine::planning::Planned;
 use crate::engine::rollout::{Approved, roll_out};
 use crate::engine::{Engine, Event, Machine};
+use crate::plan::outcome::HostResult;
 use crate::plan::records::journal::{RunKind, Stamp};
 use crate::playbook::desired::Rollout;
-use crate::report::run::{self, HostResult};
+use crate::report::run;
 use crate::report::{self, count, json, plan_text};
 
 /// The flags of a command that changes hosts.

@@ -38,7 +38,7 @@ pub fn run(args: PatternArgs) -> CommandResult {
     let exit = site.exit_after_reading(&read);
     let hosts = machines.iter().zip(read).map(|(machine, facts)| HostFacts {
         name: machine.host.name.clone(),
-        error: facts.as_ref().err().map(|error| error.reason().into()),
+        error: facts.as_ref().err().map(|error| error.to_string()),
         facts: facts.ok(),
     });
     let report = Report { format: FORMAT, hosts: hosts.collect() };

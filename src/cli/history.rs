@@ -3,7 +3,7 @@
 use super::hosts::PatternArgs;
 use super::{CommandResult, Format, print};
 use crate::base::diagnostic::Diagnostics;
-use crate::engine::{HostReader, ReadError};
+use crate::engine::HostReader;
 use crate::plan::records::journal::History;
 use crate::report::history::{HostHistory, Report};
 use crate::report::{FORMAT, json};
@@ -15,10 +15,10 @@ pub fn run(args: PatternArgs) -> CommandResult {
     let histories = site.engine.read_all(&machines, |machine| {
         let mut reader = HostReader::open(&site.engine, machine)?;
         reader.read(vec![History::query()])?;
-        History::read(&reader.snapshot).map_err(ReadError::Blocked)
+        History::read(&reader.snapshot)
     });
     let hosts = machines.iter().zip(&histories).map(|(machine, history)| {
-        HostHistory::new(&machine.host.name, history.as_ref().map_err(ReadError::reason))
+        HostHistory::new(&machine.host.name, history.as_ref().map_err(|why| why.message.as_str()))
     });
     let report = Report { format: FORMAT, hosts: hosts.collect() };
     print(&match args.format {

@@ -8,13 +8,14 @@ use super::progress;
 use super::selection::InventoryArgs;
 use super::{Exit, Format, show};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::refusal::Refusal;
 use crate::engine::snapshot_files;
 use crate::engine::transport::{Options, Target, TransportChoice};
-use crate::engine::{Access, Engine, Machine, ReadError};
+use crate::engine::{Access, Engine, Machine};
 use crate::inventory::{Inventory, Vars};
+use crate::plan::outcome::Outcome;
 use crate::playbook::variable;
 use crate::report::plan_text::View;
-use crate::report::run::Outcome;
 
 /// The flags that say which hosts to reach, and how.
 #[derive(clap::Args, Clone)]
@@ -277,8 +278,8 @@ impl Site {
     }
 
     /// The exit code of a command that only reads.
-    pub fn exit_after_reading<T>(&self, hosts: &[Result<T, ReadError>]) -> Exit {
-        self.exit_after(hosts.iter().filter_map(|host| host.as_ref().err()).map(ReadError::outcome))
+    pub fn exit_after_reading<T>(&self, hosts: &[Result<T, Refusal>]) -> Exit {
+        self.exit_after(hosts.iter().filter_map(|host| host.as_ref().err()).map(Outcome::of_refusal))
     }
 }
 

@@ -8,13 +8,14 @@ use super::hosts::{HostArgs, Site};
 use super::{CommandResult, Format, plan, print, show};
 use crate::analysis::measure::BenchmarkVerdict;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::refusal::ReasonCode;
 use crate::cli::files::git;
-use crate::engine::measure::{self, Method, Subject, read_variants, untouched};
+use crate::engine::measure::{self, Method, Subject, read_variants};
 use crate::engine::{Command, Event, Hooks, HostReader, Machine};
+use crate::plan::outcome::{Aborted, Outcome};
 use crate::plan::records::journal::{RunKind, Stamp};
 use crate::playbook::{PerHost, Scope};
 use crate::report::measure::{HostMeasure, Report, preview};
-use crate::report::run::Outcome as Ending;
 use crate::report::{FORMAT, count, json};
 
 /// The arguments of `kerntune measure`.
@@ -108,7 +109,7 @@ fn prepare_all<'s>(
         let mut host = HostMeasure { name: machine.host.name.clone(), ..HostMeasure::default() };
         match &subject {
             Ok(subject) => host.settings.clone_from(&subject.contrasts),
-            Err((ending, details)) => (host.failure, host.details) = (Some(*ending), details.clone()),
+            Err(aborted) => (host.failure, host.details) = (Some(aborted.outcome), aborted.details.clone()),
         }
         hosts.push(host);
         subjects.push(subject.ok());
@@ -127,9 +128,9 @@ fn prepare<'s>(
     per_host: &PerHost,
     method: &Method,
     diagnostics: &mut Diagnostics,
-) -> Result<Subject<'s>, (Ending, Vec<String>)> {
-    let mut reader = HostReader::open(&site.engine, machine).map_err(untouched)?;
-    let facts = reader.facts(&per_host.facts_used(&machine.host, &site.extra)).map_err(untouched)?;
+) -> Result<Subject<'s>, Aborted> {
+    let mut reader = HostReader::open(&site.engine, machine)?;
+    let facts = reader.facts(&per_host.facts_used(&machine.host, &site.extra))?;
     let (scope, vars) =
         (Scope { host: &machine.host, extra: &site.extra, facts: &facts }, per_host.playbook.vars());
     let desired = per_host.desired(scope, diagnostics);
@@ -137,7 +138,7 @@ fn prepare<'s>(
     let command = Command::render("benchmark", &method.benchmark.command, vars, scope)
         .map_err(|error| diagnostics.push(error));
     let (Ok(command), false) = (command, diagnostics.has_errors()) else {
-        return Err((Ending::Blocked, vec!["the playbook has errors".into()]));
+        return Err(ReasonCode::BadPlaybook.because("the playbook has errors").into());
     };
     let variants = read_variants(&mut reader, &desired, method.may_reboot)?;
     diagnostics.0.extend_from_slice(&variants.plan(crate::analysis::measure::Variant::With).conflicts);
@@ -184,7 +185,7 @@ fn measure_one<'s>(
         Ok(estimate) => {
             (host.estimate, host.verdict) = (Some(estimate), Some(estimate.verdict(method.benchmark.better)))
         }
-        Err((ending, details)) => (host.failure, host.details) = (Some(ending), details),
+        Err(aborted) => (host.failure, host.details) = (Some(aborted.outcome), aborted.details),
     }
     if keep_if_better && host.verdict == Some(BenchmarkVerdict::Better) {
         if site.engine.is_interrupted() {
@@ -196,9 +197,9 @@ fn measure_one<'s>(
         (host.failure, host.details) = ((!host.kept).then_some(result.outcome), result.details);
     }
     host.failure
-        .is_some_and(|ending| ending == Ending::Lost || (ending.is_failure() && !measured.benchmark_failed))
+        .is_some_and(|ending| ending == Outcome::Lost || (ending.is_failure() && !measured.benchmark_failed))
 }
 
 fn not_started(host: &mut HostMeasure, why: &str) {
-    (host.failure, host.details) = (Some(Ending::NotStarted), vec![why.into()]);
+    (host.failure, host.details) = (Some(Outcome::NotStarted), vec![why.into()]);
 }

@@ -7,8 +7,9 @@ use super::execute::{RunArgs, RunDescription, execute};
 use super::hosts::{HostArgs, Site};
 use super::{CommandResult, plan, show};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::refusal::{ReasonCode, Refusal};
 use crate::engine::planning::{HostRequest, Purpose, plan_fleet};
-use crate::engine::{Hooks, HostReader, Machine, ReadError};
+use crate::engine::{Hooks, HostReader, Machine};
 use crate::plan::records::journal::{Header, History, RunKind};
 use crate::plan::records::ledger::{self, Ledger};
 use crate::plan::{Goal, Operation, RollbackScope, basics};
@@ -94,7 +95,7 @@ pub fn run(args: Args) -> CommandResult {
 /// Reads each host's history and ledger. An unreachable host is marked, so that planning does not wait for it
 /// again.
 fn read_records(site: &Site, machines: &mut [Machine]) -> Records {
-    let read = site.engine.read_all(machines, |machine| -> Result<_, ReadError> {
+    let read = site.engine.read_all(machines, |machine| -> Result<_, Refusal> {
         let mut reader = HostReader::open(&site.engine, machine)?;
         let queries = || [basics(), vec![History::query()]].concat();
         reader.read(queries())?;
@@ -102,7 +103,7 @@ fn read_records(site: &Site, machines: &mut [Machine]) -> Records {
         reader.read(queries())?;
         let ledger =
             reader.snapshot.value(ledger::PATH).and_then(|text| Ledger::parse(text).ok()).unwrap_or_default();
-        Ok((History::read(&reader.snapshot).map_err(ReadError::Blocked)?, ledger, reader.recovered))
+        Ok((History::read(&reader.snapshot)?, ledger, reader.recovered))
     });
     let mut records = Records { is_complete: true, ..Records::default() };
     for (machine, result) in machines.iter_mut().zip(read) {
@@ -119,8 +120,8 @@ fn read_records(site: &Site, machines: &mut [Machine]) -> Records {
             }
             Err(error) => {
                 records.is_complete = false;
-                if let ReadError::Unreachable(why) = error {
-                    machine.access = crate::engine::Access::Missing(why);
+                if error.code == ReasonCode::Unreachable {
+                    machine.access = crate::engine::Access::Missing(error.message);
                 }
             }
         }

@@ -9,8 +9,9 @@ use serde::Serialize;
 use super::hosts::HostArgs;
 use super::{CommandResult, Exit, Format, plan, print};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Severity};
+use crate::base::refusal::Refusal;
+use crate::engine::HostReader;
 use crate::engine::snapshot_files;
-use crate::engine::{HostReader, ReadError};
 use crate::facts::FactsUsed;
 use crate::plan::records::full_snapshot::Label;
 use crate::plan::{Goal, Operation};
@@ -71,9 +72,9 @@ pub fn run(args: Args) -> CommandResult {
     let (taken, known_groups) =
         (humantime::format_rfc3339_seconds(SystemTime::now()).to_string(), site.inventory.group_names());
 
-    let results = site.engine.read_all(&machines, |machine| -> Result<_, ReadError> {
+    let results = site.engine.read_all(&machines, |machine| -> Result<_, Refusal> {
         let mut reader = HostReader::open(&site.engine, machine)?;
-        reader.survey()?;
+        reader.read_everything()?;
         let scope = Scope {
             host: &machine.host,
             extra: &site.extra,
@@ -97,7 +98,7 @@ pub fn run(args: Args) -> CommandResult {
         false => site.exit_after_reading(&results),
     };
     let hosts = machines.iter().zip(results).map(|(machine, result)| {
-        let written = result.unwrap_or_else(|error| Err(error.reason().into()));
+        let written = result.unwrap_or_else(|error| Err(error.to_string()));
         Saved {
             name: machine.host.name.clone(),
             error: written.as_ref().err().cloned(),

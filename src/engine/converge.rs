@@ -2,34 +2,23 @@
 
 use std::time::{Duration, Instant};
 
-use super::pending::{NOTHING_CHANGED, Pending, Stop};
+use super::hooks;
+use super::host_run::{HostRun, check_undone, describe_left};
+use super::pending::{Pending, Stop};
 use super::planning::{CachedPlan, QueuedHost};
+use super::reader::HostReader;
 use super::session::Session;
-use super::{Engine, Hooks, HostReader, Machine, ReadError, hooks, reboot, trial};
-use crate::mechanism::{HostState, Impact};
+use super::{Engine, Machine, reboot, trial};
+use crate::base::refusal::{ReasonCode, Refusal};
+use crate::plan::outcome::{Aborted, HostResult, Outcome};
 use crate::plan::records::journal::Stamp;
-use crate::plan::{self, Actions, Goal, HostPlan, Operation, Row, State, Verdict};
+use crate::plan::{self, Actions, Goal, HostPlan, Row, Verdict};
 use crate::playbook::desired::Rollout;
-use crate::report::run::{HostResult, Outcome};
-use crate::script::probe::{Query, Snapshot};
+use crate::script::probe::Snapshot;
 use crate::script::step::run;
 
 /// A plan older than this is made again before it is carried out.
 const FRESH: Duration = Duration::from_secs(2);
-
-pub type Ended = (Outcome, Vec<String>);
-
-/// All that is fixed about one host's run.
-pub struct HostRun<'a> {
-    pub goal: &'a Goal,
-    pub stamp: &'a Stamp,
-    pub rollout: &'a Rollout,
-    pub hooks: &'a Hooks,
-    pub plan: HostPlan,
-    /// What the plan was made from.
-    pub snapshot: Snapshot,
-    pub queries: Vec<Query>,
-}
 
 pub fn converge<'e>(
     engine: &'e Engine,
@@ -42,7 +31,7 @@ pub fn converge<'e>(
     let (name, (goal, fingerprint)) = (&machine.host.name, approved);
     let (reader, plan) = match current_plan(engine, machine, cached, goal) {
         Ok(current) => current,
-        Err(error) => return HostResult::new(name, error.outcome(), vec![error.reason().into()]),
+        Err(error) => return HostResult::aborted(name, error.into()),
     };
     if plan.verdict() == Verdict::InSync && plan.actions.is_empty() {
         return HostResult::new(name, Outcome::InSync, vec![]);
@@ -50,26 +39,23 @@ pub fn converge<'e>(
     let is_as_approved = plan.fingerprint() == *fingerprint && plan.verdict() != Verdict::Blocked;
     let Some(mut session) = reader.session.filter(|_| is_as_approved) else {
         let why = "it has changed since the plan was made; plan again";
-        return HostResult::new(name, Outcome::Blocked, vec![why.into()]);
+        return HostResult::aborted(name, ReasonCode::ChangedSince.because(why).into());
     };
 
     let queries = plan::needs(goal, &reader.snapshot);
-    let mut task = HostRun { goal, stamp, rollout, hooks: &hooks, plan, snapshot: reader.snapshot, queries };
-    let success = task.success(name);
+    let mut host_run =
+        HostRun { goal, stamp, rollout, hooks: &hooks, plan, snapshot: reader.snapshot, queries };
+    let success = host_run.success(name);
     let mut is_drained = false;
-    let ended = if task.plan.boot.as_ref().is_some_and(|boot| boot.trial) {
-        trial::try_boot(&mut session, &mut task, &mut is_drained)
+    let ended = if host_run.plan.boot.as_ref().is_some_and(|boot| boot.trial) {
+        trial::try_boot(&mut session, &mut host_run, &mut is_drained)
     } else {
-        apply(&mut session, &task, &mut is_drained)
+        apply(&mut session, &host_run, &mut is_drained)
     };
-    let mut result = match ended {
-        Ok(()) => success,
-        Err((outcome, details)) => HostResult::new(name, outcome, details),
-    };
-    if is_drained
-        && let Some(hook) = &hooks.undrain
-        && let Err(why) = undrain(hook, &mut session, result.outcome, &result.details)
-    {
+    let undrained =
+        hooks.undrain.as_ref().filter(|_| is_drained).map(|hook| undrain(hook, &mut session, &ended));
+    let mut result = ended.map_or_else(|aborted| HostResult::aborted(name, aborted), |()| success);
+    if let Some(Err(why)) = undrained {
         result.outcome = result.outcome.max(Outcome::Failed);
         result.details.push(why);
     }
@@ -82,7 +68,7 @@ fn current_plan<'e>(
     machine: &'e Machine,
     cached: Option<Box<CachedPlan<'e>>>,
     goal: &Goal,
-) -> Result<(HostReader<'e>, HostPlan), ReadError> {
+) -> Result<(HostReader<'e>, HostPlan), Refusal> {
     if let Some(cached) = cached {
         let CachedPlan { mut reader, plan, made } = *cached;
         if made.elapsed() < FRESH {
@@ -102,11 +88,9 @@ fn current_plan<'e>(
 pub fn undrain(
     hook: &hooks::Command,
     session: &mut Session,
-    outcome: Outcome,
-    details: &[String],
+    ended: &Result<(), Aborted>,
 ) -> Result<(), String> {
-    let is_untouched = details.iter().any(|detail| detail == NOTHING_CHANGED);
-    if outcome >= Outcome::Failed && !is_untouched {
+    if ended.as_ref().is_err_and(|aborted| aborted.outcome >= Outcome::Failed && !aborted.is_untouched) {
         return Err("it is left drained".into());
     }
     hook.run(session).map_err(|failure| match failure {
@@ -115,116 +99,32 @@ pub fn undrain(
     })
 }
 
-impl HostRun<'_> {
-    fn reboots(&self) -> bool {
-        self.goal.may_reboot && self.plan.actions.needs_reboot
-    }
-
-    /// The host's result if all goes well.
-    fn success(&self, name: &str) -> HostResult {
-        let rebooted = self.reboots();
-        let changed = rebooted || self.plan.verdict() == Verdict::ToChange;
-        let outcome = if self.plan.actions.needs_reboot && !rebooted {
-            Outcome::AwaitingReboot
-        } else if changed {
-            Outcome::Changed
-        } else {
-            Outcome::InSync
-        };
-        HostResult { changed, rebooted, ..HostResult::new(name, outcome, vec![]) }
-    }
-
-    pub fn is_rollback(&self) -> bool {
-        matches!(self.goal.operation, Operation::Rollback(_))
-    }
-
-    pub fn boot_id(&self) -> &str {
-        HostState::new(&self.snapshot).boot_id().unwrap_or_default()
-    }
-
-    pub fn pending<'p, 'e>(&'p self, session: &'p mut Session<'e>) -> Pending<'p, 'e> {
-        let header = self.plan.journal_header(self.stamp.clone(), self.rollout);
-        Pending::new(session, self.rollout, &header, &self.queries, self.is_rollback())
-    }
-
-    /// Drains the host if the run disrupts it, then changes and confirms its running kernel.
-    pub fn change_live(&self, pending: &mut Pending, is_drained: &mut bool) -> Result<Vec<Row>, Stop> {
-        if self.reboots() || self.plan.resets_links() {
-            let drained = pending.hook(self.hooks.drain.as_ref());
-            *is_drained = !matches!(drained, Err(Stop::Refused(_)));
-            drained?;
-        }
-        let steps = self.plan.actions.live_steps();
-        if steps.is_empty() {
-            return Ok(vec![]);
-        }
-        let has_bond = HostState::new(&self.snapshot).nics().iter().any(|nic| nic.master.is_some());
-        let snapshot = pending.change_live(&steps, has_bond)?;
-        self.verify(
-            &snapshot,
-            |row| row.impact.is_some_and(|impact| impact != Impact::Reboot),
-            &pending.complaints,
-        )
-    }
-
-    /// Plans again, and fails on any row that is blocked or that `is_left` picks. A rollback goes on past
-    /// those, and gets them back.
-    pub fn verify(
-        &self,
-        snapshot: &Snapshot,
-        is_left: fn(&Row) -> bool,
-        complaints: &[String],
-    ) -> Result<Vec<Row>, Stop> {
-        let mut plan = plan::plan(self.goal, snapshot);
-        plan.rows.retain(|row| row.section != "lock" && (row.state == State::Blocked || is_left(row)));
-        if self.is_rollback() || (plan.rows.is_empty() && plan.blockers.is_empty()) {
-            return Ok(plan.rows);
-        }
-        let all = plan
-            .blockers
-            .into_iter()
-            .chain(plan.rows.iter().map(describe_left))
-            .chain(complaints.iter().cloned());
-        Err(Stop::Failed(all.collect::<Vec<_>>().join("; ")))
-    }
-}
-
-fn describe_left(row: &Row) -> String {
-    let values = |values: &[String]| if values.is_empty() { "unset".into() } else { values.join(", ") };
-    let subject = row.subject();
-    match row.impact {
-        _ if row.reason.is_some() => row.summary(),
-        Some(_) => format!("{subject} reads back as {}, not {}", values(&row.live), values(&row.wanted)),
-        None => format!(
-            "{subject} would be {} at the next boot, not {}",
-            values(&row.next_boot),
-            values(&row.wanted)
-        ),
-    }
-}
-
-fn apply(session: &mut Session, task: &HostRun, is_drained: &mut bool) -> Result<(), Ended> {
-    let mut pending = task.pending(session);
-    match apply_pending(&mut pending, task, is_drained) {
+fn apply(session: &mut Session, host_run: &HostRun, is_drained: &mut bool) -> Result<(), Aborted> {
+    let mut pending = host_run.pending(session);
+    match apply_pending(&mut pending, host_run, is_drained) {
         Ok(missed) if missed.is_empty() => {}
-        Ok(missed) => return Err((Outcome::Failed, missed)),
-        Err(stop) => return pending.undo(stop).map_err(|ended| check_undone(session, task, ended)),
+        Ok(missed) => return Err(Aborted::new(Outcome::Failed, missed)),
+        Err(stop) => return pending.undo(stop).map_err(|ended| check_undone(session, host_run, ended)),
     }
-    if task.reboots() { reboot_into_stored(session, task) } else { Ok(()) }
+    if host_run.reboots() { reboot_into_stored(session, host_run) } else { Ok(()) }
 }
 
 /// Returns what a rollback could not take back.
-fn apply_pending(pending: &mut Pending, task: &HostRun, is_drained: &mut bool) -> Result<Vec<String>, Stop> {
-    let left = task.change_live(pending, is_drained)?;
-    if task.plan.verdict() == Verdict::ToChange && !task.reboots() {
-        pending.hook(task.hooks.health.as_ref())?;
+fn apply_pending(
+    pending: &mut Pending,
+    host_run: &HostRun,
+    is_drained: &mut bool,
+) -> Result<Vec<String>, Stop> {
+    let left = host_run.change_live(pending, is_drained)?;
+    if host_run.plan.verdict() == Verdict::ToChange && !host_run.reboots() {
+        pending.hook(host_run.hooks.health.as_ref())?;
     }
     pending.session.report("storing it for the next boot");
-    if task.is_rollback() {
-        return store_rollback(pending, &task.plan.actions, &left);
+    if host_run.is_rollback() {
+        return store_rollback(pending, &host_run.plan.actions, &left);
     }
-    let snapshot = pending.advance_and_read(&task.plan.actions.stored_steps())?;
-    task.verify(&snapshot, |row| row.state.is_change(), &[])?;
+    let snapshot = pending.advance_and_read(&host_run.plan.actions.stored_steps())?;
+    host_run.verify(&snapshot, |row| row.state.is_change(), &[])?;
     pending.commit(true)?;
     Ok(vec![])
 }
@@ -255,46 +155,22 @@ fn store_rollback(pending: &mut Pending, actions: &Actions, left: &[Row]) -> Res
     Ok(missed)
 }
 
-/// An undo is believed no more than a change is.
-pub fn check_undone(session: &mut Session, task: &HostRun, (outcome, mut details): Ended) -> Ended {
-    let mut snapshot = Snapshot::default();
-    let limit = session.engine.timeout;
-    if outcome != Outcome::RolledBack || session.probe(task.queries.clone(), &mut snapshot, limit).is_err() {
-        return (outcome, details);
-    }
-    let host = HostState::new(&snapshot);
-    if host.boot_id() != Some(task.boot_id()) {
-        return (outcome, details);
-    }
-    let stuck = task.plan.actions.changes.iter().filter_map(|change| {
-        let now =
-            change.knob.read(&host).value().filter(|now| !change.knob.same(&change.from.text, &now.text))?;
-        Some(format!("{} stays at {}, and was {}", change.knob, now.text, change.from.text))
-    });
-    let count = details.len();
-    details.extend(stuck.take(10));
-    (if details.len() > count { Outcome::Failed } else { outcome }, details)
-}
-
-/// For a host that cannot try a boot first. The run is committed by now.
-fn reboot_into_stored(session: &mut Session, task: &HostRun) -> Result<(), Ended> {
+/// Reboots a host that cannot try a boot first. Its run is already committed.
+fn reboot_into_stored(session: &mut Session, host_run: &HostRun) -> Result<(), Aborted> {
     session.report("rebooting");
-    let deadline = Instant::now() + task.rollout.reboot_timeout;
+    let deadline = Instant::now() + host_run.rollout.reboot_timeout;
     // The answer may not get out before the host goes down.
     let _ = session.run(&run::reboot(), session.engine.timeout);
-    reboot::await_new_boot(session, task.boot_id(), deadline).map_err(|why| (Outcome::Lost, vec![why]))?;
+    reboot::await_new_boot(session, host_run.boot_id(), deadline)
+        .map_err(|why| Aborted::new(Outcome::Lost, vec![why]))?;
     let mut check = || -> Result<(), Stop> {
-        let (script, limit) = reboot::await_services(task.rollout.reboot_timeout);
+        let (script, limit) = reboot::await_services(host_run.rollout.reboot_timeout);
         session.run(&script, limit)?;
         let mut snapshot = Snapshot::default();
-        session.probe(task.queries.clone(), &mut snapshot, limit)?;
-        task.verify(&snapshot, |row| row.impact.is_some(), &[])?;
-        Ok(task.hooks.health.iter().try_for_each(|health| health.run(session))?)
+        session.probe(host_run.queries.clone(), &mut snapshot, limit)?;
+        host_run.verify(&snapshot, |row| row.impact.is_some(), &[])?;
+        Ok(host_run.hooks.health.iter().try_for_each(|health| health.run(session))?)
     };
-    check().map_err(|(Stop::Refused(why) | Stop::Failed(why) | Stop::Cut(why))| {
-        (
-            Outcome::Failed,
-            vec![why, "it booted with the new settings, and keeps them until a rollback".into()],
-        )
-    })
+    let kept = "it booted with the new settings, and keeps them until a rollback";
+    check().map_err(|stop| Aborted::new(Outcome::Failed, vec![stop.to_string(), kept.into()]))
 }

@@ -15,7 +15,7 @@ pub const LIMIT: Duration = Duration::from_secs(1800);
 /// Hiding a value such as `1` would garble a message, and keep nothing secret.
 const SHORTEST_SECRET: usize = 4;
 
-/// Rendered for one host, so it may hold secrets: it is never printed.
+/// A hook's command, rendered for one host. It may hold secrets, so it is never printed.
 pub struct Command {
     name: &'static str,
     on_controller: bool,
@@ -24,6 +24,7 @@ pub struct Command {
     hidden: Vec<String>,
 }
 
+/// A rollout's hooks, rendered for one host.
 #[derive(Default)]
 pub struct Hooks {
     pub drain: Option<Command>,
@@ -46,6 +47,7 @@ impl Hooks {
     }
 }
 
+/// Why a hook did not succeed.
 pub enum Failure {
     /// It ran and failed, or could not be run on the controller.
     Refused(String),

@@ -5,30 +5,30 @@
 
 use std::time::{Duration, Instant};
 
-use super::converge::{self, Ended, HostRun, check_undone, converge};
+use super::converge::{self, converge};
 use super::hooks::Command;
-use super::pending::{NOTHING_CHANGED, Pending, Stop};
+use super::host_run::{HostRun, check_undone};
+use super::pending::{Pending, Stop};
 use super::planning::QueuedHost;
 use super::session::Session;
-use super::{Engine, Event, Hooks, HostReader, Machine, ReadError, trial};
+use super::{Engine, Event, Hooks, HostReader, Machine, trial};
 use crate::analysis::measure::variants::{Contrast, Variants};
 use crate::analysis::measure::{Estimate, Sample, Variant, live_order, reboot_order};
-use crate::mechanism::{self, HostState};
+use crate::base::refusal::ReasonCode;
+use crate::mechanism::HostState;
+use crate::mechanism::shared::schedule;
+use crate::plan::outcome::{Aborted, HostResult, Outcome};
 use crate::plan::records::journal::{RunKind, Stamp};
 use crate::plan::{self, Goal, Operation};
 use crate::playbook::benchmark::Benchmark;
 use crate::playbook::desired::{Desired, Rollout};
-use crate::report::run::{HostResult, Outcome};
 use crate::script::probe::Snapshot;
 use crate::script::shell::{Library, Script};
 use crate::script::step::run::Lease;
 
 static MEASURE: Library = Library { source: include_str!("measure.sh"), needs: &[] };
 
-/// Why a run that went well is undone, in the host's history.
-const OVER: &str = "it was only being measured";
-
-/// What is fixed for every host.
+/// How every host is measured.
 pub struct Method<'a> {
     pub benchmark: &'a Benchmark,
     pub rollout: &'a Rollout,
@@ -45,58 +45,48 @@ pub struct Subject<'e> {
     pub reboots: bool,
 }
 
+/// What measuring one host gave.
 pub struct Measured {
     pub samples: Vec<Sample>,
-    pub result: Result<Estimate, Ended>,
+    pub result: Result<Estimate, Aborted>,
     /// The benchmark failed, which says nothing against the settings.
     pub benchmark_failed: bool,
 }
 
-/// Reads a host and works out its two sides, or why it cannot be measured.
+/// Reads a host and works out its two variants, or why it cannot be measured.
 pub fn read_variants(
     reader: &mut HostReader,
     desired: &Desired,
     may_reboot: bool,
-) -> Result<Variants, Ended> {
-    reader
-        .plan_to_apply(&Goal { operation: Operation::Converge(desired.clone()), may_reboot })
-        .map_err(untouched)?;
-    let blocked = |why: &str| Err((Outcome::Blocked, vec![why.into()]));
-    if !HostState::new(&reader.snapshot).was_read_as_root() {
-        return blocked(HostState::TAKES_ROOT);
-    }
-    let variants =
-        Variants::of(desired, may_reboot, &reader.snapshot).map_err(|why| (Outcome::Blocked, why))?;
+) -> Result<Variants, Aborted> {
+    reader.plan_to_apply(&Goal { operation: Operation::Converge(desired.clone()), may_reboot })?;
+    HostState::new(&reader.snapshot).require_root()?;
+    let variants = Variants::of(desired, may_reboot, &reader.snapshot)
+        .map_err(|why| Aborted::new(Outcome::Blocked, why))?;
     if variants.needs_reboot() && reader.session.as_ref().is_some_and(|session| session.target.is_local()) {
-        return blocked("kerntune cannot watch the reboot of the machine that it runs on");
+        let why = "kerntune cannot watch the reboot of the machine that it runs on";
+        return Err(ReasonCode::NeedsReboot.because(why).into());
     }
     Ok(variants)
-}
-
-pub fn untouched(error: ReadError) -> Ended {
-    (error.outcome(), vec![error.reason().into()])
 }
 
 pub fn measure(engine: &Engine, subject: &mut Subject, method: &Method, stamp: &Stamp) -> Measured {
     // The host is drained once for all its switches, so they must not see the hook.
     let drain = subject.hooks.drain.take();
     let mut runs = Runs { subject, method, stamp, samples: vec![], benchmark_failed: false };
-    let ended = runs.reader(engine, drain.as_ref());
+    let ended = runs.run_all(engine, drain.as_ref());
     let Runs { samples, benchmark_failed, .. } = runs;
     subject.hooks.drain = drain;
-    let too_few = || (Outcome::Failed, vec!["the runs were too few for an interval".into()]);
+    let too_few = || failed("the runs were too few for an interval");
     let result = ended.and_then(|()| Estimate::of(&samples).ok_or_else(too_few));
     Measured { samples, result, benchmark_failed }
 }
 
-/// An ordinary apply, with its own checks and its own line in the history.
+/// Keeps the playbook by an ordinary apply, which has its own checks and its own line in the history.
 pub fn keep<'e>(engine: &'e Engine, subject: Subject<'e>, method: &Method, stamp: &Stamp) -> HostResult {
     let Subject { machine, desired, hooks, .. } = subject;
     let goal = Goal { operation: Operation::Converge(desired), may_reboot: method.may_reboot };
-    match HostReader::open(engine, machine)
-        .and_then(|mut reader| reader.plan_to_apply(&goal))
-        .map_err(untouched)
-    {
+    match HostReader::open(engine, machine).and_then(|mut reader| reader.plan_to_apply(&goal)) {
         Ok(plan) => {
             let stamp = Stamp { kind: RunKind::Apply, ..stamp.clone() };
             converge(
@@ -107,10 +97,11 @@ pub fn keep<'e>(engine: &'e Engine, subject: Subject<'e>, method: &Method, stamp
                 method.rollout,
             )
         }
-        Err((outcome, details)) => HostResult::new(&machine.host.name, outcome, details),
+        Err(refusal) => HostResult::aborted(&machine.host.name, refusal.into()),
     }
 }
 
+/// The benchmark's runs on one host.
 struct Runs<'a> {
     subject: &'a Subject<'a>,
     method: &'a Method<'a>,
@@ -120,9 +111,9 @@ struct Runs<'a> {
 }
 
 impl<'a> Runs<'a> {
-    fn reader(&mut self, engine: &'a Engine, drain: Option<&Command>) -> Result<(), Ended> {
+    fn run_all(&mut self, engine: &'a Engine, drain: Option<&Command>) -> Result<(), Aborted> {
         let Subject { machine, desired, hooks, contrasts, .. } = self.subject;
-        let mut reader = HostReader::open(engine, machine).map_err(untouched)?;
+        let mut reader = HostReader::open(engine, machine)?;
         let variants = read_variants(&mut reader, desired, self.method.may_reboot)?;
         let (Some(mut session), true) = (reader.session, variants.contrasts() == *contrasts) else {
             return Err(changed_meanwhile());
@@ -137,26 +128,23 @@ impl<'a> Runs<'a> {
                 _ => self.within_one_run(&mut session, &variants, reader.snapshot),
             });
         let Some(undrain) = hooks.undrain.as_ref().filter(|_| disrupts) else { return ended };
-        let failure = match &ended {
-            Err((outcome, details)) => converge::undrain(undrain, &mut session, *outcome, details).err(),
-            Ok(()) => converge::undrain(undrain, &mut session, Outcome::InSync, &[]).err(),
-        };
-        let Some(failure) = failure else { return ended };
-        let (outcome, mut details) = ended.err().unwrap_or((Outcome::Failed, vec![]));
-        details.push(failure);
-        Err((outcome.max(Outcome::Failed), details))
+        let Err(failure) = converge::undrain(undrain, &mut session, &ended) else { return ended };
+        let mut aborted = ended.err().unwrap_or(Aborted::new(Outcome::Failed, vec![]));
+        aborted.outcome = aborted.outcome.max(Outcome::Failed);
+        aborted.details.push(failure);
+        Err(aborted)
     }
 
-    /// For a stop between switches, when the host has the settings that it was found with.
-    fn stopped(&self, stop: Stop) -> Ended {
+    /// The ending for a stop between switches, when the host has the settings that it was found with.
+    fn stopped(&self, stop: Stop) -> Aborted {
         match stop {
-            _ if self.samples.len() < 2 => (Outcome::Failed, vec![reason(stop), NOTHING_CHANGED.into()]),
+            _ if self.samples.len() < 2 => Aborted::before_any_change(vec![stop.to_string()]),
             Stop::Cut(_) => failed(stop),
-            _ => (Outcome::RolledBack, vec![reason(stop)]),
+            _ => Aborted::new(Outcome::RolledBack, vec![stop.to_string()]),
         }
     }
 
-    fn task<'t>(
+    fn host_run<'t>(
         &self,
         variants: &'t Variants,
         variant: Variant,
@@ -182,43 +170,43 @@ impl<'a> Runs<'a> {
         session: &mut Session,
         variants: &Variants,
         snapshot: Snapshot,
-    ) -> Result<(), Ended> {
-        let mut task = self.task(variants, Variant::With, self.stamp, snapshot);
-        task.plan.actions.changes.extend(variants.changes(None, Variant::Without));
-        let mut pending = task.pending(session);
-        let ran = self.switch_and_run(&mut pending, &task, variants);
+    ) -> Result<(), Aborted> {
+        let mut host_run = self.host_run(variants, Variant::With, self.stamp, snapshot);
+        host_run.plan.actions.changes.extend(variants.changes(None, Variant::Without));
+        let mut pending = host_run.pending(session);
+        let ran = self.switch_and_run(&mut pending, &host_run, variants);
         let is_complete = ran.is_ok();
-        let undone = pending.undo(ran.err().unwrap_or(Stop::Failed(OVER.into())));
-        as_found(is_complete, undone.map_err(|ended| check_undone(session, &task, ended)))
+        let undone = pending.undo(ran.err().unwrap_or(Stop::Measured));
+        as_found(is_complete, undone.map_err(|ended| check_undone(session, &host_run, ended)))
     }
 
     fn switch_and_run(
         &mut self,
         pending: &mut Pending,
-        task: &HostRun,
+        host_run: &HostRun,
         variants: &Variants,
     ) -> Result<(), Stop> {
-        let has_bond = HostState::new(&task.snapshot).nics().iter().any(|nic| nic.master.is_some());
+        let host = HostState::new(&host_run.snapshot);
         let first = variants.found.unwrap_or(Variant::Without);
         let mut now = variants.found;
         for variant in live_order(first, self.method.benchmark.rounds) {
             if now != Some(variant) {
                 stop_if_interrupted(pending.session)?;
                 let snapshot =
-                    pending.change_live(&mechanism::steps(&variants.changes(now, variant)), has_bond)?;
-                // Both sides have been reached, so the journal can restore every knob from either.
+                    pending.change_live(&schedule::steps(&variants.changes(now, variant)), &host)?;
+                // Both variants have been reached, so the journal can restore every knob from either.
                 pending.is_journalled |= variant != first;
                 now = Some(variant);
                 check_variant(variants, variant, &snapshot, &pending.complaints)?;
                 if variant == Variant::With {
-                    task.verify(&snapshot, |row| row.impact.is_some(), &pending.complaints)?;
+                    host_run.verify(&snapshot, |row| row.impact.is_some(), &pending.complaints)?;
                 }
-                pending.hook(task.hooks.health.as_ref())?;
+                pending.hook(host_run.hooks.health.as_ref())?;
             }
             let warmup = if self.samples.is_empty() { self.method.benchmark.warmup } else { 0 };
             self.hold(pending, warmup)?;
             self.sample(pending.session, variant, warmup)?;
-            // A daemon, or the benchmark itself, may have changed a setting under us.
+            // A daemon, or the benchmark itself, may have changed a setting meanwhile.
             check_variant(variants, variant, &pending.advance_and_read(&[])?, &[])?;
         }
         Ok(())
@@ -229,16 +217,13 @@ impl<'a> Runs<'a> {
         session: &mut Session,
         found: Variant,
         mut snapshot: Snapshot,
-    ) -> Result<(), Ended> {
+    ) -> Result<(), Aborted> {
         let Method { benchmark, may_reboot, .. } = *self.method;
         for (run, variant) in reboot_order(found, benchmark.rounds).into_iter().enumerate() {
             let variants = Variants::of(&self.subject.desired, may_reboot, &snapshot)
-                .map_err(|why| (Outcome::Failed, why))?;
+                .map_err(|why| Aborted::new(Outcome::Failed, why))?;
             if variants.found != Some(found) || variants.contrasts() != self.subject.contrasts {
-                return Err((
-                    Outcome::Failed,
-                    vec!["it has booted with other settings than it was found with".into()],
-                ));
+                return Err(failed("it has booted with other settings than it was found with"));
             }
             if variant == found {
                 self.sample(session, variant, benchmark.warmup).map_err(|stop| self.stopped(stop))?;
@@ -246,18 +231,18 @@ impl<'a> Runs<'a> {
             }
             stop_if_interrupted(session).map_err(|stop| self.stopped(stop))?;
             let stamp = Stamp { id: format!("{}-{}", self.stamp.id, run.div_ceil(2)), ..self.stamp.clone() };
-            let mut task = self.task(&variants, variant, &stamp, std::mem::take(&mut snapshot));
-            let undone = trial::try_boot_then(session, &mut task, &mut false, |pending, _, _| {
+            let mut host_run = self.host_run(&variants, variant, &stamp, std::mem::take(&mut snapshot));
+            let undone = trial::try_boot_then(session, &mut host_run, &mut false, |pending, _, _| {
                 self.hold(pending, benchmark.warmup)?;
                 self.sample(pending.session, variant, benchmark.warmup)?;
-                Err(Stop::Failed(OVER.into()))
+                Err(Stop::Measured)
             });
             as_found(self.samples.len() > run, undone)?;
 
-            let back = session.probe(task.queries, &mut snapshot, session.engine.timeout);
-            back.map_err(|error| failed(error.into()))?;
+            let back = session.probe(host_run.queries, &mut snapshot, session.engine.timeout);
+            back.map_err(failed)?;
             if let Some(health) = &self.subject.hooks.health {
-                health.run(session).map_err(|failure| failed(failure.into()))?;
+                health.run(session).map_err(|failure| failed(Stop::from(failure)))?;
             }
         }
         Ok(())
@@ -273,7 +258,7 @@ impl<'a> Runs<'a> {
             plain: if pending.session.keeps_a_shell() { short } else { long },
             while_connected: long,
         };
-        pending.advance(&[], lease, Script::default(), pending.limit_for(&[])).map(drop)
+        pending.renew(lease)
     }
 
     fn limit(&self, session: &Session) -> Duration {
@@ -332,17 +317,12 @@ fn check_variant(
     Err(Stop::Failed(strays.join("; ")))
 }
 
-/// Being undone is how a measurement that went well ends.
-fn as_found(is_complete: bool, undone: Result<(), Ended>) -> Result<(), Ended> {
+/// A measurement that went well ends by being undone, so then `RolledBack` is success.
+fn as_found(is_complete: bool, undone: Result<(), Aborted>) -> Result<(), Aborted> {
     match undone {
-        Err((Outcome::RolledBack, _)) if is_complete => Ok(()),
-        Err((outcome, mut details)) => {
-            details.retain(|detail| detail != OVER);
-            Err((outcome, details))
-        }
-        Ok(()) => {
-            Err((Outcome::Failed, vec!["the host has the run as applied; see `kerntune history`".into()]))
-        }
+        Err(aborted) if is_complete && aborted.outcome == Outcome::RolledBack => Ok(()),
+        Err(aborted) => Err(aborted),
+        Ok(()) => Err(failed("the host has the run as applied; see `kerntune history`")),
     }
 }
 
@@ -350,14 +330,10 @@ fn stop_if_interrupted(session: &Session) -> Result<(), Stop> {
     if session.engine.is_interrupted() { Err(Stop::Failed("it was interrupted".into())) } else { Ok(()) }
 }
 
-fn changed_meanwhile() -> Ended {
-    (Outcome::Blocked, vec!["it has changed since it was read; measure again".into()])
+fn changed_meanwhile() -> Aborted {
+    ReasonCode::ChangedSince.because("it has changed since it was read; measure again").into()
 }
 
-fn reason((Stop::Refused(why) | Stop::Failed(why) | Stop::Cut(why)): Stop) -> String {
-    why
-}
-
-fn failed(stop: Stop) -> Ended {
-    (Outcome::Failed, vec![reason(stop)])
+fn failed(why: impl ToString) -> Aborted {
+    Aborted::new(Outcome::Failed, vec![why.to_string()])
 }

@@ -2,6 +2,7 @@
 
 mod converge;
 mod hooks;
+mod host_run;
 pub mod measure;
 mod pending;
 pub mod planning;
@@ -22,7 +23,7 @@ use std::time::Duration;
 use rayon::prelude::*;
 
 pub use hooks::{Command, Hooks};
-pub use reader::{HostReader, ReadError};
+pub use reader::HostReader;
 
 use crate::engine::transport::{Dialer, Options, Target};
 use crate::inventory;
@@ -33,14 +34,15 @@ pub struct Machine {
     pub access: Access,
 }
 
+/// Where a host's state is read from.
 pub enum Access {
     Live(Box<Target>),
     Snapshot(PathBuf),
-    /// Why there is none.
+    /// Why the host cannot be read at all.
     Missing(String),
 }
 
-/// Workers send these; one thread owns the terminal.
+/// Progress that a worker sends to the one thread which owns the terminal.
 pub enum Event {
     /// Work on this many hosts begins.
     Begin {
@@ -64,6 +66,7 @@ pub enum Event {
     Settle(Sender<()>),
 }
 
+/// What all workers of a command share.
 pub struct Engine {
     dialer: Dialer,
     forks: usize,

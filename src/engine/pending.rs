@@ -4,30 +4,37 @@ use std::time::{Duration, Instant};
 
 use super::hooks::{self, Command};
 use super::session::Session;
+use crate::base::refusal::{ReasonCode, Refusal};
 use crate::engine::transport::Error;
+use crate::mechanism::{HostState, LiveStep};
+use crate::plan::outcome::{Aborted, Outcome};
 use crate::plan::records::journal::Header;
 use crate::playbook::desired::Rollout;
-use crate::report::run::Outcome;
 use crate::script::probe::{Probe, Query, Snapshot};
 use crate::script::shell::Script;
 use crate::script::step::run::{Answer, Ending, Lease, Run};
-use crate::script::step::{Refresh, Step};
+use crate::script::step::{Refresh, Step, Undoable};
 
 /// Regenerating a bootloader's configuration probes every disk.
 const REFRESH_LIMIT: Duration = Duration::from_secs(900);
-/// A driver may take this long to restart. A bond's member gets seven times as long, to find its link again.
-const NIC_STEP_LIMIT: Duration = Duration::from_secs(5);
-
-/// The last detail of a host that failed before its first step.
-pub const NOTHING_CHANGED: &str = "nothing was changed";
+/// The time for a phase's writes, besides what its slow steps ask for.
+const WRITES_LIMIT: Duration = Duration::from_secs(5);
 
 /// Why a run cannot go on.
+#[derive(thiserror::Error, Debug)]
 pub enum Stop {
-    /// The host was not ours to change, and is untouched.
-    Refused(String),
-    /// The connection still works.
+    /// The run never got the host's lock, so the host is untouched.
+    #[error("{0}")]
+    Refused(Refusal),
+    /// A step or a check failed, and the connection still works.
+    #[error("{0}")]
     Failed(String),
+    /// The connection broke.
+    #[error("{0}")]
     Cut(String),
+    /// A measurement has all its samples. Its run is always undone.
+    #[error("it was only being measured")]
+    Measured,
 }
 
 impl From<Error> for Stop {
@@ -45,18 +52,19 @@ impl From<hooks::Failure> for Stop {
     }
 }
 
+/// A run that holds, or is about to take, its host's lock.
 pub struct Pending<'a, 'e> {
     pub session: &'a mut Session<'e>,
     pub rollout: &'a Rollout,
     pub run: Run,
-    /// What a plan reads, to read again.
+    /// The plan's queries, for reading the host again.
     queries: &'a [Query],
-    /// Goes out with the first script, to save a round trip.
+    /// The call that takes the lock. It is sent with the first script, to save a round trip.
     begin: Option<Script>,
     has_changed: bool,
     /// What steps have said on standard error, which explains a value that does not read back.
     pub complaints: Vec<String>,
-    /// A rollback's steps that failed.
+    /// A step of a rollback has failed, and the rollback went on.
     pub has_missed: bool,
     /// The journal already holds the undo of all steps to come, so they take no phase.
     pub is_journalled: bool,
@@ -86,7 +94,7 @@ impl<'a, 'e> Pending<'a, 'e> {
         }
     }
 
-    /// Once a change is confirmed, the host waits for as long as we stay connected and a hook may take.
+    /// Once a change is confirmed, the host waits as long as a hook may take, while the controller stays connected.
     pub fn confirmed(&self) -> Lease {
         Lease {
             plain: self.rollout.confirm_within,
@@ -94,10 +102,10 @@ impl<'a, 'e> Pending<'a, 'e> {
         }
     }
 
-    /// Does `steps` and leaves the run pending under `lease`. `after` runs outside the host's turn.
-    pub fn advance(
+    /// Does `steps` and leaves the run pending under `lease`. `after` runs once the script lock is released.
+    pub fn advance<S: Undoable>(
         &mut self,
-        steps: &[Step],
+        steps: &[S],
         lease: Lease,
         after: Script,
         limit: Duration,
@@ -115,15 +123,18 @@ impl<'a, 'e> Pending<'a, 'e> {
         let said: Vec<_> =
             finished.stderr.lines().filter(|line| !line.trim().is_empty()).map(String::from).collect();
         match Answer::parse(&finished.stdout) {
-            Answer::Done if steps.iter().any(Step::is_stored) => {}
+            Answer::Done if steps.iter().any(Undoable::is_stored) => {}
             Answer::Done => self.complaints.extend(said),
             Answer::PartlyDone => {
                 self.complaints.extend(said);
                 self.has_missed = true;
             }
-            Answer::Locked(holder) => return Err(Stop::Refused(format!("{holder} holds its lock"))),
+            Answer::Locked(holder) => {
+                return Err(Stop::Refused(ReasonCode::Locked.because(format!("{holder} holds its lock"))));
+            }
             Answer::Overtaken => {
-                return Err(Stop::Refused("another run has changed it since the plan was made".into()));
+                let why = "another run has changed it since the plan was made";
+                return Err(Stop::Refused(ReasonCode::ChangedSince.because(why)));
             }
             Answer::Over(_) => {
                 return Err(Stop::Failed("the host ended the run before it was complete".into()));
@@ -170,22 +181,21 @@ impl<'a, 'e> Pending<'a, 'e> {
             }
             return Ok(command.run(self.session)?);
         }
-        // Nothing on the host shows that we are alive, so the long wait is granted for the hook alone.
+        // Without a lasting shell the host cannot see that the controller lives, so the long lease covers only the hook.
         self.renew(Lease { plain: confirmed.while_connected, ..confirmed })?;
         command.run(self.session)?;
         self.renew(confirmed)
     }
 
-    fn renew(&mut self, lease: Lease) -> Result<(), Stop> {
-        self.advance(&[], lease, Script::default(), self.limit_for(&[])).map(drop)
+    /// Leaves the run pending under a new lease.
+    pub fn renew(&mut self, lease: Lease) -> Result<(), Stop> {
+        self.advance::<Step>(&[], lease, Script::default(), self.limit_for(&[])).map(drop)
     }
 
     /// Changes the running kernel, and confirms that over a new connection. Returns what that one reads.
-    pub fn change_live(&mut self, steps: &[Step], has_bond: bool) -> Result<Snapshot, Stop> {
+    pub fn change_live(&mut self, steps: &[LiveStep], host: &HostState) -> Result<Snapshot, Stop> {
         self.session.report("changing the running kernel");
-        let nic_steps = steps.iter().filter(|step| matches!(step, Step::Ethtool { .. })).count();
-        let bond_waits = if nic_steps > 0 && has_bond { 7 } else { 1 };
-        let steps_limit = NIC_STEP_LIMIT * bond_waits * u32::try_from(nic_steps + 1).unwrap_or(1);
+        let steps_limit = WRITES_LIMIT + steps.iter().map(|step| step.time_limit(host)).sum::<Duration>();
         self.advance(
             steps,
             unconfirmed(self.rollout),
@@ -210,19 +220,21 @@ impl<'a, 'e> Pending<'a, 'e> {
     }
 
     /// Undoes the run, over a new connection if need be. `Ok` if it turns out to have been committed.
-    pub fn undo(&mut self, stop: Stop) -> Result<(), (Outcome, Vec<String>)> {
+    pub fn undo(&mut self, stop: Stop) -> Result<(), Aborted> {
+        let is_measured = matches!(stop, Stop::Measured);
         let (why, mut is_connected) = match stop {
-            Stop::Refused(why) => return Err((Outcome::Blocked, vec![why])),
-            Stop::Failed(why) => (why, true),
+            Stop::Refused(refusal) => return Err(refusal.into()),
+            Stop::Failed(_) | Stop::Measured => (stop.to_string(), true),
             Stop::Cut(why) => (format!("the connection broke: {why}"), false),
         };
         self.session.report("undoing");
-        // By then the host has reverted by itself, and so can be reached again.
+        // By this deadline the host has reverted by itself, and so can be reached again.
         let deadline = Instant::now() + self.rollout.confirm_within + self.session.engine.timeout;
         let finished = loop {
             if !is_connected && let Err(error) = self.session.reconnect(deadline) {
                 let fate = format!("it cannot be reached ({error}); unconfirmed, it reverts by itself");
-                return Err((Outcome::Lost, vec![why, fate]));
+                let details = if is_measured { vec![fate] } else { vec![why, fate] };
+                return Err(Aborted::new(Outcome::Lost, details));
             }
             // The old connection may be dead without saying so. Only one that answers gets a long wait.
             let is_alive = self
@@ -234,19 +246,16 @@ impl<'a, 'e> Pending<'a, 'e> {
                 _ => is_connected = false,
             }
         };
-        let mut details = vec![why];
+        let mut details = if is_measured { vec![] } else { vec![why.clone()] };
         let outcome = match Answer::parse(&finished.stdout) {
             Answer::Over(Ending::Applied | Ending::PartlyApplied) => return Ok(()),
-            Answer::Over(Ending::Undone(reason)) if self.has_changed => {
-                // The host has a reason of its own if it did not wait for us.
-                if !details[0].starts_with(&reason) {
-                    details.push(reason);
-                }
+            Answer::Over(Ending::Undone(recorded)) if self.has_changed => {
+                // The host records the first line of the reason that it was sent, or its own if it did not wait.
+                details.extend((!why.starts_with(&recorded)).then_some(recorded));
                 Outcome::RolledBack
             }
             Answer::Over(Ending::Undone(_) | Ending::Unknown) => {
-                details.push(NOTHING_CHANGED.into());
-                Outcome::Failed
+                return Err(Aborted::before_any_change(details));
             }
             answer => {
                 details.push(match answer {
@@ -259,7 +268,7 @@ impl<'a, 'e> Pending<'a, 'e> {
                 Outcome::Failed
             }
         };
-        Err((outcome, details))
+        Err(Aborted::new(outcome, details))
     }
 }
 

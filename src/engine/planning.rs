@@ -4,18 +4,20 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
-use super::{Engine, Hooks, HostReader, Machine, ReadError};
+use super::{Engine, Hooks, HostReader, Machine};
 use crate::base::diagnostic::Diagnostics;
+use crate::base::refusal::{ReasonCode, Refusal};
 use crate::boot::Boot;
 use crate::facts::{Facts, FactsUsed};
 use crate::mechanism::{HostState, Impact};
+use crate::plan::host_report::{HostReport, platform};
 use crate::plan::waves::Candidate;
 use crate::plan::{Goal, HostPlan, Verdict};
-use crate::report::plan::{HostReport, platform};
 
+/// What a fleet is planned for, which decides how much of each plan is kept.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
-    /// Shown without the settings of which there is nothing to say.
+    /// The plan is shown without the settings that are in sync and have no note.
     ShowNews,
     Show,
     /// The plan goes into a file.
@@ -45,6 +47,7 @@ pub(super) struct CachedPlan<'e> {
     pub made: Instant,
 }
 
+/// One host after planning.
 pub struct Planned<'e> {
     pub report: HostReport,
     pub diagnostics: Diagnostics,
@@ -55,12 +58,12 @@ pub struct Planned<'e> {
     pub job: Option<QueuedHost<'e>>,
 }
 
-/// `intent` may read facts through the visit. With an error among its diagnostics the host is not planned.
+/// `request` gives each host's goal, and may read its facts. If it reports an error, that host is not planned.
 pub fn plan_fleet<'e>(
     engine: &'e Engine,
     machines: &'e [Machine],
     purpose: Purpose,
-    request: impl Fn(&Machine, &mut HostReader, &mut Diagnostics) -> Result<HostRequest, ReadError> + Sync,
+    request: impl Fn(&Machine, &mut HostReader, &mut Diagnostics) -> Result<HostRequest, Refusal> + Sync,
 ) -> Vec<Planned<'e>> {
     let cached = AtomicUsize::new(0);
     engine.read_all(machines, |machine| {
@@ -69,7 +72,7 @@ pub fn plan_fleet<'e>(
         let planned = HostReader::open(engine, machine).and_then(|mut reader| {
             let HostRequest { goal, hooks, fingerprint } = request(machine, &mut reader, &mut diagnostics)?;
             if diagnostics.has_errors() {
-                return Err(ReadError::Blocked("the playbook has errors".into()));
+                return Err(ReasonCode::BadPlaybook.because("the playbook has errors"));
             }
             let mut plan =
                 if purpose == Purpose::Apply { reader.plan_to_apply(&goal)? } else { reader.plan(&goal)? };
@@ -77,8 +80,10 @@ pub fn plan_fleet<'e>(
             let now = matches!(purpose, Purpose::Save | Purpose::Apply).then(|| plan.fingerprint());
             // A host that has all of a saved plan already is not refused, so that the same command resumes.
             let is_done = plan.verdict() != Verdict::Blocked && candidate(&plan, &goal).is_none();
-            if fingerprint.is_some() && fingerprint != now && !is_done {
-                return Err(ReadError::Blocked("it has changed since the plan was saved; plan again".into()));
+            if fingerprint.is_some_and(|saved| !plan.has_fingerprint(&saved)) && !is_done {
+                return Err(
+                    ReasonCode::ChangedSince.because("it has changed since the plan was saved; plan again")
+                );
             }
             if purpose == Purpose::Apply {
                 plan.blockers.extend(obstacle(&plan, &goal, &reader));
@@ -106,7 +111,7 @@ pub fn plan_fleet<'e>(
             ))
         });
         let (report, approved, candidate, job) =
-            planned.unwrap_or_else(|error| (error.report(name), None, None, None));
+            planned.unwrap_or_else(|error| (HostReport::refused(name, error), None, None, None));
         Planned { report, diagnostics, approved, candidate, job }
     })
 }
@@ -117,15 +122,17 @@ fn describe(reader: &HostReader, plan: &HostPlan) -> String {
     platform(&Facts::of(&reader.snapshot, &FactsUsed::default()), bootloader.flatten())
 }
 
-/// What stops this controller, though not the host, from carrying a plan out.
-fn obstacle(plan: &HostPlan, goal: &Goal, reader: &HostReader) -> Option<String> {
+/// Why this login cannot carry out a plan that the host itself could take.
+fn obstacle(plan: &HostPlan, goal: &Goal, reader: &HostReader) -> Option<Refusal> {
     candidate(plan, goal)?;
-    if !HostState::new(&reader.snapshot).was_read_as_root() {
-        return Some(HostState::TAKES_ROOT.into());
+    if let Err(refusal) = HostState::new(&reader.snapshot).require_root() {
+        return Some(refusal);
     }
     let is_local = reader.session.as_ref().is_some_and(|session| session.target.is_local());
-    (is_local && goal.may_reboot && plan.actions.needs_reboot)
-        .then(|| "kerntune cannot watch the reboot of the machine that it runs on: leave out --reboot".into())
+    (is_local && goal.may_reboot && plan.actions.needs_reboot).then(|| {
+        ReasonCode::NeedsReboot
+            .because("kerntune cannot watch the reboot of the machine that it runs on: leave out --reboot")
+    })
 }
 
 /// None if an apply would leave the host alone.

@@ -4,56 +4,35 @@ use std::time::Duration;
 
 use super::session::Session;
 use super::{Access, Engine, Event, Machine, reboot};
+use crate::base::refusal::{ReasonCode, Refusal};
 use crate::engine::snapshot_files;
 use crate::engine::transport;
 use crate::facts::{self, Facts, FactsUsed};
 use crate::plan::{self, Goal, HostPlan};
-use crate::report::plan::{HostReport, Status};
-use crate::report::run::Outcome;
 use crate::script::probe::{Query, Snapshot};
 use crate::script::step::run::{self, Answer, HOLDER};
 
 /// Undoing a dead run may regenerate a bootloader's configuration.
 const RECOVERY_LIMIT: Duration = Duration::from_secs(600);
 
-/// Why a host was left untouched.
-#[derive(Clone, Debug)]
-pub enum ReadError {
-    Unreachable(String),
-    Blocked(String),
-}
-
-impl From<transport::Error> for ReadError {
+impl From<transport::Error> for Refusal {
     fn from(error: transport::Error) -> Self {
         match error {
-            transport::Error::Privilege(why) => Self::Blocked(why),
-            transport::Error::Unreachable(why) | transport::Error::Lost(why) => Self::Unreachable(why),
+            transport::Error::Privilege(why) => ReasonCode::NeedsRoot.because(why),
+            transport::Error::Unreachable(why) | transport::Error::Lost(why) => {
+                ReasonCode::Unreachable.because(why)
+            }
         }
     }
 }
 
-impl ReadError {
-    pub fn reason(&self) -> &str {
-        match self {
-            Self::Unreachable(why) | Self::Blocked(why) => why,
-        }
-    }
-
-    pub fn outcome(&self) -> Outcome {
-        match self {
-            Self::Unreachable(_) => Outcome::Unreachable,
-            Self::Blocked(_) => Outcome::Blocked,
-        }
-    }
-
-    pub fn report(&self, host: &str) -> HostReport {
-        let status = if matches!(self, Self::Blocked(_)) { Status::Blocked } else { Status::Unreachable };
-        HostReport::unplanned(host, status, self.reason())
-    }
+fn locked_by(holder: &str) -> Refusal {
+    ReasonCode::Locked.because(format!("{holder} holds its lock"))
 }
 
+/// Builds up one host's snapshot, asking the host only for what is not in it yet.
 pub struct HostReader<'e> {
-    /// None for a saved snapshot, which has all that it will ever have.
+    /// `None` for a saved snapshot, to which nothing can be added.
     pub(super) session: Option<Session<'e>>,
     pub snapshot: Snapshot,
     /// The dead run that `take_over` undid.
@@ -61,19 +40,21 @@ pub struct HostReader<'e> {
 }
 
 impl<'e> HostReader<'e> {
-    pub fn open(engine: &'e Engine, machine: &'e Machine) -> Result<Self, ReadError> {
+    pub fn open(engine: &'e Engine, machine: &'e Machine) -> Result<Self, Refusal> {
         let (session, snapshot) = match &machine.access {
             Access::Live(target) => {
                 (Some(Session::open(engine, &machine.host.name, target)?), Snapshot::default())
             }
-            Access::Snapshot(path) => (None, snapshot_files::read(path).map_err(ReadError::Blocked)?),
-            Access::Missing(why) => return Err(ReadError::Unreachable(why.clone())),
+            Access::Snapshot(path) => {
+                (None, snapshot_files::read(path).map_err(|why| ReasonCode::BadRecord.because(why))?)
+            }
+            Access::Missing(why) => return Err(ReasonCode::Unreachable.because(why)),
         };
         Ok(Self { session, snapshot, recovered: None })
     }
 
     /// Reads what is not in the snapshot yet, in one round trip.
-    pub fn read(&mut self, mut queries: Vec<Query>) -> Result<(), ReadError> {
+    pub fn read(&mut self, mut queries: Vec<Query>) -> Result<(), Refusal> {
         let Some(session) = &mut self.session else { return Ok(()) };
         queries.retain(|query| !self.snapshot.answers(query));
         if !queries.is_empty() {
@@ -84,21 +65,21 @@ impl<'e> HostReader<'e> {
     }
 
     /// Reads everything that a saved snapshot holds, which takes a slow host longer than a plan does.
-    pub fn survey(&mut self) -> Result<(), ReadError> {
+    pub fn read_everything(&mut self) -> Result<(), Refusal> {
         let Some(session) = &mut self.session else { return Ok(()) };
         let limit = session.engine.timeout * 4;
-        Ok(session.probe(plan::records::full_snapshot::queries(), &mut self.snapshot, limit)?)
+        Ok(session.probe(plan::needs::everything(), &mut self.snapshot, limit)?)
     }
 
-    /// Costs no round trip if no fact is used. Otherwise it brings along what every plan reads.
-    pub fn facts(&mut self, used: &FactsUsed) -> Result<Facts, ReadError> {
+    /// Reads the facts that are used, and in the same round trip what every plan reads.
+    pub fn facts(&mut self, used: &FactsUsed) -> Result<Facts, Refusal> {
         if *used != FactsUsed::default() {
             self.read([facts::queries(used), plan::basics()].concat())?;
         }
         Ok(Facts::of(&self.snapshot, used))
     }
 
-    pub fn read_for(&mut self, goal: &Goal) -> Result<(), ReadError> {
+    pub fn read_for(&mut self, goal: &Goal) -> Result<(), Refusal> {
         if self.session.is_none() {
             return Ok(());
         }
@@ -108,13 +89,13 @@ impl<'e> HostReader<'e> {
         self.read(plan::needs(goal, &self.snapshot))
     }
 
-    pub fn plan(&mut self, goal: &Goal) -> Result<HostPlan, ReadError> {
+    pub fn plan(&mut self, goal: &Goal) -> Result<HostPlan, Refusal> {
         self.read_for(goal)?;
         Ok(plan::plan(goal, &self.snapshot))
     }
 
     /// Plans in order to change the host: a dead run is undone first, and a live one refuses us.
-    pub fn plan_to_apply(&mut self, goal: &Goal) -> Result<HostPlan, ReadError> {
+    pub fn plan_to_apply(&mut self, goal: &Goal) -> Result<HostPlan, Refusal> {
         let mut plan = self.plan(goal)?;
         if plan.actions.is_locked {
             self.take_over()?;
@@ -122,18 +103,18 @@ impl<'e> HostReader<'e> {
         }
         if plan.actions.is_locked {
             let holder = run::describe_holder(self.snapshot.value(HOLDER).unwrap_or_default());
-            return Err(ReadError::Blocked(format!("{holder} holds its lock")));
+            return Err(locked_by(&holder));
         }
         Ok(plan)
     }
 
     /// If a run holds the lock and is dead, undoes it, and forgets what was read before.
-    pub fn take_over(&mut self) -> Result<(), ReadError> {
+    pub fn take_over(&mut self) -> Result<(), Refusal> {
         let holder = self.snapshot.value(HOLDER).filter(|holder| !holder.is_empty());
         let (Some(holder), Some(session)) = (holder, &mut self.session) else { return Ok(()) };
         let finished = session.run(&run::take_over(), RECOVERY_LIMIT)?;
         match Answer::parse(&finished.stdout) {
-            Answer::Locked(holder) => return Err(ReadError::Blocked(format!("{holder} holds its lock"))),
+            Answer::Locked(holder) => return Err(locked_by(&holder)),
             Answer::Over(run::Ending::Undone(_) | run::Ending::PartlyUndone(_)) => {
                 let (name, run) = (session.name, run::describe_holder(holder));
                 session.engine.tell(Event::Say(format!(
@@ -144,7 +125,7 @@ impl<'e> HostReader<'e> {
                 let marker = run::trial_marker(id);
                 if reboot::is_on_trial(&self.snapshot, &marker) {
                     reboot::await_fall_back(session, &marker, RECOVERY_LIMIT)
-                        .map_err(ReadError::Unreachable)?;
+                        .map_err(|why| ReasonCode::Unreachable.because(why))?;
                 }
                 self.recovered = Some(id.into());
             }

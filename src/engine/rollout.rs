@@ -7,11 +7,12 @@ use super::converge::converge;
 use super::planning::QueuedHost;
 use super::{Engine, Event, parallel};
 use crate::plan::Goal;
+use crate::plan::outcome::{HostResult, Outcome};
 use crate::plan::records::journal::Stamp;
 use crate::plan::waves::{Candidate, Stage, Wave, schedule};
 use crate::playbook::desired::Rollout;
-use crate::report::run::{HostResult, Outcome};
 
+/// A host whose plan has been shown and approved.
 pub struct Approved<'e> {
     pub job: QueuedHost<'e>,
     /// The goal, and the fingerprint of the plan that was shown.
@@ -108,7 +109,7 @@ impl Pace<'_> {
         waves.map(|wave| Wave { hosts: wave.hosts.iter().map(|&at| hosts[at]).collect(), ..wave }).collect()
     }
 
-    /// A host that stays down keeps its place in its rack's limit.
+    /// Whether `per` allows disrupting this host too. Hosts that failed and are still down count against the limit.
     fn admit(&self, host: usize, disrupted: &mut Vec<usize>) -> bool {
         let Candidate { disrupts, places, .. } = &self.candidates[host];
         let has_room = |(variable, (_, limit)): (usize, &(String, usize))| {

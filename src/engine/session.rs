@@ -9,12 +9,14 @@ use crate::script::shell::{Script, bytes};
 
 const RETRY_AFTER: Duration = Duration::from_millis(500);
 
+/// Runs scripts on one host, over a connection that can be replaced.
 pub struct Session<'e> {
     pub engine: &'e Engine,
     pub name: &'e str,
     pub target: &'e Target,
     connection: Box<dyn Connection>,
-    /// The connection that a confirming one replaced. Its shell stands for the run until the new one does.
+    /// The previous connection, kept open until the new one has run a script: the host judges the lock alive by that
+    /// shell's PID.
     replaced: Option<Box<dyn Connection>>,
 }
 
@@ -64,7 +66,7 @@ impl<'e> Session<'e> {
                     self.replaced = Some(std::mem::replace(&mut self.connection, connection));
                     return Ok(());
                 }
-                // The last attempt only ever says that time ran out.
+                // Report the first error, since the last attempt only says that time ran out.
                 Err(error) if Instant::now() + RETRY_AFTER >= deadline => {
                     return Err(first_error.unwrap_or(error));
                 }

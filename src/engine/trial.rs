@@ -2,68 +2,70 @@
 
 use std::time::{Duration, Instant};
 
-use super::converge::{Ended, HostRun, check_undone};
+use super::host_run::{HostRun, check_undone};
 use super::pending::{Pending, Stop, trial_limit};
 use super::reboot::{await_fall_back, await_new_boot, await_services, is_on_trial};
 use super::session::Session;
+use crate::base::refusal::Refusal;
 use crate::boot::{RESCUE_GRACE, Trial, Update};
 use crate::mechanism::HostState;
+use crate::mechanism::shared::host::bootloader_refusal;
+use crate::plan::outcome::{Aborted, Outcome};
 use crate::plan::records::journal::{RunKind, Stamp};
 use crate::plan::records::ledger::{Claims, Ledger};
 use crate::plan::{Actions, HostPlan, boot_steps};
-use crate::report::run::Outcome;
 use crate::script::probe::Snapshot;
 use crate::script::step::run::{self, Lease};
 use crate::script::step::{Refresh, Step, TrialStep};
 
-pub fn try_boot(session: &mut Session, task: &mut HostRun, is_drained: &mut bool) -> Result<(), Ended> {
-    try_boot_then(session, task, is_drained, keep)
+pub fn try_boot(session: &mut Session, host_run: &mut HostRun, is_drained: &mut bool) -> Result<(), Aborted> {
+    try_boot_then(session, host_run, is_drained, keep)
 }
 
 /// `finish` runs once the trial boot is verified and healthy. If it fails, the host goes back.
 pub fn try_boot_then(
     session: &mut Session,
-    task: &mut HostRun,
+    host_run: &mut HostRun,
     is_drained: &mut bool,
     finish: impl FnOnce(&mut Pending, &HostRun, &Trial) -> Result<(), Stop>,
-) -> Result<(), Ended> {
-    let was_staged = task.plan.actions.before.staged.is_some();
+) -> Result<(), Aborted> {
+    let was_staged = host_run.plan.actions.before.staged.is_some();
     if was_staged {
-        unstage(session, task)?;
+        unstage(session, host_run)?;
     }
     // A trial is kept whole or not at all, so here even a rollback stops at a step that fails.
-    let header = task.plan.journal_header(task.stamp.clone(), task.rollout);
-    let mut pending = Pending::new(session, task.rollout, &header, &task.queries, false);
+    let header = host_run.plan.journal_header(host_run.stamp.clone(), host_run.rollout);
+    let mut pending = Pending::new(session, host_run.rollout, &header, &host_run.queries, false);
     let marker = pending.run.trial_marker();
     let mut has_rebooted = false;
-    let Err(stop) = attempt(&mut pending, task, is_drained, &mut has_rebooted, finish) else { return Ok(()) };
-    let (mut outcome, mut details) = match pending.undo(stop) {
-        Ok(()) => return Ok(()),
-        Err(ended) => ended,
+    let Err(stop) = attempt(&mut pending, host_run, is_drained, &mut has_rebooted, finish) else {
+        return Ok(());
     };
+    let Err(mut aborted) = pending.undo(stop) else { return Ok(()) };
     if has_rebooted
-        && outcome != Outcome::Lost
-        && let Err(why) = await_fall_back(session, &marker, task.rollout.reboot_timeout)
+        && aborted.outcome != Outcome::Lost
+        && let Err(why) = await_fall_back(session, &marker, host_run.rollout.reboot_timeout)
     {
-        outcome = Outcome::Lost;
-        details.push(why);
+        (aborted.outcome, aborted.is_untouched) = (Outcome::Lost, false);
+        aborted.details.push(why);
     }
-    details.extend(was_staged.then(|| "the command line that was staged earlier is withdrawn".into()));
-    Err(check_undone(session, task, (outcome, details)))
+    aborted
+        .details
+        .extend(was_staged.then(|| "the command line that was staged earlier is withdrawn".into()));
+    Err(check_undone(session, host_run, aborted))
 }
 
-fn update(snapshot: &Snapshot, claims: &Claims, ledger: &Ledger) -> Result<Update, String> {
-    HostState::new(snapshot).boot()?.update(&claims.edits(), &ledger.boot)
+fn update(snapshot: &Snapshot, claims: &Claims, ledger: &Ledger) -> Result<Update, Refusal> {
+    HostState::new(snapshot).boot()?.update(&claims.edits(), &ledger.boot).map_err(bootloader_refusal)
 }
 
-/// A fall-back needs the default entry to be the one that is known to boot. That is a run of its own, so that
-/// undoing a failed trial does not stage the bad line again.
-fn unstage(session: &mut Session, task: &mut HostRun) -> Result<(), Ended> {
-    let actions = &task.plan.actions;
+/// Withdraws a staged command line, since a fall-back needs the default entry to be one that is known to boot. This
+/// is a run of its own, so that undoing a failed trial does not stage the bad line again.
+fn unstage(session: &mut Session, host_run: &mut HostRun) -> Result<(), Aborted> {
+    let actions = &host_run.plan.actions;
     let booted = actions.before.staged.as_ref().map(|staged| staged.booted.clone()).unwrap_or_default();
     let claims = actions.before.claims.with_boot_of(&booted);
-    let update =
-        update(&task.snapshot, &claims, &actions.before).map_err(|why| (Outcome::Blocked, vec![why]))?;
+    let update = update(&host_run.snapshot, &claims, &actions.before)?;
     let after = Ledger { claims, staged: None, boot: update.memory.clone(), ..actions.before.clone() };
     let actions = Actions {
         changes: vec![],
@@ -76,20 +78,23 @@ fn unstage(session: &mut Session, task: &mut HostRun) -> Result<(), Ended> {
     let plan = HostPlan { actions, ..HostPlan::default() };
 
     session.report("putting the booted command line back, to fall back on");
-    let stamp =
-        Stamp { id: format!("{}-unstage", task.stamp.id), kind: RunKind::Unstage, ..task.stamp.clone() };
-    let header = plan.journal_header(stamp, task.rollout);
-    let mut pending = Pending::new(session, task.rollout, &header, &task.queries, false);
+    let stamp = Stamp {
+        id: format!("{}-unstage", host_run.stamp.id),
+        kind: RunKind::Unstage,
+        ..host_run.stamp.clone()
+    };
+    let header = plan.journal_header(stamp, host_run.rollout);
+    let mut pending = Pending::new(session, host_run.rollout, &header, &host_run.queries, false);
     let snapshot = pending.advance_and_read(&plan.actions.stored_steps());
-    task.snapshot = match snapshot.and_then(|snapshot| pending.commit(true).map(|()| snapshot)) {
+    host_run.snapshot = match snapshot.and_then(|snapshot| pending.commit(true).map(|()| snapshot)) {
         Ok(snapshot) => snapshot,
         Err(stop) => {
             return pending
                 .undo(stop)
-                .and(Err((Outcome::Failed, vec!["the connection broke; apply again".into()])));
+                .and(Err(Aborted::new(Outcome::Failed, vec!["the connection broke; apply again".into()])));
         }
     };
-    let actions = &mut task.plan.actions;
+    let actions = &mut host_run.plan.actions;
     (actions.ledger_text, actions.before, actions.sequence) =
         (plan.actions.after.text(), plan.actions.after, actions.sequence + 1);
     Ok(())
@@ -98,18 +103,21 @@ fn unstage(session: &mut Session, task: &mut HostRun) -> Result<(), Ended> {
 /// `has_rebooted` is set once the host may have been told to reboot.
 fn attempt(
     pending: &mut Pending,
-    task: &HostRun,
+    host_run: &HostRun,
     is_drained: &mut bool,
     has_rebooted: &mut bool,
     finish: impl FnOnce(&mut Pending, &HostRun, &Trial) -> Result<(), Stop>,
 ) -> Result<(), Stop> {
-    let (actions, marker) = (&task.plan.actions, pending.run.trial_marker());
-    let trial = update(&task.snapshot, &actions.after.claims, &actions.before)
+    let (actions, marker) = (&host_run.plan.actions, pending.run.trial_marker());
+    let trial = update(&host_run.snapshot, &actions.after.claims, &actions.before)
         .and_then(|update| {
-            HostState::new(&task.snapshot).boot()?.trial(&update.result, &marker, trial_limit(task.rollout))
+            HostState::new(&host_run.snapshot)
+                .boot()?
+                .trial(&update.result, &marker, trial_limit(host_run.rollout))
+                .map_err(bootloader_refusal)
         })
         .map_err(Stop::Refused)?;
-    if let Some(row) = task.change_live(pending, is_drained)?.first() {
+    if let Some(row) = host_run.change_live(pending, is_drained)?.first() {
         let subject = row.subject();
         return Err(Stop::Failed(format!("{subject} did not go back; without --reboot the rest would")));
     }
@@ -126,13 +134,13 @@ fn attempt(
         .chain(files)
         .chain(trial.steps.iter().cloned().map(Step::Arm))
         .collect();
-    let lease = Lease { plain: task.rollout.reboot_timeout, while_connected: Duration::ZERO };
+    let lease = Lease { plain: host_run.rollout.reboot_timeout, while_connected: Duration::ZERO };
     let armed = pending.advance(&steps, lease, run::reboot(), pending.limit_for(&steps));
     *has_rebooted = matches!(armed, Ok(_) | Err(Stop::Cut(_)));
     armed?;
     // A stuck initramfs is reset only once the grace has passed, however short the timeout is.
-    let deadline = Instant::now() + task.rollout.reboot_timeout + RESCUE_GRACE;
-    let booted = await_new_boot(pending.session, task.boot_id(), deadline).map_err(Stop::Cut)?;
+    let deadline = Instant::now() + host_run.rollout.reboot_timeout + RESCUE_GRACE;
+    let booted = await_new_boot(pending.session, host_run.boot_id(), deadline).map_err(Stop::Cut)?;
     if !is_on_trial(&booted, &marker) {
         return Err(Stop::Failed(
             "the trial boot failed, and the host fell back to its old command line".into(),
@@ -143,27 +151,28 @@ fn attempt(
     // From here the lease guards the host. The initramfs's timer would cut a slow health check short.
     let timers = trial.steps.iter().filter(|step| matches!(step, TrialStep::RescueImage { .. }));
     let stop_timer: Vec<_> = timers.cloned().map(Step::Disarm).collect();
-    let (script, limit) = await_services(task.rollout.reboot_timeout);
+    let (script, limit) = await_services(host_run.rollout.reboot_timeout);
     pending.advance(&stop_timer, pending.confirmed(), script, limit)?;
-    task.verify(&pending.advance_and_read(&[])?, |row| row.impact.is_some(), &[])?;
-    pending.hook(task.hooks.health.as_ref())?;
-    finish(pending, task, &trial)
+    host_run.verify(&pending.advance_and_read(&[])?, |row| row.impact.is_some(), &[])?;
+    pending.hook(host_run.hooks.health.as_ref())?;
+    finish(pending, host_run, &trial)
 }
 
-fn keep(pending: &mut Pending, task: &HostRun, trial: &Trial) -> Result<(), Stop> {
+fn keep(pending: &mut Pending, host_run: &HostRun, trial: &Trial) -> Result<(), Stop> {
     pending.session.report("making it the default");
-    let actions = &task.plan.actions;
+    let actions = &host_run.plan.actions;
     let disarm = trial.steps.iter().rev().cloned().map(Step::Disarm);
-    // The trial's refresh stays owed for a moment, so that one run of it serves both changes.
-    let owe = trial.refresh.clone().map(|refresh| Step::MarkRefreshPending(Refresh::Boot(refresh)));
+    // The trial's refresh is only marked as pending, so that one run of it serves this change and the next.
+    let mark = trial.refresh.clone().map(|refresh| Step::MarkRefreshPending(Refresh::Boot(refresh)));
     let files = trial.files.iter().rev().map(|edit| Step::File(edit.reversed()));
-    let snapshot = pending.advance_and_read(&disarm.chain(owe).chain(files).collect::<Vec<_>>())?;
+    let snapshot = pending.advance_and_read(&disarm.chain(mark).chain(files).collect::<Vec<_>>())?;
 
-    let mut update = update(&snapshot, &actions.after.claims, &actions.before).map_err(Stop::Failed)?;
+    let mut update =
+        update(&snapshot, &actions.after.claims, &actions.before).map_err(|why| Stop::Failed(why.into()))?;
     update.refresh = update.refresh.or_else(|| trial.refresh.clone());
     let ledger = Ledger { staged: None, boot: update.memory.clone(), ..actions.after.clone() };
     let steps = [boot_steps(&update), vec![ledger.step(actions.ledger_text.as_deref())]].concat();
-    task.verify(
+    host_run.verify(
         &pending.advance_and_read(&steps)?,
         |row| row.state.is_change() || row.impact.is_some(),
         &[],

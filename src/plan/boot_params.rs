@@ -1,72 +1,77 @@
 //! Boot parameters, which are judged by the running line, the generated boot entry and the template for
 //! kernels installed later.
 
-use schemars::JsonSchema;
-use serde::Serialize;
-
-use super::Actions;
 use super::builder::{LAST, PlanBuilder};
-use super::converge::rival_claim;
-use super::entry::Entry;
+use super::host_plan::{Actions, BootPlan, FallbackLevel};
 use super::records::ledger::Claim;
-use super::row::{Row, Running, State};
+use super::request::SettingRequest;
+use super::row::{Row, State};
+use crate::base::refusal::{ReasonCode, Refusal};
 use crate::boot::{Cmdline, Edit, Fallback, Update};
 use crate::mechanism::kconfig::defeated;
-use crate::mechanism::want::Setting;
-use crate::mechanism::{HostState, Impact};
+use crate::mechanism::shared::expansion::ParameterProof;
+use crate::mechanism::shared::host::bootloader_refusal;
+use crate::mechanism::{HostState, Impact, Running, Setting};
 
-/// The claims that the entries make, by their position.
-pub fn converge(owner: &str, entries: &[Entry], builder: &mut PlanBuilder) -> Vec<(usize, Claim)> {
-    let edits = entries.iter().filter_map(|entry| match &*entry.setting {
-        Setting::Boot(edit) => Some((entry, edit)),
+/// The claims that the requests make, by their position.
+pub fn converge(owner: &str, requests: &[SettingRequest], builder: &mut PlanBuilder) -> Vec<(usize, Claim)> {
+    let edits = requests.iter().filter_map(|request| match &*request.setting {
+        Setting::Boot(edit) => Some((request, edit)),
         _ => None,
     });
     let all: Vec<_> = edits.clone().map(|(_, edit)| edit).collect();
     let owned_keys: Vec<_> = builder.before.claims.edits().into_iter().map(Edit::key).collect();
     let mut claims = vec![];
-    for (entry, edit) in edits {
-        let mut row = entry.row(State::InSync);
-        let verdict = judge(entry, edit, &all, &mut row, builder)
-            .and_then(|()| rival_claim(owner, entry, builder).map_or(Ok(()), Err));
+    for (request, edit) in edits {
+        let mut row = request.row(State::InSync);
+        let verdict = judge(request, edit, &all, &mut row, builder)
+            .and_then(|()| builder.rival_claim(owner, &request.setting).map_or(Ok(()), Err));
         match verdict {
             Err(reason) => row.refuse(reason),
             Ok(()) if row.state.is_change() || owned_keys.contains(&edit.key()) => {
-                claims.push((entry.position, entry.claim(None)))
+                claims.push((request.position, request.claim(None)))
             }
             Ok(()) => {}
         }
-        builder.add(entry.position, [row]);
+        builder.add(request.position, [row]);
     }
     claims
 }
 
 fn judge(
-    entry: &Entry,
+    request: &SettingRequest,
     edit: &Edit,
     all: &[&Edit],
     row: &mut Row,
     builder: &PlanBuilder,
-) -> Result<(), String> {
+) -> Result<(), Refusal> {
     let host = builder.host;
     row.running = Running::Unreadable;
     let running = host.running_cmdline()?;
     let has_effect = edit.holds_in(running) && defeated(edit, running, host.facts()).is_none();
     row.live.extend(edit.shown_in(running));
-    row.running = if has_effect { Running::Right } else { entry.without_parameter };
-    let mut live_is_right = row.running == Running::Right;
-    if let Some(evidence) = &entry.evidence {
-        row.running = Running::at(evidence);
-        live_is_right = evidence.live_is_right;
-        row.live = evidence.live.clone().value().into_iter().map(|live| live.text).collect();
-    }
+    let live_is_right = match &request.proof {
+        ParameterProof::Cmdline { without_it } => {
+            row.running = if has_effect { Running::Right } else { *without_it };
+            row.running == Running::Right
+        }
+        ParameterProof::Knob(resolved) => {
+            row.running = resolved.running();
+            row.live = Vec::from_iter(resolved.live_text().map(Into::into));
+            resolved.live_is_right
+        }
+    };
 
     let (boot, next) = (host.boot()?, host.next_cmdline()?);
     row.next_boot.extend(edit.shown_in(&next.cmdline));
     row.next_boot_by = Some(next.file.clone());
     if let Some(why) = defeated(edit, &next.cmdline.edited(all), host.facts()) {
-        return Err(format!("it is defeated: {why}"));
+        return Err(ReasonCode::Overridden.because(format!("it is defeated: {why}")));
     }
-    let template = boot.later_kernels()?.filter(|template| !edit.holds_in(&template.cmdline));
+    let template = boot
+        .later_kernels()
+        .map_err(bootloader_refusal)?
+        .filter(|template| !edit.holds_in(&template.cmdline));
     let is_stored = edit.holds_in(&next.cmdline);
     if let Some(template) = template.as_ref().filter(|_| is_stored) {
         row.notes.push(format!("A kernel installed later would not get it from {}.", template.file));
@@ -74,8 +79,8 @@ fn judge(
     row.state = State::of(live_is_right, is_stored && template.is_none(), Impact::Reboot);
     row.impact = (!live_is_right).then_some(Impact::Reboot);
     if row.state.is_change() {
-        // Alone, so that what the loader refuses is told at the line that asks for it.
-        boot.update(&[edit], &builder.before.boot)?;
+        // Try this edit alone, so that a refusal by the loader is reported at the playbook's line.
+        boot.update(&[edit], &builder.before.boot).map_err(bootloader_refusal)?;
     }
     if edit.key() == "console" && !is_stored {
         let consoles = edit.shown_in(&next.cmdline.edited(all)).unwrap_or_default();
@@ -84,13 +89,14 @@ fn judge(
     if edit.is_critical() && !is_stored && !live_is_right { require_trial(builder) } else { Ok(()) }
 }
 
-/// For a change to a key that booting depends on.
-fn require_trial(builder: &PlanBuilder) -> Result<(), String> {
-    match builder.host.boot()?.fallback() {
-        Fallback::None(why) => Err(format!("booting depends on it, and a trial has no fall-back: {why}")),
-        _ if builder.may_reboot => Ok(()),
-        _ => Err("booting depends on it, so it may change only as a trial: add --reboot".into()),
-    }
+/// Refuses a change to a key that booting depends on, unless a trial boot can fall back from it.
+fn require_trial(builder: &PlanBuilder) -> Result<(), Refusal> {
+    let why = match builder.host.boot()?.fallback() {
+        Fallback::None(why) => format!("booting depends on it, and a trial has no fall-back: {why}"),
+        _ if builder.may_reboot => return Ok(()),
+        _ => "booting depends on it, so it may change only as a trial: add --reboot".into(),
+    };
+    Err(ReasonCode::NeedsReboot.because(why))
 }
 
 /// What the loader's files need, with rows for the parameters that are given up.
@@ -110,16 +116,17 @@ pub fn update(builder: &mut PlanBuilder, owner: Option<&str>) -> Option<Update> 
     if !is_involved {
         return None;
     }
-    let update = host.boot().and_then(|boot| boot.update(&builder.claims.edits(), &before.boot));
+    let update = host
+        .boot()
+        .and_then(|boot| boot.update(&builder.claims.edits(), &before.boot).map_err(bootloader_refusal));
     let lines =
         host.running_cmdline().and_then(|running| Ok((running, &host.next_cmdline()?.cmdline, update?)));
     let (running, next, update) = match lines {
         Ok(lines) => lines,
         Err(why) => {
-            builder.add(
-                LAST,
-                [Row { reason: Some(why), ..Row::new("cmdline", "the whole line", State::Blocked) }],
-            );
+            let mut row = Row::new("cmdline", "the whole line", State::Blocked);
+            row.refuse(why);
+            builder.add(LAST, [row]);
             return None;
         }
     };
@@ -151,27 +158,6 @@ fn given_up(claim: &Claim, edit: &Edit, is_owned: bool, cmdlines: [&Cmdline; 3])
     Some(Row { live, next_boot, wanted, impact, ..Row::new(&claim.section, &claim.label, state) })
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[schemars(rename = "Rescue")]
-pub enum FallbackLevel {
-    Full,
-    Partial,
-    None,
-}
-
-/// How a new command line will come to be booted.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
-#[schemars(rename = "Outlook")]
-pub struct BootPlan {
-    /// True if it boots once as a trial, with `--reboot`. Otherwise it is stored with no fall-back.
-    pub trial: bool,
-    /// How far the host can rescue itself from a trial that fails.
-    pub fallback: FallbackLevel,
-    /// What the fall-back does not cover.
-    pub limit: Option<String>,
-}
-
 pub fn boot_plan(actions: &Actions, may_reboot: bool, host: &HostState) -> Option<BootPlan> {
     if !actions.needs_reboot {
         return None;
@@ -182,7 +168,8 @@ pub fn boot_plan(actions: &Actions, may_reboot: bool, host: &HostState) -> Optio
         }
         Ok(Fallback::Full) => (FallbackLevel::Full, None),
         Ok(Fallback::Partial(why)) => (FallbackLevel::Partial, Some(why)),
-        Ok(Fallback::None(why)) | Err(why) => (FallbackLevel::None, Some(why)),
+        Ok(Fallback::None(why)) => (FallbackLevel::None, Some(why)),
+        Err(why) => (FallbackLevel::None, Some(why.into())),
     };
     Some(BootPlan { trial: may_reboot && fallback != FallbackLevel::None, fallback, limit })
 }

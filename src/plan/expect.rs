@@ -1,15 +1,17 @@
-//! A tuning's proof of effect.
+//! Checks a tuning's `expect`: files that show whether its settings have their effect.
 
 use std::sync::Arc;
 
-use super::row::{Row, Running, State};
+use super::row::{Row, RowKind, State};
 use crate::base::glob;
-use crate::mechanism::want::DesiredValue;
-use crate::mechanism::{Impact, kernel_file};
+use crate::base::refusal::{ReasonCode, Refusal};
+use crate::mechanism::kernel_file::table;
+use crate::mechanism::shared::syntax::current;
+use crate::mechanism::{DesiredValue, Impact, Running};
 use crate::playbook::desired::{Desired, Expect, Tuning};
 use crate::script::probe::Snapshot;
 
-/// Blocking rows for the expectations that fail, of those whose settings are live.
+/// A blocking row for each expectation that fails. An expectation is checked only once its tuning's settings are live.
 pub fn failures(desired: &Desired, rows: &[Row], snapshot: &Snapshot) -> Vec<Row> {
     if rows.iter().any(|row| row.impact.is_some_and(|impact| impact != Impact::Reboot)) {
         return vec![];
@@ -20,7 +22,7 @@ pub fn failures(desired: &Desired, rows: &[Row], snapshot: &Snapshot) -> Vec<Row
             .iter()
             .filter(|row| row.tuning.as_ref().is_some_and(|other| Arc::ptr_eq(other, tuning)))
             .peekable();
-        // A tuning with no settings of its own proves those of the others.
+        // A tuning with no settings of its own checks the other tunings' settings, so it waits for those.
         (own.peek().is_some() || !awaits_reboot)
             && own.all(|row| row.impact.is_none() && row.reason.is_none())
     };
@@ -32,35 +34,37 @@ pub fn failures(desired: &Desired, rows: &[Row], snapshot: &Snapshot) -> Vec<Row
 }
 
 pub fn failure(tuning: &Arc<Tuning>, expect: &Expect, snapshot: &Snapshot) -> Option<Row> {
-    let reason = check(expect, snapshot).err()?;
-    Some(Row {
-        running: if Snapshot::means_unknown(&reason) { Running::Unreadable } else { Running::Wrong },
+    let refusal = check(expect, snapshot).err()?;
+    let mut row = Row {
+        running: if refusal.code == ReasonCode::Unreadable { Running::Unreadable } else { Running::Wrong },
         wanted: vec![expect.equals.clone()],
         source: Some(expect.origin.to_string()),
-        reason: Some(reason),
         tuning: Some(tuning.clone()),
-        ..Row::new("expect", &expect.file, State::Blocked)
-    })
+        ..Row::of_kind(RowKind::Expectation, &expect.file, State::Blocked)
+    };
+    row.refuse_as(State::Blocked, refusal);
+    Some(row)
 }
 
-fn check(expect: &Expect, snapshot: &Snapshot) -> Result<(), String> {
+fn check(expect: &Expect, snapshot: &Snapshot) -> Result<(), Refusal> {
+    let failed = |why: String| ReasonCode::ExpectationFailed.because(why);
     let mut paths = snapshot.paths(&expect.file)?;
     paths.retain(|path| !expect.except.iter().any(|pattern| glob::matches(pattern, path)));
     if paths.is_empty() && !expect.if_present {
-        return Err("no file matches".into());
+        return Err(failed("no file matches".into()));
     }
     let wanted = DesiredValue::Exactly(expect.equals.clone());
     for path in paths {
-        let text = snapshot.file(path).known()?.ok_or_else(|| format!("{path} is not a file"))?;
-        let value = kernel_file::current(text);
-        if !kernel_file::accepts(path, &wanted, &value) && !kernel_file::accepts(path, &wanted, text) {
-            // Any file can be named here, and it is not ours to print whole.
+        let text = snapshot.file(path).known()?.ok_or_else(|| failed(format!("{path} is not a file")))?;
+        let value = current(text);
+        if !table::syntax(path).accepts(&wanted, &value) && !table::syntax(path).accepts(&wanted, text) {
+            // An `expect` can name any file, and one outside the kernel's trees may hold a secret.
             let shown = if path.starts_with("/sys/") || path.starts_with("/proc/sys/") {
                 &value
             } else {
                 "something else"
             };
-            return Err(format!("{path} reads {shown}, not {}", expect.equals));
+            return Err(failed(format!("{path} reads {shown}, not {}", expect.equals)));
         }
     }
     Ok(())

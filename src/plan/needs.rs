@@ -1,20 +1,28 @@
 //! What must be read from a host before it can be planned.
 
+use std::collections::BTreeSet;
+
+use super::goal::{Goal, Operation};
 use super::records::journal::History;
 use super::records::ledger::{self, Ledger};
-use super::{Goal, Operation};
+use crate::base::glob;
 use crate::facts::{self, FactsUsed};
-use crate::mechanism::kconfig;
-use crate::mechanism::want::Setting;
-use crate::mechanism::{self, HostState, Knob, kernel_file, persist};
+use crate::mechanism::shared::{conflict, persist};
+use crate::mechanism::{HostState, Knob, MECHANISMS, Setting};
 use crate::script::probe::{Query, Snapshot};
-use crate::script::step::OWED;
+use crate::script::step::PENDING_REFRESH;
 use crate::script::step::run::{HOLDER, SEQUENCE};
 
 /// What every plan reads.
 pub fn basics() -> Vec<Query> {
-    let records = [ledger::PATH, HOLDER, SEQUENCE, &format!("{OWED}*")].map(Query::read);
+    let records = [ledger::PATH, HOLDER, SEQUENCE, &format!("{PENDING_REFRESH}*")].map(Query::read);
     [HostState::queries(), facts::queries(&FactsUsed::default()), persist::queries(), records.into()].concat()
+}
+
+/// What a saved snapshot holds: enough to plan any playbook, and all that `diff` compares.
+pub fn everything() -> Vec<Query> {
+    let mechanisms = MECHANISMS.iter().flat_map(|mechanism| (mechanism.snapshot_queries)());
+    basics().into_iter().chain(facts::queries(&FactsUsed::everything())).chain(mechanisms).collect()
 }
 
 /// Everything that planning `goal` reads, as far as `snapshot` lets that be known. Once the basics are in
@@ -51,52 +59,16 @@ pub fn needs(goal: &Goal, snapshot: &Snapshot) -> Vec<Query> {
 
     settings.sort();
     settings.dedup();
-    for setting in &settings {
-        queries.extend(for_setting(setting, snapshot));
-    }
-    // A knob that a setting selects is read with it, and naming each of 1,024 CPUs again would be dear.
+    queries.extend(settings.iter().flat_map(|setting| setting.queries(snapshot)));
+    // Skip knobs that a setting already reads; otherwise the probe would list one path for each CPU.
     let host = HostState::new(snapshot);
-    let selected: std::collections::BTreeSet<_> = ledger
-        .claims
-        .iter()
-        .flat_map(|(_, claim)| mechanism::resolve(&claim.setting, &host).unwrap_or_default())
-        .map(|instance| instance.knob)
-        .collect();
-    let patterns: Vec<_> = settings.iter().filter_map(|setting| file_pattern(setting)).collect();
-    knobs.retain(|knob| match knob {
-        Knob::File(path) => !patterns.iter().any(|pattern| crate::base::glob::matches_path(pattern, path)),
-        Knob::Nic { .. } | Knob::Steering { .. } => !selected.contains(knob),
-    });
-    queries.extend(knobs.into_iter().flat_map(Knob::queries));
+    let resolved =
+        ledger.claims.iter().flat_map(|(_, claim)| claim.setting.resolve(&host).unwrap_or_default());
+    let selected: BTreeSet<_> = resolved.map(|resolved| resolved.knob).collect();
+    let mut patterns: Vec<_> = settings.iter().map(|setting| conflict::subject(setting)).collect();
+    patterns.retain(|subject| glob::is_pattern(subject));
+    let has_pattern = |name: String| patterns.iter().any(|pattern| glob::matches_path(pattern, &name));
+    knobs.retain(|knob| !selected.contains(knob) && !has_pattern(knob.to_string()));
+    queries.extend(knobs.into_iter().flat_map(|knob| knob.queries()));
     queries
-}
-
-fn file_pattern(setting: &Setting) -> Option<String> {
-    match setting {
-        Setting::Sysctl { path, .. } => Some(kernel_file::sysctl_path(path)),
-        Setting::File(rule) => Some(rule.pattern.clone()),
-        _ => None,
-    }
-}
-
-fn for_setting(setting: &Setting, snapshot: &Snapshot) -> Vec<Query> {
-    match setting {
-        Setting::Boot(_) => HostState::boot_queries(),
-        Setting::Kconfig { option, value } => {
-            let equivalents = kconfig::possible_equivalents(option, value);
-            equivalents
-                .iter()
-                .flat_map(|setting| mechanism::queries(setting, snapshot))
-                .chain(HostState::boot_queries())
-                .collect()
-        }
-        _ => {
-            let missing =
-                file_pattern(setting).filter(|path| snapshot.paths(path).is_ok_and(|paths| paths.is_empty()));
-            let neighbours = missing
-                .filter(|path| !crate::base::glob::is_pattern(path))
-                .map(|path| kernel_file::neighbour_query(&path));
-            mechanism::queries(setting, snapshot).into_iter().chain(neighbours).collect()
-        }
-    }
 }

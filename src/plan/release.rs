@@ -1,23 +1,25 @@
-//! What no playbook owns any longer goes back to the value that it had before kerntune.
+//! Restores a knob to the value that it had before kerntune, once no playbook owns it any longer.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::builder::{LAST, PlanBuilder};
 use super::records::ledger::{Claim, Original};
 use super::row::{Row, State, collapse};
-use crate::mechanism::{self, Change, Impact, Knob, Value};
+use crate::base::refusal::ReasonCode;
+use crate::mechanism::{Change, HostState, Impact, Knob, Resolved, Value};
 use crate::script::probe::Reading;
 
-/// `covered` holds the knobs that the new claims select.
+/// `covered` holds the identities of the knobs that the new claims select.
 pub fn release(covered: &BTreeSet<Knob>, builder: &mut PlanBuilder) {
+    let host = builder.host;
     let (kept, mut released): (Vec<_>, Vec<_>) =
         std::mem::take(&mut builder.originals).into_iter().partition(|original| {
             // A device that is away may come back while its setting is still owned.
             let wants_it = |(_, claim): (_, &Claim)| {
                 (&claim.section, &claim.label) == (&original.section, &original.label)
             };
-            covered.contains(&original.knob)
-                || (builder.claims.iter().any(wants_it) && original.knob.read(builder.host).value().is_none())
+            covered.contains(&original.knob.identity(host))
+                || (builder.claims.iter().any(wants_it) && original.knob.read(host).value().is_none())
         });
     builder.originals = kept;
 
@@ -31,11 +33,10 @@ pub fn release(covered: &BTreeSet<Knob>, builder: &mut PlanBuilder) {
         .collect();
     let mut rows = Rows::default();
     for claim in dropped.into_iter().filter(|claim| claim.edit().is_none()) {
-        let instances = mechanism::resolve(&claim.setting, builder.host).unwrap_or_default();
-        let freed: Vec<_> =
-            instances.iter().map(|instance| &instance.knob).filter(|knob| !covered.contains(knob)).collect();
-        let unknown = guess_originals(claim, &freed, &mut released);
-        if unknown || instances.is_empty() {
+        let resolved = claim.setting.resolve(host).unwrap_or_default();
+        let freed: Vec<_> = resolved.iter().filter(|resolved| !covered.contains(&resolved.id)).collect();
+        let unknown = guess_originals(claim, &freed, &mut released, host);
+        if unknown || resolved.is_empty() {
             let mut row = Row::new(&claim.section, &claim.label, State::ToRestore);
             row.notes.extend(
                 unknown.then(|| "Its value stays until the next boot, or until its driver restarts.".into()),
@@ -46,8 +47,7 @@ pub fn release(covered: &BTreeSet<Knob>, builder: &mut PlanBuilder) {
 
     let mut changes = vec![];
     for Original { section, label, knob, value } in released.iter().rev() {
-        let ours = builder.owned.get(knob).and_then(|holders| holders.last());
-        let is_untouched = ours.is_none_or(|holder| holder.instance.live_is_right);
+        let is_untouched = builder.last_owner(knob).is_none_or(|holder| holder.resolved.live_is_right);
         rows.extend(restore(
             Row::new(section, label, State::ToRestore),
             knob,
@@ -61,24 +61,29 @@ pub fn release(covered: &BTreeSet<Knob>, builder: &mut PlanBuilder) {
     rows.finish(builder);
 }
 
-/// A CPU or NIC that came after the apply has no original. If its like all had the same one, that will do.
-/// Returns whether any is left with none.
-fn guess_originals(claim: &Claim, freed: &[&Knob], released: &mut Vec<Original>) -> bool {
-    let known: BTreeMap<_, _> = released.iter().map(|original| (&original.knob, &original.value)).collect();
-    let mut values: Vec<Value> = freed.iter().filter_map(|knob| known.get(knob).copied().cloned()).collect();
-    let missing: Vec<_> = freed.iter().filter(|knob| !known.contains_key(**knob)).collect();
+/// A device added after the apply has no recorded original. If all other devices of this rule had the same original,
+/// restore that. Returns whether a device is left with none.
+fn guess_originals(
+    claim: &Claim,
+    freed: &[&Resolved],
+    released: &mut Vec<Original>,
+    host: &HostState,
+) -> bool {
+    let known: BTreeMap<_, _> = released.iter().map(|it| (it.knob.identity(host), &it.value)).collect();
+    let mut values: Vec<Value> = freed.iter().filter_map(|it| known.get(&it.id).copied().cloned()).collect();
+    let missing: Vec<_> = freed.iter().filter(|resolved| !known.contains_key(&resolved.id)).collect();
     values.dedup();
     let [value] = values.as_slice() else { return !missing.is_empty() };
-    released.extend(missing.into_iter().map(|knob| Original {
+    released.extend(missing.into_iter().map(|resolved| Original {
         section: claim.section.clone(),
         label: claim.label.clone(),
-        knob: (*knob).clone(),
+        knob: resolved.knob.clone(),
         value: value.clone(),
     }));
     false
 }
 
-/// Fills in the row for taking a knob back to `value`, and adds the move. No row if the device is gone.
+/// Fills in the row for taking a knob back to `value`, and adds the change. Returns no row if the device is gone.
 pub fn restore(
     mut row: Row,
     knob: &Knob,
@@ -89,13 +94,7 @@ pub fn restore(
 ) -> Option<Row> {
     row.devices.extend(knob.device(builder.host));
     row.wanted.push(knob.shown(&value.text).into());
-    row.next_boot.extend(
-        builder
-            .owned
-            .get(knob)
-            .and_then(|holders| holders.last())
-            .map(|holder| knob.shown(&holder.instance.target).into()),
-    );
+    row.next_boot.extend(builder.last_owner(knob).map(|holder| knob.shown(&holder.resolved.target).into()));
     let live = match knob.read(builder.host) {
         Reading::Value(live) => live,
         Reading::Unset | Reading::Unsupported => return None,
@@ -110,15 +109,15 @@ pub fn restore(
     }
     match knob.impact(&live.text, &value.text, builder.host) {
         _ if builder.is_rollback && !is_untouched => {
-            row.state = State::Skipped;
-            row.reason = Some("someone else has changed it since, so it is left as it is".into());
+            let why = "someone else has changed it since, so it is left as it is";
+            row.refuse_as(State::Skipped, ReasonCode::ChangedSince.because(why));
         }
         Impact::Reboot => {
             row.notes.push("The change was one-way: the running kernel keeps it until a reboot.".into())
         }
         impact => {
             row.impact = Some(impact);
-            changes.push(Change { knob: knob.clone(), from: live, to: value.clone() });
+            changes.push(Change::new(knob.clone(), live, value.clone()));
         }
     }
     Some(row)

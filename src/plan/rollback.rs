@@ -1,31 +1,16 @@
 //! Plans a rollback from a host's own records. It is then carried out like any other run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::builder::{PlanBuilder, ownership};
+use super::builder::{Owned, PlanBuilder, ownership};
+use super::goal::RollbackScope;
 use super::records::journal::{Header, History};
 use super::records::ledger::Claims;
 use super::release::{Rows, release, restore};
 use super::row::{Row, State};
+use crate::base::refusal::ReasonCode;
 use crate::mechanism::Change;
-use crate::mechanism::want::conflict::disagree;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum RollbackScope {
-    Run(String),
-    Playbook(String),
-    All,
-}
-
-impl RollbackScope {
-    pub fn includes(&self, header: &Header) -> bool {
-        match self {
-            Self::Run(id) => header.run.id == *id,
-            Self::Playbook(name) => header.run.playbook.as_ref() == Some(name),
-            Self::All => true,
-        }
-    }
-}
+use crate::mechanism::shared::conflict::disagree;
 
 pub fn plan(scope: &RollbackScope, history: &History, builder: &mut PlanBuilder) {
     builder.is_rollback = true;
@@ -45,32 +30,31 @@ fn take_back(run: &Header, builder: &mut PlanBuilder) {
     revert_claims(run, builder);
     let claims = builder.claims.clone();
     let owned = ownership(&claims, builder.host);
-    let has_original: BTreeSet<_> = builder.originals.iter().map(|original| original.knob.clone()).collect();
-    let is_owned_again = |knob| owned.contains_key(knob) && !has_original.contains(knob);
-    builder.originals.extend(run.released.iter().filter(|original| is_owned_again(&original.knob)).cloned());
-
-    let names: std::collections::BTreeMap<_, _> = builder
-        .before
+    let host = builder.host;
+    let has_original: BTreeSet<_> =
+        builder.originals.iter().map(|original| original.knob.identity(host)).collect();
+    let is_owned_again = |id| owned.contains_key(&id) && !has_original.contains(&id);
+    builder
         .originals
-        .iter()
-        .chain(&run.released)
-        .map(|original| (&original.knob, original))
-        .collect();
+        .extend(run.released.iter().filter(|it| is_owned_again(it.knob.identity(host))).cloned());
+
+    let originals = builder.before.originals.iter().chain(&run.released);
+    let names: BTreeMap<_, _> = originals.map(|original| (original.knob.identity(host), original)).collect();
     let (mut rows, mut changes) = (Rows::default(), vec![]);
-    for Change { knob, from, to } in run.changes.iter().rev() {
+    for Change { knob, from, to, .. } in run.changes.iter().rev() {
+        let id = knob.identity(host);
         let (section, label) =
-            names.get(knob).map_or(("kernel", "a value"), |named| (&named.section, &named.label));
+            names.get(&id).map_or(("kernel", "a value"), |named| (&named.section, &named.label));
         let mut row = Row::new(section, label, State::ToRestore);
         let mut others = owned
-            .get(knob)
+            .get(&id)
             .into_iter()
             .flatten()
             .filter(|holder| Some(holder.owner) != run.run.playbook.as_deref());
-        let is_new =
-            |holder: &super::builder::Owned| !run.claims_before.of(holder.owner).contains(holder.claim);
-        if let Some(other) = others.find(|holder| is_new(holder) && !holder.instance.accepts(&from.text)) {
-            row.state = State::Skipped;
-            row.reason = Some(format!("the playbook {} has come to own it too, so it stays", other.owner));
+        let is_new = |holder: &Owned| !run.claims_before.of(holder.owner).contains(holder.claim);
+        if let Some(other) = others.find(|holder| is_new(holder) && !holder.resolved.accepts(&from.text)) {
+            let why = format!("the playbook {} has come to own it too, so it stays", other.owner);
+            row.refuse_as(State::Skipped, ReasonCode::Owned.because(why));
             rows.push(row);
             continue;
         }
@@ -80,11 +64,12 @@ fn take_back(run: &Header, builder: &mut PlanBuilder) {
     }
     rows.finish(builder);
 
-    // What the run moved is settled. What it only came to own is released as usual.
-    let moved: BTreeSet<_> = run.changes.iter().map(|change| change.knob.clone()).collect();
-    builder
-        .originals
-        .retain(|original| owned.contains_key(&original.knob) || !moved.contains(&original.knob));
+    // The knobs that the run changed are dealt with above. Those that it only came to own are released as usual.
+    let moved: BTreeSet<_> = run.changes.iter().map(|change| change.knob.identity(host)).collect();
+    builder.originals.retain(|original| {
+        let id = original.knob.identity(host);
+        owned.contains_key(&id) || !moved.contains(&id)
+    });
     let covered = owned.into_keys().chain(moved).collect();
     release(&covered, builder);
     builder.changes.extend(changes);

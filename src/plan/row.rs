@@ -5,9 +5,9 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::mechanism::{Impact, Knob, Resolved};
+use crate::base::refusal::{ReasonCode, Refusal};
+use crate::mechanism::{Impact, Running};
 use crate::playbook::desired::Tuning;
-use crate::script::probe::Reading;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -51,36 +51,26 @@ impl State {
     }
 }
 
-/// What the running kernel has, which a blocked or skipped row's state does not tell.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Running {
-    Right,
-    Wrong,
-    /// The host has no such setting, or its hardware cannot have the wanted value.
-    Lacking,
-    Unreadable,
+/// What a row is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RowKind {
+    Setting,
+    /// A tuning's `expect`.
+    Expectation,
+    /// One of kerntune's own files, or a pending refresh.
+    OwnFile,
+    /// Another run's lock on the host.
+    Lock,
 }
 
-impl Running {
-    pub fn of(is_right: bool) -> Self {
-        if is_right { Self::Right } else { Self::Wrong }
-    }
-
-    pub fn at(instance: &Resolved) -> Self {
-        match (&instance.live, &instance.knob) {
-            (Reading::Unreadable(_), _) => Self::Unreadable,
-            (Reading::Unset | Reading::Unsupported, _) => Self::Lacking,
-            (_, Knob::Nic { .. }) if instance.problem.is_some() => Self::Lacking,
-            (Reading::Value(_), _) => Self::of(instance.live_is_right),
-        }
-    }
-}
-
+/// One setting on one host.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[schemars(rename = "Setting")]
 pub struct Row {
     /// The playbook's section, or `file` for one of kerntune's own files.
     pub section: String,
+    #[serde(skip)]
+    pub kind: RowKind,
     pub name: String,
     /// The NICs or idle states that it is about.
     pub devices: Vec<String>,
@@ -99,7 +89,10 @@ pub struct Row {
     /// The playbook's file and line.
     pub source: Option<String>,
     /// Why it is blocked or skipped.
-    pub reason: Option<String>,
+    #[schemars(with = "Option<String>")]
+    pub reason: Option<Refusal>,
+    /// The same reason, for programs.
+    pub reason_code: Option<ReasonCode>,
     pub notes: Vec<String>,
     /// The name of the tuning that asks for it.
     #[serde(serialize_with = "tuning_name")]
@@ -115,6 +108,7 @@ impl Row {
     pub fn new(section: &str, name: &str, state: State) -> Self {
         Self {
             section: section.into(),
+            kind: RowKind::Setting,
             name: name.into(),
             devices: vec![],
             state,
@@ -126,17 +120,32 @@ impl Row {
             impact: None,
             source: None,
             reason: None,
+            reason_code: None,
             notes: vec![],
             tuning: None,
         }
     }
 
-    /// Blocks it, or skips it if its tuning is optional.
-    pub fn refuse(&mut self, reason: String) {
+    /// A row that is about no setting of a playbook.
+    pub fn of_kind(kind: RowKind, name: &str, state: State) -> Self {
+        let section = match kind {
+            RowKind::Setting => "",
+            RowKind::Expectation => "expect",
+            RowKind::OwnFile => "file",
+            RowKind::Lock => "lock",
+        };
+        Self { kind, ..Self::new(section, name, state) }
+    }
+
+    /// Blocks the setting, or skips it if its tuning is optional.
+    pub fn refuse(&mut self, refusal: Refusal) {
         let optional = self.tuning.as_ref().is_some_and(|tuning| tuning.optional);
-        self.state = if optional { State::Skipped } else { State::Blocked };
-        self.impact = None;
-        self.reason = Some(reason);
+        self.refuse_as(if optional { State::Skipped } else { State::Blocked }, refusal);
+    }
+
+    pub fn refuse_as(&mut self, state: State, refusal: Refusal) {
+        (self.state, self.impact) = (state, None);
+        (self.reason_code, self.reason) = (Some(refusal.code), Some(refusal));
     }
 
     /// In sync, with no note.
@@ -183,22 +192,15 @@ impl Row {
     }
 }
 
-/// A reason less the words that say which device it is about, so that a thousand CPUs can share one.
-fn gist(row: &Row) -> Vec<String> {
-    let is_own_name = |word: &str| row.devices.iter().any(|device| device == word.trim_matches('`'));
-    let words = row.reason.iter().flat_map(|reason| reason.split(' '));
-    words.filter(|word| !word.contains('/') && !is_own_name(word)).map(Into::into).collect()
-}
-
-/// One row for each state that a setting's devices are in, and for each reason. Devices that are in sync get none
-/// if others are not.
+/// One row for each state that a setting's devices are in, and for each reason. Devices that are in sync get no
+/// row if others will change.
 pub fn collapse(rows: Vec<Row>) -> Vec<Row> {
     if rows.len() < 2 {
         return rows;
     }
     let mut groups = indexmap::IndexMap::<_, (Row, indexmap::IndexSet<String>)>::new();
     for mut row in rows {
-        let key = (row.state, row.running, gist(&row));
+        let key = (row.state, row.running, row.reason.as_ref().map(Refusal::likeness));
         let devices = std::mem::take(&mut row.devices);
         let (first, names) = groups.entry(key).or_insert_with(|| (row.clone(), indexmap::IndexSet::new()));
         first.absorb(&row);
@@ -216,21 +218,23 @@ mod tests {
 
     #[test]
     fn devices_share_a_row_only_if_they_are_blocked_alike() {
-        let blocked = |(device, reason): (&str, &str)| Row {
-            devices: vec![device.into()],
-            reason: Some(reason.into()),
-            ..Row::new("section", "key", State::Blocked)
+        let blocked = |(device, refusal): (&str, Refusal)| {
+            let mut row = Row { devices: vec![device.into()], ..Row::new("section", "key", State::ToChange) };
+            row.refuse(refusal);
+            row
         };
+        let beyond = |maximum| ReasonCode::OutOfRange.because(format!("the device's maximum is {maximum}"));
+        let unread =
+            |disk, errno| ReasonCode::Unreadable.because(format!("{disk}: {errno}")).caused_by(errno);
         let rows = [
-            ("eth0", "the device's maximum is 4096"),
-            ("eth1", "the device's maximum is 8192"),
-            ("eth2", "the device's maximum is 4096"),
-            ("eth3", "`ethtool -g eth3` failed"),
-            ("eth4", "`ethtool -g eth4` failed"),
-            ("sda", "/sys/block/sda/queue/rotational is read-only"),
-            ("sdb", "/sys/block/sdb/queue/rotational is read-only"),
+            ("eth0", beyond(4096)),
+            ("eth1", beyond(8192)),
+            ("eth2", beyond(4096)),
+            ("sda", unread("sda", "Permission denied")),
+            ("sdb", unread("sdb", "Permission denied")),
+            ("sdc", unread("sdc", "Input/output error")),
         ];
         let devices = collapse(rows.map(blocked).into()).into_iter().map(|row| row.devices.join(" "));
-        assert_eq!(Vec::from_iter(devices), ["eth0 eth2", "eth1", "eth3 eth4", "sda sdb"]);
+        assert_eq!(Vec::from_iter(devices), ["eth0 eth2", "eth1", "sda sdb", "sdc"]);
     }
 }

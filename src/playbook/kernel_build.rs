@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 
 use crate::base::diagnostic::{Diagnostic, Diagnostics, printable};
+use crate::mechanism::Setting;
+use crate::mechanism::kconfig::KconfigRule;
 use crate::mechanism::kconfig::implied;
 use crate::mechanism::kconfig::number;
-use crate::mechanism::want::Setting;
 use crate::playbook::desired::{Desired, Requirement, Tuning};
 
 /// The architectures of Ubuntu's kernel: uname's name, and Debian's.
@@ -49,7 +50,7 @@ impl<'a> Build<'a> {
         let mut standing: Vec<RequestedOption> = vec![];
         for tuning in &desired.tunings {
             for requirement in &tuning.requirements {
-                let Setting::Kconfig { option, value } = &requirement.setting else { continue };
+                let Setting::Kconfig(KconfigRule { option, value }) = &requirement.setting else { continue };
                 let options = [(option.clone(), value.clone())].into_iter().chain(implied(option, value));
                 let request = RequestedOption { tuning, requirement, options: options.collect() };
                 if tuning.overrides {

@@ -10,7 +10,7 @@ use super::{Playbook, ReadPlaybook};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin, Severity};
 use crate::base::yaml::Node;
 use crate::inventory::{Inventory, Vars};
-use crate::mechanism::want::conflict::{disagree, subject};
+use crate::mechanism::shared::conflict::{disagree, subject};
 use crate::playbook::desired::{Desired, Requirement, Tuning};
 
 /// Narrows the hosts that a playbook selects, as `--limit` does.

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::caption::Caption;
 use super::{FORMAT, count, plan_text};
 use crate::analysis::audit::{self, Check, Fact, Outcome};
-use crate::plan::{Row, State};
+use crate::plan::{Row, RowKind, State};
 use crate::playbook::desired::Tuning;
 
 /// What `kerntune audit --format json` prints.
@@ -262,10 +262,10 @@ impl WrongSetting {
     fn of(mut row: Row) -> Self {
         // Take the reason out first. With one, `columns` would show a missing value as `-` and not as
         // `unset`.
-        let reason = row.reason.take();
+        let reason = row.reason.take().map(String::from);
         let [name, live, _, wanted] = plan_text::columns(&row);
         let is_stored = matches!(row.state, State::AwaitingReboot | State::Drifted);
-        let text = match reason.filter(|_| row.section == "expect") {
+        let text = match reason.filter(|_| row.kind == RowKind::Expectation) {
             Some(reading) => reading,
             None if is_stored => {
                 format!("{name} is {live} (wanted: {wanted}, as the next boot will have it)")

@@ -9,7 +9,7 @@ use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, TextTable, paint, paragr
 use super::{FORMAT, count, names};
 use crate::analysis::audit::{Check, Outcome};
 use crate::analysis::diff::outliers::Group;
-use crate::analysis::diff::{Area, Difference, State};
+use crate::analysis::diff::{Area, Difference, Observed};
 
 /// How many differences each area shows without `-v`.
 const MOST_LINES: usize = 20;
@@ -166,17 +166,17 @@ fn subject(difference: &Difference) -> String {
     }
 }
 
-fn value(state: &State, area: Area, view: View) -> String {
+fn value(state: &Observed, area: Area, view: View) -> String {
     match state {
-        State::Value(text) if text.is_empty() => "empty".into(),
-        State::Value(text) if text.chars().count() > view.most(WIDEST_VALUE) => {
+        Observed::Value(text) if text.is_empty() => "empty".into(),
+        Observed::Value(text) if text.chars().count() > view.most(WIDEST_VALUE) => {
             format!("{text:.0$}...", WIDEST_VALUE - 3)
         }
-        State::Value(text) => text.clone(),
-        State::Absent if area == Area::Kconfig => "n".into(),
-        State::Absent if area == Area::Cmdline => "unset".into(),
-        State::Absent => "absent".into(),
-        State::Unreadable(_) => "unknown".into(),
+        Observed::Value(text) => text.clone(),
+        Observed::Absent if area == Area::Kconfig => "n".into(),
+        Observed::Absent if area == Area::Cmdline => "unset".into(),
+        Observed::Absent => "absent".into(),
+        Observed::Unreadable(_) => "unknown".into(),
     }
 }
 
@@ -205,9 +205,12 @@ fn table(differences: &[&Difference], sides: [&str; 2], view: View) -> String {
 /// The sort key of a difference. Changed values come first, then keys that only one side has, and last
 /// drivers built as modules, of which a new kernel brings many.
 fn rank(difference: &Difference) -> (bool, bool) {
-    let is_module = |state: &State| matches!(state, State::Value(value) if value == "m");
+    let is_module = |state: &Observed| matches!(state, Observed::Value(value) if value == "m");
     let states = [&difference.a, &difference.b];
-    (difference.area == Area::Kconfig && states.into_iter().any(is_module), states.contains(&&State::Absent))
+    (
+        difference.area == Area::Kconfig && states.into_iter().any(is_module),
+        states.contains(&&Observed::Absent),
+    )
 }
 
 fn unread(mut differences: Vec<&Difference>, [on_a, on_b]: [&str; 2], view: View) -> String {
@@ -215,10 +218,10 @@ fn unread(mut differences: Vec<&Difference>, [on_a, on_b]: [&str; 2], view: View
     let mut text = format!("  {}\n", paint(BOLD, "Not compared"));
     for difference in differences.iter().take(view.most(MOST_UNREAD)) {
         let why = match (&difference.a, &difference.b) {
-            (State::Unreadable(a), State::Unreadable(b)) if a == b => a.clone(),
-            (State::Unreadable(a), State::Unreadable(b)) => format!("{on_a}{a}; {on_b}{b}"),
-            (State::Unreadable(why), _) => format!("{on_a}{why}"),
-            (_, State::Unreadable(why)) => format!("{on_b}{why}"),
+            (Observed::Unreadable(a), Observed::Unreadable(b)) if a == b => a.clone(),
+            (Observed::Unreadable(a), Observed::Unreadable(b)) => format!("{on_a}{a}; {on_b}{b}"),
+            (Observed::Unreadable(why), _) => format!("{on_a}{why}"),
+            (_, Observed::Unreadable(why)) => format!("{on_b}{why}"),
             _ => continue,
         };
         let subject = format!("{} {}", difference.area.word(), subject(difference));

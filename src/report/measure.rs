@@ -4,12 +4,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::plan_text::View;
-use super::run::Outcome;
 use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, TextTable, paint, paragraph};
 use super::{count, names};
 use crate::analysis::measure::variants::Contrast;
 use crate::analysis::measure::{BenchmarkVerdict, Estimate, Sample, Variant};
 use crate::mechanism::Impact;
+use crate::plan::outcome::Outcome;
 use crate::playbook::benchmark::Better;
 
 const PLOT_WIDTH: usize = 41;

@@ -7,11 +7,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::FORMAT;
-use crate::facts::Facts;
 use crate::mechanism::Impact;
+pub use crate::plan::host_report::{HostReport, Status, platform};
 use crate::plan::waves::Stage;
-use crate::plan::{BootPlan, HostPlan, Row, State, Verdict};
-use crate::script::step::Step;
+use crate::plan::{Row, State};
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Plan")]
@@ -47,96 +46,7 @@ pub struct Wave {
     pub hosts: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    ToChange,
-    AwaitingReboot,
-    InSync,
-    Blocked,
-    Unreachable,
-}
-
-#[derive(Clone, Serialize, JsonSchema)]
-#[schemars(rename = "Host")]
-pub struct HostReport {
-    pub name: String,
-    pub status: Status,
-    /// Its distribution, architecture and, where that was read, bootloader.
-    pub platform: String,
-    /// Why it is unreachable, or blocked as a whole. A blocked setting has its own reason.
-    pub reasons: Vec<String>,
-    pub settings: Vec<Row>,
-    pub advice: Vec<Advice>,
-    pub notes: Vec<String>,
-    /// Present if it needs a reboot.
-    pub boot: Option<BootPlan>,
-    /// The files that an apply would write or remove.
-    pub files: Vec<String>,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash, Serialize, JsonSchema)]
-pub struct Advice {
-    pub tuning: String,
-    pub text: String,
-    pub why: Option<String>,
-    pub source: String,
-}
-
-pub fn platform(facts: &Facts, bootloader: Option<&str>) -> String {
-    let words = [&facts.distro, &facts.distro_version, &facts.arch].into_iter().flatten().map(String::as_str);
-    let system = words.collect::<Vec<_>>().join(" ");
-    bootloader.map_or(system.clone(), |loader| format!("{system}, {loader}"))
-}
-
 impl HostReport {
-    /// Takes the plan's rows, which only the report needs from here on.
-    pub fn of(name: &str, platform: String, plan: HostPlan) -> Self {
-        let status = match plan.verdict() {
-            Verdict::ToChange => Status::ToChange,
-            Verdict::AwaitingReboot => Status::AwaitingReboot,
-            Verdict::Blocked => Status::Blocked,
-            Verdict::InSync => Status::InSync,
-        };
-        let steps = plan.actions.files.iter().cloned().chain(plan.actions.boot_steps());
-        let files = steps.filter(|_| status == Status::ToChange).filter_map(|step| match step {
-            Step::File(edit) => Some(edit.path),
-            Step::Link { path, .. } => Some(path),
-            _ => None,
-        });
-        let advice = plan.advice.iter().map(|tuning| Advice {
-            tuning: tuning.name.clone(),
-            text: tuning.advice.clone().unwrap_or_default(),
-            why: tuning.why.clone(),
-            source: tuning.origin.to_string(),
-        });
-        Self {
-            name: name.into(),
-            status,
-            platform,
-            files: files.collect(),
-            advice: advice.collect(),
-            reasons: plan.blockers,
-            settings: plan.rows,
-            notes: plan.notes,
-            boot: plan.boot,
-        }
-    }
-
-    pub fn unplanned(name: &str, status: Status, reason: &str) -> Self {
-        Self { status, reasons: vec![reason.into()], ..Self::of(name, String::new(), HostPlan::default()) }
-    }
-
-    pub fn has(&self, impact: Impact) -> bool {
-        self.settings.iter().any(|row| row.impact == Some(impact))
-    }
-
-    /// Every reason for which it is blocked or unreachable.
-    pub fn all_reasons(&self) -> Vec<String> {
-        let rows = self.settings.iter().filter(|row| row.state == State::Blocked);
-        self.reasons.iter().cloned().chain(rows.map(Row::summary)).collect()
-    }
-
     fn rows_to_show(&self, all: bool) -> impl Iterator<Item = &Row> {
         let is_said_elsewhere = |row: &Row| {
             self.settings.iter().any(|other| other.state != State::InSync && other.notes == row.notes)

@@ -10,7 +10,7 @@ use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, TextTable, heading, pain
 use super::{count, names};
 use crate::mechanism::Impact;
 use crate::plan::waves::Stage;
-use crate::plan::{BootPlan, FallbackLevel, Row, State};
+use crate::plan::{BootPlan, FallbackLevel, Row, RowKind, State};
 
 /// How many groups of hosts each status shows without `-v`.
 const MOST_GROUPS: usize = 8;
@@ -142,7 +142,7 @@ pub fn effect(row: &Row) -> String {
 /// The row's name, and its live, next boot and wanted values.
 pub fn columns(row: &Row) -> [String; 4] {
     let values = |values: &[String]| match values {
-        [] if row.reason.is_some() || ["file", "lock"].contains(&row.section.as_str()) => "-".into(),
+        [] if row.reason.is_some() || matches!(row.kind, RowKind::OwnFile | RowKind::Lock) => "-".into(),
         [] => "unset".into(),
         [one] if one.is_empty() => "\"\"".into(),
         [_] | [_, _] | [_, _, _] => values.join(" | "),
@@ -185,7 +185,9 @@ fn rows(rows: &[Row], view: View) -> String {
                 view.width,
             );
         }
-        text.extend(row.reason.iter().map(|reason| paragraph(colour, 6, &sentence(reason), view.width)));
+        text.extend(
+            row.reason.iter().map(|reason| paragraph(colour, 6, &sentence(&reason.message), view.width)),
+        );
         for remark in remarks(rows, index, view.verbose) {
             let line = match remark {
                 RowRemark::Note(note) => note,

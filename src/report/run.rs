@@ -5,105 +5,18 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::plan::{HostReport, Status};
 use super::plan_text::View;
 use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, paint, paragraph};
 use super::{FORMAT, count, names};
-use crate::plan::Row;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    InSync,
-    Changed,
-    /// Changed or not, it has settings that only a reboot brings in.
-    AwaitingReboot,
-    /// Left untouched: a setting is blocked, another run holds it, or it has changed since the plan.
-    Blocked,
-    /// Left untouched.
-    Unreachable,
-    /// Left untouched, because the run stopped first.
-    NotStarted,
-    /// A change failed, and the host is back on its old settings.
-    RolledBack,
-    /// The details say where the host stands.
-    Failed,
-    /// It stopped answering after a change. It reverts by itself.
-    Lost,
-}
+use crate::plan::outcome::{HostResult, Outcome};
 
 impl Outcome {
-    /// Whether it spends `max_failures`.
-    pub fn is_failure(self) -> bool {
-        self >= Self::RolledBack
-    }
-
-    pub fn is_success(self) -> bool {
-        self <= Self::AwaitingReboot
-    }
-
-    pub fn words(self) -> &'static str {
-        match self {
-            Self::InSync => "in sync",
-            Self::Changed => "changed",
-            Self::AwaitingReboot => "awaiting a reboot",
-            Self::Blocked => "blocked",
-            Self::Unreachable => "unreachable",
-            Self::NotStarted => "not started",
-            Self::RolledBack => "rolled back",
-            Self::Failed => "failed",
-            Self::Lost => "lost",
-        }
-    }
-
     fn style(self) -> anstyle::Style {
         match self {
             Self::InSync | Self::Changed => GOOD,
             Self::AwaitingReboot | Self::NotStarted => CHANGE,
             _ => BAD,
         }
-    }
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-#[schemars(rename = "Host")]
-pub struct HostResult {
-    pub name: String,
-    pub outcome: Outcome,
-    /// This run's changes are in force on it.
-    pub changed: bool,
-    pub rebooted: bool,
-    pub reboot_required: bool,
-    /// What went wrong.
-    pub details: Vec<String>,
-    /// The plan that the run followed.
-    pub settings: Vec<Row>,
-}
-
-impl HostResult {
-    pub fn new(name: &str, outcome: Outcome, details: Vec<String>) -> Self {
-        let reboot_required = outcome == Outcome::AwaitingReboot;
-        Self {
-            name: name.into(),
-            outcome,
-            changed: false,
-            rebooted: false,
-            reboot_required,
-            details,
-            settings: vec![],
-        }
-    }
-
-    /// For a host that the run had nothing to do on.
-    pub fn untouched(host: &HostReport) -> Self {
-        let outcome = match host.status {
-            Status::InSync => Outcome::InSync,
-            Status::AwaitingReboot => Outcome::AwaitingReboot,
-            Status::Blocked => Outcome::Blocked,
-            Status::Unreachable => Outcome::Unreachable,
-            Status::ToChange => Outcome::NotStarted,
-        };
-        Self::new(&host.name, outcome, host.all_reasons())
     }
 }
 

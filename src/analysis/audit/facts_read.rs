@@ -90,10 +90,10 @@ impl<'s> FactsRead<'s> {
 fn why_unanswered(query: &Query, snapshot: &Snapshot) -> Option<String> {
     match query {
         Query::Read(pattern) => match snapshot.paths(pattern) {
-            Ok(paths) => paths.iter().find_map(|path| snapshot.file(path).known().err()),
-            Err(why) => Some(why),
+            Ok(paths) => paths.iter().find_map(|path| snapshot.file(path).known().err()).map(Into::into),
+            Err(why) => Some(why.into()),
         },
-        Query::List(pattern) | Query::Links(pattern) => snapshot.paths(pattern).err(),
+        Query::List(pattern) | Query::Links(pattern) => snapshot.paths(pattern).err().map(Into::into),
         Query::Call(_) => (!snapshot.answers(query)).then(|| "it is not in the snapshot".into()),
     }
 }

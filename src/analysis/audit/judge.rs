@@ -8,14 +8,14 @@ use super::facts_read::{self, Fact, FactsRead};
 use super::{Check, Finding, Outcome, Selected, goal};
 use crate::base::diagnostic::{Diagnostic, Severity};
 use crate::facts::{Facts, FactsUsed};
-use crate::mechanism::HostState;
-use crate::mechanism::want::Setting;
+use crate::mechanism::{HostState, Running, Setting};
 use crate::plan::records::ledger::Ledger;
-use crate::plan::{Row, Running, State, expect, plan_from};
+use crate::plan::{Row, RowKind, State, expect, plan_from};
 use crate::playbook::desired::Tuning;
 use crate::playbook::{Reason, Skipped};
 use crate::script::probe::Snapshot;
 
+/// Checks the catalog's entries against one host.
 pub struct Judge<'s> {
     host: HostState<'s>,
     facts: FactsRead<'s>,
@@ -108,31 +108,29 @@ impl<'s> Judge<'s> {
     fn evidence(&self, selected: &Selected, tuning: &Tuning) -> Vec<Fact> {
         let mut facts = self.facts_in(&selected.entry.playbook.conditions(tuning));
         for requirement in &tuning.requirements {
-            if let Setting::Kconfig { option, .. } = &requirement.setting {
-                facts.extend(facts_read::option(option, self.host.facts()));
+            if let Setting::Kconfig(rule) = &requirement.setting {
+                facts.extend(facts_read::option(&rule.option, self.host.facts()));
             }
         }
         facts.into_iter().collect()
     }
 
-    /// From the plan that an apply would make, with the host's own ledger.
+    /// What would stop an apply from fixing the finding. It plans with the host's own ledger.
     fn obstacles(&self, selected: &Selected, tuning: &Arc<Tuning>, wrong: &[Row]) -> Vec<String> {
         if wrong.is_empty() || tuning.requirements.is_empty() {
             return vec![];
         }
         let plan = plan_from(Ledger::read(&self.host), &goal(selected.desired.clone()), &self.host);
-        let mut obstacles: IndexSet<String> = plan.blockers.into_iter().collect();
+        let mut obstacles: IndexSet<String> = plan.blockers.into_iter().map(Into::into).collect();
         for row in &plan.rows {
             let is_left_wrong = row.running == Running::Wrong && belongs_to(row, tuning);
-            if row.section == "expect" && belongs_to(row, tuning) {
+            if row.kind == RowKind::Expectation && belongs_to(row, tuning) {
                 obstacles.insert("its settings are in place, and they do not have their effect".into());
             } else if row.state == State::Blocked || is_left_wrong {
-                obstacles.extend(row.reason.clone());
+                obstacles.extend(row.reason.clone().map(Into::into));
             }
         }
-        if !self.host.was_read_as_root() {
-            obstacles.insert(HostState::TAKES_ROOT.into());
-        }
+        obstacles.extend(self.host.require_root().err().map(Into::into));
         obstacles.into_iter().collect()
     }
 }
@@ -142,7 +140,7 @@ fn belongs_to(row: &Row, tuning: &Arc<Tuning>) -> bool {
 }
 
 fn settings_of<'r>(tuning: &Arc<Tuning>, rows: &'r [Row]) -> impl Iterator<Item = &'r Row> {
-    rows.iter().filter(move |row| row.section != "expect" && belongs_to(row, tuning))
+    rows.iter().filter(move |row| row.kind != RowKind::Expectation && belongs_to(row, tuning))
 }
 
 fn describe(error: &Diagnostic) -> String {

@@ -7,7 +7,8 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Area, Difference, Key, Profile, State, difference, unlisted};
+use super::profile::{Difference, Profile, difference, unlisted};
+use crate::mechanism::shared::observation::{Area, Observed, SettingKey};
 
 #[derive(Serialize, JsonSchema)]
 pub struct Group {
@@ -61,7 +62,7 @@ fn group(hardware: &str, hosts: Vec<(&str, &Profile)>) -> Group {
 }
 
 /// The settings on which the hosts may not agree. Only tables that are not shared need a look.
-fn contested<'p>(profiles: &[&'p Profile]) -> BTreeSet<(Area, &'p Key)> {
+fn contested<'p>(profiles: &[&'p Profile]) -> BTreeSet<(Area, &'p SettingKey)> {
     let areas: BTreeSet<_> = profiles.iter().flat_map(|profile| profile.areas.keys()).collect();
     let mut keys = BTreeSet::new();
     for &area in areas {
@@ -81,10 +82,10 @@ fn contested<'p>(profiles: &[&'p Profile]) -> BTreeSet<(Area, &'p Key)> {
 }
 
 /// A host that has the most common value, of those that could be read. In a tie, the first.
-fn most_common<'p>(profiles: &[&'p Profile], area: Area, key: &Key) -> Option<&'p Profile> {
+fn most_common<'p>(profiles: &[&'p Profile], area: Area, key: &SettingKey) -> Option<&'p Profile> {
     let mut camps: Vec<(&Profile, usize)> = vec![];
     for profile in profiles {
-        if let None | Some(State::Unreadable(_)) = profile.state(area, key) {
+        if let None | Some(Observed::Unreadable(_)) = profile.state(area, key) {
             continue;
         }
         match camps.iter_mut().find(|(first, _)| difference(first, profile, area, key).is_none()) {

@@ -8,23 +8,26 @@ use crate::plan::{Goal, HostPlan, Operation, Row, State, Verdict, plan};
 use crate::playbook::desired::Desired;
 use crate::script::probe::Snapshot;
 
+/// The plans that take a host to each variant.
 pub struct Variants {
     with: (Goal, HostPlan),
     /// The playbook owns nothing, so its settings have the values from before kerntune.
     without: (Goal, HostPlan),
-    /// Each knob that either side moves, in the order in which the playbook sets them.
-    knobs: IndexMap<Knob, Values>,
-    /// The side that the running kernel is on. A playbook that is applied in part is on neither.
+    /// Each knob that either variant changes, in the order in which the playbook sets them.
+    knobs: IndexMap<Knob, KnobValues>,
+    /// The variant that the running kernel is on. A playbook that is applied in part is on neither.
     pub found: Option<Variant>,
 }
 
-struct Values {
+struct KnobValues {
     found: Value,
     with: Value,
     without: Value,
+    /// The address that must answer once the knob has the playbook's value.
+    peer: Option<String>,
 }
 
-impl Values {
+impl KnobValues {
     fn on(&self, variant: Option<Variant>) -> &Value {
         match variant {
             None => &self.found,
@@ -34,7 +37,7 @@ impl Values {
     }
 }
 
-/// A setting that is not the same on the two sides.
+/// A setting that is not the same on the two variants.
 #[derive(Clone, PartialEq, Eq, Hash, serde::Serialize, schemars::JsonSchema)]
 pub struct Contrast {
     /// Its section, devices and name.
@@ -62,13 +65,18 @@ impl Variants {
         }
 
         let mut knobs = IndexMap::new();
-        let as_found =
-            |from: &Value| Values { found: from.clone(), with: from.clone(), without: from.clone() };
-        for Change { knob, from, to } in without.1.actions.changes.iter().rev() {
+        let as_found = |from: &Value| KnobValues {
+            found: from.clone(),
+            with: from.clone(),
+            without: from.clone(),
+            peer: None,
+        };
+        for Change { knob, from, to, .. } in without.1.actions.changes.iter().rev() {
             knobs.entry(knob.clone()).or_insert_with(|| as_found(from)).without = to.clone();
         }
-        for Change { knob, from, to } in &with.1.actions.changes {
-            knobs.entry(knob.clone()).or_insert_with(|| as_found(from)).with = to.clone();
+        for Change { knob, from, to, peer } in &with.1.actions.changes {
+            let values = knobs.entry(knob.clone()).or_insert_with(|| as_found(from));
+            (values.with, values.peer) = (to.clone(), peer.clone());
         }
         let is_live = |plan: &HostPlan| live_changes(plan).next().is_none();
         let found = [(Variant::Without, &without), (Variant::With, &with)]
@@ -100,9 +108,10 @@ impl Variants {
     pub fn changes(&self, from: Option<Variant>, to: Variant) -> Vec<Change> {
         let mut changes = vec![];
         for (knob, values) in &self.knobs {
+            let peer = values.peer.as_ref().filter(|_| to == Variant::With);
             let (from, to) = (values.on(from).clone(), values.on(Some(to)).clone());
             if !knob.same(&to.text, &from.text) {
-                changes.push(Change { knob: knob.clone(), from, to });
+                changes.push(Change { knob: knob.clone(), from, to, peer: peer.cloned() });
             }
         }
         if to == Variant::Without {
@@ -111,7 +120,7 @@ impl Variants {
         changes
     }
 
-    /// The knobs that do not read as they should on `side`, in words.
+    /// The knobs that do not read as they should in `variant`, in words.
     pub fn strays(&self, variant: Variant, snapshot: &Snapshot) -> Vec<String> {
         let host = HostState::new(snapshot);
         let mut strays = vec![];
@@ -172,7 +181,7 @@ impl Variants {
         refusals
     }
 
-    /// The other side is only ever booted on trial, so that the host finds its way back by itself.
+    /// The other variant is only ever booted on trial, so that the host finds its way back by itself.
     fn why_no_trial(&self) -> Option<String> {
         let Some(found) = self.found else {
             return Some("it has a part of the playbook: apply it or roll it back first".into());

@@ -5,7 +5,9 @@
 use super::choice;
 use super::kernel::{Kernel, number};
 use crate::boot::Edit;
-use crate::mechanism::want::{DesiredValue, FileRule, Setting};
+use crate::mechanism::kernel_file::FileRule;
+use crate::mechanism::kernel_file::SysctlRule;
+use crate::mechanism::{DesiredValue, Setting};
 use Means::{Boot, File, NotAtBoot, Sysctl};
 use ValueMapping::{Name, Number, Only, Switch};
 
@@ -228,7 +230,7 @@ impl Equivalent {
         let setting = |means: &Means| match *means {
             Boot(token) => Setting::Boot(Edit::Present(token.replace("{}", &self.value))),
             NotAtBoot(token) => Setting::Boot(Edit::Absent(token.into())),
-            Sysctl(path) => Setting::Sysctl { path: path.into(), value: value() },
+            Sysctl(path) => Setting::Sysctl(SysctlRule { path: path.into(), value: value() }),
             File(pattern) => Setting::File(FileRule {
                 pattern: pattern.into(),
                 guards: vec![],

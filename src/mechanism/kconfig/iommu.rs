@@ -6,7 +6,7 @@
 use super::kernel::Kernel;
 use super::{Route, names};
 use crate::boot::{Cmdline, Edit};
-use crate::mechanism::want::Setting;
+use crate::mechanism::Setting;
 
 const STRICT: &str = "IOMMU_DEFAULT_DMA_STRICT";
 const LAZY: &str = "IOMMU_DEFAULT_DMA_LAZY";

@@ -6,19 +6,32 @@ mod equivalents;
 mod ineffective;
 mod iommu;
 mod kernel;
+mod rule;
 
 #[cfg(test)]
 mod tests;
 
-pub use choice::{implied, is_implied};
+pub use choice::implied;
 pub use ineffective::defeated;
 pub use kernel::number;
+pub use rule::KconfigRule;
 
 use crate::base::diagnostic::closest;
 use crate::boot::{Cmdline, Edit};
 use crate::facts::Facts;
-use crate::mechanism::want::Setting;
+use crate::mechanism::{HostState, Mechanism, Setting};
 use kernel::Kernel;
+
+pub static MECHANISM: Mechanism = Mechanism {
+    name: "kconfig",
+    record_format: 1,
+    snapshot_queries: HostState::boot_queries,
+    observe: rule::observe,
+    refuse_clashes: |_, _| {},
+    steps: |_| vec![],
+    persist: |_, _| {},
+    sysfs_files: &[],
+};
 
 /// How a host can come to behave as if its kernel had been built with an option.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,6 +1,8 @@
+use super::choice::is_implied;
 use super::equivalents::{TABLE, ValueMapping};
 use super::*;
-use crate::mechanism::want::DesiredValue;
+use crate::mechanism::DesiredValue;
+use crate::mechanism::kernel_file::SysctlRule;
 
 const LAZY: &str = "IOMMU_DEFAULT_DMA_LAZY";
 const STRICT_BUILD: &str = "IOMMU_API IOMMU_DEFAULT_DMA_STRICT IOMMU_DEFAULT_DMA_LAZY=n";
@@ -25,7 +27,9 @@ fn shown(option: &str, value: &str, facts: &Facts, cmdline: &str) -> String {
     let show = |setting: &Setting| match setting {
         Setting::Boot(Edit::Present(token)) => token.clone(),
         Setting::Boot(Edit::Absent(token)) => format!("-{token}"),
-        Setting::Sysctl { path, value: DesiredValue::Exactly(value) } => format!("{path}:{value}"),
+        Setting::Sysctl(SysctlRule { path, value: DesiredValue::Exactly(value) }) => {
+            format!("{path}:{value}")
+        }
         Setting::File(rule) => format!("{}:{:?}", rule.pattern.rsplit('/').next().unwrap(), rule.value),
         other => panic!("{other:?}"),
     };

@@ -14,12 +14,10 @@ kt_show_local_cpus() {
 
 # kt_probe_steering NAMES DRIVERS WORK
 kt_probe_steering() {
-    for kt_nic in /sys/class/net/*; do
-        kt_nic=${kt_nic##*/}
-        if kt_has_name "$kt_nic" "$1" && kt_has_driver "$kt_nic" "$2"; then
-            kt_record "steering $3 $kt_nic" kt_show_steering "$kt_nic" "$3"
-            kt_record "local CPUs $kt_nic" kt_show_local_cpus "$kt_nic"
-        fi
+    kt_probe_selection "$1" "$2"
+    for kt_nic in $kt_nics; do
+        kt_record "steering $3 $kt_nic" kt_show_steering "$kt_nic" "$3"
+        kt_record "local CPUs $kt_nic" kt_show_local_cpus "$kt_nic"
     done
 }
 

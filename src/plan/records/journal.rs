@@ -5,13 +5,13 @@ use serde::{Deserialize, Serialize};
 
 use super::ledger::{Claims, Original};
 use super::versioned;
+use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::Change;
 use crate::playbook::desired::Rollout;
 use crate::script::probe::{Query, Snapshot};
 use crate::script::step::run::{Ending, HISTORY};
 
-const FORMAT: u32 = 1;
-
+/// What a run was started for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[schemars(rename = "Kind")]
@@ -24,7 +24,7 @@ pub enum RunKind {
     Measure,
 }
 
-/// What is the same for a run on every host.
+/// The part of a run's record that is the same on every host.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Stamp {
     /// Starts with the time in UTC, so that ids sort by age.
@@ -40,6 +40,7 @@ pub struct Stamp {
     pub commit: Option<String>,
 }
 
+/// A journal's first line: what the run set out to do on this host.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Header {
     pub run: Stamp,
@@ -62,20 +63,27 @@ pub struct Header {
 
 impl Header {
     pub fn line(&self) -> String {
-        versioned::compact(self, FORMAT)
+        let released = self.released.iter().map(|original| &original.knob);
+        let knobs =
+            self.changes.iter().map(|change| &change.knob).chain(released).map(|knob| knob.mechanism());
+        let mechanisms = self.claims_before.mechanisms().chain(self.claims_after.mechanisms()).chain(knobs);
+        versioned::compact(self, versioned::oldest_format_for(mechanisms))
     }
 
     pub fn parse(file: &str, journal: &str) -> Result<Self, String> {
-        let header: Self = versioned::parse(file, journal.lines().next().unwrap_or_default(), FORMAT)?;
+        let header: Self =
+            versioned::parse(file, journal.lines().next().unwrap_or_default(), versioned::newest_format())?;
         Ok(Self { pacing: header.pacing.without_hooks(), ..header })
     }
 }
 
+/// A run, and how it ended.
 pub struct RecordedRun {
     pub header: Header,
     pub ending: Ending,
 }
 
+/// Every run that a host has a journal of.
 pub struct History {
     /// Oldest first.
     pub entries: Vec<RecordedRun>,
@@ -86,7 +94,7 @@ impl History {
         Query::Read(format!("{HISTORY}/*"))
     }
 
-    pub fn read(snapshot: &Snapshot) -> Result<Self, String> {
+    pub fn read(snapshot: &Snapshot) -> Result<Self, Refusal> {
         let mut entries = vec![];
         for path in snapshot.paths(&format!("{HISTORY}/*.journal"))? {
             let ending =
@@ -97,7 +105,7 @@ impl History {
                 // A reset can tear the journal of a run that had not yet changed anything.
                 Err(_) if matches!(ending, Ending::Undone(_)) => {}
                 Err(_) if ending == Ending::Unknown && text.is_empty() => {}
-                Err(why) => return Err(why),
+                Err(why) => return Err(ReasonCode::BadRecord.because(why)),
             }
         }
         entries.sort_by_key(|entry| entry.header.sequence);
@@ -112,7 +120,7 @@ impl History {
         self.entries.iter().find(undoes).map(|entry| entry.header.run.id.as_str())
     }
 
-    /// The applies whose changes are still to be had back, oldest first.
+    /// The applies that no rollback has taken back yet, oldest first.
     pub fn in_force(&self) -> impl DoubleEndedIterator<Item = &Header> {
         let left_changes =
             |entry: &&RecordedRun| matches!(entry.ending, Ending::Applied | Ending::PartlyUndone(_));

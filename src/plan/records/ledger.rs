@@ -5,16 +5,16 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::versioned;
+use crate::base::refusal::{ReasonCode, Refusal};
 use crate::boot::{Edit, OriginalLines};
-use crate::mechanism::persist::Kept;
-use crate::mechanism::want::Setting;
-use crate::mechanism::{HostState, Knob, Value};
+use crate::mechanism::shared::knob::stored_knob;
+use crate::mechanism::shared::persist::OwnedRule;
+use crate::mechanism::{HostState, Knob, Mechanism, Setting, Value};
 use crate::script::step::{FileEdit, Step};
 
 pub const PATH: &str = "/var/lib/kerntune/ledger.json";
-const FORMAT: u32 = 1;
 
-/// It has no line number, so that moving a line in a playbook changes nothing on a host.
+/// A setting that a playbook owns. It has no line number, so that moving a line in a playbook changes nothing on a host.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Claim {
     pub section: String,
@@ -65,9 +65,13 @@ impl Claims {
         self.iter().filter_map(|(_, claim)| claim.edit()).filter(|edit| seen.insert(*edit)).collect()
     }
 
-    pub fn kept(&self) -> Vec<Kept<'_>> {
+    pub fn mechanisms(&self) -> impl Iterator<Item = &'static Mechanism> {
+        self.iter().map(|(_, claim)| claim.setting.mechanism())
+    }
+
+    pub fn rules(&self) -> Vec<OwnedRule<'_>> {
         self.iter()
-            .map(|(_, claim)| Kept { setting: &claim.setting, pinned: claim.pinned.as_deref() })
+            .map(|(_, claim)| OwnedRule { setting: &claim.setting, pinned: claim.pinned.as_deref() })
             .collect()
     }
 
@@ -86,10 +90,12 @@ impl Claims {
     }
 }
 
+/// A knob's value from before kerntune first changed it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Original {
     pub section: String,
     pub label: String,
+    #[serde(deserialize_with = "stored_knob")]
     pub knob: Knob,
     pub value: Value,
 }
@@ -102,6 +108,7 @@ pub struct Staged {
     pub booted: Claims,
 }
 
+/// The contents of a host's ledger.json.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ledger {
     pub claims: Claims,
@@ -109,17 +116,18 @@ pub struct Ledger {
     pub originals: Vec<Original>,
     pub boot: OriginalLines,
     pub staged: Option<Staged>,
-    /// A digest of each of our files, by which a rollback knows someone else's edit.
+    /// A digest of each of kerntune's boot files, by which someone else's edit is noticed.
     pub written: BTreeMap<String, String>,
 }
 
 impl Ledger {
-    pub fn parse(text: &str) -> Result<Self, String> {
-        versioned::parse(PATH, text, FORMAT)
+    pub fn parse(text: &str) -> Result<Self, Refusal> {
+        versioned::parse(PATH, text, versioned::newest_format())
+            .map_err(|why| ReasonCode::BadRecord.because(why))
     }
 
     /// Empty on a host that has none.
-    pub fn read(host: &HostState) -> Result<Self, String> {
+    pub fn read(host: &HostState) -> Result<Self, Refusal> {
         let mut ledger = host.snapshot.file(PATH).known()?.map(Self::parse).transpose()?.unwrap_or_default();
         ledger.staged.take_if(|staged| Some(staged.boot_id.as_str()) != host.boot_id());
         Ok(ledger)
@@ -127,7 +135,9 @@ impl Ledger {
 
     /// `None` if there is nothing to record.
     pub fn text(&self) -> Option<String> {
-        (*self != Self::default()).then(|| versioned::pretty(self, FORMAT))
+        let knobs = self.originals.iter().map(|original| original.knob.mechanism());
+        let format = versioned::oldest_format_for(self.claims.mechanisms().chain(knobs));
+        (*self != Self::default()).then(|| versioned::pretty(self, format))
     }
 
     /// Replaces a ledger whose text is `before`.

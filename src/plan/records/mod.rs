@@ -1,5 +1,6 @@
 //! The formats that kerntune stores, which every later release must open.
 
+pub mod fingerprint;
 pub mod full_snapshot;
 pub mod journal;
 pub mod ledger;

@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::versioned;
 use crate::playbook::desired::{Desired, Rollout};
 
-const FORMAT: u32 = 1;
-
+/// The file that `plan --out` writes.
 #[derive(Serialize, Deserialize)]
 pub struct SavedPlan {
     pub playbook: String,
@@ -16,11 +15,11 @@ pub struct SavedPlan {
     pub playbook_path: PathBuf,
     pub commit: Option<String>,
     pub rollout: Rollout,
-    /// It shows trial boots, which only `apply --reboot` does.
+    /// The plan was made with `--reboot`, so `apply` needs that flag too.
     #[serde(default)]
     pub reboot: bool,
     pub access: Access,
-    /// Hosts that are alike share one.
+    /// What is asked of the hosts. Hosts that are asked the same share an item.
     pub desired: Vec<Desired>,
     pub hosts: Vec<SavedHost>,
 }
@@ -36,6 +35,7 @@ pub struct Access {
     pub sudo: bool,
 }
 
+/// One host of a saved plan.
 #[derive(Serialize, Deserialize)]
 pub struct SavedHost {
     pub name: String,
@@ -46,7 +46,7 @@ pub struct SavedHost {
 }
 
 impl SavedPlan {
-    /// No playbook starts this way.
+    /// Tells a saved plan from a playbook, which never starts this way.
     pub fn is_one(text: &str) -> bool {
         text.trim_start().strip_prefix('{').is_some_and(|rest| {
             rest.contains("\"playbook_path\"") || rest.trim_start().starts_with("\"format\"")
@@ -54,13 +54,15 @@ impl SavedPlan {
     }
 
     pub fn parse(file: &str, text: &str) -> Result<Self, String> {
-        let plan: Self = versioned::parse(file, text, FORMAT)?;
+        let plan: Self = versioned::parse(file, text, versioned::newest_format())?;
         let is_whole =
             plan.hosts.iter().flat_map(|host| &host.planned).all(|(index, _)| *index < plan.desired.len());
         if is_whole { Ok(plan) } else { Err(format!("{file} is damaged: a host's settings are missing")) }
     }
 
     pub fn text(&self) -> String {
-        versioned::pretty(self, FORMAT)
+        let tunings = self.desired.iter().flat_map(|desired| &desired.tunings);
+        let mechanisms = tunings.flat_map(|tuning| &tuning.requirements).map(|it| it.setting.mechanism());
+        versioned::pretty(self, versioned::oldest_format_for(mechanisms))
     }
 }

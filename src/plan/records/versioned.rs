@@ -3,6 +3,8 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::mechanism::{MECHANISMS, Mechanism};
+
 #[derive(Serialize)]
 struct Versioned<'a, T> {
     format: u32,
@@ -11,8 +13,18 @@ struct Versioned<'a, T> {
 }
 
 #[derive(Deserialize)]
-struct Version {
+struct FormatNumber {
     format: u32,
+}
+
+/// The newest format of the ledger, the journal and the saved plan.
+pub fn newest_format() -> u32 {
+    oldest_format_for(MECHANISMS.iter().copied())
+}
+
+/// A record is written in the oldest format that can hold it, so that older releases go on reading what they can.
+pub fn oldest_format_for(mechanisms: impl Iterator<Item = &'static Mechanism>) -> u32 {
+    mechanisms.map(|mechanism| mechanism.record_format).fold(1, u32::max)
 }
 
 pub fn compact(body: &impl Serialize, format: u32) -> String {
@@ -29,11 +41,11 @@ pub fn parse<T: DeserializeOwned>(file: &str, text: &str, newest: u32) -> Result
     // The version is written first, so a large file need not be read twice.
     let start = text.trim_start().trim_start_matches('{').trim_start();
     if ![": ", ":"].iter().any(|colon| start.starts_with(&format!("\"format\"{colon}{newest},"))) {
-        match serde_json::from_str::<Version>(text).map_err(damaged)?.format {
+        match serde_json::from_str::<FormatNumber>(text).map_err(damaged)?.format {
             0 => return Err(format!("{file} is damaged: there is no format 0")),
             format if format > newest => {
                 return Err(format!(
-                    "{file} has format {format}, from a newer kerntune; this one reads format {newest}. Upgrade it"
+                    "{file} has format {format}, from a newer kerntune; this one reads up to format {newest}. Upgrade it"
                 ));
             }
             _ => {}
@@ -51,39 +63,61 @@ pub fn digest(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use std::fs;
-    use std::path::Path;
+    use std::path::{Path, PathBuf};
 
+    use serde_json::Value;
+
+    use crate::mechanism::LiveStep;
     use crate::plan::records::journal::Header;
     use crate::plan::records::ledger::Ledger;
     use crate::plan::records::saved_plan::SavedPlan;
     use crate::script::step::Step;
-    use crate::script::step::run::Ending;
+
+    fn files_below(path: &Path) -> Vec<PathBuf> {
+        let Ok(entries) = fs::read_dir(path) else { return vec![path.into()] };
+        entries.flat_map(|entry| files_below(&entry.unwrap().path())).collect()
+    }
+
+    fn phase_again(line: &str) -> String {
+        match serde_json::from_str::<Vec<Step>>(line) {
+            Ok(steps) => serde_json::to_string(&steps).unwrap(),
+            Err(_) => serde_json::to_string(&serde_json::from_str::<Vec<LiveStep>>(line).unwrap()).unwrap(),
+        }
+    }
+
+    /// Whether `again` has all that `kept` has. It may have gained keys.
+    fn holds(again: &Value, kept: &Value) -> bool {
+        match (again, kept) {
+            (Value::Object(again), Value::Object(kept)) => {
+                kept.iter().all(|(key, kept)| again.get(key).is_some_and(|again| holds(again, kept)))
+            }
+            (Value::Array(again), Value::Array(kept)) => {
+                again.len() == kept.len() && again.iter().zip(kept).all(|(again, kept)| holds(again, kept))
+            }
+            _ => again == kept,
+        }
+    }
 
     #[test]
-    fn the_records_that_every_release_has_left_still_open() {
-        let list = |path: &Path| fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path());
-        let read = |path: &Path| fs::read_to_string(path).unwrap();
-        let mut journals = 0;
-        for release in list(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats")) {
-            let ledger = Ledger::parse(&read(&release.join("ledger.json"))).unwrap();
-            assert!(ledger.originals.iter().any(|original| original.value.text == "64"));
-            assert_eq!(ledger.claims.edits().len(), 1);
-
-            let plan = SavedPlan::parse("plan.json", &read(&release.join("plan.json"))).unwrap();
-            assert_eq!((plan.desired[0].owner.as_str(), plan.rollout.per.len()), ("site", 1));
-
-            for path in
-                list(&release.join("history")).filter(|path| path.extension() == Some("journal".as_ref()))
-            {
-                let journal = read(&path);
-                assert!(!Header::parse("journal", &journal).unwrap().changes.is_empty());
-                for phase in journal.lines().skip(1) {
-                    serde_json::from_str::<Vec<Step>>(phase).unwrap();
-                }
-                assert_eq!(Ending::parse(&read(&path.with_extension("outcome"))), Ending::Applied);
-                journals += 1;
+    fn every_kept_record_opens_and_loses_nothing_when_it_is_written_again() {
+        let mut pairs = vec![];
+        for path in files_below(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats")) {
+            let (name, text) = (path.to_str().unwrap(), fs::read_to_string(&path).unwrap_or_default());
+            let mut compare =
+                |kept: &str, again: String| pairs.push((name.to_owned(), kept.to_owned(), again));
+            if name.ends_with("/ledger.json") {
+                compare(&text, Ledger::parse(&text).unwrap().text().unwrap());
+            } else if name.ends_with("/plan.json") {
+                compare(&text, SavedPlan::parse(name, &text).unwrap().text());
+            } else if name.ends_with(".journal") {
+                compare(text.lines().next().unwrap(), Header::parse(name, &text).unwrap().line());
+                text.lines().skip(1).for_each(|phase| compare(phase, phase_again(phase)));
             }
         }
-        assert!(journals > 0);
+        assert!(pairs.len() > 20);
+        for (name, kept, again) in pairs {
+            let [kept, again] = [kept, again].map(|text| serde_json::from_str::<Value>(&text).unwrap());
+            assert!(holds(&again, &kept), "{name}: {kept} became {again}");
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! TuneD's functions that need no host. tuned/profiles/functions/
 
-use crate::mechanism::want::steering::CpuSet;
+use crate::base::cpu_set::CpuSet;
 
 pub fn call(name: &str, arguments: &[&str]) -> Result<String, String> {
     let unfit = || format!("`${{f:{name}}}` cannot take `{}`", arguments.join(":"));

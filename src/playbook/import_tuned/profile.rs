@@ -8,8 +8,8 @@ use indexmap::IndexMap;
 use super::ReadProfile;
 use super::variables::TunedVariables;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
-use crate::mechanism::next_boot::tuned::DIRECTORIES;
-use crate::mechanism::next_boot::tuned_conf::Conf;
+use crate::mechanism::shared::boot_setters::tuned::DIRECTORIES;
+use crate::mechanism::shared::boot_setters::tuned_conf::Conf;
 use crate::playbook::Contents;
 
 const MAX_DEPTH: usize = 16;

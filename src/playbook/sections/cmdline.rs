@@ -5,7 +5,7 @@ use super::{Lowering, Section};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::yaml::Node;
 use crate::boot::{self, Edit};
-use crate::mechanism::want::Setting;
+use crate::mechanism::Setting;
 
 mapping! {
     /// Boot parameters. They take effect at the next boot. A string or a list is short for `present`.

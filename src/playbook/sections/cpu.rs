@@ -2,7 +2,7 @@
 
 use super::shape::{List, Placed, Switch, Text, items, mapping};
 use super::{Lowering, Section, checked_name};
-use crate::mechanism::want::DesiredValue;
+use crate::mechanism::DesiredValue;
 
 const CPU: &str = "/sys/devices/system/cpu";
 

@@ -5,7 +5,9 @@ use super::shape::{List, Placed, Switch, Text, mapping, section};
 use super::value::Value;
 use super::{Lowering, Section, checked_name};
 use crate::base::glob;
-use crate::mechanism::want::{DesiredValue, FileRule, Guard, Setting, Test};
+use crate::mechanism::kernel_file::FileRule;
+use crate::mechanism::shared::guard::{Guard, Test};
+use crate::mechanism::{DesiredValue, Setting};
 
 section! {
     /// Disk settings: a list of rules, each for the disks that it matches.

@@ -3,7 +3,9 @@
 use super::modules::lower_parameters;
 use super::shape::{Count, Map, Switch, Text, entries, mapping};
 use super::{Lowering, Section, checked_name};
-use crate::mechanism::want::{DesiredValue, FileRule, Guard, Setting, Test};
+use crate::mechanism::kernel_file::FileRule;
+use crate::mechanism::shared::guard::{Guard, Test};
+use crate::mechanism::{DesiredValue, Setting};
 
 const DISABLE: &str = "/sys/devices/system/cpu/cpu[0-9]*/cpuidle/state[0-9]*/disable";
 const GOVERNOR: &str = "/sys/devices/system/cpu/cpuidle/current_governor";

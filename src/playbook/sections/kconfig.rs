@@ -2,7 +2,8 @@
 
 use super::shape::{Map, Switch, Text, section};
 use super::{Lowering, Section, checked_name};
-use crate::mechanism::want::Setting;
+use crate::mechanism::Setting;
+use crate::mechanism::kconfig::KconfigRule;
 
 section! {
     /// Kernel build options and their values: `y`, `m`, `n`, a number or text. The `CONFIG_` prefix is
@@ -27,7 +28,10 @@ impl Section for Kconfig {
                 }
             });
             if let (Some(option), Some(value)) = (lowering.check(name), lowering.check(value.line())) {
-                let setting = Setting::Kconfig { option: option.into(), value: as_in_config(value).into() };
+                let setting = Setting::Kconfig(KconfigRule {
+                    option: option.into(),
+                    value: as_in_config(value).into(),
+                });
                 lowering.require(option, &key.origin, setting);
             }
         }

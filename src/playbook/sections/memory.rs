@@ -4,7 +4,7 @@ use super::shape::{List, Text, items, mapping, require};
 use super::value::{Value, parse_size};
 use super::{Lowering, Section};
 use crate::base::diagnostic::Diagnostic;
-use crate::mechanism::want::DesiredValue;
+use crate::mechanism::DesiredValue;
 
 const THP: &str = "/sys/kernel/mm/transparent_hugepage";
 

@@ -17,7 +17,8 @@ use schemars::{Schema, SchemaGenerator};
 
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::base::yaml::Node;
-use crate::mechanism::want::{DesiredValue, FileRule, Setting};
+use crate::mechanism::kernel_file::FileRule;
+use crate::mechanism::{DesiredValue, Setting};
 use crate::playbook::desired::Requirement;
 use shape::{Shape, Text};
 pub use value::parse_size;

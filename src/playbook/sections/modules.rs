@@ -3,7 +3,8 @@
 use super::shape::{Map, Text, section};
 use super::{Lowering, Section, checked_name};
 use crate::base::diagnostic::Diagnostic;
-use crate::mechanism::want::Setting;
+use crate::mechanism::Setting;
+use crate::mechanism::kernel_file::ModuleRule;
 
 section! {
     /// Kernel modules, each with its parameters and their values: `nvme: {poll_queues: 2}`. A module may be
@@ -25,8 +26,11 @@ pub(super) fn lower_parameters(module: &str, parameters: Vec<(Text, Text)>, lowe
     for (key, value) in parameters {
         let name = lowering.check(checked_name(&key, "a parameter's name", "_-."));
         if let (Some(name), Some(value)) = (name, lowering.check(checked_value(&value))) {
-            let setting =
-                Setting::Module { module: module.into(), parameter: name.into(), value: value.into() };
+            let setting = Setting::Module(ModuleRule {
+                module: module.into(),
+                parameter: name.into(),
+                value: value.into(),
+            });
             lowering.require(format!("{module}.{name}"), &key.origin, setting);
         }
     }

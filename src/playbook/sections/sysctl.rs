@@ -4,8 +4,9 @@ use super::shape::{Map, Text, section};
 use super::value::Value;
 use super::{Lowering, Section, check_path};
 use crate::base::diagnostic::{Diagnostic, closest};
+use crate::mechanism::Setting;
+use crate::mechanism::kernel_file::SysctlRule;
 use crate::mechanism::kernel_file::sysctl_key;
-use crate::mechanism::want::Setting;
 
 section! {
     /// Sysctl keys and their values, set in this order. Keys are written as in sysctl.d: with dots or
@@ -26,7 +27,7 @@ impl Section for Sysctl {
                         .diagnostics
                         .push(warning.at(&key.origin).help(format!("did you mean `{known}`?")));
                 }
-                lowering.require(sysctl_key(&path), &key.origin, Setting::Sysctl { path, value });
+                lowering.require(sysctl_key(&path), &key.origin, Setting::Sysctl(SysctlRule { path, value }));
             }
         }
     }

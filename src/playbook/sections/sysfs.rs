@@ -5,7 +5,8 @@ use super::value::Value;
 use super::{Lowering, Section, check_path};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::glob;
-use crate::mechanism::want::{FileRule, Setting};
+use crate::mechanism::Setting;
+use crate::mechanism::kernel_file::FileRule;
 
 section! {
     /// Files under /sys and their values, set in this order. A plain path must exist. One with wildcards may

@@ -4,7 +4,7 @@ use super::Lowering;
 use super::shape::{Shape, Text, mapping, schema};
 use crate::base::diagnostic::{Diagnostic, Origin};
 use crate::base::yaml::Node;
-use crate::mechanism::want::DesiredValue;
+use crate::mechanism::DesiredValue;
 
 mapping! {
     pub struct Bounds {

@@ -8,7 +8,8 @@ use std::path::Path;
 
 use super::*;
 use crate::inventory::{Inventory, parse_vars};
-use crate::mechanism::want::{DesiredValue, Setting};
+use crate::mechanism::kernel_file::SysctlRule;
+use crate::mechanism::{DesiredValue, Setting};
 use crate::playbook::desired::Desired;
 
 fn vars(yaml: &str) -> Vars {
@@ -82,7 +83,9 @@ fn settings(desired: &Desired) -> Vec<Setting> {
 /// The sysctls as `path=value`.
 fn sysctls(desired: &Desired) -> Vec<String> {
     let shown = |setting| match setting {
-        Setting::Sysctl { path, value: DesiredValue::Exactly(value) } => format!("{path}={value}"),
+        Setting::Sysctl(SysctlRule { path, value: DesiredValue::Exactly(value) }) => {
+            format!("{path}={value}")
+        }
         other => format!("{other:?}"),
     };
     settings(desired).into_iter().map(shown).collect()

@@ -1,6 +1,11 @@
 use super::*;
 use crate::boot::Edit;
-use crate::mechanism::want::{FileRule, Guard, NicGroup, Test};
+use crate::mechanism::ethtool::NicGroup;
+use crate::mechanism::kconfig::KconfigRule;
+use crate::mechanism::kernel_file::FileRule;
+use crate::mechanism::kernel_file::ModuleRule;
+use crate::mechanism::kernel_file::SysctlRule;
+use crate::mechanism::shared::guard::{Guard, Test};
 
 fn lowered(tuning: &str) -> Vec<Setting> {
     settings(&one_tuning(tuning, "").unwrap())
@@ -16,7 +21,7 @@ fn sysctls_keep_their_spelling_and_order() {
     let value = DesiredValue::Between { at_least: vec![4096, 16 << 20], at_most: vec![] };
     assert_eq!(
         lowered("sysctl: {net.a: {at_least: 4096 16 MiB}}"),
-        [Setting::Sysctl { path: "net/a".into(), value }]
+        [Setting::Sysctl(SysctlRule { path: "net/a".into(), value })]
     );
 }
 
@@ -32,7 +37,9 @@ fn a_cmdline_is_a_string_a_list_or_a_mapping() {
 
 #[test]
 fn kconfig_values_are_as_in_a_config() {
-    let option = |option: &str, value: &str| Setting::Kconfig { option: option.into(), value: value.into() };
+    let option = |option: &str, value: &str| {
+        Setting::Kconfig(KconfigRule { option: option.into(), value: value.into() })
+    };
     assert_eq!(
         lowered(r#"kconfig: {CONFIG_A: Yes, B: off, HZ: 1000, C: 1, D: '"text"'}"#),
         [option("A", "y"), option("B", "n"), option("HZ", "1000"), option("C", "1"), option("D", "text")]
@@ -73,10 +80,8 @@ fn idle_and_sysfs_lower_to_files_and_modules() {
             must_match,
         })
     };
-    let module = |module: &str, parameter: &str| Setting::Module {
-        module: module.into(),
-        parameter: parameter.into(),
-        value: "2".into(),
+    let module = |module: &str, parameter: &str| {
+        Setting::Module(ModuleRule { module: module.into(), parameter: parameter.into(), value: "2".into() })
     };
     let disable = "/sys/devices/system/cpu/cpu[0-9]*/cpuidle/state[0-9]*/disable";
     let tuning = "idle: {kvm: {halt_poll_ns: 2}, states: {'*CEDE': off, C1: on}, max_latency_us: 70, governor: teo, \

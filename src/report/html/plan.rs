@@ -79,7 +79,7 @@ fn add_setting(page: &mut Page, row: &Row) -> usize {
     let mut lines =
         vec![("Devices", &devices), ("Live", &live), ("Next boot", &next_boot), ("Wanted", &wanted)];
     lines.push(("Change", &effect));
-    lines.extend(row.reason.iter().map(|reason| ("Reason", reason)));
+    lines.extend(row.reason.iter().map(|reason| ("Reason", &reason.message)));
     lines.extend(row.notes.iter().map(|note| ("Note", note)));
     lines.extend(row.next_boot_by.iter().map(|by| ("Boots from", by)));
     lines.extend(row.source.iter().map(|source| ("From", source)));

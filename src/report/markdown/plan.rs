@@ -105,7 +105,7 @@ fn notes(group: &Group, verbose: bool) -> Vec<String> {
     let name = |row| code(&plan_text::columns(row)[0]);
     let mut notes: Vec<_> = first.reasons.iter().map(|why| format!("- **Reason:** {}", prose(why))).collect();
     for row in &group.rows {
-        notes.extend(row.reason.iter().map(|why| format!("- {}: {}", name(row), prose(why))));
+        notes.extend(row.reason.iter().map(|why| format!("- {}: {}", name(row), prose(&why.message))));
     }
     for (index, row) in group.rows.iter().enumerate() {
         for remark in plan_text::remarks(&group.rows, index, verbose) {

@@ -6,7 +6,7 @@ mod snapshot;
 use indexmap::IndexSet;
 
 pub use decode::decode;
-pub use snapshot::{Output, Reading, Snapshot};
+pub use snapshot::{Output, Reading, Snapshot, not_in_snapshot};
 
 use crate::script::shell::{Call, Library, Script};
 

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Query;
 use crate::base::glob;
+use crate::base::refusal::{ReasonCode, Refusal};
 
-/// "Could not read" is never "absent".
+/// The result of reading one value. It keeps "could not be read" apart from "is not there".
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reading<T = String> {
     Value(T),
@@ -16,7 +17,7 @@ pub enum Reading<T = String> {
     Unset,
     /// The host does not have this setting.
     Unsupported,
-    Unreadable(String),
+    Unreadable(Refusal),
 }
 
 impl<T> Reading<T> {
@@ -37,7 +38,7 @@ impl<T> Reading<T> {
     }
 
     /// `None` if there is no value, and the reason if that is not known.
-    pub fn known(self) -> Result<Option<T>, String> {
+    pub fn known(self) -> Result<Option<T>, Refusal> {
         match self {
             Self::Unreadable(why) => Err(why),
             other => Ok(other.value()),
@@ -45,6 +46,7 @@ impl<T> Reading<T> {
     }
 }
 
+/// What a command printed on a host, and its exit status.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Output {
     #[serde(default, skip_serializing_if = "is_default")]
@@ -52,6 +54,7 @@ pub struct Output {
     pub text: String,
 }
 
+/// The files and command outputs that were read from one host, and which were asked for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Snapshot {
     /// The patterns that were read. A path that none of them matches is unknown.
@@ -60,7 +63,7 @@ pub struct Snapshot {
     /// The patterns that were listed, and not read.
     #[serde(default)]
     pub listed: BTreeSet<String>,
-    /// The probe functions that ran.
+    /// The probe functions that ran. Their names and arguments are part of the stored format.
     #[serde(default)]
     pub called: BTreeSet<String>,
     #[serde(default, deserialize_with = "in_bulk")]
@@ -135,7 +138,7 @@ impl Snapshot {
     }
 
     /// The paths that match, in the shell's order, or why the list is unknown.
-    pub fn paths(&self, pattern: &str) -> Result<Vec<&str>, String> {
+    pub fn paths(&self, pattern: &str) -> Result<Vec<&str>, Refusal> {
         if let Some((path, _)) = self.files.get_key_value(pattern).filter(|_| !glob::is_pattern(pattern)) {
             return Ok(vec![path]);
         }
@@ -204,19 +207,21 @@ impl Snapshot {
         };
     }
 
-    /// Whether a reason is one that `file` or `paths` gives for what it does not know.
-    pub fn means_unknown(reason: &str) -> bool {
-        reason.starts_with("cannot read ") || reason.ends_with(" is not in the snapshot")
-    }
-
-    fn why_unknown(&self, pattern: &str, covered: bool) -> Option<String> {
+    fn why_unknown(&self, pattern: &str, covered: bool) -> Option<Refusal> {
         let by_pattern = || self.unreadable.iter().find(|(denied, _)| glob::covers(denied, pattern));
         match self.unreadable.get(pattern).or_else(|| by_pattern().map(|(_, why)| why)) {
-            Some(why) => Some(format!("cannot read {pattern}: {why}")),
+            Some(why) => {
+                Some(ReasonCode::Unreadable.because(format!("cannot read {pattern}: {why}")).caused_by(why))
+            }
             None if covered => None,
-            None => Some(format!("{pattern} is not in the snapshot")),
+            None => Some(not_in_snapshot(pattern)),
         }
     }
+}
+
+/// The refusal for something that was never asked of the host.
+pub fn not_in_snapshot(what: &str) -> Refusal {
+    ReasonCode::Unreadable.because(format!("{what} is not in the snapshot")).caused_by("not in the snapshot")
 }
 
 #[cfg(any(fuzzing, test))]

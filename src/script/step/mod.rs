@@ -11,13 +11,21 @@ use crate::script::shell::{Call, Library};
 
 /// `kt_file`, `kt_replace` and `kt_fail`.
 pub static FILES: Library = Library { source: include_str!("files.sh"), needs: &[] };
-/// `kt_steer`, and what finds the files that it writes.
-pub static STEER: Library = Library { source: include_str!("steer.sh"), needs: &[] };
-static LIVE: Library = Library { source: include_str!("live.sh"), needs: &[&FILES] };
+static REFRESH: Library = Library { source: include_str!("refresh.sh"), needs: &[&FILES] };
 
-/// Followed by a refresh's name, a file that exists while the refresh is owed.
-pub const OWED: &str = "/var/lib/kerntune/owed-";
+/// The start of a marker file's path. A refresh's name follows, and the file exists until that refresh has run.
+pub const PENDING_REFRESH: &str = "/var/lib/kerntune/owed-";
 
+/// What a run needs of a step. A phase's steps are written to the journal as JSON.
+pub trait Undoable: Serialize {
+    fn forward(&self) -> Call;
+    /// The undo, which must be right whether the step was done, failed half way or never began.
+    fn backward(&self) -> Option<Call>;
+    /// Whether the step's effect outlasts a reboot.
+    fn is_stored(&self) -> bool;
+}
+
+/// The replacement of one file's contents.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileEdit {
     pub path: String,
@@ -37,7 +45,7 @@ impl FileEdit {
     }
 }
 
-/// Makes a program take up files that have changed.
+/// A command that makes a program read its changed files: grub-mkconfig, zipl or udevadm.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Refresh {
@@ -54,45 +62,26 @@ impl Refresh {
     }
 
     fn marker(&self) -> String {
-        format!("{OWED}{}", self.name())
+        format!("{PENDING_REFRESH}{}", self.name())
     }
 
-    fn owe(&self) -> Call {
-        LIVE.call("kt_owe", [self.marker(), serde_json::to_string(self).unwrap_or_default()])
+    fn mark_pending(&self) -> Call {
+        REFRESH
+            .call("kt_mark_refresh_pending", [self.marker(), serde_json::to_string(self).unwrap_or_default()])
     }
 
-    fn settle(&self) -> Call {
-        LIVE.call("kt_settle", [self.marker()]).around(match self {
+    fn run(&self) -> Call {
+        REFRESH.call("kt_run_refresh", [self.marker()]).around(match self {
             Self::Boot(refresh) => refresh.call(),
-            Self::Udev => LIVE.call_bare("kt_reload_udev"),
+            Self::Udev => REFRESH.call_bare("kt_reload_udev"),
         })
     }
 }
 
-/// A key and a value: a kernel file and its contents, or two of ethtool's arguments.
-pub type Pair = (String, String);
-
+/// A step that changes a host's files or its bootloader. Steps in the running kernel are `LiveStep`s.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Step {
-    /// A one-way write has no undo.
-    Write {
-        set: Pair,
-        undo: Option<Pair>,
-    },
-    Ethtool {
-        nic: String,
-        flag: String,
-        set: Vec<Pair>,
-        undo: Vec<Pair>,
-    },
-    /// Sets the CPUs of all a NIC's interrupts, or of all its queues.
-    Steer {
-        nic: String,
-        work: String,
-        set: String,
-        undo: Option<String>,
-    },
     File(FileEdit),
     /// Creates or removes a symbolic link.
     Link {
@@ -100,7 +89,8 @@ pub enum Step {
         target: String,
         create: bool,
     },
-    /// Stands before the files that a refresh reads. Undoing runs backwards, so there it is the refresh.
+    /// Records that a refresh, such as grub-mkconfig, is pending. It precedes the file edits, so on undo it runs
+    /// last, and then performs the refresh.
     #[serde(rename = "owe")]
     MarkRefreshPending(Refresh),
     Refresh(Refresh),
@@ -109,7 +99,7 @@ pub enum Step {
 }
 
 impl Step {
-    /// `files` between the two halves of their refresh.
+    /// The steps that mark `refresh` as pending, edit `files`, and then run it.
     pub fn refreshing(files: impl IntoIterator<Item = Step>, refresh: Option<Refresh>) -> Vec<Step> {
         refresh
             .clone()
@@ -119,61 +109,34 @@ impl Step {
             .chain(refresh.map(Self::Refresh))
             .collect()
     }
+}
 
-    /// For a write whose undo another step holds.
-    pub fn without_undo(mut self) -> Self {
-        match &mut self {
-            Self::Write { undo, .. } => *undo = None,
-            Self::Steer { undo, .. } => *undo = None,
-            _ => {}
-        }
-        self
+impl Undoable for Step {
+    fn is_stored(&self) -> bool {
+        true
     }
 
-    /// Whether its effect outlasts a reboot.
-    pub fn is_stored(&self) -> bool {
-        !matches!(self, Self::Write { .. } | Self::Ethtool { .. } | Self::Steer { .. })
-    }
-
-    pub fn forward(&self) -> Call {
+    fn forward(&self) -> Call {
         match self {
-            Self::Write { set: (path, value), .. } => LIVE.call("kt_write", [path, value]),
-            Self::Ethtool { nic, flag, set, .. } => ethtool(flag, nic, set),
-            Self::Steer { nic, work, set, .. } => steer(nic, work, set),
             Self::File(edit) => edit.call(),
             Self::Link { path, target, create } => link(path, target, *create),
-            Self::MarkRefreshPending(refresh) => refresh.owe(),
-            Self::Refresh(refresh) => refresh.settle(),
+            Self::MarkRefreshPending(refresh) => refresh.mark_pending(),
+            Self::Refresh(refresh) => refresh.run(),
             Self::Arm(step) => step.call(),
             Self::Disarm(step) => step.undo(),
         }
     }
 
-    /// Right whether the step was done, failed half way or never began.
-    pub fn backward(&self) -> Option<Call> {
+    fn backward(&self) -> Option<Call> {
         Some(match self {
-            Self::Write { undo, .. } => {
-                undo.as_ref().map(|(path, value)| LIVE.call("kt_write_back", [path, value]))?
-            }
-            Self::Ethtool { nic, flag, undo, .. } => ethtool(flag, nic, undo),
-            Self::Steer { nic, work, undo, .. } => steer(nic, work, undo.as_ref()?),
             Self::File(edit) => edit.reversed().call(),
             Self::Link { path, target, create } => link(path, target, !create),
-            Self::MarkRefreshPending(refresh) => refresh.settle(),
-            Self::Refresh(refresh) => refresh.owe(),
+            Self::MarkRefreshPending(refresh) => refresh.run(),
+            Self::Refresh(refresh) => refresh.mark_pending(),
             Self::Arm(step) => step.undo(),
             Self::Disarm(_) => return None,
         })
     }
-}
-
-fn ethtool(flag: &str, nic: &str, pairs: &[Pair]) -> Call {
-    let words = pairs.iter().flat_map(|(key, value)| [key.as_str(), value]);
-    LIVE.call("kt_ethtool", [flag, nic].into_iter().chain(words))
-}
-
-fn steer(nic: &str, work: &str, cpus: &str) -> Call {
-    STEER.call("kt_steer", [nic, work].into_iter().chain(cpus.split(' ')))
 }
 
 fn link(path: &str, target: &str, create: bool) -> Call {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{FILES, Step};
+use super::{FILES, Undoable};
 use crate::script::shell::{Library, Script};
 
 static STATE: Library = Library { source: include_str!("state.sh"), needs: &[&FILES] };
@@ -14,7 +14,8 @@ pub const HOLDER: &str = "/var/lib/kerntune/pending/holder";
 pub const SEQUENCE: &str = "/var/lib/kerntune/history/sequence";
 pub const HISTORY: &str = "/var/lib/kerntune/history";
 
-/// It must start although a mount fails, and must not race the units that apply our files.
+/// The unit that undoes a run after a reset. It must start even if a mount fails, and must not race the units
+/// that apply kerntune's files.
 const RECOVERY_UNIT: &str = "\
 # Written by kerntune for the length of one run, to undo that run if the host restarts before it ends.
 [Unit]
@@ -32,7 +33,7 @@ KillMode=process
 #[derive(Clone, Copy)]
 pub struct Lease {
     pub plain: Duration,
-    /// Holds instead for as long as the controller's connection does. Zero until a change is confirmed.
+    /// A longer wait, which applies while the controller stays connected. Zero until a change is confirmed.
     pub while_connected: Duration,
 }
 
@@ -68,20 +69,20 @@ impl Run {
     }
 
     /// Journals `steps` with their undo, then does them. Follows `begin` or `resume`.
-    pub fn phase(&mut self, steps: &[Step]) -> Script {
+    pub fn phase<S: Undoable>(&mut self, steps: &[S]) -> Script {
         let numbered: Vec<_> = (self.steps + 1..).map(|number| number.to_string()).zip(steps).collect();
         self.phases += 1;
         self.steps += steps.len();
 
         let backward =
-            |(number, step): &(String, &Step)| Some(UNDO.call("kt_undo", [number]).around(step.backward()?));
+            |(number, step): &(String, &S)| Some(UNDO.call("kt_undo", [number]).around(step.backward()?));
         let undo =
             numbered.iter().rev().filter_map(backward).chain([UNDO.call_bare("kt_undo_end")]).collect();
         let line = serde_json::to_string(steps).unwrap_or_default();
 
         let mut script = Script::default();
         script.push(RUN.call("kt_phase", [self.id.clone(), self.phases.to_string(), line, saved(&undo)]));
-        if steps.iter().any(Step::is_stored) {
+        if steps.iter().any(S::is_stored) {
             script.push(RUN.call("kt_recover_at_boot", [RECOVERY_UNIT]));
         }
         let function = if self.past_failures { "kt_try" } else { "kt_step" };
@@ -92,7 +93,7 @@ impl Run {
     }
 
     /// Does `steps` to knobs that the earlier phases' undo restores whatever their value.
-    pub fn unjournalled(&self, steps: &[Step]) -> Script {
+    pub fn unjournalled(&self, steps: &[impl Undoable]) -> Script {
         steps
             .iter()
             .map(|step| RUN.call("kt_step", [self.steps.to_string()]).around(step.forward()))
@@ -175,6 +176,7 @@ impl Ending {
     }
 }
 
+/// The last line of a run's script: how that script ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Answer {
     Done,

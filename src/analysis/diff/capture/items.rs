@@ -1,68 +1,57 @@
 //! How a playbook says each value of a profile.
 
-use super::super::left_out::matches_any;
-use super::super::{Area, Entry, Key, Place, Profile, State, devices};
 use super::document::{Item, Target};
+use crate::analysis::diff::Profile;
+use crate::base::glob::{self, matches_any};
 use crate::boot::Edit;
 use crate::mechanism::HostState;
-use crate::mechanism::kernel_file::{self, lore, module, sysctl_key};
-use crate::script::probe::Snapshot;
+use crate::mechanism::kernel_file::{idle_state_name, module_parameter, sysctl_key, table};
+use crate::mechanism::shared::nic::Driver;
+use crate::mechanism::shared::observation::{Area, Observation, Place, SettingKey};
 
-/// Writable, but a lock that does not open again, or a share of a total that is captured.
+/// Writable files that a playbook should not set: locks that do not open again, and shares of a captured total.
 const UNSETTABLE: &str = "/proc/sys/kernel/usermodehelper/* /proc/sys/net/vsock/child_ns_mode /sys/module/apparmor/* \
     /sys/module/module/*/sig_enforce /sys/devices/system/node/* /sys/block/*/rotational";
 /// What the kernel shows where nothing can be set.
 const NO_VALUE: [&str; 4] = ["(null)", "notsupported", "notimplemented", "n/a"];
-/// They say where a host's console and dumps are, and `Edit::is_critical` has those that booting depends on.
+/// Boot parameters that say where a host's console and crash dumps are. Those that booting depends on are left out too.
 const OWN_BOOT_KEYS: &str = "console earlycon earlyprintk crashkernel fadump memmap video vga";
 
-/// Files that a section has a key for.
-const SECTION_KEYS: &[(&str, [&str; 2])] = &[
-    ("/sys/devices/system/cpu/cpuidle/current_governor", ["idle", "governor"]),
-    ("/sys/devices/system/cpu/cpu[0-9]*/cpufreq/scaling_governor", ["cpu", "governor"]),
-    ("/sys/devices/system/cpu/cpu[0-9]*/cpufreq/energy_performance_preference", ["cpu", "energy_preference"]),
-    ("/sys/devices/system/cpu/cpufreq/boost", ["cpu", "boost"]),
-    ("/sys/devices/system/cpu/smt/control", ["cpu", "smt"]),
-    ("/sys/kernel/mm/transparent_hugepage/enabled", ["memory", "thp"]),
-    ("/sys/kernel/mm/transparent_hugepage/defrag", ["memory", "thp_defrag"]),
-];
-
+/// Chooses the playbook's key for each of a host's settings.
 pub struct Chooser<'a> {
     pub profile: &'a Profile,
-    pub snapshot: &'a Snapshot,
+    pub host: HostState<'a>,
     /// The host that the playbook is for, if that is known. Devices go by its names.
     pub other: Option<&'a Profile>,
 }
 
 impl Chooser<'_> {
-    pub fn subject(&self, area: Area, key: &Key) -> String {
+    pub fn subject(&self, area: Area, key: &SettingKey) -> String {
         let device = self.profile.device_name(area, &key.device).unwrap_or(&key.device);
         let words = [&area.word(), device, &key.name];
         words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
     }
 
     /// Whether a whole capture can do without it: a new host would come to the same value by itself.
-    pub fn is_default(&self, area: Area, key: &Key) -> bool {
+    pub fn is_default(&self, area: Area, key: &SettingKey) -> bool {
         let Some(entry) = self.profile.entry(area, key) else { return true };
-        let for_new_nics = Key::new("", &key.name.replace(".*.", ".default."));
+        let for_new_nics = SettingKey::new("", &key.name.replace(".*.", ".default."));
         let inherited = self.profile.entry(Area::Sysctl, &for_new_nics).filter(|_| area == Area::Nic);
         entry.follows_memory || inherited.is_some_and(|default| default.state == entry.state)
     }
 
     /// None if no playbook should set it.
-    pub fn items(&self, area: Area, key: &Key) -> Vec<Item> {
+    pub fn items(&self, area: Area, key: &SettingKey) -> Vec<Item> {
         let own_name = self.profile.device_name(area, &key.device);
         let name = self.other.and_then(|other| other.device_name(area, &key.device)).or(own_name);
         let targets = match self.profile.entry(area, key) {
             entry if area == Area::Cmdline => self.boot_targets(key, entry),
             _ if self.other.is_some_and(|other| other.entry(area, key).is_none()) => vec![],
-            Some(Entry { state: State::Value(value), place: Place::Ethtool { group, key }, .. }) => {
-                let group = serde_json::to_value(group).unwrap_or_default();
-                let keys = vec![group.as_str().unwrap_or_default().into(), key.clone()];
+            Some(Observation { place: Place::DeviceRule { section, keys, value }, .. }) => {
                 let name = name.unwrap_or_default().into();
-                vec![(Target::Device { section: "ethtool", name, keys }, value.clone())]
+                vec![(Target::Device { section, name, keys: keys.clone() }, value.clone())]
             }
-            Some(Entry { place: Place::Files { pattern, each }, .. }) => {
+            Some(Observation { place: Place::Files { pattern, each }, .. }) => {
                 self.file_targets(pattern.as_deref(), each, own_name.zip(name))
             }
             _ => vec![],
@@ -70,9 +59,7 @@ impl Chooser<'_> {
         // Another host may have no device of this name, and so may the source if the name is the other's.
         let is_optional = name.is_some() && (self.other.is_none() || name != own_name);
         let tuning = match name {
-            Some(name)
-                if area == Area::Disk || devices::is_hardware(own_name.unwrap_or(name), self.snapshot) =>
-            {
+            Some(name) if area == Area::Disk || self.is_hardware(own_name.unwrap_or(name)) => {
                 format!("{} {name} ({})", area.word(), key.device)
             }
             Some(name) => format!("{} {name}", area.word()),
@@ -90,11 +77,15 @@ impl Chooser<'_> {
         targets.into_iter().map(item).collect()
     }
 
-    fn boot_targets(&self, key: &Key, own: Option<&Entry>) -> Vec<(Target, String)> {
+    fn is_hardware(&self, nic: &str) -> bool {
+        self.host.nic(nic).is_some_and(|nic| Driver::of(nic, self.host.snapshot).is_on_a_bus())
+    }
+
+    fn boot_targets(&self, key: &SettingKey, own: Option<&Observation>) -> Vec<(Target, String)> {
         if matches_any(OWN_BOOT_KEYS, &key.name) || Edit::Present(key.name.clone()).is_critical() {
             return vec![];
         }
-        let tokens = |entry: Option<&Entry>| match entry.map(|entry| &entry.place) {
+        let tokens = |entry: Option<&Observation>| match entry.map(|entry| &entry.place) {
             Some(Place::Tokens(tokens)) => tokens.clone(),
             _ => vec![],
         };
@@ -115,12 +106,12 @@ impl Chooser<'_> {
         each: &[(String, String)],
         names: Option<(&str, &str)>,
     ) -> Vec<(Target, String)> {
-        let is_root = HostState::new(self.snapshot).was_read_as_root();
+        let is_root = self.host.was_read_as_root();
         let is_unsettable = |(path, value): &(String, String)| {
-            self.snapshot.read_only.contains(path)
-                || (is_root && self.snapshot.refused.contains(path))
-                || lore::is_one_way(path, value)
-                || (lore::counterpart(path).is_some() && value == "0")
+            self.host.snapshot.read_only.contains(path)
+                || (is_root && self.host.snapshot.refused.contains(path))
+                || table::is_one_way(path, value)
+                || (table::row(path).zeroes.is_some() && value == "0")
                 || NO_VALUE.contains(&value.as_str())
                 || matches_any(UNSETTABLE, path)
         };
@@ -134,7 +125,7 @@ impl Chooser<'_> {
         if each.iter().any(|(_, other)| other != value) {
             return each.iter().map(|(path, value)| (file_target(&renamed(path)), value.clone())).collect();
         }
-        match kernel_file::idle_state_name(first, self.snapshot) {
+        match idle_state_name(first, self.host.snapshot) {
             Some(state) => vec![(
                 Target::keys(&["idle", "states", state]),
                 if value == "0" { "on" } else { "off" }.into(),
@@ -145,16 +136,18 @@ impl Chooser<'_> {
 }
 
 fn file_target(path: &str) -> Target {
+    // A section's key sets the file of every CPU, so it cannot stand for that of one.
+    let is_for_all = glob::is_pattern(path) || !glob::is_pattern(table::row(path).pattern);
     if let Some(key) = path.strip_prefix("/proc/sys/") {
         Target::keys(&["sysctl", &sysctl_key(key)])
-    } else if let Some((module, parameter)) = module::parameter_of(path) {
+    } else if let Some((module, parameter)) = module_parameter(path) {
         Target::keys(&["modules", module, parameter])
     } else if let Some((name, key)) =
         path.strip_prefix("/sys/block/").and_then(|rest| rest.split_once("/queue/"))
     {
         Target::Device { section: "disk", name: name.into(), keys: vec![key.into()] }
-    } else if let Some((_, keys)) = SECTION_KEYS.iter().find(|(file, _)| *file == path) {
-        Target::keys(keys)
+    } else if let Some(keys) = table::row(path).playbook_key.filter(|_| is_for_all) {
+        Target::keys(&keys)
     } else {
         Target::keys(&["sysfs", path])
     }

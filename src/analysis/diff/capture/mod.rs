@@ -1,4 +1,4 @@
-//! A playbook of what a host runs with. The planner has the last word on what goes in.
+//! A playbook of what a host runs with. A setting that the planner would refuse is left out.
 
 mod document;
 mod items;
@@ -7,15 +7,18 @@ use std::collections::BTreeMap;
 
 use document::Item;
 
-use super::{Difference, Key, Profile, State, differences};
+use super::{Difference, Observed, Profile, differences};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::facts::Facts;
 use crate::inventory::{Host, Inventory, Vars};
+use crate::mechanism::HostState;
+use crate::mechanism::shared::observation::SettingKey;
 use crate::plan::{self, Goal, HostPlan, Operation, Row};
 use crate::playbook::desired::Desired;
 use crate::playbook::{Playbook, Scope};
 use crate::script::probe::Snapshot;
 
+/// The result of `capture`.
 pub struct Captured {
     pub playbook: String,
     /// The settings that were left out, by the reason.
@@ -25,12 +28,12 @@ pub struct Captured {
 /// With `against`, only what would make that host like `source`.
 pub fn capture(name: &str, source: &Snapshot, against: Option<&Snapshot>) -> Result<Captured, Diagnostic> {
     let (profile, other) = (Profile::of(source), against.map(Profile::of));
-    let chooser = items::Chooser { profile: &profile, snapshot: source, other: other.as_ref() };
+    let chooser = items::Chooser { profile: &profile, host: HostState::new(source), other: other.as_ref() };
     let mut left_out = BTreeMap::<String, Vec<String>>::new();
     let mut items = vec![];
     // A host against itself differs only in what could not be read.
     for difference in differences(&profile, other.as_ref().unwrap_or(&profile)) {
-        let key = Key::new(difference.device.as_deref().unwrap_or_default(), &difference.name);
+        let key = SettingKey::new(difference.device.as_deref().unwrap_or_default(), &difference.name);
         match items_for(&chooser, &difference, &key) {
             Ok(more) => items.extend(more),
             Err(why) => left_out.entry(why.into()).or_default().push(chooser.subject(difference.area, &key)),
@@ -56,14 +59,14 @@ pub fn capture(name: &str, source: &Snapshot, against: Option<&Snapshot>) -> Res
 fn items_for(
     chooser: &items::Chooser,
     difference: &Difference,
-    key: &Key,
+    key: &SettingKey,
 ) -> Result<Vec<Item>, &'static str> {
     if difference.is_unread() {
         return Err("it could not be read");
     }
     match chooser.items(difference.area, key) {
         items if !items.is_empty() => Ok(items),
-        _ if [&difference.a, &difference.b].contains(&&State::Absent) => Err("only one of the two has it"),
+        _ if [&difference.a, &difference.b].contains(&&Observed::Absent) => Err("only one of the two has it"),
         _ => Err("it cannot be set, or follows from another setting"),
     }
 }
@@ -100,7 +103,7 @@ fn refusals(
     };
     judge(plan::plan(&goal, source), |row| {
         let changes = row.impact.map(|_| "it would not read back the same".into());
-        changes.or_else(|| row.reason.clone().filter(|_| row.state == plan::State::Blocked))
+        changes.or_else(|| row.reason.clone().map(String::from).filter(|_| row.state == plan::State::Blocked))
     });
     if let Some(against) = against {
         judge(plan::plan(&goal, against), |row| {

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::{Converted, NO_EQUIVALENT, always, bounded, kernel};
-use crate::mechanism::next_boot::tuned_conf::net_words;
+use crate::mechanism::shared::boot_setters::tuned_conf::net_words;
 use crate::playbook::import_tuned::devices::Devices;
 
 const CPU: &str = "/sys/devices/system/cpu";

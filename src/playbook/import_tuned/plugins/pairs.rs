@@ -1,7 +1,7 @@
 //! Sysctls that zero each other, like dirty_bytes and dirty_ratio. The kernel keeps the last that is not zero.
 
 use super::kernel::vm_sysctl;
-use crate::mechanism::kernel_file::{lore, sysctl_key, sysctl_path};
+use crate::mechanism::kernel_file::{sysctl_key, sysctl_path, table};
 use crate::playbook::import_tuned::profile::{TunedOption, Unit};
 
 struct SysctlWrite<'p> {
@@ -23,7 +23,7 @@ impl<'p> Pairs<'p> {
                 _ => return None,
             };
             let path = sysctl_path(&sysctl_key(&key));
-            lore::counterpart(&path).map(|_| SysctlWrite { unit, setting, key, path })
+            table::row(&path).zeroes.map(|_| SysctlWrite { unit, setting, key, path })
         };
         let writes = |&unit: &&'p Unit| {
             unit.options.iter().filter_map(move |(key, setting)| write(unit, key, setting))
@@ -39,7 +39,7 @@ impl<'p> Pairs<'p> {
         };
         let own = &self.0[at];
         let is_rival = |other: &&SysctlWrite| {
-            lore::counterpart(&own.path) == Some(&other.path)
+            table::row(&own.path).zeroes == Some(&other.path)
                 && other.setting.text != "0"
                 && (std::ptr::eq(other.unit, own.unit) || !other.unit.is_conditional())
         };

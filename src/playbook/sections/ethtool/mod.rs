@@ -8,7 +8,9 @@ use super::{Lowering, Section, checked_name};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::glob;
 use crate::base::yaml::Node;
-use crate::mechanism::want::{NicGroup, NicRule, NicSelector, Setting};
+use crate::mechanism::Setting;
+use crate::mechanism::ethtool::{EthtoolRule, NicGroup};
+use crate::mechanism::shared::nic::NicSelector;
 use keys::Takes;
 
 section! {
@@ -124,7 +126,8 @@ impl Section for Ethtool {
                 for (group, settings) in groups {
                     for (key, value) in settings.unwrap_or_default() {
                         if let Some(name) = lowering.check(checked_name(&key, "a name for ethtool", "_-.")) {
-                            let rule = NicRule { selector: selector.clone(), group, key: name.into(), value };
+                            let rule =
+                                EthtoolRule { selector: selector.clone(), group, key: name.into(), value };
                             lowering.require(label(group, name), &key.origin, Setting::Nic(rule));
                         }
                     }

@@ -1,8 +1,10 @@
 //! The `steering` of an `ethtool` rule.
 
+use crate::base::cpu_set::CpuSet;
 use crate::base::diagnostic::Diagnostic;
-use crate::mechanism::want::steering::{CpuSet, NUMA_LOCAL, SteeringKind, SteeringRule};
-use crate::mechanism::want::{NicSelector, Setting};
+use crate::mechanism::Setting;
+use crate::mechanism::shared::nic::NicSelector;
+use crate::mechanism::steering::{NUMA_LOCAL, SteeringKind, SteeringRule};
 use crate::playbook::sections::Lowering;
 use crate::playbook::sections::shape::{Switch, Text, mapping};
 
@@ -19,25 +21,25 @@ mapping! {
 
 impl Steering {
     pub(super) fn lower(self, selector: &NicSelector, lowering: &mut Lowering) {
-        for (work, text) in SteeringKind::ALL.into_iter().zip([self.irqs, self.rps, self.xps]) {
+        for (kind, text) in SteeringKind::ALL.into_iter().zip([self.irqs, self.rps, self.xps]) {
             if let Some(text) = text
-                && let Some(cpus) = lowering.check(cpus(work, &text))
+                && let Some(cpus) = lowering.check(cpus(kind, &text))
             {
-                let rule = SteeringRule { selector: selector.clone(), work, cpus };
-                lowering.require(work.key(), &text.origin, Setting::Steering(rule));
+                let rule = SteeringRule { selector: selector.clone(), kind, cpus };
+                lowering.require(kind.key(), &text.origin, Setting::Steering(rule));
             }
         }
     }
 }
 
-fn cpus(work: SteeringKind, written: &Text) -> Result<String, Diagnostic> {
+fn cpus(kind: SteeringKind, written: &Text) -> Result<String, Diagnostic> {
     let text = written.line()?.to_lowercase();
     let is_off = || matches!(Switch::parse(&text), Some(Switch(false))).then(CpuSet::default);
     // `00000010` is a mask, and would be read as CPU 10.
     let is_mask =
         text.split(',').any(|part| part.starts_with('0') && part[1..].starts_with(char::is_numeric));
     match CpuSet::from_list(&text).filter(|_| !is_mask).or_else(is_off) {
-        Some(cpus) if cpus.0.is_empty() && work == SteeringKind::Irqs => {
+        Some(cpus) if cpus.0.is_empty() && kind == SteeringKind::Irqs => {
             Err(written.error("an interrupt needs a CPU"))
         }
         Some(cpus) => Ok(cpus.to_string()),

@@ -1,0 +1,95 @@
+//! Why kerntune will not make a change: a code for programs, and a message for people.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Serialize, Serializer};
+
+/// Why a setting or a host is refused. Unlike a message, a code stays the same between releases.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ReasonCode {
+    /// Something that the plan needs could not be read.
+    Unreadable,
+    /// The host or the device has no such setting.
+    Unsupported,
+    /// The device cannot take this value.
+    OutOfRange,
+    /// The kernel would refuse this value.
+    InvalidValue,
+    /// The file cannot be written, or holds no setting.
+    NotWritable,
+    /// The change would take away memory or addresses that the host needs.
+    Unsafe,
+    /// It cannot hold together with another setting.
+    Conflict,
+    /// Another playbook owns it, with another value.
+    Owned,
+    /// Another file, daemon or boot parameter would undo it.
+    Overridden,
+    /// It takes another kernel build.
+    NeedsRebuild,
+    /// It takes a reboot, or a trial boot, that this run or this host cannot give.
+    NeedsReboot,
+    /// The bootloader's files could not be read or edited.
+    Bootloader,
+    /// The settings are in place, and an `expect` does not hold.
+    ExpectationFailed,
+    /// The host, or the value, has changed since it was planned or applied.
+    ChangedSince,
+    /// A ledger, journal or snapshot is damaged, or comes from a newer kerntune.
+    BadRecord,
+    /// The playbook has errors for this host.
+    BadPlaybook,
+    /// Another run holds the host's lock.
+    Locked,
+    /// It takes root.
+    NeedsRoot,
+    /// The host did not answer.
+    Unreachable,
+}
+
+impl ReasonCode {
+    pub fn because(self, message: impl Into<String>) -> Refusal {
+        Refusal { code: self, message: message.into(), cause: None }
+    }
+}
+
+/// A reason for not making a change. It serialises as its message.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Refusal {
+    pub code: ReasonCode,
+    pub message: String,
+    cause: Option<String>,
+}
+
+impl Refusal {
+    /// Gives the cause without the path or device that the message names, so that a thousand CPUs which are
+    /// refused alike can share one row.
+    pub fn caused_by(self, cause: impl Into<String>) -> Self {
+        Self { cause: Some(cause.into()), ..self }
+    }
+
+    /// Equal for refusals that differ only in the device that they name.
+    pub fn likeness(&self) -> (ReasonCode, String) {
+        (self.code, self.cause.as_ref().unwrap_or(&self.message).clone())
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl Serialize for Refusal {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.message)
+    }
+}
+
+impl From<Refusal> for String {
+    fn from(refusal: Refusal) -> Self {
+        refusal.message
+    }
+}

@@ -1,0 +1,31 @@
+//! A NIC's driver settings, which ethtool reads and sets: features, private flags, rings, channels, coalescing
+//! and pause frames.
+
+mod at_boot;
+mod clashes;
+mod drivers;
+mod group;
+mod knob;
+mod observe;
+mod order;
+mod output;
+mod persist;
+mod rule;
+
+pub use group::NicGroup;
+pub use knob::EthtoolKnob;
+pub use order::RunEthtool;
+pub use rule::EthtoolRule;
+
+use super::Mechanism;
+
+pub static MECHANISM: Mechanism = Mechanism {
+    name: "ethtool",
+    record_format: 1,
+    snapshot_queries: observe::snapshot_queries,
+    observe: observe::observe,
+    refuse_clashes: clashes::refuse,
+    steps: order::steps,
+    persist: persist::persist,
+    sysfs_files: &[],
+};

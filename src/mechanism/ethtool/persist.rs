@@ -1,0 +1,35 @@
+//! The calls of ethtool in the replay script, in the order that an apply makes them.
+
+use indexmap::IndexMap;
+
+use super::order;
+use super::rule::EthtoolRule;
+use crate::mechanism::Setting;
+use crate::mechanism::shared::nic::SELECTION_REPLAY;
+use crate::mechanism::shared::persist::{BootFiles, OwnedRule};
+use crate::script::shell::Library;
+
+static TUNE: Library = Library { source: include_str!("replay.sh"), needs: &[&SELECTION_REPLAY] };
+
+pub fn persist(owned: &[OwnedRule], files: &mut BootFiles) {
+    let rules = owned
+        .iter()
+        .filter_map(|owned| if let Setting::Nic(rule) = owned.setting { Some(rule) } else { None });
+    let rules: Vec<&EthtoolRule> = rules.collect();
+    let mut calls = IndexMap::<_, Vec<&str>>::new();
+    for (index, rule) in rules.iter().enumerate() {
+        let key = rule.canonical_key();
+        let overriding =
+            rules[index + 1..].iter().filter(|it| (it.group, it.canonical_key()) == (rule.group, key));
+        let selection = rule.selector.replay_calls(overriding.map(|later| &later.selector));
+        let alone = (!order::is_set_together(rule.group)).then_some(index);
+        let rank = order::rank(rule.group, &rule.key, &rule.value);
+        calls.entry((rank, alone, selection)).or_default().extend([key, &rule.value]);
+    }
+    calls.sort_by(|(left, ..), _, (right, ..), _| left.cmp(right));
+    for ((rank, _, selection), words) in calls {
+        let [show, set, _] = rank.group.flags();
+        files.replay("net", selection);
+        files.replay("net", [TUNE.call("kt_tune", [show, set].into_iter().chain(words))]);
+    }
+}

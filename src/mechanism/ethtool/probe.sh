@@ -1,0 +1,25 @@
+# shellcheck shell=sh
+# shellcheck disable=SC2154
+
+# kt_probe_nics NAMES DRIVERS FLAG: record what `ethtool FLAG` shows for each such NIC.
+kt_probe_nics() {
+    kt_probe_selection "$1" "$2"
+    set -f
+    for kt_nic in $kt_nics; do kt_record "ethtool $3 $kt_nic" ethtool "$3" "$kt_nic"; done
+    set +f
+}
+
+# Network configuration can hold passwords, so only the lines about ethtool and about which NIC leave the host.
+kt_network_lines() {
+    set --
+    for kt_file in /etc/NetworkManager/system-connections/* /etc/sysconfig/network-scripts/ifcfg-* \
+        /etc/sysconfig/network/ifcfg-* /etc/network/interfaces /etc/network/interfaces.d/* /etc/rc.local \
+        /etc/udev/rules.d/*.rules /etc/systemd/system/*.service; do
+        [ ! -f "$kt_file" ] || set -- "$@" "$kt_file"
+    done
+    [ $# = 0 ] || grep -aHE '^(interface-name|mac-address|autoconnect|DEVICE|ETHTOOL_OPT[A-Z]*)=|^(feature|ring|coalesce|pause|channels)-[a-z0-9_-]* *=|^[[:space:]]*iface[[:space:]]|^[^#]*ethtool[[:space:]]+-' "$@"
+}
+
+kt_probe_network() {
+    kt_record 'network configuration' kt_network_lines
+}

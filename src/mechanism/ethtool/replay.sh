@@ -1,0 +1,34 @@
+# shellcheck shell=sh
+# shellcheck disable=SC2154
+# Runs ethtool at boot and at hot-plug, on the NICs that kt_select chose.
+
+# kt_maximum SHOW_FLAG NIC KEY: the maximums come first in ethtool's output.
+kt_maximum() {
+    ethtool "$1" "$2" | tr 'A-Z ' 'a-z-' | sed -n "/^$3:/{s/[^0-9]//g;p;q;}"
+}
+
+# kt_tune SHOW_FLAG SET_FLAG KEY VALUE...: if the device refuses the whole call, try each key alone.
+kt_tune() {
+    kt_show=$1 kt_flag=$2
+    shift 2
+    for kt_nic in $kt_nics; do
+        kt_tune_nic "$@" || [ $# = 2 ] || kt_tune_each "$@"
+    done
+}
+
+kt_tune_each() {
+    while [ $# -ge 2 ]; do
+        kt_tune_nic "$1" "$2"
+        shift 2
+    done
+}
+
+kt_tune_nic() {
+    for kt_word; do
+        [ "$kt_word" != max ] || kt_word=$(kt_maximum "$kt_show" "$kt_nic" "$kt_key")
+        kt_key=$kt_word
+        shift
+        set -- "$@" "$kt_word"
+    done
+    ethtool "$kt_flag" "$kt_nic" "$@"
+}

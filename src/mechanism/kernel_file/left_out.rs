@@ -1,0 +1,71 @@
+//! Kernel files that say nothing about how a host is tuned, or that may hold a secret. In these patterns `*` also
+//! spans slashes.
+
+use crate::base::glob::{self, matches_any};
+
+const SECRETS: &[&str] = &[
+    "/proc/sys/net/*/tcp_fastopen_key",
+    "/proc/sys/net/*/stable_secret",
+    "/proc/sys/net/core/netdev_rss_key",
+    "/sys/module/*/parameters/*passw*",
+    "/sys/module/*/parameters/*secret*",
+    "/sys/module/*/parameters/*key",
+];
+
+/// Each reason, with the files that it leaves out.
+const FILES: &[(&str, &str)] = &[
+    (
+        "counts something, or moves by itself",
+        "/proc/sys/kernel/ns_last_pid /proc/sys/kernel/*_next_id /proc/sys/kernel/tainted \
+         /proc/sys/kernel/hung_task_detect_count /proc/sys/kernel/hung_task_warnings \
+         /proc/sys/kernel/perf_event_max_sample_rate /proc/sys/kernel/sched_domain/* \
+         /proc/sys/fs/nfs/nsm_local_state /proc/sys/net/ipv4/tcp_allowed_congestion_control \
+         /sys/module/dm_bufio/*allocated* /sys/module/rng_core/*/current_quality \
+         /sys/module/page_reporting/*/passes /sys/module/page_reporting/*/reported_kib \
+         /sys/module/page_reporting/*/walked",
+    ),
+    (
+        "is a name, an id or an address",
+        "/proc/sys/kernel/hostname /proc/sys/kernel/domainname /proc/sys/kernel/cad_pid \
+         /proc/sys/kernel/real-root-dev /proc/sys/*/ioam6_id* /proc/sys/*_seed /proc/sys/fs/binfmt_misc/* \
+         /proc/sys/dev/parport/* */hostid *_hostid *_unique_id /sys/module/netconsole/* /sys/module/*_addr",
+    ),
+    (
+        "is another name for a setting that is compared",
+        "*/nr_hugepages_mempolicy /proc/sys/net/nf_conntrack_max /proc/sys/*/base_reachable_time \
+         /proc/sys/*/retrans_time /proc/sys/*/gc_min_interval /proc/sys/net/ipv6/conf/*/mtu \
+         /sys/module/nf_conntrack/*/hashsize /sys/module/nf_conntrack/*/expect_hashsize /sys/module/kernel/*/panic*",
+    ),
+    (
+        "is an action",
+        "/proc/sys/vm/drop_caches /proc/sys/vm/compact_memory /proc/sys/vm/stat_refresh /proc/sys/*/route/flush \
+         /proc/sys/sunrpc/*_debug /proc/sys/fs/xfs/stats_clear /sys/kernel/mm/*/demote",
+    ),
+];
+
+/// The kernel works out their defaults from the memory, at boot.
+const SIZED_BY_MEMORY: &str = "\
+    /proc/sys/kernel/threads-max /proc/sys/user/max_* /proc/sys/fs/file-max /proc/sys/fs/*/max_user_watches \
+    /proc/sys/fs/fanotify/max_user_marks /proc/sys/vm/min_free_kbytes /proc/sys/vm/*_reserve_kbytes \
+    /proc/sys/net/*/tcp_mem /proc/sys/net/*/udp_mem /proc/sys/net/*/sctp_mem /proc/sys/net/*/tcp_max_orphans \
+    /proc/sys/net/*/tcp_max_tw_buckets /proc/sys/net/*/tcp_max_syn_backlog /proc/sys/net/*/inet_peer_threshold \
+    /proc/sys/net/*/nf_conntrack_max /proc/sys/net/*/nf_conntrack_buckets /proc/sys/net/*/nf_conntrack_expect_max \
+    /sys/module/fuse/*/max_user_* /sys/module/ttm/*/page* /sys/module/dm_bufio/*/max_cache_size_bytes";
+
+pub fn is_secret(path: &str) -> bool {
+    SECRETS.iter().any(|pattern| glob::matches(pattern, path))
+}
+
+pub fn is_left_out(path: &str) -> bool {
+    is_secret(path) || FILES.iter().any(|(_, patterns)| matches_any(patterns, path))
+}
+
+/// A read-only file is a counter or describes the hardware, except for these. In a network namespace,
+/// net.core is read-only and holds all the same.
+pub fn counts_though_read_only(path: &str) -> bool {
+    matches_any("/sys/module/* /proc/sys/net/core/* *_driver */rotational", path)
+}
+
+pub fn is_sized_by_memory(path: &str) -> bool {
+    matches_any(SIZED_BY_MEMORY, path)
+}

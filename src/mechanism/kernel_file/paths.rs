@@ -1,0 +1,60 @@
+//! Builds and takes apart the paths of kernel files.
+
+use crate::script::probe::Snapshot;
+
+pub fn sysctl_path(path: &str) -> String {
+    format!("/proc/sys/{path}")
+}
+
+/// A path below /proc/sys as sysctl spells it: dots and slashes swap.
+pub fn sysctl_key(path: &str) -> String {
+    let swap = |c| match c {
+        '/' => '.',
+        '.' => '/',
+        other => other,
+    };
+    path.chars().map(swap).collect()
+}
+
+/// The file that a key in sysctl.d names. If the key's first separator is a dot, dots and slashes swap.
+pub fn path_of_key(key: &str) -> String {
+    let is_dotted = key.find(['.', '/']).is_some_and(|at| key[at..].starts_with('.'));
+    sysctl_path(&if is_dotted { sysctl_key(key) } else { key.trim_start_matches('/').into() })
+}
+
+/// The file of this name in the same directory as `path`.
+pub fn beside(path: &str, name: &str) -> String {
+    format!("{}/{name}", path.rsplit_once('/').map_or("", |(directory, _)| directory))
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+pub fn parameter_path(module: &str, parameter: &str) -> String {
+    format!("/sys/module/{module}/parameters/{parameter}")
+}
+
+/// The module and the parameter that a file stands for.
+pub fn module_parameter(path: &str) -> Option<(&str, &str)> {
+    path.strip_prefix("/sys/module/")?.split_once("/parameters/")
+}
+
+pub fn is_idle_switch(path: &str) -> bool {
+    path.ends_with("/disable") && path.contains("/cpuidle/state")
+}
+
+pub fn idle_state_name<'s>(path: &str, snapshot: &'s Snapshot) -> Option<&'s str> {
+    is_idle_switch(path).then(|| snapshot.value(&beside(path, "name")))?
+}
+
+/// The size of the huge pages that a pool's file counts.
+pub fn page_size_kb(path: &str) -> Option<u64> {
+    path.strip_suffix("kB/nr_hugepages")?.rsplit_once("/hugepages-")?.1.parse().ok()
+}
+
+/// The meminfo of the NUMA node that a pool's file belongs to.
+pub fn node_meminfo(path: &str) -> Option<String> {
+    let (node, _) = path.split_once("/hugepages/")?;
+    node.starts_with("/sys/devices/system/node/").then(|| format!("{node}/meminfo"))
+}

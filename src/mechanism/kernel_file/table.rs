@@ -1,0 +1,348 @@
+//! All that is known of particular kernel files, in one table. A file with no row is a plain variable.
+//!
+//! A pattern is matched against a file's canonical path, and its `*` also spans slashes. The first row that matches
+//! counts. Sources are paths in Linux 6.12.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use super::paths::{file_name, module_parameter};
+use crate::base::glob;
+use crate::mechanism::shared::spelling;
+use crate::mechanism::shared::syntax::Syntax;
+
+pub const SMT: &str = "/sys/devices/system/cpu/smt/control";
+pub const BOOST: &str = "/sys/devices/system/cpu/cpufreq/boost";
+pub const NO_TURBO: &str = "/sys/devices/system/cpu/intel_pstate/no_turbo";
+
+/// What a write to a file costs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cost {
+    Live,
+    LinkReset,
+    /// Live, but only a reboot takes this value back.
+    OneWayAt(&'static str),
+    /// The file can be written, but the driver reads it only when it sets a device up.
+    ReadAtProbe,
+    /// A write does something, and stores nothing.
+    Action,
+}
+
+/// A check of a new value that takes code. checks.rs has each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Check {
+    Smt,
+    Governor,
+    EnergyPreference,
+    Scheduler,
+    HugePages,
+    Forwarding,
+}
+
+/// One row of the table.
+#[derive(Clone, Copy, Debug)]
+pub struct KernelFile {
+    pub pattern: &'static str,
+    #[cfg_attr(not(test), expect(dead_code, reason = "it is for the reader, and a test requires it"))]
+    pub source: &'static str,
+    pub cost: Cost,
+    /// `None` is the default of the file's tree: numbers under /proc/sys, and any scalar under /sys.
+    pub syntax: Option<Syntax>,
+    /// The file beside it that lists the values which it takes.
+    pub choices: Option<&'static str>,
+    /// Values that it takes although they are not listed, because writing one loads a module.
+    pub loadable: &'static [&'static str],
+    /// The file beside it whose change resets it.
+    pub reset_by: Option<&'static str>,
+    /// The file that a write to this one zeroes. A zero cannot be written back, so an undo writes that file.
+    pub zeroes: Option<&'static str>,
+    /// Another name of the same value. `{size}` stands for the default size of huge pages, in kB.
+    pub same_as: Option<&'static str>,
+    /// The file that a host may have instead, and that works the other way round.
+    pub inverse: Option<&'static str>,
+    /// For a file of 0 or 1 that a playbook calls on or off: the value that means on.
+    pub on_is: Option<&'static str>,
+    /// The module that provides the file. At boot, a module is loaded after sysctl.d is read, unless it is listed.
+    pub module: Option<&'static str>,
+    /// The boot parameter that gives the file its first value.
+    pub boot_parameter: Option<&'static str>,
+    /// The section and key that set it, which `capture` prefers to a path.
+    pub playbook_key: Option<[&'static str; 2]>,
+    /// The plugin and the options with which TuneD sets it.
+    pub tuned: Option<(&'static str, &'static [&'static str])>,
+    /// Why a host may lack it.
+    pub if_missing: Option<&'static str>,
+    pub check: Option<Check>,
+}
+
+const fn file(pattern: &'static str, source: &'static str) -> KernelFile {
+    KernelFile {
+        pattern,
+        source,
+        cost: Cost::Live,
+        syntax: None,
+        choices: None,
+        loadable: &[],
+        reset_by: None,
+        zeroes: None,
+        same_as: None,
+        inverse: None,
+        on_is: None,
+        module: None,
+        boot_parameter: None,
+        playbook_key: None,
+        tuned: None,
+        if_missing: None,
+        check: None,
+    }
+}
+
+/// Builds the table: `PATTERN, SOURCE, { column: value }` for each row. An optional column needs no `Some`.
+macro_rules! rows {
+    ($($pattern:expr, $source:expr, { $($column:ident: $value:expr),* };)+) => {
+        vec![$(KernelFile { $($column: $value.into(),)* ..file($pattern, $source) }),+]
+    };
+}
+
+const fn list(names: &'static [&'static str]) -> &'static [&'static str] {
+    names
+}
+
+const KERNEL: &str = "Documentation/admin-guide/sysctl/kernel.rst";
+const VM: &str = "Documentation/admin-guide/sysctl/vm.rst";
+const NET: &str = "Documentation/ABI/testing/sysfs-class-net";
+const IP: &str = "Documentation/networking/ip-sysctl.rst";
+const CONNTRACK: &str = "net/netfilter/nf_conntrack_standalone.c";
+const CPUFREQ: &str = "Documentation/admin-guide/pm/cpufreq.rst";
+const CPUIDLE: &str = "Documentation/admin-guide/pm/cpuidle.rst";
+const THP: &str = "Documentation/admin-guide/mm/transhuge.rst";
+const HUGETLB: &str = "Documentation/admin-guide/mm/hugetlbpage.rst";
+const BLOCK: &str = "Documentation/ABI/stable/sysfs-block";
+const NVME: &str = "drivers/nvme/host/pci.c";
+const SCALING: &str = "Documentation/networking/scaling.rst";
+
+#[rustfmt::skip]
+static TABLE: LazyLock<Vec<KernelFile>> = LazyLock::new(|| rows! {
+    // CPUs
+    SMT, "kernel/cpu.c", {
+        cost: Cost::OneWayAt("forceoff"), syntax: Syntax::SmtState, playbook_key: ["cpu", "smt"], check: Check::Smt
+    };
+    BOOST, CPUFREQ, {
+        inverse: NO_TURBO, on_is: "1", playbook_key: ["cpu", "boost"],
+        if_missing: "its cpufreq driver, if it has one, cannot switch boost"
+    };
+    NO_TURBO, "Documentation/admin-guide/pm/intel_pstate.rst", {
+        on_is: "0", tuned: ("cpu", list(&["no_turbo", "boost"]))
+    };
+    "/sys/devices/system/cpu/*/scaling_governor", CPUFREQ, {
+        choices: "scaling_available_governors", loadable: list(&["conservative", "ondemand", "powersave", "userspace"]),
+        playbook_key: ["cpu", "governor"], tuned: ("cpu", list(&["governor"])), check: Check::Governor,
+        if_missing: "no cpufreq driver is active, as in most virtual machines"
+    };
+    "/sys/devices/system/cpu/*/energy_performance_preference", "drivers/cpufreq/intel_pstate.c", {
+        choices: "energy_performance_available_preferences", reset_by: "scaling_governor",
+        playbook_key: ["cpu", "energy_preference"], tuned: ("cpu", list(&["energy_performance_preference"])),
+        check: Check::EnergyPreference, if_missing: "its cpufreq driver, if it has one, takes no energy preference"
+    };
+    "/sys/devices/system/cpu/cpuidle/current_governor", CPUIDLE, {
+        choices: "available_governors", boot_parameter: "cpuidle.governor", playbook_key: ["idle", "governor"]
+    };
+    "/sys/devices/system/cpu/*/cpuidle/state*/disable", CPUIDLE, { on_is: "0" };
+
+    // Memory
+    "/sys/kernel/mm/transparent_hugepage/enabled", THP, {
+        boot_parameter: "transparent_hugepage", playbook_key: ["memory", "thp"],
+        tuned: ("vm", list(&["transparent_hugepages", "transparent_hugepage"]))
+    };
+    "/sys/kernel/mm/transparent_hugepage/defrag", THP, {
+        playbook_key: ["memory", "thp_defrag"], tuned: ("vm", list(&["transparent_hugepage.defrag"]))
+    };
+    "/sys/*kB/nr_hugepages", HUGETLB, { check: Check::HugePages };
+    "/proc/sys/vm/nr_hugepages", HUGETLB, {
+        same_as: "/sys/kernel/mm/hugepages/hugepages-{size}kB/nr_hugepages", check: Check::HugePages
+    };
+    "/proc/sys/vm/nr_hugepages_mempolicy", HUGETLB, {
+        same_as: "/sys/kernel/mm/hugepages/hugepages-{size}kB/nr_hugepages", check: Check::HugePages
+    };
+    "/proc/sys/vm/nr_overcommit_hugepages", HUGETLB, {
+        same_as: "/sys/kernel/mm/hugepages/hugepages-{size}kB/nr_overcommit_hugepages"
+    };
+    "/sys/kernel/mm/lru_gen/enabled", "Documentation/admin-guide/mm/multigen_lru.rst", { syntax: Syntax::FeatureMask };
+    "/proc/sys/vm/dirty_bytes", VM, { zeroes: "/proc/sys/vm/dirty_ratio", tuned: ("vm", list(&["dirty_bytes"])) };
+    "/proc/sys/vm/dirty_ratio", VM, { zeroes: "/proc/sys/vm/dirty_bytes", tuned: ("vm", list(&["dirty_ratio"])) };
+    "/proc/sys/vm/dirty_background_bytes", VM, {
+        zeroes: "/proc/sys/vm/dirty_background_ratio", tuned: ("vm", list(&["dirty_background_bytes"]))
+    };
+    "/proc/sys/vm/dirty_background_ratio", VM, {
+        zeroes: "/proc/sys/vm/dirty_background_bytes", tuned: ("vm", list(&["dirty_background_ratio"]))
+    };
+    "/proc/sys/vm/overcommit_kbytes", VM, { zeroes: "/proc/sys/vm/overcommit_ratio" };
+    "/proc/sys/vm/overcommit_ratio", VM, { zeroes: "/proc/sys/vm/overcommit_kbytes" };
+    "/proc/sys/vm/stat_refresh", VM, { cost: Cost::Action };
+
+    // Disks
+    "/sys/block/*/queue/scheduler", "block/elevator.c", {
+        loadable: list(&["bfq", "kyber", "mq-deadline"]), tuned: ("disk", list(&["elevator"])), check: Check::Scheduler
+    };
+    "/sys/block/*/queue/nr_requests", "block/blk-mq-sched.c", { reset_by: "scheduler" };
+    "/sys/block/*/queue/wbt_lat_usec", "block/bfq-iosched.c", { reset_by: "scheduler" };
+    "/sys/block/*/queue/read_ahead_kb", BLOCK, { tuned: ("disk", list(&["readahead"])) };
+    "/sys/module/nvme/parameters/poll_queues", NVME, { cost: Cost::ReadAtProbe };
+    "/sys/module/nvme/parameters/write_queues", NVME, { cost: Cost::ReadAtProbe };
+    "/sys/module/nvme/parameters/io_queue_depth", NVME, { cost: Cost::ReadAtProbe };
+
+    // The IOMMU. Every change but DMA to DMA-FQ needs the driver unbound.
+    "*/iommu_group/type", "drivers/iommu/iommu.c", { cost: Cost::OneWayAt("DMA-FQ") };
+    "/sys/kernel/iommu_groups/*/type", "drivers/iommu/iommu.c", { cost: Cost::OneWayAt("DMA-FQ") };
+
+    // NICs. Any other file of a NIC reaches its driver, and is taken to reset the link.
+    "/sys/class/net/bonding_masters", "Documentation/networking/bonding.rst", { cost: Cost::Action };
+    "/sys/class/net/*/queues/*_cpus", SCALING, { syntax: Syntax::CpuMask };
+    "/sys/class/net/*/queues/*", SCALING, {};
+    "/sys/class/net/*/gro_flush_timeout", NET, {};
+    "/sys/class/net/*/napi_defer_hard_irqs", NET, {};
+    "/sys/class/net/*/threaded", NET, {};
+    "/sys/class/net/*/ifalias", NET, { syntax: Syntax::Text };
+    "/sys/class/net/*", NET, { cost: Cost::LinkReset };
+    "*/sriov_numvfs", "drivers/pci/iov.c", { cost: Cost::LinkReset };
+
+    // Networking
+    "/proc/sys/net/ipv4/conf/all/forwarding", "net/ipv4/devinet.c", { same_as: "/proc/sys/net/ipv4/ip_forward" };
+    "/proc/sys/net/ipv6/conf/*/forwarding", IP, { check: Check::Forwarding };
+    "/proc/sys/net/*_ports", IP, { syntax: Syntax::List };
+    "/proc/sys/net/core/rps_default_mask", "Documentation/admin-guide/sysctl/net.rst", { syntax: Syntax::CpuMask };
+    "/proc/sys/net/nf_conntrack_max", CONNTRACK, {
+        module: "nf_conntrack", same_as: "/proc/sys/net/netfilter/nf_conntrack_max"
+    };
+    "/sys/module/nf_conntrack/parameters/hashsize", CONNTRACK, {
+        same_as: "/proc/sys/net/netfilter/nf_conntrack_buckets"
+    };
+    "/proc/sys/net/netfilter/nf_conntrack_*", CONNTRACK, { module: "nf_conntrack" };
+    "/proc/sys/net/bridge/bridge-nf-*", "net/bridge/br_netfilter_hooks.c", { module: "br_netfilter" };
+    "/proc/sys/net/ipv4/vs/*", "net/netfilter/ipvs/ip_vs_ctl.c", { module: "ip_vs" };
+    "/proc/sys/net/sctp/*", "net/sctp/sysctl.c", { module: "sctp" };
+    "/proc/sys/net/mpls/*", "net/mpls/af_mpls.c", { module: "mpls_router" };
+    "/proc/sys/sunrpc/*", "net/sunrpc/sysctl.c", { module: "sunrpc" };
+    "/proc/sys/fs/xfs/*", "fs/xfs/xfs_sysctl.c", { module: "xfs" };
+
+    // The kernel's core
+    "/proc/sys/kernel/kexec_load_disabled", KERNEL, { cost: Cost::OneWayAt("1") };
+    "/proc/sys/kernel/modules_disabled", KERNEL, { cost: Cost::OneWayAt("1") };
+    "/proc/sys/kernel/unprivileged_bpf_disabled", KERNEL, { cost: Cost::OneWayAt("1") };
+    "/proc/sys/kernel/yama/ptrace_scope", "Documentation/admin-guide/LSM/Yama.rst", { cost: Cost::OneWayAt("3") };
+    "/proc/sys/kernel/panic", KERNEL, { boot_parameter: "panic" };
+    "/sys/module/kernel/parameters/panic", "kernel/panic.c", { same_as: "/proc/sys/kernel/panic" };
+    "/proc/sys/kernel/hostname", KERNEL, { syntax: Syntax::Text };
+    "/proc/sys/kernel/domainname", KERNEL, { syntax: Syntax::Text };
+    "/proc/sys/kernel/core_pattern", KERNEL, { syntax: Syntax::Text };
+    "/proc/sys/kernel/watchdog_cpumask", KERNEL, { syntax: Syntax::List };
+    "/sys/power/state", "Documentation/ABI/testing/sysfs-power", { cost: Cost::Action };
+    "/sys/power/resume", "Documentation/ABI/testing/sysfs-power", { cost: Cost::Action };
+
+    // Masks of CPUs, wherever they are
+    "*_cpus", SCALING, { syntax: Syntax::CpuMask };
+    "*cpumask", "Documentation/core-api/workqueue.rst", { syntax: Syntax::CpuMask };
+    "*cpu_bitmap", SCALING, { syntax: Syntax::CpuMask };
+});
+
+static PLAIN: KernelFile = file("*", "");
+
+/// The rows that can match each file name, and under the empty name those that can match any other. A plan looks
+/// up every file of every CPU, so it must not try every row.
+static BY_NAME: LazyLock<HashMap<&str, Vec<&KernelFile>>> = LazyLock::new(|| {
+    let name_of = |row: &KernelFile| Some(file_name(row.pattern)).filter(|name| !glob::is_pattern(name));
+    let rows_for = |name| TABLE.iter().filter(|row| name_of(row).is_none_or(|own| own == name)).collect();
+    TABLE.iter().filter_map(name_of).chain([""]).map(|name| (name, rows_for(name))).collect()
+});
+
+/// The row for a file, or for all the files of a pattern.
+pub fn row(path: &str) -> &'static KernelFile {
+    let path = spelling::canonical(path);
+    let rows = BY_NAME.get(file_name(&path)).or_else(|| BY_NAME.get(""));
+    rows.into_iter().flatten().copied().find(|row| glob::matches(row.pattern, &path)).unwrap_or(&PLAIN)
+}
+
+pub fn syntax(path: &str) -> Syntax {
+    row(path).syntax.unwrap_or(if path.starts_with("/proc/sys/") { Syntax::Numbers } else { Syntax::Scalar })
+}
+
+pub fn is_one_way(path: &str, value: &str) -> bool {
+    matches!(row(path).cost, Cost::OneWayAt(last) if last == value)
+}
+
+/// One spelling for all the names of a value, as far as that can be told without a host.
+pub fn canonical(path: &str) -> Cow<'_, str> {
+    let same_as = row(path).same_as.filter(|other| !other.contains("{size}"));
+    same_as.map_or_else(|| spelling::canonical(path), Cow::Borrowed)
+}
+
+/// The other names that the table has for this file's value.
+pub fn other_names(path: &str) -> impl Iterator<Item = &'static str> {
+    let aliases = TABLE.iter().filter(move |row| row.same_as == Some(path)).map(|row| row.pattern);
+    aliases.chain(row(path).same_as)
+}
+
+/// The keys on a command line that set this file.
+pub fn boot_parameters(path: &str) -> Vec<String> {
+    let sysctl = path.strip_prefix("/proc/sys/").map(|key| format!("sysctl.{}", key.replace('/', ".")));
+    let module = module_parameter(path).map(|(module, parameter)| format!("{module}.{parameter}"));
+    row(path).boot_parameter.map(String::from).into_iter().chain(sysctl).chain(module).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mechanism::DesiredValue;
+    use crate::mechanism::shared::syntax::current;
+
+    #[test]
+    fn every_row_has_a_source_and_is_hidden_by_no_earlier_one() {
+        for listed in TABLE.iter() {
+            let path = listed.pattern.replace('*', "x");
+            assert_eq!(row(&path).pattern, listed.pattern);
+            assert!(listed.source.contains('/'), "{path}");
+        }
+    }
+
+    #[test]
+    fn a_nics_file_that_is_not_known_is_taken_to_reset_the_link() {
+        assert_eq!(row("/sys/devices/virtual/net/bond0/bonding/mode").cost, Cost::LinkReset);
+        assert_eq!(row("/sys/class/net/eth0/queues/rx-0/rps_flow_cnt").cost, Cost::Live);
+        assert!(is_one_way("/sys/class/net/eth0/device/iommu_group/type", "DMA-FQ"));
+    }
+
+    #[test]
+    fn values_compare_as_the_kernel_reads_them() {
+        for (path, wanted, read, equal) in [
+            ("/proc/sys/net/ipv4/tcp_rmem", "4096 8192 65536", "4096\t8192\t65536\n", true),
+            ("/proc/sys/net/ipv4/tcp_rmem", "4096 8192 65536", "4096\t8192\t65537\n", false),
+            ("/proc/sys/kernel/printk", "4", "4\t4\t1\t7", true),
+            ("/proc/sys/vm/swappiness", "0x10", "16", true),
+            ("/proc/sys/vm/swappiness", "0010", "8", true),
+            ("/proc/sys/vm/swappiness", "0010", "10", false),
+            ("/proc/sys/net/ipv4/ip_local_reserved_ports", "80,81,82,90", "80-82,90", true),
+            ("/proc/sys/net/ipv4/ip_local_reserved_ports", "9-65535,0-20,65535", "0-65535", true),
+            ("/proc/sys/net/ipv4/ip_local_reserved_ports", "80,82", "80-82", false),
+            ("/proc/sys/kernel/watchdog_cpumask", "3-1", "7-5", false),
+            ("/proc/sys/kernel/watchdog_cpumask", "0-4294967295", "0-3", false),
+            ("/sys/kernel/mm/transparent_hugepage/enabled", "never", "always madvise [never]", true),
+            ("/sys/kernel/mm/transparent_hugepage/enabled", "always", "always madvise [never]", false),
+            ("/proc/sys/kernel/core_pattern", "|/bin/save [%p]", "|/bin/save [%p]\n", true),
+            ("/sys/module/zswap/parameters/enabled", "1", "Y", true),
+            ("/sys/module/zswap/parameters/enabled", "off", "Y", false),
+            ("/sys/class/net/eth0/queues/rx-0/rps_cpus", "F0", "00000000,000000f0", true),
+            ("/sys/class/net/eth0/queues/rx-0/rps_cpus", "1,0", "01,00000000", true),
+            ("/sys/class/net/eth0/queues/rx-0/rps_cpus", "10", "0a", false),
+            ("/sys/kernel/mm/lru_gen/enabled", "y", "0x0007", true),
+            ("/sys/kernel/mm/lru_gen/enabled", "y", "0x0000", false),
+            ("/sys/kernel/mm/lru_gen/enabled", "1", "0x0007", false),
+        ] {
+            assert_eq!(
+                syntax(path).accepts(&DesiredValue::Exactly(wanted.into()), &current(read)),
+                equal,
+                "{wanted} {read}"
+            );
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! The step that writes a kernel file.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::knob::FileKnob;
+use super::table;
+use crate::mechanism::shared::knob::Pair;
+use crate::mechanism::shared::schedule::Scheduled;
+use crate::mechanism::{HostState, KernelAction, LiveStep, Value};
+use crate::script::shell::{Call, Library};
+use crate::script::step::FILES;
+
+static WRITE: Library = Library { source: include_str!("write.sh"), needs: &[&FILES] };
+
+/// A write of a value to a path. A one-way write has no undo.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WriteFile {
+    set: Pair,
+    undo: Option<Pair>,
+}
+
+impl KernelAction for WriteFile {
+    fn command(&self) -> Call {
+        WRITE.call("kt_write", [&self.set.0, &self.set.1])
+    }
+
+    fn undo(&self) -> Option<Call> {
+        self.undo.as_ref().map(|(path, value)| WRITE.call("kt_write_back", [path, value]))
+    }
+
+    fn time_limit(&self, _: &HostState) -> Duration {
+        Duration::ZERO
+    }
+}
+
+/// The writes keep their order, since one can decide whether the next is allowed.
+pub fn steps(scheduled: &[Scheduled]) -> Vec<LiveStep> {
+    let step = |Scheduled { change, needs_undo }: &Scheduled| {
+        let path = FileKnob::path_of(&change.knob)?;
+        let write =
+            |value: &Value| value.parts.first().cloned().unwrap_or_else(|| (path.into(), value.text.clone()));
+        let undo = (*needs_undo && !table::is_one_way(path, &change.to.text)).then(|| write(&change.from));
+        Some(LiveStep::Write(WriteFile { set: write(&change.to), undo }))
+    };
+    scheduled.iter().filter_map(step).collect()
+}

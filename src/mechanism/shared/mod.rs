@@ -1,0 +1,16 @@
+//! What all mechanisms are built from. Nothing here names a particular one.
+
+pub mod boot_setters;
+pub mod conflict;
+pub mod desired_value;
+pub mod expansion;
+pub mod guard;
+pub mod host;
+pub mod knob;
+pub mod nic;
+pub mod observation;
+pub mod persist;
+pub mod schedule;
+pub mod spelling;
+pub mod syntax;
+pub mod traits;

@@ -1,0 +1,35 @@
+//! What the mechanisms for NICs share: selecting them, their drivers, and waiting for their links.
+
+mod driver;
+pub mod link_file;
+mod selector;
+
+use std::time::Duration;
+
+pub use driver::Driver;
+pub use selector::{NicSelector, SELECTION_PROBE, SELECTION_REPLAY};
+
+use super::host::HostState;
+use crate::script::probe::Query;
+use crate::script::shell::Library;
+use crate::script::step::FILES;
+
+/// `kt_resetting`, which runs a command and then waits for a bond's member to get its link back.
+pub static RESET: Library = Library { source: include_str!("reset.sh"), needs: &[&FILES] };
+
+const NETWORK_MANAGER: &str = "/etc/systemd/system/multi-user.target.wants/NetworkManager.service";
+
+/// How long `kt_resetting` may take: 5 s for the driver, and 30 s more for a bond's member.
+pub fn reset_time(name: &str, host: &HostState) -> Duration {
+    Duration::from_secs(if host.nic(name).is_some_and(|nic| nic.master.is_some()) { 35 } else { 5 })
+}
+
+/// What `network_manager_is_off` reads.
+pub fn network_manager_query() -> Query {
+    Query::list(NETWORK_MANAGER)
+}
+
+/// True only if NetworkManager is known not to start at boot.
+pub fn network_manager_is_off(host: &HostState) -> bool {
+    host.runs_systemd() && !host.snapshot.exists(NETWORK_MANAGER)
+}

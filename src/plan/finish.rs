@@ -1,0 +1,159 @@
+//! The planner's last stage, which works out the new ledger and the files to write.
+
+use super::boot_params;
+use super::builder::{LAST, PlanBuilder};
+use super::host_plan::{Actions, HostPlan};
+use super::records::ledger::{self, Claims, Ledger, Staged};
+use super::records::versioned;
+use super::row::{Row, RowKind, State};
+use crate::base::refusal::{ReasonCode, Refusal};
+use crate::mechanism::shared::persist::{self, BootFiles};
+use crate::mechanism::shared::schedule;
+use crate::mechanism::{HostState, Impact};
+use crate::script::step::run::{HOLDER, SEQUENCE, describe_holder};
+use crate::script::step::{PENDING_REFRESH, Refresh, Step};
+
+/// `owner` is the playbook being applied. The bootloader is looked at only if that playbook has boot parameters.
+pub fn finish(mut builder: PlanBuilder, owner: Option<&str>) -> HostPlan {
+    let (host, before) = (builder.host, builder.before);
+    let mut plan = HostPlan::default();
+    let mut after =
+        Ledger { claims: builder.claims.clone(), originals: builder.originals.clone(), ..before.clone() };
+    let mut files = own_files(&mut builder, &mut after).unwrap_or_else(|why| {
+        plan.blockers.push(why);
+        vec![]
+    });
+
+    let boot = boot_params::update(&mut builder, owner);
+    if let Some(update) = &boot {
+        after.boot = update.memory.clone();
+        let booted =
+            before.staged.as_ref().map_or_else(|| before.claims.boot_only(), |staged| staged.booted.clone());
+        let is_staged = booted.edits() != after.claims.edits();
+        after.staged = host.boot_id().filter(|_| is_staged).map(|id| Staged { boot_id: id.into(), booted });
+    }
+    if builder.is_rollback && after.claims == Claims::default() {
+        after.staged = None;
+    }
+
+    let settings = builder.claims.iter().map(|(_, claim)| &claim.setting);
+    builder.changes.extend(schedule::follow_ups(&builder.changes, settings, host));
+    let mut actions = Actions {
+        changes: std::mem::take(&mut builder.changes),
+        boot,
+        ledger_text: host.snapshot.file(ledger::PATH).value().map(Into::into),
+        before: before.clone(),
+        after,
+        undoes: std::mem::take(&mut builder.undoes),
+        sequence: host.snapshot.value(SEQUENCE).and_then(|text| text.parse().ok()).unwrap_or(0) + 1,
+        is_locked: host.snapshot.value(HOLDER).is_some_and(|line| !line.is_empty()),
+        ..Actions::default()
+    };
+    files.extend(pending_refreshes(&builder, &files, &actions));
+    actions.files = files;
+    explain(&mut builder, &actions);
+    builder.rows.sort_by_key(|(position, _)| *position);
+    plan.rows = builder.rows.into_iter().map(|(_, row)| row).collect();
+    plan.conflicts = builder.conflicts;
+    plan.notes = notes(&plan.rows, &actions, host);
+    actions.needs_reboot = plan.rows.iter().any(|row| row.impact == Some(Impact::Reboot));
+    plan.boot = boot_params::boot_plan(&actions, builder.may_reboot, host);
+    if builder.may_reboot
+        && actions.needs_reboot
+        && (host.facts().is_container() || !(host.runs_systemd() || host.boot().is_ok()))
+    {
+        let why = "it needs a reboot, and is a container or has no boot of its own that kerntune knows";
+        plan.blockers.push(ReasonCode::NeedsReboot.because(why));
+    }
+    plan.actions = actions;
+    plan
+}
+
+fn own_files(builder: &mut PlanBuilder, after: &mut Ledger) -> Result<Vec<Step>, Refusal> {
+    let (boot_files, snapshot) = (BootFiles::of(&after.claims.rules()), builder.host.snapshot);
+    let mut files = boot_files.render();
+    files.retain_mut(|(path, wanted)| {
+        let Some(now) = snapshot.file(path).value().filter(|now| Some(*now) != wanted.as_deref()) else {
+            return true;
+        };
+        let is_as_written = builder.before.written.get(*path) == Some(&versioned::digest(now));
+        // A replay script from another release restores the same settings, so it is not drift.
+        if is_as_written && *path == persist::REPLAY_SCRIPT && boot_files.has_same_calls(now) {
+            *wanted = Some(now.into());
+        }
+        let is_left = builder.is_rollback && !is_as_written;
+        if is_left && after.claims != builder.before.claims {
+            let mut row = Row::of_kind(RowKind::OwnFile, path, State::Skipped);
+            let why = "someone has edited it since, so it is left as it is";
+            row.refuse_as(State::Skipped, ReasonCode::ChangedSince.because(why));
+            builder.add(LAST, [row]);
+        }
+        !is_left
+    });
+    after
+        .written
+        .retain(|path, _| after.claims != Claims::default() && !files.iter().any(|file| file.0 == path));
+    after.written.extend(
+        files.iter().filter_map(|(path, text)| Some(((*path).into(), versioned::digest(text.as_ref()?)))),
+    );
+    persist::steps(&files, builder.host)
+}
+
+/// The refreshes that an earlier run began, and that this one would not otherwise do.
+fn pending_refreshes(builder: &PlanBuilder, files: &[Step], actions: &Actions) -> Vec<Step> {
+    let snapshot = builder.host.snapshot;
+    let markers = snapshot.seen(&format!("{PENDING_REFRESH}*"));
+    let pending =
+        markers.into_iter().filter_map(|path| serde_json::from_str::<Refresh>(snapshot.value(path)?).ok());
+    let planned = [files, &actions.boot_steps()].concat();
+    pending.map(Step::Refresh).filter(|step| !planned.contains(step)).collect()
+}
+
+/// Adds rows for steps that no setting accounts for, since an apply may do nothing that the plan does not show.
+fn explain(builder: &mut PlanBuilder, actions: &Actions) {
+    let is_explained = builder.rows.iter().any(|(_, row)| row.state.is_change()) || builder.is_blocked();
+    let describe = |step: &Step| match step {
+        Step::File(edit) if edit.after.is_none() => Some((edit.path.clone(), "No playbook needs it.")),
+        Step::File(edit) => Some((edit.path.clone(), "It does not hold what the playbooks own.")),
+        Step::Link { path, .. } => Some((path.clone(), "It does not match its unit.")),
+        Step::Refresh(refresh) => {
+            Some((format!("refresh {}", refresh.name()), "Its files changed since it last ran."))
+        }
+        _ => None,
+    };
+    let steps = [actions.files.as_slice(), &actions.boot_steps()].concat();
+    for (name, note) in steps.iter().filter(|_| !is_explained).filter_map(describe) {
+        builder.add(
+            LAST,
+            [Row { notes: vec![note.into()], ..Row::of_kind(RowKind::OwnFile, &name, State::ToPersist) }],
+        );
+    }
+    if let Some(holder) = builder.host.snapshot.value(HOLDER).filter(|_| actions.is_locked) {
+        let note = "It is still going, or it was cut off; then an apply or a rollback undoes it first.";
+        builder.add(
+            LAST,
+            [Row {
+                notes: vec![note.into()],
+                ..Row::of_kind(RowKind::Lock, &describe_holder(holder), State::ToRestore)
+            }],
+        );
+    }
+}
+
+fn notes(rows: &[Row], actions: &Actions, host: &HostState) -> Vec<String> {
+    let mut notes = vec![];
+    if !host.runs_systemd() && actions.after.written.keys().any(|path| path == persist::REPLAY_SCRIPT) {
+        notes.push(format!(
+            "systemd is not running, so at boot something else must run {}.",
+            persist::REPLAY_SCRIPT
+        ));
+    } else if !host.runs_systemd() && !actions.after.written.is_empty() {
+        notes.push("systemd is not running, so at boot something else must read kerntune's files.".into());
+    }
+    if actions.before.claims != actions.after.claims
+        && !rows.iter().any(|row| row.state.is_change() || row.state == State::Blocked)
+    {
+        notes.push("No value changes: only the record of which playbooks own these settings does.".into());
+    }
+    notes
+}

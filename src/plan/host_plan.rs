@@ -1,0 +1,174 @@
+//! One host's plan: the rows to show, and the actions that an apply takes.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::records::fingerprint::ReplayFunctions;
+use super::records::journal::{Header, Stamp};
+use super::records::ledger::Ledger;
+use super::records::versioned;
+use super::row::{Row, State};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::refusal::Refusal;
+use crate::boot::Update;
+use crate::mechanism::{Change, Impact};
+use crate::playbook::desired::{Rollout, Tuning};
+use crate::script::step::{Refresh, Step};
+
+/// What a plan comes to for a host as a whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    ToChange,
+    AwaitingReboot,
+    Blocked,
+    InSync,
+}
+
+/// The planner's result for one host.
+#[derive(Clone, Debug, Default)]
+pub struct HostPlan {
+    pub rows: Vec<Row>,
+    /// What blocks the host as a whole, rather than one setting.
+    pub blockers: Vec<Refusal>,
+    pub notes: Vec<String>,
+    /// The tunings that apply and have advice.
+    pub advice: Vec<Arc<Tuning>>,
+    pub boot: Option<BootPlan>,
+    /// Errors in the playbook that only this host brings out.
+    pub conflicts: Vec<Diagnostic>,
+    pub actions: Actions,
+}
+
+/// What an apply does, in order: the changes to the running kernel, then the files, the loader's files and the ledger.
+#[derive(Clone, Debug, Default)]
+pub struct Actions {
+    pub changes: Vec<Change>,
+    pub files: Vec<Step>,
+    pub boot: Option<Update>,
+    pub ledger_text: Option<String>,
+    pub before: Ledger,
+    pub after: Ledger,
+    pub undoes: Vec<String>,
+    pub sequence: u64,
+    pub needs_reboot: bool,
+    /// Another run is pending on the host.
+    pub is_locked: bool,
+}
+
+impl HostPlan {
+    pub fn verdict(&self) -> Verdict {
+        let any = |test: fn(&Row) -> bool| self.rows.iter().any(test);
+        if !self.blockers.is_empty() || any(|row| row.state == State::Blocked) {
+            Verdict::Blocked
+        } else if any(|row| row.state.is_change()) {
+            Verdict::ToChange
+        } else if self.actions.needs_reboot {
+            Verdict::AwaitingReboot
+        } else {
+            Verdict::InSync
+        }
+    }
+
+    /// Why the host is blocked.
+    pub fn reasons(&self) -> Vec<String> {
+        let rows = self.rows.iter().filter(|row| row.state == State::Blocked);
+        self.blockers.iter().map(Refusal::to_string).chain(rows.map(Row::summary)).collect()
+    }
+
+    pub fn resets_links(&self) -> bool {
+        self.rows.iter().any(|row| row.impact == Some(Impact::LinkReset))
+    }
+
+    /// Equal for two plans that would do the same to the same values. Line numbers in the playbook do not count, nor
+    /// do other runs that have come and gone.
+    pub fn fingerprint(&self) -> String {
+        self.fingerprint_with(ReplayFunctions::LeftOut)
+    }
+
+    /// Whether a saved plan's fingerprint, from any release, is of this plan.
+    pub fn has_fingerprint(&self, saved: &str) -> bool {
+        [ReplayFunctions::LeftOut, ReplayFunctions::OfFormat1]
+            .into_iter()
+            .any(|it| self.fingerprint_with(it) == saved)
+    }
+
+    fn fingerprint_with(&self, functions: ReplayFunctions) -> String {
+        let Actions { changes, files, before, after, .. } = &self.actions;
+        let (files, after) = functions.substitute(files, after);
+        let seen: Vec<_> = self.rows.iter().map(|row| (row.state, &row.live, &row.next_boot)).collect();
+        let all = (seen, changes, files, self.actions.boot_steps(), before, after);
+        versioned::digest(&serde_json::to_string(&all).unwrap_or_default())
+    }
+
+    pub fn journal_header(&self, run: Stamp, rollout: &Rollout) -> Header {
+        let Actions { changes, before, after, undoes, sequence, .. } = &self.actions;
+        let kept: std::collections::BTreeSet<_> =
+            after.originals.iter().map(|original| &original.knob).collect();
+        Header {
+            run,
+            sequence: *sequence,
+            summary: self
+                .rows
+                .iter()
+                .filter(|row| row.state.is_change() || row.impact.is_some())
+                .map(Row::summary)
+                .collect(),
+            undoes: undoes.clone(),
+            pacing: rollout.without_hooks(),
+            changes: changes.clone(),
+            claims_before: before.claims.clone(),
+            claims_after: after.claims.clone(),
+            released: before
+                .originals
+                .iter()
+                .filter(|original| !kept.contains(&original.knob))
+                .cloned()
+                .collect(),
+        }
+    }
+}
+
+impl Actions {
+    pub fn boot_steps(&self) -> Vec<Step> {
+        self.boot.as_ref().map(boot_steps).unwrap_or_default()
+    }
+
+    /// Everything that outlasts a reboot, with the ledger last.
+    pub fn stored_steps(&self) -> Vec<Step> {
+        let ledger = (self.before != self.after).then(|| self.after.step(self.ledger_text.as_deref()));
+        self.files.iter().cloned().chain(self.boot_steps()).chain(ledger).collect()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.stored_steps().is_empty() && self.undoes.is_empty() && !self.is_locked
+    }
+}
+
+pub fn boot_steps(update: &Update) -> Vec<Step> {
+    Step::refreshing(update.files.iter().cloned().map(Step::File), update.refresh.clone().map(Refresh::Boot))
+}
+
+/// How far a host can rescue itself from a trial boot that fails.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(rename = "Rescue")]
+pub enum FallbackLevel {
+    Full,
+    Partial,
+    None,
+}
+
+/// How a new command line will come to be booted.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
+#[schemars(rename = "Outlook")]
+pub struct BootPlan {
+    /// True if it boots once as a trial, with `--reboot`. Otherwise it is stored with no fall-back.
+    pub trial: bool,
+    /// How far the host can rescue itself from a trial that fails.
+    pub fallback: FallbackLevel,
+    /// What the fall-back does not cover.
+    pub limit: Option<String>,
+}

@@ -1,0 +1,136 @@
+//! How a run ended on one host.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::host_report::{HostReport, Status};
+use super::row::Row;
+use crate::base::refusal::{ReasonCode, Refusal};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    InSync,
+    Changed,
+    /// Changed or not, it has settings that only a reboot brings in.
+    AwaitingReboot,
+    /// Left untouched: a setting is blocked, another run holds it, or it has changed since the plan.
+    Blocked,
+    /// Left untouched.
+    Unreachable,
+    /// Left untouched, because the run stopped first.
+    NotStarted,
+    /// A change failed, and the host is back on its old settings.
+    RolledBack,
+    /// The details say where the host stands.
+    Failed,
+    /// It stopped answering after a change. It reverts by itself.
+    Lost,
+}
+
+impl Outcome {
+    /// The outcome of a host that was refused, and so left untouched.
+    pub fn of_refusal(refusal: &Refusal) -> Self {
+        if refusal.code == ReasonCode::Unreachable { Self::Unreachable } else { Self::Blocked }
+    }
+
+    /// Whether it spends `max_failures`.
+    pub fn is_failure(self) -> bool {
+        self >= Self::RolledBack
+    }
+
+    pub fn is_success(self) -> bool {
+        self <= Self::AwaitingReboot
+    }
+
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::InSync => "in sync",
+            Self::Changed => "changed",
+            Self::AwaitingReboot => "awaiting a reboot",
+            Self::Blocked => "blocked",
+            Self::Unreachable => "unreachable",
+            Self::NotStarted => "not started",
+            Self::RolledBack => "rolled back",
+            Self::Failed => "failed",
+            Self::Lost => "lost",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(rename = "Host")]
+pub struct HostResult {
+    pub name: String,
+    pub outcome: Outcome,
+    /// This run's changes are in force on it.
+    pub changed: bool,
+    pub rebooted: bool,
+    pub reboot_required: bool,
+    /// What went wrong.
+    pub details: Vec<String>,
+    /// Why it was left untouched as a whole, for programs. A blocked setting has its own code.
+    pub reason_codes: Vec<ReasonCode>,
+    /// The plan that the run followed.
+    pub settings: Vec<Row>,
+}
+
+impl HostResult {
+    pub fn new(name: &str, outcome: Outcome, details: Vec<String>) -> Self {
+        let reboot_required = outcome == Outcome::AwaitingReboot;
+        Self {
+            name: name.into(),
+            outcome,
+            changed: false,
+            rebooted: false,
+            reboot_required,
+            details,
+            reason_codes: vec![],
+            settings: vec![],
+        }
+    }
+
+    /// For a host that the run had nothing to do on.
+    pub fn untouched(host: &HostReport) -> Self {
+        let outcome = match host.status {
+            Status::InSync => Outcome::InSync,
+            Status::AwaitingReboot => Outcome::AwaitingReboot,
+            Status::Blocked => Outcome::Blocked,
+            Status::Unreachable => Outcome::Unreachable,
+            Status::ToChange => Outcome::NotStarted,
+        };
+        Self { reason_codes: host.reason_codes.clone(), ..Self::new(&host.name, outcome, host.all_reasons()) }
+    }
+
+    pub fn aborted(name: &str, Aborted { outcome, details, code, .. }: Aborted) -> Self {
+        Self { reason_codes: Vec::from_iter(code), ..Self::new(name, outcome, details) }
+    }
+}
+
+/// How a run ended on a host when it was not committed.
+pub struct Aborted {
+    pub outcome: Outcome,
+    pub details: Vec<String>,
+    /// The run ended before its first step, so the host is as it was, even if the outcome is a failure.
+    pub is_untouched: bool,
+    code: Option<ReasonCode>,
+}
+
+impl Aborted {
+    pub fn new(outcome: Outcome, details: Vec<String>) -> Self {
+        Self { outcome, details, is_untouched: false, code: None }
+    }
+
+    /// A failure before the first step.
+    pub fn before_any_change(mut details: Vec<String>) -> Self {
+        details.push("nothing was changed".into());
+        Self { is_untouched: true, ..Self::new(Outcome::Failed, details) }
+    }
+}
+
+impl From<Refusal> for Aborted {
+    fn from(refusal: Refusal) -> Self {
+        let (outcome, code) = (Outcome::of_refusal(&refusal), Some(refusal.code));
+        Self { outcome, details: vec![refusal.message], is_untouched: true, code }
+    }
+}
