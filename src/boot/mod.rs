@@ -49,7 +49,7 @@ pub struct Stored {
 pub struct Update {
     pub files: Vec<FileEdit>,
     pub refresh: Option<BootRefresh>,
-    pub memory: OriginalLines,
+    pub originals: OriginalLines,
     /// What the next boot will get once this is done.
     pub result: Cmdline,
 }
@@ -65,7 +65,7 @@ trait Loader {
     fn rewrite(
         &self,
         edits: &[&Edit],
-        memory: &OriginalLines,
+        originals: &OriginalLines,
     ) -> Result<(Vec<FileEdit>, OriginalLines), String>;
 
     /// The command that must run before edited files take effect, such as grub-mkconfig.
@@ -131,9 +131,9 @@ impl<'a> Boot<'a> {
 
     /// Works out the changes for `edits`, which are those of every playbook on this host. An edit that
     /// `memory` holds and `edits` lacks is taken back.
-    pub fn update(&self, edits: &[&Edit], memory: &OriginalLines) -> Result<Update, String> {
+    pub fn update(&self, edits: &[&Edit], originals: &OriginalLines) -> Result<Update, String> {
         let current = self.next_boot()?;
-        let (files, new_memory) = self.loader.rewrite(edits, memory)?;
+        let (files, new_originals) = self.loader.rewrite(edits, originals)?;
         let is_stale = !edits.iter().all(|edit| edit.holds_in(&current.cmdline));
         let refresh = self.loader.refresh().filter(|_| is_stale || !files.is_empty());
 
@@ -144,7 +144,7 @@ impl<'a> Boot<'a> {
         let result = if refresh.is_some() { after.refreshed()? } else { Some(after.next_boot()?) };
         let result = result.unwrap_or_else(|| {
             let mut cmdline = current.cmdline.clone();
-            memory.dropped(edits).iter().for_each(|edit| edit.replace(&mut cmdline.tokens, vec![]));
+            originals.dropped(edits).iter().for_each(|edit| edit.replace(&mut cmdline.tokens, vec![]));
             Stored { cmdline: cmdline.edited(edits), file: current.file.clone() }
         });
         for stored in after.later_kernels()?.iter().chain([&result]) {
@@ -158,7 +158,7 @@ impl<'a> Boot<'a> {
             }
         }
         if let Some(reloaded) = &reloaded
-            && let Some(file) = reloaded.rewrite(edits, &new_memory)?.0.first()
+            && let Some(file) = reloaded.rewrite(edits, &new_originals)?.0.first()
         {
             return Err(format!(
                 "an edit to {} would not take effect: look there for an open quote, or a last line with no line break",
@@ -169,7 +169,7 @@ impl<'a> Boot<'a> {
         if result.cmdline.to_string().len() > current.cmdline.to_string().len() {
             self.check_length(&result.cmdline, 0)?;
         }
-        Ok(Update { files, refresh, memory: new_memory, result: result.cmdline })
+        Ok(Update { files, refresh, originals: new_originals, result: result.cmdline })
     }
 
     /// Refuses a command line that is too long, because GRUB and the kernel would cut it short silently.

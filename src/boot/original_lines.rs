@@ -70,7 +70,7 @@ impl OriginalLines {
         lines: &[EditableLine],
         edits: &[&Edit],
     ) -> Result<(Vec<FileEdit>, Self), String> {
-        let mut memory = self.with_edits(edits);
+        let mut originals = self.with_edits(edits);
         let mut patches: IndexMap<&str, Patch> = IndexMap::new();
         let mut ids = BTreeSet::new();
         for line in lines {
@@ -105,9 +105,9 @@ impl OriginalLines {
                 }
             }
             if !edits.is_empty() || (line.is_kept && added.is_some()) {
-                let is_settled = current == target && memory.edits == self.edits;
+                let is_settled = current == target && originals.edits == self.edits;
                 let values = own.filter(|_| is_settled).map_or(original, |own| own.values.clone());
-                memory.lines.insert(id(line), OriginalLine { values, added });
+                originals.lines.insert(id(line), OriginalLine { values, added });
             }
         }
         let mut files = vec![];
@@ -117,7 +117,7 @@ impl OriginalLines {
             patch.replacements.into_iter().for_each(|(range, new)| text.replace_range(range, &new));
             files.extend(host.change(path, Some(text).filter(|text| !(patch.may_go && text.is_empty())))?);
         }
-        Ok((files, memory))
+        Ok((files, originals))
     }
 
     /// `current` with the stored edits taken back: byte for byte if nothing else changed, or else by key.

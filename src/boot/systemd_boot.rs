@@ -114,7 +114,7 @@ impl Loader for SystemdBoot<'_> {
     fn rewrite(
         &self,
         edits: &[&Edit],
-        memory: &OriginalLines,
+        originals: &OriginalLines,
     ) -> Result<(Vec<FileEdit>, OriginalLines), String> {
         let ours = self
             .entries
@@ -122,7 +122,7 @@ impl Loader for SystemdBoot<'_> {
             .filter(|entry| !entry.path.ends_with(TRIAL_ID) && entry.goes_with(&self.default, cmdline));
         let mut lines: Vec<_> = ours.map(|entry| entry.line(Syntax::Plain, "")).collect();
         lines.push(bls::template(self.host, Syntax::Plain, &self.default.options(), edits)?);
-        memory.rewrite(self.host, &lines, edits)
+        originals.rewrite(self.host, &lines, edits)
     }
 
     fn room(&self, kernel_limit: usize) -> usize {

@@ -79,7 +79,7 @@ fn check<'e>(
     reader.read(selection.needs(&reader.snapshot))?;
     let mut checks = selection.check(&reader.snapshot);
     if !site.view().verbose {
-        checks.retain(|check| !matches!(check.outcome, audit::Outcome::Passed(_)));
+        checks.retain(|check| !matches!(check.outcome, audit::CheckResult::Passed(_)));
     }
     Ok((platform, checks))
 }

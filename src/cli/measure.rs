@@ -76,7 +76,7 @@ pub fn run(args: Args) -> CommandResult {
                 site.engine.tell(Event::Begin { title: "Measuring", hosts: 1 });
                 failures +=
                     usize::from(measure_one(&site, subject, &method, args.keep_if_better, &stamp, host));
-                site.engine.settle();
+                site.engine.clear_progress();
             }
             None => {}
         }

@@ -13,7 +13,7 @@ use crate::plan::waves::schedule;
 use crate::plan::{Goal, Operation};
 use crate::playbook::desired::Rollout;
 use crate::playbook::{PerHost, Playbook, Scope, variable};
-use crate::report::plan::{Report, Summary, Wave};
+use crate::report::plan::{Report, Summary, WaveReport};
 use crate::report::{html, json, markdown, plan_text};
 
 /// The arguments of `kerntune plan`.
@@ -113,7 +113,7 @@ pub fn check(
     machines: &[Machine],
     planned: &mut [Planned],
     rollout: &Rollout,
-) -> Result<Vec<Wave>, Diagnostics> {
+) -> Result<Vec<WaveReport>, Diagnostics> {
     let mut hosts_by_problem = std::collections::BTreeMap::<Diagnostic, Vec<&str>>::new();
     let (mut candidates, mut names) = (vec![], vec![]);
     for (host, machine) in planned.iter_mut().zip(machines) {
@@ -147,7 +147,7 @@ pub fn check(
     show(&problems);
     let waves = schedule(&candidates, rollout, machines.len(), &Default::default()).into_iter();
     Ok(waves
-        .map(|wave| Wave {
+        .map(|wave| WaveReport {
             stage: wave.stage,
             hosts: wave.hosts.iter().map(|&at| names[at].clone()).collect(),
         })
@@ -190,7 +190,7 @@ fn save(
         path.exists().then(|| std::path::absolute(path).ok()).flatten().unwrap_or_else(|| path.into())
     };
     let args = &site.args;
-    let access = saved_plan::Access {
+    let access = saved_plan::SavedAccess {
         inventory: args
             .inventory
             .sources()

@@ -44,7 +44,7 @@ fn plain(event: Event) {
         }
         Event::Done { ending: None, .. } => {}
         Event::Say(line) | Event::Detail(line) => say(&line),
-        Event::Settle(done) => drop(done),
+        Event::ClearProgress(done) => drop(done),
     }
 }
 
@@ -85,7 +85,7 @@ impl Bars {
                 self.total.iter().for_each(|total| total.inc(1));
             }
             Event::Say(line) | Event::Detail(line) => self.all.suspend(|| say(&line)),
-            Event::Settle(done) => {
+            Event::ClearProgress(done) => {
                 std::mem::take(&mut self.hosts)
                     .into_values()
                     .chain(self.total.take())

@@ -63,7 +63,7 @@ pub enum Event {
     /// Said only under `-v`.
     Detail(String),
     /// Clears the terminal, and answers once it is free.
-    Settle(Sender<()>),
+    ClearProgress(Sender<()>),
 }
 
 /// What all workers of a command share.
@@ -98,9 +98,9 @@ impl Engine {
     }
 
     /// Waits until no progress is on the terminal.
-    pub fn settle(&self) {
+    pub fn clear_progress(&self) {
         let (done, wait) = std::sync::mpsc::channel();
-        self.tell(Event::Settle(done));
+        self.tell(Event::ClearProgress(done));
         let _ = wait.recv();
     }
 
@@ -119,7 +119,7 @@ impl Engine {
             self.tell(Event::Done { host: machine.host.name.clone(), ending: None });
             result
         });
-        self.settle();
+        self.clear_progress();
         results
     }
 }

@@ -9,7 +9,7 @@ use super::{Engine, Event, parallel};
 use crate::plan::Goal;
 use crate::plan::outcome::{HostResult, Outcome};
 use crate::plan::records::journal::Stamp;
-use crate::plan::waves::{Candidate, Stage, Wave, schedule};
+use crate::plan::waves::{Candidate, Wave, WaveKind, schedule};
 use crate::playbook::desired::Rollout;
 
 /// A host whose plan has been shown and approved.
@@ -40,7 +40,7 @@ pub fn roll_out<'e>(
     };
     let pace = Pace { candidates: &candidates, rollout, fleet, forks: engine.forks };
     let results = pace.run(|| engine.is_interrupted(), work);
-    engine.settle();
+    engine.clear_progress();
     let named = |(result, name): (Result<HostResult, &str>, &str)| {
         result.unwrap_or_else(|why| HostResult::new(name, Outcome::NotStarted, vec![why.into()]))
     };
@@ -93,9 +93,9 @@ impl Pace<'_> {
                     down.push(host);
                 }
             }
-            if stage == Stage::Canary && has_failure {
+            if stage == WaveKind::Canary && has_failure {
                 break;
-            } else if stage == Stage::Canary && has_untouched {
+            } else if stage == WaveKind::Canary && has_untouched {
                 // A canary that was never changed has proved nothing, so another takes its place.
                 waves = self.waves(waves.into_iter().flat_map(|wave| wave.hosts).collect(), &proven);
             }

@@ -66,7 +66,7 @@ fn unstage(session: &mut Session, host_run: &mut HostRun) -> Result<(), Aborted>
     let booted = actions.before.staged.as_ref().map(|staged| staged.booted.clone()).unwrap_or_default();
     let claims = actions.before.claims.with_boot_of(&booted);
     let update = update(&host_run.snapshot, &claims, &actions.before)?;
-    let after = Ledger { claims, staged: None, boot: update.memory.clone(), ..actions.before.clone() };
+    let after = Ledger { claims, staged: None, boot: update.originals.clone(), ..actions.before.clone() };
     let actions = Actions {
         changes: vec![],
         files: vec![],
@@ -170,7 +170,7 @@ fn keep(pending: &mut Pending, host_run: &HostRun, trial: &Trial) -> Result<(), 
     let mut update =
         update(&snapshot, &actions.after.claims, &actions.before).map_err(|why| Stop::Failed(why.into()))?;
     update.refresh = update.refresh.or_else(|| trial.refresh.clone());
-    let ledger = Ledger { staged: None, boot: update.memory.clone(), ..actions.after.clone() };
+    let ledger = Ledger { staged: None, boot: update.originals.clone(), ..actions.after.clone() };
     let steps = [boot_steps(&update), vec![ledger.step(actions.ledger_text.as_deref())]].concat();
     host_run.verify(
         &pending.advance_and_read(&steps)?,

@@ -82,10 +82,10 @@ pub fn check(data: &[u8]) -> bool {
 
     let after = written(&before, &update);
     let boot = Boot::detect(&after).unwrap();
-    let again = boot.update(&edits, &update.memory).unwrap();
+    let again = boot.update(&edits, &update.originals).unwrap();
     assert_eq!(again.files, [], "a second update writes again, after {:#?}", update.files);
 
-    let undo = match boot.update(&[], &update.memory) {
+    let undo = match boot.update(&[], &update.originals) {
         // The undo may refuse to restore a command line that was already too long.
         Err(_) if boot.check_length(&first.cmdline, 0).is_err() => {
             return false;

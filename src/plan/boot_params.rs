@@ -8,7 +8,7 @@ use super::request::SettingRequest;
 use super::row::{Row, State};
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::boot::{Cmdline, Edit, Fallback, Update};
-use crate::mechanism::kconfig::defeated;
+use crate::mechanism::kconfig::why_ineffective;
 use crate::mechanism::shared::expansion::ParameterProof;
 use crate::mechanism::shared::host::bootloader_refusal;
 use crate::mechanism::{HostState, Impact, Running, Setting};
@@ -48,7 +48,7 @@ fn judge(
     let host = builder.host;
     row.running = Running::Unreadable;
     let running = host.running_cmdline()?;
-    let has_effect = edit.holds_in(running) && defeated(edit, running, host.facts()).is_none();
+    let has_effect = edit.holds_in(running) && why_ineffective(edit, running, host.facts()).is_none();
     row.live.extend(edit.shown_in(running));
     let live_is_right = match &request.proof {
         ParameterProof::Cmdline { without_it } => {
@@ -65,7 +65,7 @@ fn judge(
     let (boot, next) = (host.boot()?, host.next_cmdline()?);
     row.next_boot.extend(edit.shown_in(&next.cmdline));
     row.next_boot_by = Some(next.file.clone());
-    if let Some(why) = defeated(edit, &next.cmdline.edited(all), host.facts()) {
+    if let Some(why) = why_ineffective(edit, &next.cmdline.edited(all), host.facts()) {
         return Err(ReasonCode::Overridden.because(format!("it is defeated: {why}")));
     }
     let template = boot

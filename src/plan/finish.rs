@@ -26,7 +26,7 @@ pub fn finish(mut builder: PlanBuilder, owner: Option<&str>) -> HostPlan {
 
     let boot = boot_params::update(&mut builder, owner);
     if let Some(update) = &boot {
-        after.boot = update.memory.clone();
+        after.boot = update.originals.clone();
         let booted =
             before.staged.as_ref().map_or_else(|| before.claims.boot_only(), |staged| staged.booted.clone());
         let is_staged = booted.edits() != after.claims.edits();

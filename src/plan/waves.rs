@@ -20,7 +20,8 @@ pub struct Candidate {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Stage {
+#[schemars(rename = "Stage")]
+pub enum WaveKind {
     /// The first hosts to get a change. If one fails or is lost, no other host starts.
     Canary,
     /// Hosts that nothing disrupts.
@@ -30,7 +31,7 @@ pub enum Stage {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Wave {
-    pub stage: Stage,
+    pub stage: WaveKind,
     /// Indices of candidates.
     pub hosts: Vec<usize>,
 }
@@ -73,12 +74,12 @@ pub fn schedule(
         }
         tried.extend(untried.iter().flat_map(|&host| candidates[host].changes.iter().cloned()));
         waiting.retain(|host| !untried.contains(host));
-        waves.extend(pack(&untried, candidates, rollout, batch, Stage::Canary));
+        waves.extend(pack(&untried, candidates, rollout, batch, WaveKind::Canary));
     }
     let (disruptive, quiet): (Vec<_>, Vec<_>) =
         waiting.into_iter().partition(|&host| candidates[host].disrupts);
-    waves.extend(pack(&quiet, candidates, rollout, batch, Stage::Together));
-    waves.extend(pack(&disruptive, candidates, rollout, batch, Stage::Batch));
+    waves.extend(pack(&quiet, candidates, rollout, batch, WaveKind::Together));
+    waves.extend(pack(&disruptive, candidates, rollout, batch, WaveKind::Batch));
     waves
 }
 
@@ -88,7 +89,7 @@ fn pack(
     candidates: &[Candidate],
     rollout: &Rollout,
     batch: usize,
-    stage: Stage,
+    stage: WaveKind,
 ) -> Vec<Wave> {
     #[derive(Default)]
     struct Load<'c> {
@@ -159,14 +160,14 @@ mod tests {
                         prop_assert!(alike.count() <= limit);
                     }
                 }
-                if wave.stage == Stage::Canary {
+                if wave.stage == WaveKind::Canary {
                     prop_assert!(wave.hosts.len() <= canary);
                     tried.extend(hosts().flat_map(|host| host.changes.clone()));
                 } else {
                     prop_assert!(hosts().all(|host| host.changes.is_subset(&tried)));
                 }
             }
-            prop_assert!(waves.iter().filter(|wave| wave.stage == Stage::Together).count() <= 1);
+            prop_assert!(waves.iter().filter(|wave| wave.stage == WaveKind::Together).count() <= 1);
         }
     }
 }

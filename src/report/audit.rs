@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::caption::Caption;
 use super::{FORMAT, count, plan_text};
-use crate::analysis::audit::{self, Check, Fact, Outcome};
+use crate::analysis::audit::{self, Check, CheckResult, Fact};
 use crate::plan::{Row, RowKind, State};
 use crate::playbook::desired::Tuning;
 
@@ -175,7 +175,7 @@ impl Collector {
                 title: tuning.name.clone(),
             };
             match outcome {
-                Outcome::Found(finding) => {
+                CheckResult::Found(finding) => {
                     status = AuditStatus::WithFindings;
                     let prose =
                         [&tuning.effect, &tuning.why, &tuning.tradeoff, &tuning.advice].map(Clone::clone);
@@ -188,13 +188,13 @@ impl Collector {
                         .or_default()
                         .push(host.into());
                 }
-                Outcome::Unchecked(why) => {
+                CheckResult::Unchecked(why) => {
                     if status == AuditStatus::Clean {
                         status = AuditStatus::PartlyChecked;
                     }
                     self.unchecked.entry((subject, why)).or_default().push(host.into());
                 }
-                Outcome::Passed(why) => self.passed.entry((subject, why)).or_default().push(host.into()),
+                CheckResult::Passed(why) => self.passed.entry((subject, why)).or_default().push(host.into()),
             }
         }
         self.hosts.push(AuditedHost { name: host.into(), status, platform, reason: None });

@@ -7,8 +7,8 @@ use super::audit::Evidence;
 use super::plan_text::View;
 use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, TextTable, paint, paragraph};
 use super::{FORMAT, count, names};
-use crate::analysis::audit::{Check, Outcome};
-use crate::analysis::diff::outliers::Group;
+use crate::analysis::audit::{Check, CheckResult};
+use crate::analysis::diff::outliers::HardwareGroup;
 use crate::analysis::diff::{Area, Difference, Observed};
 
 /// How many differences each area shows without `-v`.
@@ -111,14 +111,14 @@ impl Report {
 
 impl OneSidedFinding {
     fn of(side: SideLetter, check: &Check, others: &[Check]) -> Option<Self> {
-        let Check { entry, tuning, outcome: Outcome::Found(found) } = check else { return None };
+        let Check { entry, tuning, outcome: CheckResult::Found(found) } = check else { return None };
         let other = others
             .iter()
             .find(|other| other.entry.include == entry.include && other.tuning.origin == tuning.origin)?;
         let other_side = match &other.outcome {
-            Outcome::Found(_) => return None,
-            Outcome::Passed(why) => format!("does not have it: {why}"),
-            Outcome::Unchecked(why) => format!("could not be checked: {why}"),
+            CheckResult::Found(_) => return None,
+            CheckResult::Passed(why) => format!("does not have it: {why}"),
+            CheckResult::Unchecked(why) => format!("could not be checked: {why}"),
         };
         Some(Self {
             side,
@@ -240,7 +240,7 @@ fn unread(mut differences: Vec<&Difference>, [on_a, on_b]: [&str; 2], view: View
 pub struct FleetReport {
     /// The version of this JSON.
     pub format: u32,
-    pub groups: Vec<Group>,
+    pub groups: Vec<HardwareGroup>,
     /// Why some hosts could not be read, by their names.
     pub errors: std::collections::BTreeMap<String, String>,
 }

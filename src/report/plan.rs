@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::FORMAT;
 use crate::mechanism::Impact;
 pub use crate::plan::host_report::{HostReport, Status, platform};
-use crate::plan::waves::Stage;
+use crate::plan::waves::WaveKind;
 use crate::plan::{Row, State};
 
 #[derive(Serialize, JsonSchema)]
@@ -21,7 +21,7 @@ pub struct Report {
     pub playbook: String,
     pub summary: Summary,
     /// The order in which an apply would take the hosts.
-    pub waves: Vec<Wave>,
+    pub waves: Vec<WaveReport>,
     pub hosts: Vec<HostReport>,
 }
 
@@ -41,8 +41,9 @@ pub struct Summary {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Wave {
-    pub stage: Stage,
+#[schemars(rename = "Wave")]
+pub struct WaveReport {
+    pub stage: WaveKind,
     pub hosts: Vec<String>,
 }
 
@@ -64,7 +65,7 @@ pub struct Group<'r> {
 }
 
 impl Report {
-    pub fn new(playbook: &str, hosts: Vec<HostReport>, waves: Vec<Wave>) -> Self {
+    pub fn new(playbook: &str, hosts: Vec<HostReport>, waves: Vec<WaveReport>) -> Self {
         let with = |status| hosts.iter().filter(move |host| host.status == status);
         let summary = Summary {
             hosts: hosts.len(),

@@ -9,7 +9,7 @@ use super::plan::{Group, Report, Status, Summary};
 use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, TextTable, heading, paint, paragraph};
 use super::{count, names};
 use crate::mechanism::Impact;
-use crate::plan::waves::Stage;
+use crate::plan::waves::WaveKind;
 use crate::plan::{BootPlan, FallbackLevel, Row, RowKind, State};
 
 /// How many groups of hosts each status shows without `-v`.
@@ -240,11 +240,11 @@ fn sentence(reason: &str) -> String {
     format!("{}{rest}{}", first.to_uppercase(), if reason.ends_with(['.', '?']) { "" } else { "." })
 }
 
-pub fn stage_word(stage: Stage) -> &'static str {
+pub fn stage_word(stage: WaveKind) -> &'static str {
     match stage {
-        Stage::Canary => "canary",
-        Stage::Together => "together",
-        Stage::Batch => "batch",
+        WaveKind::Canary => "canary",
+        WaveKind::Together => "together",
+        WaveKind::Batch => "batch",
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::facts_read::{self, Fact, FactsRead};
-use super::{Check, Finding, Outcome, Selected, goal};
+use super::{Check, CheckResult, Finding, Selected, goal};
 use crate::base::diagnostic::{Diagnostic, Severity};
 use crate::facts::{Facts, FactsUsed};
 use crate::mechanism::{HostState, Running, Setting};
@@ -37,8 +37,8 @@ impl<'s> Judge<'s> {
             let error = problems.find(|problem| problem.severity == Severity::Error);
             for tuning in &selected.desired.tunings {
                 let outcome = match (self.unknown_fact(selected, tuning, None), error) {
-                    (Some(why), _) => Outcome::Unchecked(why),
-                    (None, Some(error)) => Outcome::Unchecked(describe(error)),
+                    (Some(why), _) => CheckResult::Unchecked(why),
+                    (None, Some(error)) => CheckResult::Unchecked(describe(error)),
                     (None, None) => self.applied(selected, tuning, &plan.rows),
                 };
                 checks.push(check(tuning, outcome));
@@ -48,12 +48,12 @@ impl<'s> Judge<'s> {
         checks
     }
 
-    fn skipped(&self, selected: &Selected, skipped: &Skipped) -> Outcome {
+    fn skipped(&self, selected: &Selected, skipped: &Skipped) -> CheckResult {
         match &skipped.reason {
-            Reason::Hosts(pattern) => Outcome::Passed(format!("it is for the hosts {pattern}")),
+            Reason::Hosts(pattern) => CheckResult::Passed(format!("it is for the hosts {pattern}")),
             Reason::When(condition) => match self.unknown_fact(selected, &skipped.tuning, Some(condition)) {
-                Some(why) => Outcome::Unchecked(why),
-                None => Outcome::Passed(self.unmet(selected, &skipped.tuning, condition)),
+                Some(why) => CheckResult::Unchecked(why),
+                None => CheckResult::Passed(self.unmet(selected, &skipped.tuning, condition)),
             },
         }
     }
@@ -84,7 +84,7 @@ impl<'s> Judge<'s> {
         names.find_map(|name| self.facts.why_unknown(name))
     }
 
-    fn applied(&self, selected: &Selected, tuning: &Arc<Tuning>, planned: &[Row]) -> Outcome {
+    fn applied(&self, selected: &Selected, tuning: &Arc<Tuning>, planned: &[Row]) -> CheckResult {
         let mut rows: Vec<Row> = settings_of(tuning, planned).cloned().collect();
         // A plan holds an expectation back until the settings are live. Here it is evidence either way.
         rows.extend(tuning.expects.iter().filter_map(|it| expect::failure(tuning, it, self.host.snapshot)));
@@ -92,16 +92,16 @@ impl<'s> Judge<'s> {
         if first(Running::Wrong).is_some() || tuning.advice.is_some() {
             rows.retain(|row| row.running == Running::Wrong);
             let obstacles = self.obstacles(selected, tuning, &rows);
-            Outcome::Found(Finding { rows, facts: self.evidence(selected, tuning), obstacles })
+            CheckResult::Found(Finding { rows, facts: self.evidence(selected, tuning), obstacles })
         } else if let Some(row) = first(Running::Unreadable) {
             let config_problem =
                 (row.section == "kconfig").then(|| self.host.facts().kconfig_problem.clone());
-            Outcome::Unchecked(config_problem.flatten().unwrap_or_else(|| row.summary()))
+            CheckResult::Unchecked(config_problem.flatten().unwrap_or_else(|| row.summary()))
         } else if first(Running::Right).is_some() || rows.is_empty() {
-            Outcome::Passed("its values are right".into())
+            CheckResult::Passed("its values are right".into())
         } else {
             let refused = rows.iter().find(|row| row.reason.is_some());
-            Outcome::Passed(refused.map_or_else(|| "no device matches".into(), Row::summary))
+            CheckResult::Passed(refused.map_or_else(|| "no device matches".into(), Row::summary))
         }
     }
 

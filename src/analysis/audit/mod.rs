@@ -29,11 +29,11 @@ pub struct Check<'e> {
     pub entry: &'e CatalogEntry,
     /// The tuning, which carries the effect, its source, the tradeoff and any advice.
     pub tuning: Arc<Tuning>,
-    pub outcome: Outcome,
+    pub outcome: CheckResult,
 }
 
 /// The result of checking one tuning on one host.
-pub enum Outcome {
+pub enum CheckResult {
     Found(Finding),
     /// What could not be read or worked out.
     Unchecked(String),

@@ -11,7 +11,8 @@ use super::profile::{Difference, Profile, difference, unlisted};
 use crate::mechanism::shared::observation::{Area, Observed, SettingKey};
 
 #[derive(Serialize, JsonSchema)]
-pub struct Group {
+#[schemars(rename = "Group")]
+pub struct HardwareGroup {
     /// What its hosts have in common.
     pub hardware: String,
     pub hosts: Vec<String>,
@@ -27,7 +28,7 @@ pub struct Outliers {
 }
 
 /// The largest group first.
-pub fn groups(hosts: &[(&str, Profile)]) -> Vec<Group> {
+pub fn groups(hosts: &[(&str, Profile)]) -> Vec<HardwareGroup> {
     let mut alike = IndexMap::<&str, Vec<_>>::new();
     for (name, profile) in hosts {
         alike.entry(&profile.hardware).or_default().push((*name, profile));
@@ -36,7 +37,7 @@ pub fn groups(hosts: &[(&str, Profile)]) -> Vec<Group> {
     alike.into_iter().map(|(hardware, hosts)| group(hardware, hosts)).collect()
 }
 
-fn group(hardware: &str, hosts: Vec<(&str, &Profile)>) -> Group {
+fn group(hardware: &str, hosts: Vec<(&str, &Profile)>) -> HardwareGroup {
     let (names, profiles): (Vec<_>, Vec<_>) = hosts.into_iter().unzip();
     let mut found: Vec<_> = profiles.iter().map(|profile| unlisted(profile, profile)).collect();
     for (area, key) in contested(&profiles) {
@@ -54,7 +55,7 @@ fn group(hardware: &str, hosts: Vec<(&str, &Profile)>) -> Group {
         outliers.entry(differences).or_default().push((*name).into());
     }
     outliers.sort_by_key(|_, hosts| hosts.len());
-    Group {
+    HardwareGroup {
         hardware: hardware.into(),
         hosts: names.into_iter().map(Into::into).collect(),
         outliers: outliers.into_iter().map(|(differences, hosts)| Outliers { hosts, differences }).collect(),

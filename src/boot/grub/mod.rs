@@ -165,9 +165,9 @@ impl<'a> Grub<'a> {
     fn rewrite_drop_in(
         &self,
         edits: &[&Edit],
-        memory: &OriginalLines,
+        originals: &OriginalLines,
     ) -> Result<(Vec<FileEdit>, OriginalLines), String> {
-        let memory = memory.with_edits(edits);
+        let originals = originals.with_edits(edits);
         let gives_all = |later: Stored| edits.iter().all(|edit| edit.holds_in(&later.cmdline));
         let is_needed = !edits.is_empty()
             && (self.host.read(drop_in::PATH)?.is_some() || !self.generated()?.is_some_and(gives_all));
@@ -186,9 +186,9 @@ impl<'a> Grub<'a> {
         let is_ours = |edit: &&Edit| {
             matches!(edit, Edit::Absent(_)) || edit.key() == super::edit::ROOT || !edit.holds_in(&added)
         };
-        let text =
-            is_needed.then(|| drop_in::render(&Vec::from_iter(memory.edits.iter().filter(is_ours).cloned())));
-        Ok((self.host.change(drop_in::PATH, text)?.into_iter().collect(), memory))
+        let text = is_needed
+            .then(|| drop_in::render(&Vec::from_iter(originals.edits.iter().filter(is_ours).cloned())));
+        Ok((self.host.change(drop_in::PATH, text)?.into_iter().collect(), originals))
     }
 
     /// Whether new kernels get `$kernelopts`. On RHEL 8 they do, even if grubby has expanded it in the
@@ -284,23 +284,24 @@ impl Loader for Grub<'_> {
     fn rewrite(
         &self,
         edits: &[&Edit],
-        memory: &OriginalLines,
+        originals: &OriginalLines,
     ) -> Result<(Vec<FileEdit>, OriginalLines), String> {
         self.check_spelling(edits)?;
         self.check_variables(edits)?;
         if let Layout::Bls(default) = &self.layout {
-            let (mut files, memory) = memory.rewrite(self.host, &self.bls_lines(default, edits)?, edits)?;
+            let (mut files, originals) =
+                originals.rewrite(self.host, &self.bls_lines(default, edits)?, edits)?;
             files.iter_mut().filter(|file| file.path == self.grubenv()).try_for_each(grubenv::pad)?;
-            return Ok((files, memory));
+            return Ok((files, originals));
         }
         self.check_generator(edits)?;
         if self.layout == Layout::DropIns {
-            return self.rewrite_drop_in(edits, memory);
+            return self.rewrite_drop_in(edits, originals);
         }
         // On SUSE, new parameters go to GRUB_CMDLINE_LINUX_DEFAULT, the only variable that YaST shows and
         // keeps.
         let line = defaults::line(self.host.read(DEFAULTS)?.unwrap_or_default(), usize::from(self.is_suse()));
-        memory.rewrite(self.host, &[line], edits)
+        originals.rewrite(self.host, &[line], edits)
     }
 
     fn refresh(&self) -> Option<BootRefresh> {

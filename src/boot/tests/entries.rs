@@ -139,7 +139,7 @@ fn any_series_of_changes_is_undone_byte_for_byte() {
 fn a_stored_memory_stays_readable() {
     let stored = r#"{"edits":[{"present":"psi=1"}],"lines":{"/boot/loader/entries/id-5.14.0-362.el9.conf":{"values":["ro  psi=0"]},"/etc/kernel/cmdline":{"values":["ro psi=0"],"added":"file"}}}"#;
     let machine = TestHost {
-        memory: serde_json::from_str(stored).unwrap(),
+        originals: serde_json::from_str(stored).unwrap(),
         ..rhel("ro  psi=1").with(TEMPLATE, "ro psi=1\n")
     };
     let restored = machine.apply("");

@@ -18,13 +18,14 @@ const GRUB_CFG: &str = include_str!("../../../tests/samples/x86_64/grub.cfg");
 #[derive(Clone)]
 struct TestHost {
     snapshot: Snapshot,
-    memory: OriginalLines,
+    originals: OriginalLines,
 }
 
 impl TestHost {
     fn new(arch: &str, files: &[(&str, &str)]) -> Self {
         let snapshot = Snapshot::of_files(files.iter().copied()).with_output("uname -m", 0, arch);
-        Self { snapshot, memory: OriginalLines::default() }.output("boot mounts", "/dev/vda1 / ext4 rw 0 0\n")
+        Self { snapshot, originals: OriginalLines::default() }
+            .output("boot mounts", "/dev/vda1 / ext4 rw 0 0\n")
     }
 
     fn with(mut self, path: &str, text: &str) -> Self {
@@ -64,7 +65,7 @@ impl TestHost {
     }
 
     fn update(&self, wanted: &str) -> Result<Update, String> {
-        Boot::detect(&self.snapshot)?.update(&Vec::from_iter(&edits(wanted)), &self.memory)
+        Boot::detect(&self.snapshot)?.update(&Vec::from_iter(&edits(wanted)), &self.originals)
     }
 
     fn refusal(&self, wanted: &str) -> String {
@@ -82,10 +83,10 @@ impl TestHost {
     /// Writes the files, with no refresh, and checks that doing so again would write nothing.
     fn apply(self, wanted: &str) -> Self {
         let update = self.update(wanted).unwrap();
-        let stored = serde_json::to_string(&update.memory).unwrap();
-        let after = Self { memory: serde_json::from_str(&stored).unwrap(), ..self.written(&update.files) };
+        let stored = serde_json::to_string(&update.originals).unwrap();
+        let after = Self { originals: serde_json::from_str(&stored).unwrap(), ..self.written(&update.files) };
         let again = after.update(wanted).unwrap();
-        assert_eq!((again.files, &again.memory), (vec![], &after.memory));
+        assert_eq!((again.files, &again.originals), (vec![], &after.originals));
         after
     }
 
@@ -99,7 +100,7 @@ impl TestHost {
                 "{path} after {changes:?}"
             );
         }
-        assert_eq!(after.memory, crate::boot::OriginalLines::default());
+        assert_eq!(after.originals, crate::boot::OriginalLines::default());
     }
 
     fn trial(&self, line: &str) -> Trial {

@@ -194,7 +194,7 @@ impl Loader for Zipl<'_> {
     fn rewrite(
         &self,
         edits: &[&Edit],
-        memory: &OriginalLines,
+        originals: &OriginalLines,
     ) -> Result<(Vec<FileEdit>, OriginalLines), String> {
         let (default, mut lines) = (self.default(), vec![]);
         for kernel in
@@ -209,14 +209,14 @@ impl Loader for Zipl<'_> {
         if let EntrySource::Bls(entry) = default.source {
             lines.push(bls::template(self.host, Syntax::Plain, &entry.options(), edits)?);
         }
-        let (files, memory) = memory.rewrite(self.host, &lines, edits)?;
+        let (files, originals) = originals.rewrite(self.host, &lines, edits)?;
         if self.path != "/etc/zipl.conf" && files.iter().any(|file| file.path == self.path) {
             return Err(format!(
                 "zipl reads {}, where an edit would not last: move it to /etc/zipl.conf",
                 self.path
             ));
         }
-        Ok((files, memory))
+        Ok((files, originals))
     }
 
     fn refresh(&self) -> Option<BootRefresh> {

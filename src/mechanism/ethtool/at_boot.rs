@@ -5,7 +5,7 @@ use super::group::NicGroup::{self, Channels, Coalesce, Features, Pause, Rings};
 use super::output::ETHTOOL_PROBE;
 use crate::facts::Nic;
 use crate::mechanism::HostState;
-use crate::mechanism::shared::boot_setters::tuned::{self, TunedOption};
+use crate::mechanism::shared::boot_setters::tuned::{self, ProfileOption};
 use crate::mechanism::shared::boot_setters::tuned_conf::net_words;
 use crate::mechanism::shared::boot_setters::{BootSetters, Setter, drop_ins};
 use crate::mechanism::shared::nic::{self, link_file};
@@ -100,7 +100,7 @@ pub fn setters(
 }
 
 /// tuned/plugins/plugin_net.py
-fn tuned_value<'o>(option: &'o TunedOption, group: NicGroup, key: &str) -> Option<&'o str> {
+fn tuned_value<'o>(option: &'o ProfileOption, group: NicGroup, key: &str) -> Option<&'o str> {
     let group_key = if group == Rings { "ring" } else { group.playbook_key() };
     let words = (option.plugin == "net" && option.key == group_key).then(|| net_words(&option.value))?;
     words.chunks_exact(2).find(|pair| group.canonical(pair[0]) == key).map(|pair| pair[1])

@@ -12,7 +12,7 @@ use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::shared::boot_setters::BootSetters;
 use crate::mechanism::shared::nic::{Driver, NicSelector};
 use crate::mechanism::shared::schedule::{Disturbance, Stage};
-use crate::mechanism::shared::syntax::Syntax;
+use crate::mechanism::shared::syntax::ValueSyntax;
 use crate::mechanism::{
     Change, DesiredValue, HostState, Impact, Knob, Mechanism, Resolved, Setting, Tunable, Value,
 };
@@ -71,7 +71,7 @@ impl Tunable for EthtoolKnob {
     }
 
     fn accepts(&self, wanted: &DesiredValue, value: &str) -> bool {
-        Syntax::Text.accepts(wanted, value)
+        ValueSyntax::Text.accepts(wanted, value)
     }
 
     fn impact(&self, _: &str, _: &str, host: &HostState) -> Impact {

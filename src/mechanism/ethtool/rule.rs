@@ -9,7 +9,7 @@ use crate::base::refusal::Refusal;
 use crate::mechanism::shared::conflict::{Demand, DemandedValue, DeviceFilter};
 use crate::mechanism::shared::expansion::{Expansion, ExpansionContext};
 use crate::mechanism::shared::nic::NicSelector;
-use crate::mechanism::shared::syntax::Syntax;
+use crate::mechanism::shared::syntax::ValueSyntax;
 use crate::mechanism::shared::traits::AWAITS_A_DEVICE;
 use crate::mechanism::{DesiredValue, HostState, Mechanism, Resolved, Rule, Tunable};
 use crate::script::probe::{Query, Snapshot};
@@ -40,7 +40,7 @@ impl Rule for EthtoolRule {
         Demand {
             subject: format!("ethtool {} {}", self.group.playbook_key(), self.canonical_key()),
             devices: DeviceFilter::Nics(&self.selector),
-            value: DemandedValue::exactly(Syntax::Text, &self.value),
+            value: DemandedValue::exactly(ValueSyntax::Text, &self.value),
         }
     }
 

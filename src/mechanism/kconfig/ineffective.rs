@@ -46,7 +46,7 @@ const PREEMPTION: [(&str, &str); 4] = [
 ];
 
 /// Why `edit` has no effect on this host although it is on `cmdline`: another parameter, or the config.
-pub fn defeated(edit: &Edit, cmdline: &Cmdline, facts: &Facts) -> Option<String> {
+pub fn why_ineffective(edit: &Edit, cmdline: &Cmdline, facts: &Facts) -> Option<String> {
     let kernel = Kernel::of(facts);
     if let Some((switch, _)) = kernel.forced_cmdline().filter(|(_, fixed)| !edit.holds_in(fixed)) {
         return Some(format!("CONFIG_{switch} makes this kernel ignore the bootloader's command line"));

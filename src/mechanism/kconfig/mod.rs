@@ -12,7 +12,7 @@ mod rule;
 mod tests;
 
 pub use choice::implied;
-pub use ineffective::defeated;
+pub use ineffective::why_ineffective;
 pub use kernel::number;
 pub use rule::KconfigRule;
 

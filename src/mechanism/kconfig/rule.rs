@@ -9,7 +9,7 @@ use crate::mechanism::kernel_file::sysctl_key;
 use crate::mechanism::shared::conflict::{Demand, DemandedValue, DeviceFilter};
 use crate::mechanism::shared::expansion::{Expansion, ExpansionContext, ParameterProof, Substitute};
 use crate::mechanism::shared::observation::{Area, Observed, Observer, Place, SettingKey};
-use crate::mechanism::shared::syntax::Syntax;
+use crate::mechanism::shared::syntax::ValueSyntax;
 use crate::mechanism::{HostState, Mechanism, Resolved, Rule, Running, Setting};
 use crate::script::probe::{Query, Snapshot};
 
@@ -28,7 +28,7 @@ impl Rule for KconfigRule {
     }
 
     fn demand(&self) -> Demand<'_> {
-        let value = DemandedValue::exactly(Syntax::Text, &self.value);
+        let value = DemandedValue::exactly(ValueSyntax::Text, &self.value);
         Demand { subject: format!("CONFIG_{}", self.option), devices: DeviceFilter::NONE, value }
     }
 

@@ -41,7 +41,7 @@ fn shown(option: &str, value: &str, facts: &Facts, cmdline: &str) -> String {
 }
 
 fn why_ineffective(token: &str, rest: &str, facts: &Facts) -> Option<String> {
-    defeated(&Edit::Present(token.into()), &Cmdline::parse(&format!("{rest} {token}")), facts)
+    super::why_ineffective(&Edit::Present(token.into()), &Cmdline::parse(&format!("{rest} {token}")), facts)
 }
 
 fn every_row() -> impl Iterator<Item = (&'static str, &'static str, Option<&'static str>)> {
@@ -115,7 +115,9 @@ fn every_equivalent_is_foreseen_and_stays_once_it_is_applied() {
                 let after = before.edited(&boot_edits(settings).collect::<Vec<_>>());
                 assert_eq!(route(option, value, &facts, &[&before, &after]), first, "{option}={value}");
                 assert_eq!(route(option, value, &facts, &[&after]), first, "{option}={value}");
-                assert!(boot_edits(settings).all(|edit| defeated(edit, &after, &facts).is_none()));
+                assert!(
+                    boot_edits(settings).all(|edit| super::why_ineffective(edit, &after, &facts).is_none())
+                );
             }
         }
     }
@@ -198,7 +200,8 @@ fn parameters_that_do_nothing() {
         assert_eq!(why.is_some(), expected.is_some(), "{token} {rest}: {why:?}");
         assert!(why.unwrap_or_default().contains(expected.unwrap_or_default()), "{token} {rest}");
     }
-    let removal = |config| defeated(&Edit::Absent("nosmt".into()), &Cmdline::default(), &x86(config));
+    let removal =
+        |config| super::why_ineffective(&Edit::Absent("nosmt".into()), &Cmdline::default(), &x86(config));
     assert!(removal("CMDLINE_BOOL CMDLINE=nosmt").is_some());
     assert_eq!(removal("CMDLINE=nosmt"), None);
 }

@@ -5,7 +5,7 @@ use super::{modprobe_d, sysctl_d, table};
 use crate::base::glob;
 use crate::base::refusal::Refusal;
 use crate::boot::Cmdline;
-use crate::mechanism::shared::boot_setters::tuned::{self, TunedOption};
+use crate::mechanism::shared::boot_setters::tuned::{self, ProfileOption};
 use crate::mechanism::shared::boot_setters::{BootSetters, Setter, sysfs};
 use crate::mechanism::{HostState, Setting};
 use crate::script::probe::{Query, Snapshot};
@@ -66,7 +66,10 @@ pub fn setters(
 }
 
 /// The value that a TuneD option gives this file. tuned/plugins/plugin_{sysctl,sysfs,vm,cpu,disk}.py
-fn tuned_value<'o>(TunedOption { plugin, key, value, .. }: &'o TunedOption, path: &str) -> Option<&'o str> {
+fn tuned_value<'o>(
+    ProfileOption { plugin, key, value, .. }: &'o ProfileOption,
+    path: &str,
+) -> Option<&'o str> {
     let names_it = |pattern: &str| {
         glob::matches(pattern, path) || glob::matches(&table::canonical(pattern), &table::canonical(path))
     };

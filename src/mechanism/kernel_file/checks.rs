@@ -2,10 +2,10 @@
 //! Linux 6.12.
 
 use super::paths::{beside, node_meminfo, page_size_kb};
-use super::table::{self, Check, Cost};
+use super::table::{self, Cost, ValueCheck};
 use crate::base::kernel_value::integers;
 use crate::base::refusal::{ReasonCode, Refusal};
-use crate::mechanism::shared::syntax::{self, Syntax};
+use crate::mechanism::shared::syntax::{self, ValueSyntax};
 use crate::mechanism::{DesiredValue, HostState, Resolved};
 use crate::script::probe::Snapshot;
 
@@ -18,10 +18,10 @@ const LEARNT_OR_ROUTED: u32 = 0x2 | 0x4_0000 | 0x40_0000;
 pub fn files_read(pattern: &str) -> Vec<String> {
     let row = table::row(pattern);
     match row.check {
-        Some(Check::EnergyPreference) => vec![beside(pattern, "scaling_available_governors")],
-        Some(Check::HugePages) => [MEMINFO.into()].into_iter().chain(node_meminfo(pattern)).collect(),
-        Some(Check::Forwarding) => vec![ROUTES.into(), accept_ra("*")],
-        Some(Check::Smt | Check::Governor | Check::Scheduler) => vec![],
+        Some(ValueCheck::EnergyPreference) => vec![beside(pattern, "scaling_available_governors")],
+        Some(ValueCheck::HugePages) => [MEMINFO.into()].into_iter().chain(node_meminfo(pattern)).collect(),
+        Some(ValueCheck::Forwarding) => vec![ROUTES.into(), accept_ra("*")],
+        Some(ValueCheck::Smt | ValueCheck::Governor | ValueCheck::Scheduler) => vec![],
         None => Vec::from_iter(row.same_as.filter(|other| other.contains("{size}")).map(|_| MEMINFO.into())),
     }
 }
@@ -61,19 +61,22 @@ pub fn run(path: &str, resolved: &mut Resolved, host: &HostState) {
             .refuse(ReasonCode::NeedsReboot.because(format!("{now} cannot be taken back before a reboot")));
     }
     match table::row(path).check {
-        Some(Check::Smt) if now.starts_with("not") => {
+        Some(ValueCheck::Smt) if now.starts_with("not") => {
             resolved.refuse(ReasonCode::Unsupported.because("this machine or its kernel cannot switch SMT"));
         }
         // block/elevator.c, elv_iosched_show
-        Some(Check::Scheduler) if host.snapshot.value(path) == Some("none") => {
+        Some(ValueCheck::Scheduler) if host.snapshot.value(path) == Some("none") => {
             let why = "this device has no scheduler; set that of the disks below it";
             resolved.refuse(ReasonCode::Unsupported.because(why));
         }
-        Some(Check::HugePages) => check_huge_pages(resolved, host.snapshot),
-        Some(Check::Forwarding) => {
+        Some(ValueCheck::HugePages) => check_huge_pages(resolved, host.snapshot),
+        Some(ValueCheck::Forwarding) => {
             resolved.notes.extend(ends_advertisements(path, &resolved.target, host.snapshot))
         }
-        Some(Check::Smt | Check::Scheduler | Check::Governor | Check::EnergyPreference) | None => {}
+        Some(
+            ValueCheck::Smt | ValueCheck::Scheduler | ValueCheck::Governor | ValueCheck::EnergyPreference,
+        )
+        | None => {}
     }
     let invalid =
         not_a_choice(path, &resolved.target, host.snapshot).or(not_numbers(path, &now, &resolved.target));
@@ -113,9 +116,9 @@ pub fn picks_frequencies(governor: &str, snapshot: &Snapshot) -> bool {
 fn not_a_choice(path: &str, target: &str, snapshot: &Snapshot) -> Option<String> {
     let (row, offered) = (table::row(path), offered(path, snapshot)?);
     let is_taken_unlisted = match row.check {
-        Some(Check::Governor) if picks_frequencies(path, snapshot) => false,
+        Some(ValueCheck::Governor) if picks_frequencies(path, snapshot) => false,
         // amd-pstate lists only `performance` under that governor, and intel_pstate also takes a number.
-        Some(Check::EnergyPreference) => offered == ["performance"] || target.parse::<u8>().is_ok(),
+        Some(ValueCheck::EnergyPreference) => offered == ["performance"] || target.parse::<u8>().is_ok(),
         _ => row.loadable.contains(&target),
     };
     (!offered.contains(&target) && !is_taken_unlisted)
@@ -123,7 +126,7 @@ fn not_a_choice(path: &str, target: &str, snapshot: &Snapshot) -> Option<String>
 }
 
 fn not_numbers(path: &str, now: &str, target: &str) -> Option<String> {
-    let count = integers(now).filter(|_| table::syntax(path) == Syntax::Numbers)?.len();
+    let count = integers(now).filter(|_| table::syntax(path) == ValueSyntax::Numbers)?.len();
     match count {
         _ if integers(target).is_some_and(|numbers| numbers.len() <= count) => None,
         1 => Some("it takes a whole number".into()),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::checks;
 use super::knob::FileKnob;
 use super::paths::beside;
-use super::table::{self, Check};
+use super::table::{self, ValueCheck};
 use crate::base::refusal::ReasonCode;
 use crate::mechanism::HostState;
 use crate::mechanism::shared::knob::Resolutions;
@@ -34,13 +34,14 @@ fn refuse_preferences(resolutions: &mut Resolutions, host: &HostState) {
     let has_check = |path: &&str, check| table::row(path).check == Some(check);
     let mut governors = BTreeMap::new();
     for resolved in resolutions.wanted.iter().filter(|resolved| resolved.refusal.is_none()) {
-        let path = FileKnob::path_of(&resolved.id).filter(|path| has_check(path, Check::Governor));
+        let path = FileKnob::path_of(&resolved.id).filter(|path| has_check(path, ValueCheck::Governor));
         governors.extend(path.map(|path| (path.to_owned(), resolved.target.clone())));
     }
     for resolved in
         resolutions.wanted.iter_mut().filter(|it| !["performance", "0"].contains(&it.target.as_str()))
     {
-        let path = FileKnob::path_of(&resolved.knob).filter(|path| has_check(path, Check::EnergyPreference));
+        let path =
+            FileKnob::path_of(&resolved.knob).filter(|path| has_check(path, ValueCheck::EnergyPreference));
         let Some(file) = path.map(|path| beside(path, "scaling_governor")) else { continue };
         let wanted = governors.get(table::canonical(&file).as_ref()).map(String::as_str);
         let governor = wanted.or_else(|| host.snapshot.value(&file));

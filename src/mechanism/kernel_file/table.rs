@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use super::paths::{file_name, module_parameter};
 use crate::base::glob;
 use crate::mechanism::shared::spelling;
-use crate::mechanism::shared::syntax::Syntax;
+use crate::mechanism::shared::syntax::ValueSyntax;
 
 pub const SMT: &str = "/sys/devices/system/cpu/smt/control";
 pub const BOOST: &str = "/sys/devices/system/cpu/cpufreq/boost";
@@ -31,7 +31,7 @@ pub enum Cost {
 
 /// A check of a new value that takes code. checks.rs has each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Check {
+pub enum ValueCheck {
     Smt,
     Governor,
     EnergyPreference,
@@ -48,7 +48,7 @@ pub struct KernelFile {
     pub source: &'static str,
     pub cost: Cost,
     /// `None` is the default of the file's tree: numbers under /proc/sys, and any scalar under /sys.
-    pub syntax: Option<Syntax>,
+    pub syntax: Option<ValueSyntax>,
     /// The file beside it that lists the values which it takes.
     pub choices: Option<&'static str>,
     /// Values that it takes although they are not listed, because writing one loads a module.
@@ -73,7 +73,7 @@ pub struct KernelFile {
     pub tuned: Option<(&'static str, &'static [&'static str])>,
     /// Why a host may lack it.
     pub if_missing: Option<&'static str>,
-    pub check: Option<Check>,
+    pub check: Option<ValueCheck>,
 }
 
 const fn file(pattern: &'static str, source: &'static str) -> KernelFile {
@@ -126,7 +126,7 @@ const SCALING: &str = "Documentation/networking/scaling.rst";
 static TABLE: LazyLock<Vec<KernelFile>> = LazyLock::new(|| rows! {
     // CPUs
     SMT, "kernel/cpu.c", {
-        cost: Cost::OneWayAt("forceoff"), syntax: Syntax::SmtState, playbook_key: ["cpu", "smt"], check: Check::Smt
+        cost: Cost::OneWayAt("forceoff"), syntax: ValueSyntax::SmtState, playbook_key: ["cpu", "smt"], check: ValueCheck::Smt
     };
     BOOST, CPUFREQ, {
         inverse: NO_TURBO, on_is: "1", playbook_key: ["cpu", "boost"],
@@ -137,13 +137,13 @@ static TABLE: LazyLock<Vec<KernelFile>> = LazyLock::new(|| rows! {
     };
     "/sys/devices/system/cpu/*/scaling_governor", CPUFREQ, {
         choices: "scaling_available_governors", loadable: list(&["conservative", "ondemand", "powersave", "userspace"]),
-        playbook_key: ["cpu", "governor"], tuned: ("cpu", list(&["governor"])), check: Check::Governor,
+        playbook_key: ["cpu", "governor"], tuned: ("cpu", list(&["governor"])), check: ValueCheck::Governor,
         if_missing: "no cpufreq driver is active, as in most virtual machines"
     };
     "/sys/devices/system/cpu/*/energy_performance_preference", "drivers/cpufreq/intel_pstate.c", {
         choices: "energy_performance_available_preferences", reset_by: "scaling_governor",
         playbook_key: ["cpu", "energy_preference"], tuned: ("cpu", list(&["energy_performance_preference"])),
-        check: Check::EnergyPreference, if_missing: "its cpufreq driver, if it has one, takes no energy preference"
+        check: ValueCheck::EnergyPreference, if_missing: "its cpufreq driver, if it has one, takes no energy preference"
     };
     "/sys/devices/system/cpu/cpuidle/current_governor", CPUIDLE, {
         choices: "available_governors", boot_parameter: "cpuidle.governor", playbook_key: ["idle", "governor"]
@@ -158,17 +158,17 @@ static TABLE: LazyLock<Vec<KernelFile>> = LazyLock::new(|| rows! {
     "/sys/kernel/mm/transparent_hugepage/defrag", THP, {
         playbook_key: ["memory", "thp_defrag"], tuned: ("vm", list(&["transparent_hugepage.defrag"]))
     };
-    "/sys/*kB/nr_hugepages", HUGETLB, { check: Check::HugePages };
+    "/sys/*kB/nr_hugepages", HUGETLB, { check: ValueCheck::HugePages };
     "/proc/sys/vm/nr_hugepages", HUGETLB, {
-        same_as: "/sys/kernel/mm/hugepages/hugepages-{size}kB/nr_hugepages", check: Check::HugePages
+        same_as: "/sys/kernel/mm/hugepages/hugepages-{size}kB/nr_hugepages", check: ValueCheck::HugePages
     };
     "/proc/sys/vm/nr_hugepages_mempolicy", HUGETLB, {
-        same_as: "/sys/kernel/mm/hugepages/hugepages-{size}kB/nr_hugepages", check: Check::HugePages
+        same_as: "/sys/kernel/mm/hugepages/hugepages-{size}kB/nr_hugepages", check: ValueCheck::HugePages
     };
     "/proc/sys/vm/nr_overcommit_hugepages", HUGETLB, {
         same_as: "/sys/kernel/mm/hugepages/hugepages-{size}kB/nr_overcommit_hugepages"
     };
-    "/sys/kernel/mm/lru_gen/enabled", "Documentation/admin-guide/mm/multigen_lru.rst", { syntax: Syntax::FeatureMask };
+    "/sys/kernel/mm/lru_gen/enabled", "Documentation/admin-guide/mm/multigen_lru.rst", { syntax: ValueSyntax::FeatureMask };
     "/proc/sys/vm/dirty_bytes", VM, { zeroes: "/proc/sys/vm/dirty_ratio", tuned: ("vm", list(&["dirty_bytes"])) };
     "/proc/sys/vm/dirty_ratio", VM, { zeroes: "/proc/sys/vm/dirty_bytes", tuned: ("vm", list(&["dirty_ratio"])) };
     "/proc/sys/vm/dirty_background_bytes", VM, {
@@ -183,7 +183,7 @@ static TABLE: LazyLock<Vec<KernelFile>> = LazyLock::new(|| rows! {
 
     // Disks
     "/sys/block/*/queue/scheduler", "block/elevator.c", {
-        loadable: list(&["bfq", "kyber", "mq-deadline"]), tuned: ("disk", list(&["elevator"])), check: Check::Scheduler
+        loadable: list(&["bfq", "kyber", "mq-deadline"]), tuned: ("disk", list(&["elevator"])), check: ValueCheck::Scheduler
     };
     "/sys/block/*/queue/nr_requests", "block/blk-mq-sched.c", { reset_by: "scheduler" };
     "/sys/block/*/queue/wbt_lat_usec", "block/bfq-iosched.c", { reset_by: "scheduler" };
@@ -198,20 +198,20 @@ static TABLE: LazyLock<Vec<KernelFile>> = LazyLock::new(|| rows! {
 
     // NICs. Any other file of a NIC reaches its driver, and is taken to reset the link.
     "/sys/class/net/bonding_masters", "Documentation/networking/bonding.rst", { cost: Cost::Action };
-    "/sys/class/net/*/queues/*_cpus", SCALING, { syntax: Syntax::CpuMask };
+    "/sys/class/net/*/queues/*_cpus", SCALING, { syntax: ValueSyntax::CpuMask };
     "/sys/class/net/*/queues/*", SCALING, {};
     "/sys/class/net/*/gro_flush_timeout", NET, {};
     "/sys/class/net/*/napi_defer_hard_irqs", NET, {};
     "/sys/class/net/*/threaded", NET, {};
-    "/sys/class/net/*/ifalias", NET, { syntax: Syntax::Text };
+    "/sys/class/net/*/ifalias", NET, { syntax: ValueSyntax::Text };
     "/sys/class/net/*", NET, { cost: Cost::LinkReset };
     "*/sriov_numvfs", "drivers/pci/iov.c", { cost: Cost::LinkReset };
 
     // Networking
     "/proc/sys/net/ipv4/conf/all/forwarding", "net/ipv4/devinet.c", { same_as: "/proc/sys/net/ipv4/ip_forward" };
-    "/proc/sys/net/ipv6/conf/*/forwarding", IP, { check: Check::Forwarding };
-    "/proc/sys/net/*_ports", IP, { syntax: Syntax::List };
-    "/proc/sys/net/core/rps_default_mask", "Documentation/admin-guide/sysctl/net.rst", { syntax: Syntax::CpuMask };
+    "/proc/sys/net/ipv6/conf/*/forwarding", IP, { check: ValueCheck::Forwarding };
+    "/proc/sys/net/*_ports", IP, { syntax: ValueSyntax::List };
+    "/proc/sys/net/core/rps_default_mask", "Documentation/admin-guide/sysctl/net.rst", { syntax: ValueSyntax::CpuMask };
     "/proc/sys/net/nf_conntrack_max", CONNTRACK, {
         module: "nf_conntrack", same_as: "/proc/sys/net/netfilter/nf_conntrack_max"
     };
@@ -233,17 +233,17 @@ static TABLE: LazyLock<Vec<KernelFile>> = LazyLock::new(|| rows! {
     "/proc/sys/kernel/yama/ptrace_scope", "Documentation/admin-guide/LSM/Yama.rst", { cost: Cost::OneWayAt("3") };
     "/proc/sys/kernel/panic", KERNEL, { boot_parameter: "panic" };
     "/sys/module/kernel/parameters/panic", "kernel/panic.c", { same_as: "/proc/sys/kernel/panic" };
-    "/proc/sys/kernel/hostname", KERNEL, { syntax: Syntax::Text };
-    "/proc/sys/kernel/domainname", KERNEL, { syntax: Syntax::Text };
-    "/proc/sys/kernel/core_pattern", KERNEL, { syntax: Syntax::Text };
-    "/proc/sys/kernel/watchdog_cpumask", KERNEL, { syntax: Syntax::List };
+    "/proc/sys/kernel/hostname", KERNEL, { syntax: ValueSyntax::Text };
+    "/proc/sys/kernel/domainname", KERNEL, { syntax: ValueSyntax::Text };
+    "/proc/sys/kernel/core_pattern", KERNEL, { syntax: ValueSyntax::Text };
+    "/proc/sys/kernel/watchdog_cpumask", KERNEL, { syntax: ValueSyntax::List };
     "/sys/power/state", "Documentation/ABI/testing/sysfs-power", { cost: Cost::Action };
     "/sys/power/resume", "Documentation/ABI/testing/sysfs-power", { cost: Cost::Action };
 
     // Masks of CPUs, wherever they are
-    "*_cpus", SCALING, { syntax: Syntax::CpuMask };
-    "*cpumask", "Documentation/core-api/workqueue.rst", { syntax: Syntax::CpuMask };
-    "*cpu_bitmap", SCALING, { syntax: Syntax::CpuMask };
+    "*_cpus", SCALING, { syntax: ValueSyntax::CpuMask };
+    "*cpumask", "Documentation/core-api/workqueue.rst", { syntax: ValueSyntax::CpuMask };
+    "*cpu_bitmap", SCALING, { syntax: ValueSyntax::CpuMask };
 });
 
 static PLAIN: KernelFile = file("*", "");
@@ -263,8 +263,12 @@ pub fn row(path: &str) -> &'static KernelFile {
     rows.into_iter().flatten().copied().find(|row| glob::matches(row.pattern, &path)).unwrap_or(&PLAIN)
 }
 
-pub fn syntax(path: &str) -> Syntax {
-    row(path).syntax.unwrap_or(if path.starts_with("/proc/sys/") { Syntax::Numbers } else { Syntax::Scalar })
+pub fn syntax(path: &str) -> ValueSyntax {
+    row(path).syntax.unwrap_or(if path.starts_with("/proc/sys/") {
+        ValueSyntax::Numbers
+    } else {
+        ValueSyntax::Scalar
+    })
 }
 
 pub fn is_one_way(path: &str, value: &str) -> bool {

@@ -3,7 +3,7 @@
 use super::desired_value::DesiredValue;
 use super::guard::Guard;
 use super::nic::NicSelector;
-use super::syntax::Syntax;
+use super::syntax::ValueSyntax;
 use crate::boot::Edit;
 use crate::mechanism::Setting;
 
@@ -28,13 +28,13 @@ impl DeviceFilter<'_> {
 
 /// A demand's value, with the way to compare it.
 pub enum DemandedValue<'r> {
-    Plain(Syntax, DesiredValue),
+    Plain(ValueSyntax, DesiredValue),
     /// The command line has its own rules for repeated keys.
     Parameter(&'r Edit),
 }
 
 impl DemandedValue<'_> {
-    pub fn exactly(syntax: Syntax, text: &str) -> Self {
+    pub fn exactly(syntax: ValueSyntax, text: &str) -> Self {
         Self::Plain(syntax, DesiredValue::Exactly(text.into()))
     }
 }

@@ -7,7 +7,7 @@ use crate::base::kernel_value::{integer, integers, ranges, switch};
 
 /// How the kernel reads a knob's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Syntax {
+pub enum ValueSyntax {
     /// A number, a switch, a list or a word, whichever the value looks like.
     Scalar,
     /// A sysctl's numbers. A short write leaves the remaining ones as they are.
@@ -24,7 +24,7 @@ pub enum Syntax {
     SmtState,
 }
 
-impl Syntax {
+impl ValueSyntax {
     /// Whether `value` is as wanted.
     pub fn accepts(self, wanted: &DesiredValue, value: &str) -> bool {
         match wanted {
@@ -126,19 +126,19 @@ mod tests {
         let within =
             |low: &[i64], high: &[i64]| DesiredValue::Between { at_least: low.into(), at_most: high.into() };
         for (syntax, a, b, expected) in [
-            (Syntax::Numbers, exactly("1 2"), exactly("1\t2"), false),
-            (Syntax::Numbers, exactly("1 2"), exactly("1"), true),
-            (Syntax::Numbers, exactly("0x10"), exactly("16"), false),
-            (Syntax::Numbers, exactly("010"), exactly("10"), true),
-            (Syntax::Numbers, exactly("5"), within(&[5], &[]), false),
-            (Syntax::Numbers, exactly("1 4"), within(&[1, 5], &[]), true),
-            (Syntax::Numbers, within(&[5], &[]), within(&[9], &[]), false),
-            (Syntax::Numbers, within(&[5], &[]), within(&[], &[4]), true),
-            (Syntax::List, exactly("80,81,82"), exactly("80-82"), false),
-            (Syntax::Scalar, exactly("yes"), exactly("Y"), false),
-            (Syntax::CpuMask, exactly("f0"), exactly("0,000000f0"), false),
-            (Syntax::FeatureMask, exactly("y"), exactly("n"), true),
-            (Syntax::Text, exactly("010"), exactly("8"), true),
+            (ValueSyntax::Numbers, exactly("1 2"), exactly("1\t2"), false),
+            (ValueSyntax::Numbers, exactly("1 2"), exactly("1"), true),
+            (ValueSyntax::Numbers, exactly("0x10"), exactly("16"), false),
+            (ValueSyntax::Numbers, exactly("010"), exactly("10"), true),
+            (ValueSyntax::Numbers, exactly("5"), within(&[5], &[]), false),
+            (ValueSyntax::Numbers, exactly("1 4"), within(&[1, 5], &[]), true),
+            (ValueSyntax::Numbers, within(&[5], &[]), within(&[9], &[]), false),
+            (ValueSyntax::Numbers, within(&[5], &[]), within(&[], &[4]), true),
+            (ValueSyntax::List, exactly("80,81,82"), exactly("80-82"), false),
+            (ValueSyntax::Scalar, exactly("yes"), exactly("Y"), false),
+            (ValueSyntax::CpuMask, exactly("f0"), exactly("0,000000f0"), false),
+            (ValueSyntax::FeatureMask, exactly("y"), exactly("n"), true),
+            (ValueSyntax::Text, exactly("010"), exactly("8"), true),
         ] {
             assert_eq!(
                 (syntax.excludes(&a, &b), syntax.excludes(&b, &a)),

@@ -12,7 +12,7 @@ use crate::mechanism::shared::conflict::{Demand, DemandedValue, DeviceFilter};
 use crate::mechanism::shared::expansion::{Expansion, ExpansionContext};
 use crate::mechanism::shared::nic::{NicSelector, SELECTION_REPLAY};
 use crate::mechanism::shared::persist::{BootFiles, OwnedRule};
-use crate::mechanism::shared::syntax::Syntax;
+use crate::mechanism::shared::syntax::ValueSyntax;
 use crate::mechanism::shared::traits::AWAITS_A_DEVICE;
 use crate::mechanism::{DesiredValue, HostState, Mechanism, Resolved, Rule, Setting, Tunable};
 use crate::script::probe::{Query, Reading, Snapshot};
@@ -40,7 +40,7 @@ impl Rule for SteeringRule {
         Demand {
             subject: format!("steering {}", self.kind.key()),
             devices: DeviceFilter::Nics(&self.selector),
-            value: DemandedValue::exactly(Syntax::List, &self.cpus),
+            value: DemandedValue::exactly(ValueSyntax::List, &self.cpus),
         }
     }
 

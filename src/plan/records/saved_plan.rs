@@ -18,7 +18,7 @@ pub struct SavedPlan {
     /// The plan was made with `--reboot`, so `apply` needs that flag too.
     #[serde(default)]
     pub reboot: bool,
-    pub access: Access,
+    pub access: SavedAccess,
     /// What is asked of the hosts. Hosts that are asked the same share an item.
     pub desired: Vec<Desired>,
     pub hosts: Vec<SavedHost>,
@@ -26,7 +26,7 @@ pub struct SavedPlan {
 
 /// The flags that reached the hosts. Those given to `apply` win.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Access {
+pub struct SavedAccess {
     pub inventory: Vec<String>,
     pub local: bool,
     pub user: Option<String>,

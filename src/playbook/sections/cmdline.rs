@@ -18,9 +18,9 @@ mapping! {
     }
 }
 
-pub struct Cmdline(Edits);
+pub struct CmdlineSection(Edits);
 
-schema!(Cmdline, |generator| {
+schema!(CmdlineSection, |generator| {
     let mut schema = Edits::json_schema(generator);
     schema.remove("pattern");
     schema.insert("type".into(), vec!["object", "array", "string", "null"].into());
@@ -29,7 +29,7 @@ schema!(Cmdline, |generator| {
     schema
 });
 
-impl Shape for Cmdline {
+impl Shape for CmdlineSection {
     fn read(node: &Node) -> Option<Self> {
         Some(Self(Edits::read(node).unwrap_or_else(|| Edits { present: List::read(node), absent: None })))
     }
@@ -38,7 +38,7 @@ impl Shape for Cmdline {
 /// In one list. Each is compared with the others, and few command lines have room for more.
 const MOST_PARAMETERS: usize = 256;
 
-impl Section for Cmdline {
+impl Section for CmdlineSection {
     fn lower(self, lowering: &mut Lowering) {
         let (present, absent) = (items(self.0.present), items(self.0.absent));
         let mut pairs = present.windows(2).chain(absent.windows(2));

@@ -1,8 +1,8 @@
 //! `disk`: block devices' queues. Documentation/ABI/stable/sysfs-block
 
-use super::ethtool::{Patterns, not_empty};
+use super::selectors::{Patterns, not_empty};
 use super::shape::{List, Placed, Switch, Text, mapping, section};
-use super::value::Value;
+use super::value::ValueOrBounds;
 use super::{Lowering, Section, checked_name};
 use crate::base::glob;
 use crate::mechanism::kernel_file::FileRule;
@@ -11,29 +11,29 @@ use crate::mechanism::{DesiredValue, Setting};
 
 section! {
     /// Disk settings: a list of rules, each for the disks that it matches.
-    pub struct Disk(List<Rule>);
+    pub struct Disk(List<DiskRuleKeys>);
 }
 
 mapping! {
-    struct Rule {
+    struct DiskRuleKeys {
         /// Which disks. Every key must match. Without a `name`, it leaves out loop, RAM, device-mapper and
         /// other devices that have no hardware. A plain `name` alone must exist; anything else may match
         /// nothing today, and applies to a disk that appears later.
-        r#match: Selector,
+        r#match: DiskMatch,
         /// The I/O scheduler: `none`, `mq-deadline`, `kyber` or `bfq`.
         scheduler: Text,
         /// Kibibytes to read ahead of a sequential reader.
-        read_ahead_kb: Value,
+        read_ahead_kb: ValueOrBounds,
         /// The most requests that may be queued.
-        nr_requests: Value,
+        nr_requests: ValueOrBounds,
         /// The largest request, in kibibytes.
-        max_sectors_kb: Value,
+        max_sectors_kb: ValueOrBounds,
         /// Where a request completes: 0 anywhere, 1 near the CPU that made it, 2 on that CPU.
-        rq_affinity: Value,
+        rq_affinity: ValueOrBounds,
         /// Which merges of requests to skip: 0 none, 1 the costly ones, 2 all.
-        nomerges: Value,
+        nomerges: ValueOrBounds,
         /// The read latency, in microseconds, above which writeback is throttled. 0 turns that off.
-        wbt_lat_usec: Value,
+        wbt_lat_usec: ValueOrBounds,
         /// Feeds the disk's timings to the random pool.
         add_random: Placed<Switch>,
         /// Keeps the statistics that iostat shows.
@@ -43,7 +43,7 @@ mapping! {
 
 mapping! {
     #[schemars(transform = not_empty)]
-    struct Selector {
+    struct DiskMatch {
         /// The kernel's name for it, or a list of names: `sda`, `nvme*`.
         name: Patterns,
         /// Names to leave out.
@@ -100,9 +100,9 @@ impl Section for Disk {
 }
 
 /// Each name with each model, since all of a rule's guards must pass.
-fn selections(selector: Option<Selector>, lowering: &mut Lowering) -> Vec<(String, Vec<Guard>)> {
-    let Selector { name, except, rotational, model } =
-        selector.unwrap_or(Selector { name: None, except: None, rotational: None, model: None });
+fn selections(selector: Option<DiskMatch>, lowering: &mut Lowering) -> Vec<(String, Vec<Guard>)> {
+    let DiskMatch { name, except, rotational, model } =
+        selector.unwrap_or(DiskMatch { name: None, except: None, rotational: None, model: None });
     let mut checked = |patterns: Option<Patterns>, what, others| -> Vec<String> {
         let texts = patterns.iter().flat_map(|list| &list.0);
         texts.filter_map(|text| lowering.check(checked_name(text, what, others)).map(Into::into)).collect()

@@ -1,7 +1,7 @@
 //! `memory`: huge pages.
 
 use super::shape::{List, Text, items, mapping, require};
-use super::value::{Value, parse_size};
+use super::value::{ValueOrBounds, parse_size};
 use super::{Lowering, Section};
 use crate::base::diagnostic::Diagnostic;
 use crate::mechanism::DesiredValue;
@@ -27,7 +27,7 @@ mapping! {
         /// The size of a page: `2MiB`, `1GiB`.
         size: Text,
         /// How many pages. It may be `{at_least: N}`.
-        count: Value,
+        count: ValueOrBounds,
         /// A NUMA node's number, or `each` for so many on every node. Without it, the count is the host's total.
         node: Text,
     }

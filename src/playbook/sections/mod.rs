@@ -8,6 +8,7 @@ mod idle;
 mod kconfig;
 mod memory;
 mod modules;
+mod selectors;
 pub mod shape;
 mod sysctl;
 mod sysfs;
@@ -25,7 +26,7 @@ pub use value::parse_size;
 
 /// Every section. The schema and the reference follow from this list.
 pub const SECTIONS: &[SectionEntry] = &[
-    SectionEntry::of::<cmdline::Cmdline>("cmdline"),
+    SectionEntry::of::<cmdline::CmdlineSection>("cmdline"),
     SectionEntry::of::<kconfig::Kconfig>("kconfig"),
     SectionEntry::of::<ethtool::Ethtool>("ethtool"),
     SectionEntry::of::<idle::Idle>("idle"),

@@ -1,7 +1,7 @@
 //! `sysctl`: files under /proc/sys.
 
 use super::shape::{Map, Text, section};
-use super::value::Value;
+use super::value::ValueOrBounds;
 use super::{Lowering, Section, check_path};
 use crate::base::diagnostic::{Diagnostic, closest};
 use crate::mechanism::Setting;
@@ -11,7 +11,7 @@ use crate::mechanism::kernel_file::sysctl_key;
 section! {
     /// Sysctl keys and their values, set in this order. Keys are written as in sysctl.d: with dots or
     /// slashes, and with wildcards if you like.
-    pub struct Sysctl(Map<Value>);
+    pub struct Sysctl(Map<ValueOrBounds>);
 }
 
 impl Section for Sysctl {

@@ -1,7 +1,7 @@
 //! `sysfs`: files under /sys.
 
 use super::shape::{Map, Text, section};
-use super::value::Value;
+use super::value::ValueOrBounds;
 use super::{Lowering, Section, check_path};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::glob;
@@ -11,7 +11,7 @@ use crate::mechanism::kernel_file::FileRule;
 section! {
     /// Files under /sys and their values, set in this order. A plain path must exist. One with wildcards may
     /// match nothing today, and still applies to a device that appears later.
-    pub struct Sysfs(Map<Value>);
+    pub struct Sysfs(Map<ValueOrBounds>);
 }
 
 impl Section for Sysfs {

@@ -16,12 +16,12 @@ mapping! {
     }
 }
 
-pub enum Value {
+pub enum ValueOrBounds {
     Exactly(Text),
     Within(Box<Bounds>),
 }
 
-schema!(Value, |generator| {
+schema!(ValueOrBounds, |generator| {
     let mut schema = Bounds::json_schema(generator);
     schema.remove("pattern");
     schema.insert("type".into(), vec!["string", "number", "boolean", "object"].into());
@@ -30,13 +30,13 @@ schema!(Value, |generator| {
     schema
 });
 
-impl Shape for Value {
+impl Shape for ValueOrBounds {
     fn read(node: &Node) -> Option<Self> {
         Bounds::read(node).map(Box::new).map(Self::Within).or_else(|| Text::read(node).map(Self::Exactly))
     }
 }
 
-impl Value {
+impl ValueOrBounds {
     /// For a file that holds one whole number.
     pub(super) fn lower_count(&self, lowering: &mut Lowering) -> Option<(Origin, DesiredValue)> {
         let texts: Vec<_> = match self {

@@ -6,13 +6,13 @@ use super::{Output, Snapshot};
 
 pub fn decode(text: &str, mark: &str, snapshot: &mut Snapshot) -> Result<(), String> {
     let mut sections = text.split(&format!("{mark} ")).skip(1).collect::<Vec<_>>().into_iter();
-    let mut batch = Batch::default();
+    let mut batch = PathBatch::default();
     while let Some(section) = sections.next() {
         let (header, body) = section.split_once('\n').unwrap_or((section, ""));
         match header.split_once(' ').unwrap_or((header, "")) {
             ("begin", _) => {}
             ("end", _) => return Ok(()),
-            ("paths", _) => batch = Batch::new(body, snapshot),
+            ("paths", _) => batch = PathBatch::new(body, snapshot),
             ("modes", _) => batch.modes(body, snapshot),
             ("contents", _) => batch.contents(body, snapshot),
             ("links", _) => batch.links(body, snapshot),
@@ -39,13 +39,13 @@ struct File {
 
 /// The paths of one `kt_read`, `kt_list` or `kt_links`.
 #[derive(Default)]
-struct Batch<'a> {
+struct PathBatch<'a> {
     files: HashMap<&'a str, File>,
     /// Patterns may overlap, and then grep prints a file once for each.
     repeats: HashMap<&'a str, usize>,
 }
 
-impl<'a> Batch<'a> {
+impl<'a> PathBatch<'a> {
     fn new(body: &'a str, snapshot: &mut Snapshot) -> Self {
         let mut batch = Self::default();
         for (kind, path) in body.split_terminator('\n').filter_map(|line| line.split_once(' ')) {

@@ -8,18 +8,18 @@ use super::super::Area;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::yaml;
 
-pub struct Item {
+pub struct CapturedSetting {
     pub area: Area,
     /// The name of the tuning that it goes in.
     pub tuning: String,
     pub is_optional: bool,
     /// What a note calls it.
     pub subject: String,
-    pub target: Target,
+    pub target: PlaybookPath,
     pub value: String,
 }
 
-pub enum Target {
+pub enum PlaybookPath {
     /// The keys that lead to it, from its section on.
     Keys(Vec<String>),
     /// The keys within a section's rule for the device of this name.
@@ -28,13 +28,13 @@ pub enum Target {
     Boot(&'static str),
 }
 
-impl Target {
+impl PlaybookPath {
     pub fn keys(keys: &[&str]) -> Self {
         Self::Keys(keys.iter().map(|&key| key.into()).collect())
     }
 }
 
-impl Item {
+impl CapturedSetting {
     /// Settings are made in the playbook's order. A sysctl for all NICs overwrites each NIC's own, and a new
     /// scheduler or governor resets the values that belong to it.
     pub fn rank(&self) -> (bool, Area, String, bool) {
@@ -47,12 +47,12 @@ impl Item {
             tuning["optional"] = true.into();
         }
         match &self.target {
-            Target::Keys(keys) => *descend(tuning, keys) = text(&self.value),
-            Target::Device { section, name, keys } => {
+            PlaybookPath::Keys(keys) => *descend(tuning, keys) = text(&self.value),
+            PlaybookPath::Device { section, name, keys } => {
                 *descend(tuning, &[*section, "match", "name"]) = text(name);
                 *descend(&mut tuning[*section], keys) = text(&self.value);
             }
-            Target::Boot(list) => match descend(tuning, &["cmdline", *list]) {
+            PlaybookPath::Boot(list) => match descend(tuning, &["cmdline", *list]) {
                 Value::Sequence(tokens) => tokens.push(text(&self.value)),
                 empty => *empty = Value::Sequence(vec![text(&self.value)]),
             },
@@ -85,7 +85,7 @@ fn document(name: &str, tunings: impl Iterator<Item = Value>) -> Result<String, 
     yaml::to_string(&document)
 }
 
-pub fn playbook(name: &str, items: &[Item]) -> Result<String, Diagnostic> {
+pub fn playbook(name: &str, items: &[CapturedSetting]) -> Result<String, Diagnostic> {
     let mut tunings = IndexMap::new();
     for item in items {
         item.add_to(tunings.entry(&item.tuning).or_insert_with(|| named(&item.tuning)));
@@ -94,8 +94,8 @@ pub fn playbook(name: &str, items: &[Item]) -> Result<String, Diagnostic> {
 }
 
 /// The tunings are named by number, from `first` on.
-pub fn one_tuning_each(first: usize, items: &[Item]) -> Result<String, Diagnostic> {
-    let tuning = |(number, item): (usize, &Item)| {
+pub fn one_tuning_each(first: usize, items: &[CapturedSetting]) -> Result<String, Diagnostic> {
+    let tuning = |(number, item): (usize, &CapturedSetting)| {
         let mut tuning = named(&number.to_string());
         item.add_to(&mut tuning);
         tuning

@@ -1,6 +1,6 @@
 //! How a playbook says each value of a profile.
 
-use super::document::{Item, Target};
+use super::document::{CapturedSetting, PlaybookPath};
 use crate::analysis::diff::Profile;
 use crate::base::glob::{self, matches_any};
 use crate::boot::Edit;
@@ -41,7 +41,7 @@ impl Chooser<'_> {
     }
 
     /// None if no playbook should set it.
-    pub fn items(&self, area: Area, key: &SettingKey) -> Vec<Item> {
+    pub fn items(&self, area: Area, key: &SettingKey) -> Vec<CapturedSetting> {
         let own_name = self.profile.device_name(area, &key.device);
         let name = self.other.and_then(|other| other.device_name(area, &key.device)).or(own_name);
         let targets = match self.profile.entry(area, key) {
@@ -49,7 +49,7 @@ impl Chooser<'_> {
             _ if self.other.is_some_and(|other| other.entry(area, key).is_none()) => vec![],
             Some(Observation { place: Place::DeviceRule { section, keys, value }, .. }) => {
                 let name = name.unwrap_or_default().into();
-                vec![(Target::Device { section, name, keys: keys.clone() }, value.clone())]
+                vec![(PlaybookPath::Device { section, name, keys: keys.clone() }, value.clone())]
             }
             Some(Observation { place: Place::Files { pattern, each }, .. }) => {
                 self.file_targets(pattern.as_deref(), each, own_name.zip(name))
@@ -66,7 +66,7 @@ impl Chooser<'_> {
             None => area.word(),
         };
         let subject = self.subject(area, key);
-        let item = |(target, value)| Item {
+        let item = |(target, value)| CapturedSetting {
             area,
             tuning: tuning.clone(),
             is_optional,
@@ -81,7 +81,7 @@ impl Chooser<'_> {
         self.host.nic(nic).is_some_and(|nic| Driver::of(nic, self.host.snapshot).is_on_a_bus())
     }
 
-    fn boot_targets(&self, key: &SettingKey, own: Option<&Observation>) -> Vec<(Target, String)> {
+    fn boot_targets(&self, key: &SettingKey, own: Option<&Observation>) -> Vec<(PlaybookPath, String)> {
         if matches_any(OWN_BOOT_KEYS, &key.name) || Edit::Present(key.name.clone()).is_critical() {
             return vec![];
         }
@@ -96,7 +96,7 @@ impl Chooser<'_> {
         absent.retain(|token| present.is_empty() || !(present.contains(token) || is_replaced(token)));
         let lists =
             [("present", present), ("absent", absent)].into_iter().filter(|(_, tokens)| !tokens.is_empty());
-        lists.map(|(list, tokens)| (Target::Boot(list), tokens.join(" "))).collect()
+        lists.map(|(list, tokens)| (PlaybookPath::Boot(list), tokens.join(" "))).collect()
     }
 
     /// `names` are a device's here and in the playbook.
@@ -105,7 +105,7 @@ impl Chooser<'_> {
         pattern: Option<&str>,
         each: &[(String, String)],
         names: Option<(&str, &str)>,
-    ) -> Vec<(Target, String)> {
+    ) -> Vec<(PlaybookPath, String)> {
         let is_root = self.host.was_read_as_root();
         let is_unsettable = |(path, value): &(String, String)| {
             self.host.snapshot.read_only.contains(path)
@@ -127,7 +127,7 @@ impl Chooser<'_> {
         }
         match idle_state_name(first, self.host.snapshot) {
             Some(state) => vec![(
-                Target::keys(&["idle", "states", state]),
+                PlaybookPath::keys(&["idle", "states", state]),
                 if value == "0" { "on" } else { "off" }.into(),
             )],
             None => vec![(file_target(&renamed(pattern.unwrap_or(first))), value.clone())],
@@ -135,20 +135,20 @@ impl Chooser<'_> {
     }
 }
 
-fn file_target(path: &str) -> Target {
+fn file_target(path: &str) -> PlaybookPath {
     // A section's key sets the file of every CPU, so it cannot stand for that of one.
     let is_for_all = glob::is_pattern(path) || !glob::is_pattern(table::row(path).pattern);
     if let Some(key) = path.strip_prefix("/proc/sys/") {
-        Target::keys(&["sysctl", &sysctl_key(key)])
+        PlaybookPath::keys(&["sysctl", &sysctl_key(key)])
     } else if let Some((module, parameter)) = module_parameter(path) {
-        Target::keys(&["modules", module, parameter])
+        PlaybookPath::keys(&["modules", module, parameter])
     } else if let Some((name, key)) =
         path.strip_prefix("/sys/block/").and_then(|rest| rest.split_once("/queue/"))
     {
-        Target::Device { section: "disk", name: name.into(), keys: vec![key.into()] }
+        PlaybookPath::Device { section: "disk", name: name.into(), keys: vec![key.into()] }
     } else if let Some(keys) = table::row(path).playbook_key.filter(|_| is_for_all) {
-        Target::keys(&keys)
+        PlaybookPath::keys(&keys)
     } else {
-        Target::keys(&["sysfs", path])
+        PlaybookPath::keys(&["sysfs", path])
     }
 }

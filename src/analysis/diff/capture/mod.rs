@@ -5,7 +5,7 @@ mod items;
 
 use std::collections::BTreeMap;
 
-use document::Item;
+use document::CapturedSetting;
 
 use super::{Difference, Observed, Profile, differences};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Severity};
@@ -44,7 +44,7 @@ pub fn capture(name: &str, source: &Snapshot, against: Option<&Snapshot>) -> Res
             items.extend(chooser.items(area, key));
         }
     }
-    items.sort_by_key(Item::rank);
+    items.sort_by_key(CapturedSetting::rank);
 
     let mut refused = refusals(name, &items, source, against)?;
     for (index, item) in std::mem::take(&mut items).into_iter().enumerate() {
@@ -60,7 +60,7 @@ fn items_for(
     chooser: &items::Chooser,
     difference: &Difference,
     key: &SettingKey,
-) -> Result<Vec<Item>, &'static str> {
+) -> Result<Vec<CapturedSetting>, &'static str> {
     if difference.is_unread() {
         return Err("it could not be read");
     }
@@ -74,7 +74,7 @@ fn items_for(
 /// Plans each item as a tuning of its own, and returns why some will not do, by their index.
 fn refusals(
     name: &str,
-    items: &[Item],
+    items: &[CapturedSetting],
     source: &Snapshot,
     against: Option<&Snapshot>,
 ) -> Result<BTreeMap<usize, String>, Diagnostic> {

@@ -18,7 +18,7 @@ pub const DIRECTORIES: [&str; 4] =
     ["/etc/tuned/profiles", "/etc/tuned", "/usr/lib/tuned/profiles", "/usr/lib/tuned"];
 
 /// One option of a profile.
-pub struct TunedOption {
+pub struct ProfileOption {
     pub plugin: String,
     pub key: String,
     pub value: String,
@@ -31,7 +31,7 @@ pub struct ActiveProfile {
     /// `TuneD's profile NAME`
     pub title: String,
     /// Later ones win.
-    pub options: Vec<TunedOption>,
+    pub options: Vec<ProfileOption>,
     /// TuneD applies sysctl.d again after its own sysctls, which lets kerntune's file win.
     reapplies_sysctl: bool,
     /// Patterns of the keys that it does not apply again.
@@ -81,7 +81,7 @@ impl ActiveProfile {
         }
         for (section, key, value) in conf.options() {
             let conditions = ["devices", "devices_udev_regex", "cpuinfo_regex", "uname_regex"];
-            self.options.push(TunedOption {
+            self.options.push(ProfileOption {
                 plugin: option(section, "type").unwrap_or(section).into(),
                 key: key.into(),
                 value: value.trim_matches(['"', '\'']).into(),
@@ -101,7 +101,7 @@ pub fn add_to(
     setters: &mut BootSetters,
     sysctl: Option<&str>,
     host: &HostState,
-    value_of: impl Fn(&TunedOption) -> Option<&str>,
+    value_of: impl Fn(&ProfileOption) -> Option<&str>,
 ) {
     let profile = active_profile(host);
     let Some(profile) = profile.as_ref() else { return };
