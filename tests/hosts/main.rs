@@ -11,6 +11,7 @@ mod support;
 mod ansible;
 mod audit;
 mod coalescing;
+mod conformance;
 mod converge;
 mod diff;
 mod guest;

@@ -1,7 +1,9 @@
 //! Drives the scripts in tests/lab. docs/contributing/testing.md says what is real in each kind of host.
 #![allow(dead_code, unused_imports, reason = "a toolbox for the tests")]
 
+mod cases;
 mod fleet;
+mod furnish;
 mod guest;
 mod shell;
 mod tuning;
@@ -9,6 +11,7 @@ mod tuning;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
+pub use cases::{Case, Conformance};
 pub use fleet::{Fleet, Host};
 pub use guest::{Guest, Image};
 pub use shell::Shell;
