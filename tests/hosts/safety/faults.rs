@@ -87,11 +87,10 @@ impl<'f> Subject<'f> {
     }
 
     fn put_back_old_state(&self) {
-        self.host.sh(&format!(
+        let drift = Case::script(&CASES, |case| case.drift.clone());
+        self.host.furnish(&format!(
             "rm -rf {PLACES}; tar -C / -xf /run/old.tar
-            echo 70 >{TTL}; echo 1000 >{BACKLOG}; echo 60 >/proc/sys/net/ipv4/tcp_fin_timeout
-            echo 100 >/sys/kernel/mm/ksm/pages_to_scan; echo 30 >/sys/module/nvme/parameters/io_timeout
-            ethtool -K eth0 tso on"
+            {drift}echo 70 >{TTL}; echo 1000 >{BACKLOG}"
         ));
     }
 
@@ -177,7 +176,7 @@ fn after_any_fault_a_host_is_wholly_old_or_wholly_new() {
     // The run under test then replaces files, creates others, and restores a setting that was dropped.
     let old = "sysctl: {net.ipv4.ip_default_ttl: 70, net.core.somaxconn: 1000}, cmdline: psi=1";
     fleet.files.write("old/site.yaml", format!("name: site\ntunings: [{{name: Old, {old}}}]\n"));
-    playbook(&fleet, "site", EVERY_MECHANISM, "confirm_within: '{{ window }}'");
+    every_mechanism(&fleet, "confirm_within: '{{ window }}'");
     let subjects: Vec<_> = std::thread::scope(|scope| {
         let fleet = &fleet;
         let threads: Vec<_> =
@@ -186,19 +185,14 @@ fn after_any_fault_a_host_is_wholly_old_or_wholly_new() {
     });
 
     let first = &subjects[0];
-    let changed = [
-        "ip_default_ttl:80",
-        "pages_to_scan:500",
-        "io_timeout:60",
-        "tcp-segmentation-offload: off",
-        "/etc/modprobe.d/zz-kerntune.conf",
-        "multi-user.target.wants/kerntune.service",
-    ];
-    for sign in changed {
-        assert!(first.new.contains(sign) && !first.old.contains(sign), "{sign} in\n{}", first.new);
+    let live = CASES.iter().filter(|case| !case.needs_reboot);
+    let values = live.map(|case| format!("{}: {}\n", case.name, case.expected));
+    let files = ["/etc/modprobe.d/zz-kerntune.conf", "multi-user.target.wants/kerntune.service"];
+    for sign in values.chain(files.map(String::from)) {
+        assert!(first.new.contains(&sign) && !first.old.contains(&sign), "{sign} in\n{}", first.new);
     }
     first.host.sh("grep -q preempt=full /boot/grub/grub.cfg; ! grep psi=1 /boot/grub/grub.cfg");
-    for tool in ["printf", "cp", "ethtool", "grub-mkconfig", "ln", "mv", "rm", "setsid", "sync"] {
+    for tool in ["printf", "echo", "cp", "ethtool", "grub-mkconfig", "ln", "mv", "rm", "setsid", "sync"] {
         assert!(first.calls.iter().any(|call| call == tool), "no {tool} in {:?}", first.calls);
     }
     assert!(subjects.iter().all(|subject| subject.calls == first.calls));

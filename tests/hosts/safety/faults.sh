@@ -10,8 +10,8 @@ fault_point() {
     [ -e "$fault_turn" ] || [ "${2-}" = '\nkerntune: %s\n' ] || return 0
     read -r fault_count <"$FAULTS/count"
     fault_count=$((fault_count + 1))
-    echo "$fault_count" >"$FAULTS/count"
-    echo "$1" >>"$FAULTS/calls"
+    command echo "$fault_count" >"$FAULTS/count"
+    command echo "$1" >>"$FAULTS/calls"
     read -r fault_at fault_kind <"$FAULTS/plan"
     [ "$fault_count" = "$fault_at" ] || return 0
 
@@ -30,9 +30,12 @@ fault_point() {
 }
 
 # A function goes before a built-in too, and so reaches the writes to /proc and /sys.
-for fault_tool in printf cat cp ethtool ln mkdir mv rm sync; do
+for fault_tool in printf cat cp ethtool ip ln mkdir mv rm sync; do
     eval "$fault_tool() { fault_point $fault_tool \"\$@\" && command $fault_tool \"\$@\"; }"
 done
+
+# Steering writes with echo. Most other calls only pass text to the script itself, so those to a file alone count.
+echo() { { [ ! -f /proc/self/fd/1 ] || fault_point echo; } && command echo "$@"; }
 
 # It runs in a subshell, which must not stay behind with the script's output open.
 setsid() { fault_point setsid && exec setsid "$@"; }

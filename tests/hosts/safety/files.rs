@@ -4,7 +4,7 @@ use super::*;
 
 fn furnished(fleet: &Fleet) -> Host<'_> {
     furnish(fleet.host(1));
-    playbook(fleet, "site", EVERY_MECHANISM, "");
+    every_mechanism(fleet, "");
     fleet.host(1)
 }
 
@@ -100,7 +100,7 @@ fn goes_there_and_back(fleet: &Fleet, flags: &[&str]) {
 
     // The host's timer is a script too.
     let gate = Gate::shut(fleet);
-    playbook(fleet, "site", EVERY_MECHANISM, &format!("confirm_within: 10s, {}", gate.health_hook()));
+    every_mechanism(fleet, &format!("confirm_within: 10s, {}", gate.health_hook()));
     let running = fleet.spawn(&[&["apply", "site.yaml", "--yes"], flags].concat());
     gate.await_arrival();
     running.kill().exits(137);

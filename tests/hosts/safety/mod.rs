@@ -11,8 +11,9 @@ mod saved_plans;
 mod terminal;
 
 use std::fs;
+use std::sync::LazyLock;
 
-use crate::lab::{Fleet, Host, Shell};
+use crate::lab::{Case, Fleet, Host, Shell};
 use crate::support::{Outcome, checkout, wait_until};
 
 const TTL: &str = "/proc/sys/net/ipv4/ip_default_ttl";
@@ -83,42 +84,28 @@ fn await_no_pending_run(host: Host) {
     wait_until("the host has ended the run", PATIENCE, || !host.exists(PENDING));
 }
 
-/// One setting of each mechanism, for a host that has been through `furnish`.
-const EVERY_MECHANISM: &str = "\
-    sysctl: {net.ipv4.ip_default_ttl: 80, net.ipv4.tcp_fin_timeout: 33}, \
-    sysfs: {/sys/kernel/mm/ksm/pages_to_scan: 500}, \
-    ethtool: [{match: {name: eth0}, features: {tso: off}}], \
-    modules: {nvme: {io_timeout: 60}}, \
-    cmdline: preempt=full";
+/// The conformance cases that one run takes through every mechanism.
+static CASES: LazyLock<Vec<Case>> = LazyLock::new(Case::for_each_kind_of_step);
+
+/// Writes `site.yaml` with every mechanism, for a host that has been through `furnish`.
+fn every_mechanism(fleet: &Fleet, rollout: &str) {
+    let text = format!("name: site\ntunings: {}\nrollout: {{{rollout}}}\n", Case::tunings(&CASES));
+    fleet.files.write("site.yaml", text);
+}
 
 /// Where a host that has been through `furnish` keeps all that a run can write.
 const PLACES: &str = "/boot/grub /etc/default/grub.d /etc/sysctl.d /etc/modprobe.d /etc/modules-load.d \
                       /etc/udev/rules.d /etc/systemd/system /etc/kerntune-replay.sh /var/lib/kerntune";
 
-/// Gives a host a sysfs file, a module, and Debian's GRUB with a stand-in for its generator.
 fn furnish(host: Host) {
-    let config = fs::read_to_string(checkout("tests/samples/x86_64/grub.cfg")).unwrap();
-    host.write("/boot/grub/grub.cfg", &config);
-    host.write("/usr/local/share/grub.cfg", &config);
-    host.write(
-        "/etc/default/grub",
-        "GRUB_CMDLINE_LINUX=\"\"\nGRUB_CMDLINE_LINUX_DEFAULT=\"console=ttyS0,115200 intel_iommu=on quiet\"\n",
-    );
-    host.stand_in("grub-mkconfig", include_str!("grub-mkconfig.sh"));
-    host.replace_file("/proc/cmdline", "BOOT_IMAGE=/boot/vmlinuz root=/dev/vda1 ro quiet\n");
-    host.lay_over("/sys/kernel/mm", &[("ksm/pages_to_scan", "100\n")]);
-    host.replace_directory(
-        "/sys/module",
-        &[("nvme/initstate", "live\n"), ("nvme/parameters/io_timeout", "30\n")],
-    );
+    Case::furnish(&CASES, host);
 }
 
 /// The values and files that a run can change, less the history and the files that name a turn.
 fn state(host: Host) -> String {
-    host.sh(&format!(
-        "grep -H '' {TTL} {BACKLOG} /proc/sys/net/ipv4/tcp_fin_timeout /sys/kernel/mm/ksm/pages_to_scan \
-             /sys/module/nvme/parameters/io_timeout
-        ethtool -k eth0 | grep segmentation
+    let values = Case::script(&CASES, |case| format!("printf '%s: ' '{}'\n{}", case.name, case.read));
+    host.furnish(&format!(
+        "{values}grep -H '' {BACKLOG}
         find {PLACES} /etc/.kerntune* -name history -prune -o -name 'turn.*' -o \
             ! -type d -printf '%p %m %u %l\\n' -type f -exec md5sum {{}} + 2>/dev/null | sort"
     ))

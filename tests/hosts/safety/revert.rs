@@ -100,7 +100,7 @@ fn an_undo_that_is_killed_is_finished_by_the_host() {
         esac
         exec /usr/sbin/ethtool "$@""#,
     );
-    playbook(&fleet, "site", EVERY_MECHANISM, "confirm_within: 10s, health: {remote: 'false'}");
+    every_mechanism(&fleet, "confirm_within: 10s, health: {remote: 'false'}");
     apply(&fleet, "site.yaml", &[]).exits(1).stdout_has("undoing it did not finish");
     await_no_pending_run(host);
     assert_eq!(state(host), old);

@@ -85,11 +85,12 @@ fn every_mechanism_goes_back_and_only_the_history_is_left() {
     let untouched = state(host);
     applied(&fleet, "site", &format!("{}, cmdline: psi=1", ttl(70)), "all");
     let between = state(host);
-    applied(&fleet, "site", EVERY_MECHANISM, "all");
+    every_mechanism(&fleet, "");
+    apply(&fleet, "site.yaml", &[]).succeeds();
     rollback(&fleet, &[]).succeeds();
     assert_eq!(state(host), between);
 
-    applied(&fleet, "site", EVERY_MECHANISM, "all");
+    apply(&fleet, "site.yaml", &[]).succeeds();
     rollback(&fleet, &["--all"]).succeeds();
     assert_eq!(state(host), untouched);
     assert_eq!(host.sh("ls -A /var/lib/kerntune; find /etc /boot -name '*kerntune*'"), "history");
@@ -132,7 +133,8 @@ fn it_goes_on_past_failures_reports_them_all_and_can_be_repeated() {
         let args = [&["-l", &name], scope].concat();
         furnish(host);
         let untouched = state(host);
-        applied(&fleet, "site", EVERY_MECHANISM, &name);
+        every_mechanism(&fleet, "");
+        apply(&fleet, "site.yaml", &["-l", &name]).succeeds();
         host.stand_in("ethtool", r#"[ "$1" != -K ] || exit 1; exec /usr/sbin/ethtool "$@""#);
         host.sh("mount --bind -o ro /etc/modprobe.d /etc/modprobe.d");
 

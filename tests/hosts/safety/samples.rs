@@ -25,7 +25,7 @@ fn make_samples() {
         |args: &[&str]| host.sh(&format!("cd {}; {copy} {} --local", shared(&fleet, ""), args.join(" ")));
     playbook(&fleet, "site", &format!("{}, cmdline: psi=1", ttl(70)), "");
     on_host(&["apply", "site.yaml", "--yes"]);
-    playbook(&fleet, "site", EVERY_MECHANISM, "batch: 25%, per: {rack: 1}, health: {remote: 'true'}");
+    every_mechanism(&fleet, "batch: 25%, per: {rack: 1}, health: {remote: 'true'}");
     on_host(&["apply", "site.yaml", "--yes"]);
     playbook(&fleet, "other", "sysctl: {net.core.somaxconn: 1000}", "");
     on_host(&["apply", "other.yaml", "--yes"]);

@@ -34,7 +34,7 @@ fn it_does_what_was_planned_and_refuses_only_the_hosts_that_changed() {
 fn a_plan_made_from_snapshots_applies_to_the_hosts() {
     let fleet = Fleet::up(2);
     fleet.hosts().for_each(furnish);
-    playbook(&fleet, "site", EVERY_MECHANISM, "");
+    every_mechanism(&fleet, "");
     fleet.kerntune(&["snapshot", "--out", "snapshots"]).succeeds();
     fleet.files.kerntune(&["plan", "site.yaml", "--snapshots", "snapshots", "--out", "plan.json"]).succeeds();
     fleet.host(2).write(TTL, "99");
