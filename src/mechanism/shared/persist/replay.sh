@@ -1,4 +1,5 @@
 # shellcheck shell=sh
+# shellcheck disable=SC2034
 # Sets what no configuration file can: at boot with no arguments, and from udev with SUBSYSTEM and DEVICE.
 
 kt_event=${1-}
