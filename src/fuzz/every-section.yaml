@@ -7,6 +7,8 @@ tunings:
     when: facts.kernel is version("5.4", ">=") and facts.nics is not none and facts.cpus != 0
     cmdline: {present: [psi=1, "isolcpus={{ [1, 2] | join(',') }}"], absent: [quiet]}
     kconfig: {IOMMU_DEFAULT_DMA_LAZY: y, HZ: 250}
+    link:
+      - {match: {driver: igb}, mtu: 9000, txqueuelen: 10000}
     ethtool:
       - match: {driver: igb, name: "e*"}
         private_flags: {legacy-rx: on}

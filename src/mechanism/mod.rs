@@ -8,6 +8,7 @@ pub mod cmdline;
 pub mod ethtool;
 pub mod kconfig;
 pub mod kernel_file;
+pub mod link;
 pub mod shared;
 pub mod steering;
 
@@ -28,6 +29,7 @@ pub static MECHANISMS: &[&Mechanism] = &[
     &cmdline::MECHANISM,
     &kconfig::MECHANISM,
     &kernel_file::MECHANISM,
+    &link::MECHANISM,
     &ethtool::MECHANISM,
     &steering::MECHANISM,
 ];
@@ -65,6 +67,7 @@ stored_enum! {
         Steering(steering::SteeringRule),
         Boot(Edit),
         Kconfig(kconfig::KconfigRule),
+        Link(link::LinkRule),
     }
 }
 
@@ -75,6 +78,7 @@ stored_enum! {
         File(kernel_file::FileKnob),
         Nic(ethtool::EthtoolKnob),
         Steering(steering::SteeringKnob),
+        Link(link::LinkKnob),
     }
 }
 
@@ -84,6 +88,8 @@ stored_enum! {
         Write(kernel_file::WriteFile),
         Ethtool(ethtool::RunEthtool),
         Steer(steering::Steer),
+        SetLinks(link::SetLinks),
+        PingPeer(link::PingPeer),
     }
 }
 

@@ -111,9 +111,9 @@ fn a_kept_ledger_gives_the_original_of_every_kind_of_setting() {
             "to_restore sysctl net.core.rmem_max: 1048576 -> 212992",
             "to_restore sysctl net.ipv4.ip_default_ttl: 80 -> 64",
             "to_restore sysctl net.netfilter.nf_conntrack_max: 500000 -> 65536",
-            "to_restore sysfs /sys/class/net/eth0/mtu: 9000 -> 1500",
-            "to_restore sysfs /sys/class/net/eth0/tx_queue_len: 10000 -> 1000",
             "to_restore sysfs /sys/kernel/mm/ksm/pages_to_scan: 500 -> 100",
+            "to_restore sysfs eth0 /sys/class/net/eth0/mtu: 9000 -> 1500",
+            "to_restore sysfs eth0 /sys/class/net/eth0/tx_queue_len: 10000 -> 1000",
         ]
     );
 }

@@ -32,7 +32,7 @@ fn each_plugin_becomes_its_section() {
          [vm]\ntransparent_hugepages=never\n\
          [sysctl]\nnet.core.somaxconn=>2048\nvm.swappiness=<10 # low\nkernel.printk=\"4 4 1 7\"\n\
          [sysfs]\n/sys//kernel/mm/ksm/run=010\n\
-         [net]\ndevices=ens*\nring=rx 1024 tx: 512\nfeatures=gro off\n\
+         [net]\ndevices=ens*\nring=rx 1024 tx: 512\nfeatures=gro off\nmtu=9000\ntxqueuelen=10000\n\
          [disk]\nreadahead=>8192 s\n\
          [modules]\nnvme=+r poll_queues=2\n\
          [bootloader]\ncmdline_a=+nosmt quiet\n  skew_tick=1\ncmdline_b=-quiet\n",
@@ -47,7 +47,7 @@ fn each_plugin_becomes_its_section() {
             {"memory": {"thp": "never"}},
             {"sysctl": sysctl},
             {"sysfs": {"/sys/kernel/mm/ksm/run": "010"}},
-            {"ethtool": [net]},
+            {"ethtool": [net], "link": [{"match": {"name": "ens*"}, "mtu": 9000, "txqueuelen": 10000}]},
             {"disk": [{"match": {"name": "*"}, "read_ahead_kb": {"at_least": 4096}}]},
             {"modules": {"nvme": {"poll_queues": 2}}},
             {"cmdline": ["nosmt", "skew_tick=1"]},

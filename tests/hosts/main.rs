@@ -16,6 +16,7 @@ mod converge;
 mod diff;
 mod guest;
 mod isolation;
+mod link;
 mod loaders;
 mod measure;
 mod mlx5;

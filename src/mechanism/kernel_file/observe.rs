@@ -31,7 +31,7 @@ const PER_CPU: &[(Area, &str)] = &[
     (Area::Idle, "power/pm_qos_resume_latency_us"),
 ];
 
-const PER_NIC: &[&str] = &["gro_flush_timeout", "mtu", "napi_defer_hard_irqs", "threaded", "tx_queue_len"];
+const PER_NIC: &[&str] = &["gro_flush_timeout", "napi_defer_hard_irqs", "threaded"];
 /// xps_cpus depends on the number of CPUs, so the steering mechanism reports it.
 const PER_QUEUE: &[&str] = &["rps_cpus", "rps_flow_cnt"];
 /// The rest of a queue's files describe the device.

@@ -85,11 +85,20 @@ mod tests {
         }
     }
 
-    /// Whether `again` has all that `kept` has. It may have gained keys.
+    /// Whether `again` has all that `kept` has. It may have gained keys, and a later format.
     fn holds(again: &Value, kept: &Value) -> bool {
         match (again, kept) {
+            // These two files are read as the link mechanism's knobs.
+            (Value::Object(again), Value::Object(kept))
+                if again.contains_key("link") && kept.contains_key("file") =>
+            {
+                let file = if again["link"]["attribute"] == "mtu" { "mtu" } else { "tx_queue_len" };
+                kept["file"] == format!("/sys/class/net/{}/{file}", again["link"]["name"].as_str().unwrap())
+            }
             (Value::Object(again), Value::Object(kept)) => {
-                kept.iter().all(|(key, kept)| again.get(key).is_some_and(|again| holds(again, kept)))
+                let is_kept =
+                    |(key, kept): (&String, &Value)| again.get(key).is_some_and(|it| holds(it, kept));
+                kept.iter().filter(|(key, _)| *key != "format").all(is_kept)
             }
             (Value::Array(again), Value::Array(kept)) => {
                 again.len() == kept.len() && again.iter().zip(kept).all(|(again, kept)| holds(again, kept))

@@ -6,6 +6,7 @@ mod disk;
 mod ethtool;
 mod idle;
 mod kconfig;
+mod link;
 mod memory;
 mod modules;
 mod selectors;
@@ -29,6 +30,7 @@ pub const SECTIONS: &[SectionEntry] = &[
     SectionEntry::of::<cmdline::CmdlineSection>("cmdline"),
     SectionEntry::of::<kconfig::Kconfig>("kconfig"),
     SectionEntry::of::<ethtool::Ethtool>("ethtool"),
+    SectionEntry::of::<link::LinkSection>("link"),
     SectionEntry::of::<idle::Idle>("idle"),
     SectionEntry::of::<cpu::Cpu>("cpu"),
     SectionEntry::of::<memory::Memory>("memory"),

@@ -98,11 +98,9 @@ pub fn net(key: &str, value: &str, devices: &Devices) -> Converted {
             return kernel::sysfs("/sys/module/nf_conntrack/parameters/hashsize", value);
         }
         "mtu" | "txqueuelen" => {
-            let file = if key == "mtu" { key } else { "tx_queue_len" };
-            let directory = |name: &String| if name == "*" { "*/device/net/*".into() } else { name.clone() };
-            let paths =
-                names(devices)?.iter().map(|name| format!("/sys/class/net/{}/{file}", directory(name)));
-            return Ok(files(paths, value));
+            let rule =
+                |name: &String| always(json!({ "link": [{ "match": nic_selector(name), key: value }] }));
+            return Ok(names(devices)?.iter().map(rule).collect());
         }
         "ring" => "rings",
         "features" | "coalesce" | "pause" | "channels" => key,
@@ -115,12 +113,16 @@ pub fn net(key: &str, value: &str, devices: &Devices) -> Converted {
     let mut items = vec![];
     // One rule for each name: a NIC that is missing must not take the others with it.
     for name in names(devices)? {
-        let selector = if name == "*" { json!({ "pci_address": "*" }) } else { json!({ "name": name }) };
+        let selector = nic_selector(name);
         for pair in words.chunks(2) {
             items.push(always(json!({ "ethtool": [{ "match": selector, group: { pair[0]: pair[1] } }] })));
         }
     }
     Ok(items)
+}
+
+fn nic_selector(name: &str) -> Value {
+    if name == "*" { json!({ "pci_address": "*" }) } else { json!({ "name": name }) }
 }
 
 fn names(devices: &Devices) -> Result<&[String], String> {

@@ -23,6 +23,8 @@ tunings:
         features: {gro: off}
         coalesce: {rx-usecs: 50}
         pause: {rx: off, autoneg: off}
+    link:
+      - {match: {driver: igb}, mtu: 9000, txqueuelen: 10000}
     memory: {thp_defrag: defer, hugepages: {size: 2MiB, count: 8, node: 0}}
     disk: {scheduler: kyber}
     idle:
@@ -56,8 +58,10 @@ const FILES: [(&str, &str); 8] = [
 ];
 const REBIND: &str =
     "cd /sys/bus/pci/drivers/igb; echo 0000:00:06.0 >unbind; echo 0000:00:06.0 >bind; udevadm settle";
-const TUNED_IGB: &str = "legacy-rx on, rings 512 4096, channels 1, gro off, rx-usecs 50, pause off off on";
-const STOCK_IGB: &str = "legacy-rx off, rings 256 256, channels 2, gro on, rx-usecs 3, pause on on on";
+const TUNED_IGB: &str =
+    "legacy-rx on, rings 512 4096, channels 1, gro off, rx-usecs 50, pause off off on, link 9000 10000";
+const STOCK_IGB: &str =
+    "legacy-rx off, rings 256 256, channels 2, gro on, rx-usecs 3, pause on on on, link 1500 1000";
 const IOMMU_MODE: &str = "/sys/class/net/enp0s6/device/iommu_group/type";
 
 #[test]
@@ -80,6 +84,7 @@ fn every_kind_of_setting_holds_and_rolls_back() {
     assert_eq!(guest.read(IOMMU_MODE), "DMA");
 
     what_the_drivers_would_not_take_blocks(&guest);
+    an_mtu_that_would_not_hold_blocks(&guest);
     a_value_that_the_driver_rounds_undoes_the_run(&guest);
     the_guard_reverts_what_nobody_confirms(&guest);
     assert_stored(&guest, &stock_files);
@@ -165,6 +170,21 @@ fn what_the_drivers_would_not_take_blocks(guest: &Guest) {
     }
 }
 
+fn an_mtu_that_would_not_hold_blocks(guest: &Guest) {
+    playbook(guest, "jumbo", "link: {match: {driver: igb}, mtu: 9217}", "");
+    kerntune(guest, "plan jumbo.yaml").exits(4).stdout_has("takes 68 to 9216");
+    guest.sh(&format!("! ip link set dev {IGB} mtu 9217"));
+
+    let network = "/etc/systemd/network/05-igb.network";
+    guest.write(network, "[Match]\nDriver=igb\n[Link]\nMTUBytes=1500\n");
+    playbook(guest, "jumbo", "link: {match: {driver: igb}, mtu: 9000}", "");
+    kerntune(guest, "plan jumbo.yaml").succeeds().stdout_has("link reset");
+    let enabled = "/etc/systemd/system/multi-user.target.wants/systemd-networkd.service";
+    guest.sh(&format!("ln -s /lib/systemd/system/systemd-networkd.service {enabled}"));
+    kerntune(guest, "plan jumbo.yaml").exits(4).stdout_has(network);
+    guest.sh(&format!("rm {network} {enabled}"));
+}
+
 fn a_value_that_the_driver_rounds_undoes_the_run(guest: &Guest) {
     let tuning = "sysctl: {vm.swappiness: 33}, ethtool: [{match: {driver: e1000e}, rings: {rx: 1001}}]";
     playbook(guest, "rounded", tuning, "");
@@ -238,12 +258,13 @@ fn disabled_idle_states(guest: &Guest) -> String {
         done"#)
 }
 
-/// A value of each of ethtool's groups. Those of `pause` are autoneg, rx and tx.
+/// A value of each of ethtool's groups, and the link's MTU and queue. Those of `pause` are autoneg, rx and tx.
 fn nic(guest: &Guest, name: &str) -> String {
     let rings = rings(guest, name);
     guest.sh(&format!(
         r#"last() {{ ethtool "$1" {name} | sed -n "s/^$2[[:space:]]*:[[:space:]]*//p" | tail -n "${{3:-1}}"; }}
         echo legacy-rx $(last --show-priv-flags legacy-rx), rings {rings}, channels $(last -l Combined), \
-            gro $(last -k generic-receive-offload), rx-usecs $(last -c rx-usecs), pause $(last -a '[A-Za-z]*' 3)"#
+            gro $(last -k generic-receive-offload), rx-usecs $(last -c rx-usecs), pause $(last -a '[A-Za-z]*' 3), \
+            link $(cat /sys/class/net/{name}/mtu /sys/class/net/{name}/tx_queue_len)"#
     ))
 }

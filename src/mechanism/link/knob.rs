@@ -1,0 +1,137 @@
+//! One attribute of one interface.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::attribute::LinkAttribute;
+use super::{MECHANISM, checks, managers, probe, stack};
+use crate::base::refusal::Refusal;
+use crate::mechanism::shared::boot_setters::BootSetters;
+use crate::mechanism::shared::observation::{Area, Observed, Observer, Place, SettingKey};
+use crate::mechanism::shared::schedule::{Disturbance, Stage};
+use crate::mechanism::shared::syntax::ValueSyntax;
+use crate::mechanism::{
+    Change, DesiredValue, HostState, Impact, Knob, Mechanism, Resolved, Setting, Tunable, Value,
+};
+use crate::script::probe::{Query, Reading};
+
+/// An interface's MTU or transmit queue length. The parts of an MTU's value are the MTUs of the interfaces above it,
+/// since the kernel lowers those along with it and does not raise them again.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct LinkKnob {
+    pub name: String,
+    pub attribute: LinkAttribute,
+}
+
+impl fmt::Display for LinkKnob {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} {}", self.name, self.attribute.key())
+    }
+}
+
+impl LinkKnob {
+    pub fn of(name: &str, attribute: LinkAttribute) -> Knob {
+        Knob::Link(Self { name: name.into(), attribute })
+    }
+
+    /// As `assess`, for a change that `peer` is to prove.
+    pub fn assess_with(&self, wanted: &DesiredValue, peer: Option<&str>, host: &HostState) -> Resolved {
+        let mut resolved = Resolved::new(Knob::Link(self.clone()), wanted.clone(), host);
+        resolved.peer = peer.map(Into::into);
+        checks::run(&self.name, self.attribute, &mut resolved, host);
+        resolved
+    }
+}
+
+impl Tunable for LinkKnob {
+    fn mechanism(&self) -> &'static Mechanism {
+        &MECHANISM
+    }
+
+    fn identity(&self, _: &HostState) -> Knob {
+        Knob::Link(self.clone())
+    }
+
+    fn queries(&self) -> Vec<Query> {
+        probe::queries(self.attribute)
+    }
+
+    fn read(&self, host: &HostState) -> Reading<Value> {
+        let snapshot = host.snapshot;
+        let part =
+            |upper: &str| Some((upper.to_owned(), snapshot.value(&self.attribute.path(upper))?.to_owned()));
+        snapshot.file(&self.attribute.path(&self.name)).map(|text| {
+            let uppers = (self.attribute == LinkAttribute::Mtu).then(|| stack::uppers(&self.name, snapshot));
+            Value { text: text.trim().into(), parts: uppers.into_iter().flatten().filter_map(part).collect() }
+        })
+    }
+
+    fn assess(&self, wanted: &DesiredValue, host: &HostState) -> Resolved {
+        self.assess_with(wanted, None, host)
+    }
+
+    fn accepts(&self, wanted: &DesiredValue, value: &str) -> bool {
+        ValueSyntax::Numbers.accepts(wanted, value)
+    }
+
+    /// Most drivers stop and restart the device for a new MTU, as igb_change_mtu does. All are taken to.
+    fn impact(&self, _: &str, _: &str, _: &HostState) -> Impact {
+        match self.attribute {
+            LinkAttribute::Mtu => Impact::LinkReset,
+            LinkAttribute::Txqueuelen => Impact::Live,
+        }
+    }
+
+    fn stage(&self, _: &str) -> Stage {
+        Stage::Link
+    }
+
+    fn disturbs(&self) -> Vec<Disturbance> {
+        Vec::from_iter((self.attribute == LinkAttribute::Mtu).then(|| Disturbance::Queues(self.name.clone())))
+    }
+
+    fn reset_by(&self) -> Option<Disturbance> {
+        None
+    }
+
+    fn changes_for_new_devices(&self, _: &Change, _: &[&Change], _: &HostState) -> Vec<Change> {
+        vec![]
+    }
+
+    fn boot_setters(
+        &self,
+        _: &Setting,
+        replayed: Option<&str>,
+        host: &HostState,
+    ) -> Result<BootSetters, Refusal> {
+        managers::setters(&self.name, self.attribute, replayed, host)
+    }
+
+    fn device(&self, _: &HostState) -> Option<String> {
+        Some(self.name.clone())
+    }
+
+    fn shown<'v>(&self, value: &'v str) -> &'v str {
+        value
+    }
+}
+
+pub fn observe(observer: &mut Observer) {
+    for (name, role) in observer.nics {
+        for attribute in LinkAttribute::ALL {
+            let key = SettingKey::new(role, attribute.file());
+            match (LinkKnob { name: name.clone(), attribute }).read(observer.host) {
+                Reading::Value(Value { text, .. }) => {
+                    let keys = vec![attribute.key().into()];
+                    let place = Place::DeviceRule { section: "link", keys, value: text.clone() };
+                    observer.add(Area::Nic, key, Observed::Value(text), place);
+                }
+                Reading::Unreadable(why) => {
+                    observer.add(Area::Nic, key, Observed::Unreadable(why.into()), Place::Fixed)
+                }
+                Reading::Unset | Reading::Unsupported => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! The lines that the probe takes from a manager's files, and the values found in them.
+
+use indexmap::IndexMap;
+
+use crate::mechanism::shared::boot_setters::Setter;
+
+/// Whether a value in a manager's file is for the interface in question.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Applies {
+    Surely,
+    /// The file chooses its interfaces in a way that cannot be followed.
+    Perhaps,
+}
+
+impl Applies {
+    /// From conditions that must all hold, of which `None` cannot be tested. Returns `None` if one does not hold.
+    pub fn given(conditions: impl IntoIterator<Item = Option<bool>>) -> Option<Self> {
+        conditions.into_iter().try_fold(Self::Surely, |so_far, condition| match condition {
+            Some(holds) => holds.then_some(so_far),
+            None => Some(Self::Perhaps),
+        })
+    }
+}
+
+/// A value that a manager may give an interface.
+pub type LinkAssignment = (Applies, Setter);
+
+/// The output of `grep -H`, by file.
+#[derive(Default)]
+pub struct ConfigLines {
+    pub files: IndexMap<String, String>,
+    /// grep's first complaint.
+    pub unreadable: Option<String>,
+}
+
+impl ConfigLines {
+    pub fn parse(output: &str) -> Self {
+        let mut lines = Self::default();
+        for (file, line) in output.lines().filter_map(|line| line.split_once(':')) {
+            if file == "grep" {
+                lines.unreadable.get_or_insert(line.trim().into());
+            } else {
+                lines.files.entry(file.into()).or_default().extend([line, "\n"]);
+            }
+        }
+        lines
+    }
+}
+
+/// A size as systemd reads it: `9K` is 9216.
+pub fn bytes(size: &str) -> String {
+    let kibibytes = size.strip_suffix('K').and_then(|number| number.trim().parse::<u32>().ok());
+    kibibytes.map_or_else(|| size.into(), |number| (u64::from(number) << 10).to_string())
+}

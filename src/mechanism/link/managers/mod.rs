@@ -1,0 +1,91 @@
+//! Who else sets a link's attributes at boot. .link files and tmpfiles.d come before kerntune's udev rule. Network
+//! managers and scripts come after it, and so win.
+
+mod assignment;
+mod netplan;
+mod network_manager;
+mod networkd;
+mod scripts;
+
+use super::attribute::LinkAttribute;
+use crate::base::glob;
+use crate::base::refusal::Refusal;
+use crate::mechanism::HostState;
+use crate::mechanism::shared::boot_setters::tuned::{self, ProfileOption};
+use crate::mechanism::shared::boot_setters::{BootSetters, Setter, sysfs};
+use crate::mechanism::shared::nic::{Driver, link_file, network_manager_is_off};
+use crate::mechanism::shared::spelling;
+use assignment::{Applies, ConfigLines, bytes};
+
+/// What the probe found in each manager's files.
+struct ManagerFiles {
+    networkd: ConfigLines,
+    network_manager: ConfigLines,
+    scripts: ConfigLines,
+    netplan: ConfigLines,
+}
+
+impl ManagerFiles {
+    fn read(host: &HostState) -> Option<Self> {
+        let lines =
+            |manager| Some(ConfigLines::parse(&host.snapshot.output(&format!("links in {manager}"))?.text));
+        let network_manager = lines("NetworkManager")?;
+        Some(Self {
+            networkd: lines("networkd")?,
+            network_manager: if network_manager_is_off(host) {
+                ConfigLines::default()
+            } else {
+                network_manager
+            },
+            scripts: lines("scripts")?,
+            netplan: lines("netplan")?,
+        })
+    }
+}
+
+pub fn setters(
+    name: &str,
+    attribute: LinkAttribute,
+    replayed: Option<&str>,
+    host: &HostState,
+) -> Result<BootSetters, Refusal> {
+    let (mut setters, path) = (BootSetters::replaying(replayed), attribute.path(name));
+    let Some(nic) = host.nic(name) else { return Ok(setters) };
+    let link_file = link_file::setter(nic, attribute.systemd_key(), host.snapshot);
+    setters.before =
+        sysfs::setter(&path, host)?.or(link_file.map(|it| Setter { value: bytes(&it.value), ..it }));
+
+    if let Some(files) = host.parsed(|| ManagerFiles::read(host)).as_ref() {
+        let all = [&files.networkd, &files.network_manager, &files.scripts, &files.netplan];
+        let unreadable = all.iter().find_map(|lines| lines.unreadable.as_ref());
+        setters.warnings.extend(unreadable.map(|why| format!("This may differ at boot: cannot read {why}.")));
+        let assignments = [
+            networkd::assignments(&files.networkd, nic, attribute, host.snapshot),
+            network_manager::assignments(&files.network_manager, nic, attribute),
+            scripts::assignments(&files.scripts, nic, attribute),
+            netplan::assignments(&files.netplan, nic, attribute, host.snapshot),
+        ];
+        for (applies, setter) in assignments.into_iter().flatten() {
+            let uncertain = match applies {
+                Applies::Surely => {
+                    setters.after.replace(setter.clone()).filter(|earlier| earlier.value != setter.value)
+                }
+                Applies::Perhaps => Some(setter),
+            };
+            setters
+                .warnings
+                .extend(uncertain.map(|it| format!("{} may set it to {} at boot.", it.by, it.value)));
+        }
+    } else {
+        setters
+            .warnings
+            .push("Network managers were not checked: their files are not in the snapshot.".into());
+    }
+    let is_on_a_bus = Driver::of(nic, host.snapshot).is_on_a_bus();
+    tuned::add_to(&mut setters, None, host, |ProfileOption { plugin, key, value, .. }| {
+        // TuneD's net plugin leaves virtual interfaces alone. tuned/plugins/plugin_net.py
+        let by_plugin = plugin == "net" && key == attribute.key() && is_on_a_bus;
+        (by_plugin || (plugin == "sysfs" && glob::matches(&spelling::canonical(key), &path))).then_some(value)
+    });
+    Ok(setters)
+}

@@ -1,0 +1,79 @@
+//! netplan's YAML, of which the probe sends the nested keys and a few values. What is written in flow style is seen
+//! in the files that netplan generates for networkd or NetworkManager.
+
+use std::collections::BTreeMap;
+
+use super::assignment::{Applies, ConfigLines, LinkAssignment};
+use crate::facts::Nic;
+use crate::mechanism::link::attribute::LinkAttribute;
+use crate::mechanism::shared::boot_setters::{Setter, drop_ins};
+use crate::mechanism::shared::nic::link_file;
+use crate::script::probe::Snapshot;
+
+/// One device's definition, merged from all files.
+#[derive(Default)]
+struct NetplanDevice<'l> {
+    mtu: Option<Setter>,
+    set_name: Option<&'l str>,
+    has_match: bool,
+    /// Its `match`, by the keys that a .link file would use.
+    conditions: BTreeMap<&'static str, &'l str>,
+}
+
+pub fn assignments(
+    lines: &ConfigLines,
+    nic: &Nic,
+    attribute: LinkAttribute,
+    snapshot: &Snapshot,
+) -> Vec<LinkAssignment> {
+    let assignment = |(id, device): (&str, NetplanDevice)| {
+        let applies = match device.set_name {
+            Some(name) => Applies::given([Some(name == nic.name)]),
+            None if !device.has_match => Applies::given([Some(id == nic.name)]),
+            None if device.conditions.is_empty() => Some(Applies::Perhaps),
+            None => Applies::given(
+                device.conditions.iter().map(|(key, it)| link_file::matches(key, it, nic, snapshot)),
+            ),
+        };
+        Some((applies?, device.mtu.filter(|_| attribute == LinkAttribute::Mtu)?))
+    };
+    devices(lines).into_iter().filter_map(assignment).collect()
+}
+
+/// Files are read in the order of their names, and a later value replaces an earlier one.
+fn devices(lines: &ConfigLines) -> BTreeMap<&str, NetplanDevice<'_>> {
+    let files: BTreeMap<_, _> =
+        lines.files.iter().map(|(path, text)| (drop_ins::name(path), (path, text))).collect();
+    let mut devices = BTreeMap::<&str, NetplanDevice>::new();
+    for (path, text) in files.into_values() {
+        let mut parents: Vec<(usize, &str)> = vec![];
+        for line in text.lines() {
+            let indent = line.len() - line.trim_start().len();
+            let Some((key, value)) = line.split_once(':') else { continue };
+            let [key, value] = [key, value].map(|word| word.trim_matches([' ', '#', '"', '\'']));
+            parents.retain(|(depth, _)| *depth < indent);
+            parents.push((indent, key));
+            let keys: Vec<_> = parents.iter().map(|(_, key)| *key).collect();
+            let ["network", _, id, below @ ..] = keys.as_slice() else { continue };
+            let device = devices.entry(id).or_default();
+            let condition = match below {
+                ["mtu"] if !value.is_empty() => {
+                    device.mtu = Some(Setter::new(value, path));
+                    None
+                }
+                ["set-name"] => {
+                    device.set_name = Some(value);
+                    None
+                }
+                ["match", "name"] => Some("Name"),
+                ["match", "macaddress"] => Some("MACAddress"),
+                ["match", "driver"] if !value.is_empty() && !value.starts_with('[') => Some("Driver"),
+                ["match", _] => Some("a list of drivers"),
+                _ => None,
+            };
+            device.has_match |= below.first() == Some(&"match");
+            device.conditions.extend(condition.map(|key| (key, value)));
+        }
+    }
+    devices
+}

@@ -1,0 +1,35 @@
+//! An interface's own attributes, which `ip link` sets: the MTU and the length of the transmit queue.
+
+mod attribute;
+mod checks;
+mod knob;
+mod managers;
+mod probe;
+mod rule;
+mod stack;
+mod step;
+
+pub use attribute::LinkAttribute;
+pub use knob::LinkKnob;
+pub use rule::LinkRule;
+pub use step::{PingPeer, SetLinks};
+
+use super::Mechanism;
+use super::shared::traits::SysfsFile;
+
+pub static MECHANISM: Mechanism = Mechanism {
+    name: "link",
+    record_format: 2,
+    snapshot_queries: probe::snapshot_queries,
+    observe: knob::observe,
+    refuse_clashes: checks::refuse_mismatched_stacks,
+    steps: step::steps,
+    persist: rule::persist,
+    sysfs_files: &[
+        SysfsFile { pattern: "/sys/class/net/*/mtu", knob_of: |name| LinkKnob::of(name, LinkAttribute::Mtu) },
+        SysfsFile {
+            pattern: "/sys/class/net/*/tx_queue_len",
+            knob_of: |name| LinkKnob::of(name, LinkAttribute::Txqueuelen),
+        },
+    ],
+};

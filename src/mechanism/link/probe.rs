@@ -1,0 +1,48 @@
+//! What is read from a host for its links.
+
+use super::attribute::LinkAttribute;
+use crate::facts;
+use crate::mechanism::shared::boot_setters::{sysfs, tuned};
+use crate::mechanism::shared::nic::{link_file, network_manager_query};
+use crate::script::probe::{PROBE, Query};
+use crate::script::shell::Library;
+
+static LINK_PROBE: Library = Library { source: include_str!("probe.sh"), needs: &[&PROBE] };
+
+/// The keys of the probe's outputs.
+pub const MTU_RANGES: &str = "MTU ranges";
+pub const PING: &str = "ping from iputils";
+
+pub const IPV6_ADDRESSES: &str = "/proc/net/if_inet6";
+pub const UPPER_DEVICES: &str = "/sys/class/net/*/upper_*";
+
+/// The directories that networkd reads, in order of priority. At each boot, netplan fills the one in /run again.
+pub const NETWORKD_ROOTS: [&str; 5] = ["/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib"];
+
+pub fn network_files(root: &str) -> String {
+    format!("{root}/systemd/network/*.network")
+}
+
+/// All that an attribute takes, on every NIC: a change to one NIC's MTU also concerns those above and below it.
+pub fn queries(attribute: LinkAttribute) -> Vec<Query> {
+    let mut queries = [facts::nic_queries(), link_file::queries(), sysfs::queries()].concat();
+    queries.extend([Query::Read(attribute.path("*")), network_manager_query(), tuned::query()]);
+    queries.extend(
+        ["kt_probe_mtu_ranges", "kt_probe_link_managers"].map(|it| Query::Call(LINK_PROBE.call_bare(it))),
+    );
+    if attribute == LinkAttribute::Mtu {
+        queries.extend([IPV6_ADDRESSES, "/sys/class/net/*/flags"].map(Query::read));
+        queries.extend(
+            NETWORKD_ROOTS.map(network_files).into_iter().chain([UPPER_DEVICES.into()]).map(Query::List),
+        );
+    }
+    queries
+}
+
+pub fn ping_query() -> Query {
+    Query::Call(LINK_PROBE.call_bare("kt_probe_ping"))
+}
+
+pub fn snapshot_queries() -> Vec<Query> {
+    LinkAttribute::ALL.into_iter().flat_map(queries).chain([ping_query()]).collect()
+}

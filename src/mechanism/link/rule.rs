@@ -1,0 +1,90 @@
+//! The rule for one attribute of links, and its calls in the replay script.
+
+use serde::{Deserialize, Serialize};
+
+use super::attribute::LinkAttribute;
+use super::knob::LinkKnob;
+use super::step::WRITE_LINK;
+use super::{MECHANISM, probe};
+use crate::base::refusal::Refusal;
+use crate::mechanism::shared::conflict::{Demand, DemandedValue, DeviceFilter};
+use crate::mechanism::shared::expansion::{Expansion, ExpansionContext};
+use crate::mechanism::shared::nic::NicSelector;
+use crate::mechanism::shared::persist::{BootFiles, OwnedRule};
+use crate::mechanism::shared::syntax::ValueSyntax;
+use crate::mechanism::shared::traits::AWAITS_A_DEVICE;
+use crate::mechanism::{DesiredValue, HostState, Mechanism, Resolved, Rule, Setting};
+use crate::script::probe::{Query, Snapshot};
+
+/// A value for one attribute, on every interface that the selector matches.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct LinkRule {
+    pub selector: NicSelector,
+    pub attribute: LinkAttribute,
+    pub value: u32,
+    /// For an MTU, the IP address that must answer a full-size ping.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub peer: Option<String>,
+}
+
+impl Rule for LinkRule {
+    fn mechanism(&self) -> &'static Mechanism {
+        &MECHANISM
+    }
+
+    /// A rule for one interface by name asks the same as that interface's file under `sysfs`.
+    fn demand(&self) -> Demand<'_> {
+        let value = DemandedValue::exactly(ValueSyntax::Numbers, &self.wanted());
+        match self.selector.name.first() {
+            Some(name) if self.selector.has_fixed_names() && self.selector == NicSelector::named(name) => {
+                Demand { subject: self.attribute.path(name), devices: DeviceFilter::NONE, value }
+            }
+            _ => {
+                let subject = format!("link {}", self.attribute.key());
+                Demand { subject, devices: DeviceFilter::Nics(&self.selector), value }
+            }
+        }
+    }
+
+    fn wanted(&self) -> String {
+        self.value.to_string()
+    }
+
+    fn queries(&self, _: &Snapshot) -> Vec<Query> {
+        let ping = Vec::from_iter(self.peer.as_ref().map(|_| probe::ping_query()));
+        [self.selector.queries(), probe::queries(self.attribute), ping].concat()
+    }
+
+    fn expand(&self, _: &ExpansionContext) -> Expansion {
+        Expansion::Unchanged
+    }
+
+    fn resolve(&self, host: &HostState) -> Result<Vec<Resolved>, Refusal> {
+        let (wanted, peer) = (DesiredValue::Exactly(self.wanted()), self.peer.as_deref());
+        let knob = |name: &str| LinkKnob { name: name.into(), attribute: self.attribute };
+        Ok(self
+            .selector
+            .select(host)?
+            .into_iter()
+            .map(|nic| knob(&nic.name).assess_with(&wanted, peer, host))
+            .collect())
+    }
+
+    fn awaits_devices(&self) -> Option<String> {
+        (!self.selector.has_fixed_names()).then(|| AWAITS_A_DEVICE.into())
+    }
+}
+
+pub fn persist(owned: &[OwnedRule], files: &mut BootFiles) {
+    let rules = owned
+        .iter()
+        .filter_map(|owned| if let Setting::Link(rule) = owned.setting { Some(rule) } else { None });
+    let rules: Vec<&LinkRule> = rules.collect();
+    for (index, rule) in rules.iter().enumerate() {
+        let overriding =
+            rules[index + 1..].iter().filter(|it| it.attribute == rule.attribute && it.value != rule.value);
+        files.replay("net", rule.selector.replay_calls(overriding.map(|later| &later.selector)));
+        let arguments = [rule.attribute.file(), rule.attribute.key(), &rule.wanted()].map(String::from);
+        files.replay("net", [WRITE_LINK.call("kt_write_selected_links", arguments)]);
+    }
+}
