@@ -123,7 +123,7 @@ fn apply_pending(
     if host_run.is_rollback() {
         return store_rollback(pending, &host_run.plan.actions, &left);
     }
-    let snapshot = pending.advance_and_read(&host_run.plan.actions.stored_steps())?;
+    let snapshot = pending.advance_and_read(&host_run.actions(pending).stored_steps())?;
     host_run.verify(&snapshot, |row| row.state.is_change(), &[])?;
     pending.commit(true)?;
     Ok(vec![])

@@ -8,8 +8,8 @@ use super::session::Session;
 use crate::mechanism::shared::schedule;
 use crate::mechanism::{Change, HostState, Impact, Knob};
 use crate::plan::outcome::{Aborted, HostResult, Outcome};
-use crate::plan::records::journal::Stamp;
-use crate::plan::{self, Goal, HostPlan, Operation, Row, RowKind, State, Verdict};
+use crate::plan::records::journal::{Replanned, Stamp};
+use crate::plan::{self, Actions, Goal, HostPlan, Operation, Row, RowKind, State, Verdict};
 use crate::playbook::desired::Rollout;
 use crate::script::probe::{Query, Snapshot};
 
@@ -87,8 +87,14 @@ impl HostRun<'_> {
                 let is_left = |row: &Row| row.impact.is_some_and(|impact| impact != Impact::Reboot);
                 return self.judge(plan, is_left, &pending.complaints);
             }
+            let known = self.plan.actions.after.originals.iter().chain(&pending.new_originals);
+            let known: BTreeSet<_> = known.map(|original| original.knob.clone()).collect();
+            let originals =
+                plan.actions.after.originals.iter().filter(|original| !known.contains(&original.knob));
+            pending.new_originals.extend(originals.cloned());
             self.judge(plan, |_| false, &pending.complaints)?;
             (steps, replans) = (schedule::steps(&next), replans + 1);
+            pending.replanned = Some(Replanned { replanned: next });
         }
     }
 
@@ -121,6 +127,13 @@ impl HostRun<'_> {
             .map(refreshed)
             .chain(plan.actions.changes.iter().filter(has_appeared).cloned())
             .collect()
+    }
+
+    /// The plan's actions, with the originals that the run has found since.
+    pub fn actions(&self, pending: &Pending) -> Actions {
+        let mut actions = self.plan.actions.clone();
+        actions.after.originals.extend_from_slice(&pending.new_originals);
+        actions
     }
 
     /// Plans again, and fails on any row that is blocked or that `is_left` picks. A rollback does not

@@ -8,7 +8,8 @@ use crate::base::refusal::{ReasonCode, Refusal};
 use crate::engine::transport::Error;
 use crate::mechanism::{HostState, LiveStep};
 use crate::plan::outcome::{Aborted, Outcome};
-use crate::plan::records::journal::Header;
+use crate::plan::records::journal::{Header, Replanned};
+use crate::plan::records::ledger::Original;
 use crate::playbook::desired::Rollout;
 use crate::script::probe::{Probe, Query, Snapshot};
 use crate::script::shell::Script;
@@ -68,6 +69,10 @@ pub struct Pending<'a, 'e> {
     pub has_missed: bool,
     /// The journal already holds the undo of all steps to come, so they take no phase.
     pub is_journalled: bool,
+    /// The next phase's changes, if they are not the header's.
+    pub replanned: Option<Replanned>,
+    /// The originals of knobs that appeared during the run, for the ledger.
+    pub new_originals: Vec<Original>,
 }
 
 impl<'a, 'e> Pending<'a, 'e> {
@@ -91,6 +96,8 @@ impl<'a, 'e> Pending<'a, 'e> {
             complaints: vec![],
             has_missed: false,
             is_journalled: false,
+            replanned: None,
+            new_originals: vec![],
         }
     }
 
@@ -115,7 +122,7 @@ impl<'a, 'e> Pending<'a, 'e> {
             script = script.then(if self.is_journalled {
                 self.run.unjournalled(steps)
             } else {
-                self.run.phase(steps)
+                self.run.phase(steps, self.replanned.take().as_ref().map(Replanned::line))
             });
             self.has_changed = true;
         }

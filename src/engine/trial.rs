@@ -160,7 +160,7 @@ fn attempt(
 
 fn keep(pending: &mut Pending, host_run: &HostRun, trial: &Trial) -> Result<(), Stop> {
     pending.session.report("making it the default");
-    let actions = &host_run.plan.actions;
+    let actions = host_run.actions(pending);
     let disarm = trial.steps.iter().rev().cloned().map(Step::Disarm);
     // The trial's refresh is only marked as pending, so that one run of it serves this change and the next.
     let mark = trial.refresh.clone().map(|refresh| Step::MarkRefreshPending(Refresh::Boot(refresh)));

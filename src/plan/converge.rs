@@ -25,10 +25,12 @@ pub fn converge(
     let host = builder.host;
     let mut resolutions: Vec<Resolution> =
         requests.iter().map(|request| request.setting.resolve(host)).collect();
-    let others = builder.owned.values().flatten().filter(|holder| holder.owner != owner);
+    let (own, others): (Vec<_>, Vec<_>) =
+        builder.owned.values().flatten().partition(|holder| holder.owner == owner);
     let mut together = Resolutions {
         wanted: resolutions.iter_mut().flatten().flatten().collect(),
-        owned_by_others: others.map(|holder| &holder.resolved).collect(),
+        owned_by_others: others.into_iter().map(|holder| (holder.owner, &holder.resolved)).collect(),
+        owned: own.into_iter().map(|holder| &holder.resolved).collect(),
     };
     MECHANISMS.iter().for_each(|mechanism| (mechanism.refuse_clashes)(&mut together, host));
 

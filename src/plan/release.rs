@@ -117,7 +117,7 @@ pub fn restore(
         }
         impact => {
             row.impact = Some(impact);
-            changes.push(Change::new(knob.clone(), live, value.clone()));
+            changes.push(Change { is_restore: true, ..Change::new(knob.clone(), live, value.clone()) });
         }
     }
     Some(row)

@@ -234,8 +234,11 @@ pub fn remarks(rows: &[Row], index: usize, verbose: bool) -> Vec<RowRemark> {
 /// Makes a reason a sentence. Only a common first word gets a capital, so that a name or a path keeps its
 /// spelling.
 fn sentence(reason: &str) -> String {
-    let is_plain = ["it", "its", "the", "this", "there", "no", "a", "cannot", "someone", "booting"]
-        .contains(&reason.split(' ').next().unwrap_or_default());
+    let is_plain = [
+        "it", "its", "the", "this", "there", "no", "a", "cannot", "someone", "booting", "that", "only",
+        "with",
+    ]
+    .contains(&reason.split(' ').next().unwrap_or_default());
     let (first, rest) = reason.split_at(usize::from(is_plain));
     format!("{}{rest}{}", first.to_uppercase(), if reason.ends_with(['.', '?']) { "" } else { "." })
 }

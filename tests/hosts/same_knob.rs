@@ -51,3 +51,22 @@ fn a_disk_by_its_section_or_a_path() {
         ],
     );
 }
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn rps_goes_between_steering_and_a_path_only_by_way_of_its_original() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    host.furnish("add_veth rps0 2");
+    let masks = || host.sh(r"sed 's/^[0,]*\(.\)/\1/' /sys/class/net/rps0/queues/rx-*/rps_cpus | xargs");
+    let apply = |sections| fleet.apply(&fleet.playbook("site", sections));
+    let steering = "ethtool: {match: {name: rps0}, steering: {rps: 0}}";
+    let path = "sysfs: {/sys/class/net/rps0/queues/rx-*/rps_cpus: 1}";
+    for [earlier, later] in [[steering, path], [path, steering]] {
+        apply(earlier).succeeds();
+        apply(later).exits(4).stdout_has("apply it once with neither");
+        assert_eq!(masks(), "1 1");
+        apply("advice: Neither.").succeeds();
+        assert_eq!(masks(), "0 0");
+    }
+}

@@ -71,3 +71,31 @@ fn cpus_that_smt_brings_are_read_before_they_are_set() {
     assert_eq!(host.sh(READ_CPUS), "on performance performance");
     fleet.plan("site.yaml").exits(0);
 }
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_boot_sets_the_queues_that_new_channels_bring() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    host.furnish("add_veth queues0 4");
+    let sections = "sysfs: {/sys/class/net/queues0/queues/rx-*/rps_flow_cnt: 256}, \
+                    ethtool: {match: {name: queues0}, channels: {rx: 4}}";
+    fleet.apply(&fleet.playbook("site", sections)).succeeds();
+    host.furnish("put 0 /sys/class/net/queues0/queues/rx-*/rps_flow_cnt; ethtool -L queues0 rx 2; boot");
+    assert_eq!(host.sh("cat /sys/class/net/queues0/queues/rx-*/rps_flow_cnt | xargs"), "256 256 256 256");
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_rollback_restores_cpus_before_smt_takes_them_offline() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    host.furnish(CPUS);
+    host.stand_in("sh", SHELL_WITH_HOTPLUG);
+    // The first reads the run's journal, and the second the ledger.
+    for rollback in [&["rollback", "--yes"][..], &["rollback", "--all", "--yes"]] {
+        fleet.apply(&fleet.playbook("site", "cpu: {smt: on, governor: performance}")).succeeds();
+        fleet.kerntune(rollback).succeeds();
+        assert_eq!(host.sh(READ_CPUS), "off powersave schedutil");
+    }
+}

@@ -74,7 +74,7 @@ impl Variants {
         for Change { knob, from, to, .. } in without.1.actions.changes.iter().rev() {
             knobs.entry(knob.clone()).or_insert_with(|| as_found(from)).without = to.clone();
         }
-        for Change { knob, from, to, peer } in &with.1.actions.changes {
+        for Change { knob, from, to, peer, .. } in &with.1.actions.changes {
             let values = knobs.entry(knob.clone()).or_insert_with(|| as_found(from));
             (values.with, values.peer) = (to.clone(), peer.clone());
         }
@@ -106,12 +106,12 @@ impl Variants {
 
     /// `from` is `None` for the host as it was found.
     pub fn changes(&self, from: Option<Variant>, to: Variant) -> Vec<Change> {
-        let mut changes = vec![];
+        let (mut changes, is_restore) = (vec![], to == Variant::Without);
         for (knob, values) in &self.knobs {
             let peer = values.peer.as_ref().filter(|_| to == Variant::With);
             let (from, to) = (values.on(from).clone(), values.on(Some(to)).clone());
             if !knob.same(&to.text, &from.text) {
-                changes.push(Change { knob: knob.clone(), from, to, peer: peer.cloned() });
+                changes.push(Change { knob: knob.clone(), from, to, peer: peer.cloned(), is_restore });
             }
         }
         if to == Variant::Without {

@@ -78,7 +78,7 @@ impl Tunable for EthtoolKnob {
         drivers::impact(self.driver(host), self.group, &self.key)
     }
 
-    fn stage(&self, _: &str) -> Stage {
+    fn stage(&self, _: &Change) -> Stage {
         Stage::Driver
     }
 

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use super::group::NicGroup;
 use super::order;
 use super::rule::EthtoolRule;
 use crate::mechanism::Setting;
@@ -16,6 +17,7 @@ pub fn persist(owned: &[OwnedRule], files: &mut BootFiles) {
         .iter()
         .filter_map(|owned| if let Setting::Nic(rule) = owned.setting { Some(rule) } else { None });
     let rules: Vec<&EthtoolRule> = rules.collect();
+    files.remakes_queues |= rules.iter().any(|rule| rule.group == NicGroup::Channels);
     let mut calls = IndexMap::<_, Vec<&str>>::new();
     for (index, rule) in rules.iter().enumerate() {
         let key = rule.canonical_key();

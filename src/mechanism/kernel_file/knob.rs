@@ -100,9 +100,11 @@ impl Tunable for FileKnob {
         }
     }
 
-    fn stage(&self, to: &str) -> Stage {
-        if table::is_one_way(&self.0, to) {
+    fn stage(&self, change: &Change) -> Stage {
+        if table::is_one_way(&self.0, &change.to.text) {
             Stage::OneWay
+        } else if self.0 == SMT && change.is_restore && change.to.text == "off" {
+            Stage::TopologyRestored
         } else if self.0 == SMT {
             Stage::Topology
         } else if table::row(&self.0).reset_by.is_some() {

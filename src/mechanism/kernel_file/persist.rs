@@ -89,7 +89,9 @@ fn replay_write(files: &mut BootFiles, pattern: &str, value: [&str; 3], guards: 
     for subsystem in [subsystem(pattern)].into_iter().chain(late) {
         let arguments =
             [subsystem, pattern].into_iter().chain(value).chain(guards.iter().map(String::as_str));
-        files.replay(subsystem, [SET.call("kt_set", arguments)]);
+        let call = SET.call("kt_set", arguments);
+        files.per_queue.extend(pattern.contains("/queues/").then(|| call.clone()));
+        files.replay(subsystem, [call]);
     }
 }
 

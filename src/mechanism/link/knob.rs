@@ -83,7 +83,7 @@ impl Tunable for LinkKnob {
         }
     }
 
-    fn stage(&self, _: &str) -> Stage {
+    fn stage(&self, _: &Change) -> Stage {
         Stage::Link
     }
 

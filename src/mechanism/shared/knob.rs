@@ -54,11 +54,14 @@ pub struct Change {
     /// An address that must answer over the changed device, or else the run is undone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub peer: Option<String>,
+    /// Whether it takes the knob back to an earlier value, in a rollback or because no playbook owns it any more.
+    #[serde(skip)]
+    pub is_restore: bool,
 }
 
 impl Change {
     pub fn new(knob: Knob, from: Value, to: Value) -> Self {
-        Self { knob, from, to, peer: None }
+        Self { knob, from, to, peer: None, is_restore: false }
     }
 }
 
@@ -172,13 +175,19 @@ impl Resolved {
 pub struct Resolutions<'r> {
     /// Those that the playbook selects.
     pub wanted: Vec<&'r mut Resolved>,
-    /// Those that other playbooks own on the host.
-    pub owned_by_others: Vec<&'r Resolved>,
+    /// Those that other playbooks own on the host, each with that playbook's name.
+    pub owned_by_others: Vec<(&'r str, &'r Resolved)>,
+    /// Those that the playbook owns on the host so far.
+    pub owned: Vec<&'r Resolved>,
 }
 
 impl Resolutions<'_> {
+    /// The knobs that will be kept right once the plan is applied.
     pub fn all(&self) -> impl Iterator<Item = &Resolved> {
-        self.owned_by_others.iter().copied().chain(self.wanted.iter().map(|resolved| &**resolved))
+        self.owned_by_others
+            .iter()
+            .map(|(_, resolved)| *resolved)
+            .chain(self.wanted.iter().map(|resolved| &**resolved))
     }
 }
 

@@ -20,6 +20,8 @@ pub enum Stage {
     Driver,
     /// What the earlier stages may reset.
     Dependents,
+    /// Takes away the devices that `Topology` brought, once their own values are restored.
+    TopologyRestored,
     /// What cannot be undone goes last, once all else has succeeded.
     OneWay,
 }
@@ -57,7 +59,7 @@ pub fn batches(changes: &[Change]) -> [Batch; 2] {
     let mut stages = BTreeMap::<Stage, Vec<Scheduled>>::new();
     for change in changes {
         let scheduled = Scheduled { change, needs_undo: !is_reset(change) };
-        stages.entry(change.knob.stage(&change.to.text)).or_default().push(scheduled);
+        stages.entry(change.knob.stage(change)).or_default().push(scheduled);
     }
 
     // A knob that another change resets must be set after that change, and also restored after its undo. Undoing

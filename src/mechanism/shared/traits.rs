@@ -77,7 +77,7 @@ pub trait Tunable: Display {
     /// Whether `value`, as the kernel or a boot file gives it, is as wanted.
     fn accepts(&self, wanted: &DesiredValue, value: &str) -> bool;
     fn impact(&self, from: &str, to: &str, host: &HostState) -> Impact;
-    fn stage(&self, to: &str) -> Stage;
+    fn stage(&self, change: &Change) -> Stage;
     /// What a change to this knob disturbs.
     fn disturbs(&self) -> Vec<Disturbance>;
     /// The disturbance after which this knob must be set again.

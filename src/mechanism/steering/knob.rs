@@ -10,7 +10,6 @@ use super::{MECHANISM, irqbalance};
 use crate::base::cpu_set::CpuSet;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::shared::boot_setters::BootSetters;
-use crate::mechanism::shared::knob::Resolutions;
 use crate::mechanism::shared::nic::{NicSelector, SELECTION_PROBE};
 use crate::mechanism::shared::schedule::{Disturbance, Stage};
 use crate::mechanism::{
@@ -118,7 +117,7 @@ impl Tunable for SteeringKnob {
         Impact::Live
     }
 
-    fn stage(&self, _: &str) -> Stage {
+    fn stage(&self, _: &Change) -> Stage {
         Stage::Dependents
     }
 
@@ -173,40 +172,5 @@ impl SteeringKnob {
             }
             _ => Ok(written.into()),
         }
-    }
-
-    /// The knob that a queue's file is a part of, and the queue's number.
-    fn holding(path: &str) -> Option<(Self, usize)> {
-        let (name, queue) = path.strip_prefix("/sys/class/net/")?.split_once("/queues/")?;
-        let (kind, number) = match queue.split_once('/')? {
-            (queue, "rps_cpus") => (SteeringKind::Rps, queue.strip_prefix("rx-")?),
-            (queue, "xps_cpus") => (SteeringKind::Xps, queue.strip_prefix("tx-")?),
-            _ => return None,
-        };
-        Some((Self { name: name.into(), kind }, number.parse().ok()?))
-    }
-}
-
-/// `sysfs` can name the file of a single queue. Refuses that and the NIC's steering where they give it other CPUs.
-pub fn refuse_single_queues(resolutions: &mut Resolutions, _: &HostState) {
-    let steered: Vec<_> = resolutions.all().filter(|it| matches!(it.knob, Knob::Steering(_))).collect();
-    let clash = |file: &Resolved| {
-        let (knob, queue) = SteeringKnob::holding(&file.id.to_string())?;
-        let whole = steered.iter().rfind(|it| it.knob == Knob::Steering(knob.clone()))?;
-        let share =
-            knob.kind.deal(&whole.target, whole.live_text()?.split(' ').count())?.into_iter().nth(queue)?;
-        let why =
-            format!("`steering` gives {} the CPUs {share}, and `sysfs` the mask {}", file.id, file.target);
-        let refusal = ReasonCode::Conflict.because(why).caused_by(knob.to_string());
-        (!file.accepts(&share.mask()))
-            .then(|| [(file.id.clone(), refusal.clone()), (whole.id.clone(), refusal)])
-    };
-    let files = resolutions.all().filter(|_| !steered.is_empty());
-    let mut refusals = std::collections::BTreeMap::new();
-    for (id, refusal) in files.filter_map(clash).flatten() {
-        refusals.entry(id).or_insert(refusal);
-    }
-    for resolved in &mut resolutions.wanted {
-        resolved.refuse(refusals.get(&resolved.id).cloned());
     }
 }

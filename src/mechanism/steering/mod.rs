@@ -3,6 +3,7 @@
 //! One knob stands for all of a NIC's files of one kind, in order, because their numbers and even their count change
 //! when a driver restarts. Its value is the arguments of `kt_steer`: `[spread] [numa-local] LIST...`.
 
+mod clashes;
 mod cpus;
 mod irqbalance;
 mod knob;
@@ -22,7 +23,7 @@ pub static MECHANISM: Mechanism = Mechanism {
     record_format: 1,
     snapshot_queries: observe::snapshot_queries,
     observe: observe::observe,
-    refuse_clashes: knob::refuse_single_queues,
+    refuse_clashes: clashes::refuse,
     steps: step::steps,
     persist: rule::persist,
     sysfs_files: &[],

@@ -1,4 +1,7 @@
 //! A host's history. A run's journal is a header line, then a line of steps for each phase that began.
+//! A phase that follows a new plan has a line with its changes too.
+
+use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -61,6 +64,18 @@ pub struct Header {
     pub pacing: Rollout,
 }
 
+/// The changes of a phase that was planned after the header was written. They replace the header's for the same knobs.
+#[derive(Serialize, Deserialize)]
+pub struct Replanned {
+    pub replanned: Vec<Change>,
+}
+
+impl Replanned {
+    pub fn line(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+}
+
 impl Header {
     pub fn line(&self) -> String {
         let released = self.released.iter().map(|original| &original.knob);
@@ -71,8 +86,15 @@ impl Header {
     }
 
     pub fn parse(file: &str, journal: &str) -> Result<Self, String> {
-        let header: Self =
+        let mut header: Self =
             versioned::parse(file, journal.lines().next().unwrap_or_default(), versioned::newest_format())?;
+        // A line that a reset has torn is of a phase that never began.
+        let later = journal.lines().skip(1).filter(|line| line.starts_with('{'));
+        for Replanned { replanned } in later.filter_map(|line| serde_json::from_str(line).ok()) {
+            let knobs: BTreeSet<_> = replanned.iter().map(|change| &change.knob).collect();
+            header.changes.retain(|change| !knobs.contains(&change.knob));
+            header.changes.extend(replanned);
+        }
         Ok(Self { pacing: header.pacing.without_hooks(), ..header })
     }
 }

@@ -68,8 +68,9 @@ impl Run {
         Script::from_iter([RUN.call("kt_resume", self.holder())])
     }
 
-    /// Journals `steps` with their undo, then does them. Follows `begin` or `resume`.
-    pub fn phase<S: Undoable>(&mut self, steps: &[S]) -> Script {
+    /// Journals `steps` with their undo, then does them. Follows `begin` or `resume`. `record` is a
+    /// further line for the journal.
+    pub fn phase<S: Undoable>(&mut self, steps: &[S], record: Option<String>) -> Script {
         let numbered: Vec<_> = (self.steps + 1..).map(|number| number.to_string()).zip(steps).collect();
         self.phases += 1;
         self.steps += steps.len();
@@ -79,6 +80,7 @@ impl Run {
         let undo =
             numbered.iter().rev().filter_map(backward).chain([UNDO.call_bare("kt_undo_end")]).collect();
         let line = serde_json::to_string(steps).unwrap_or_default();
+        let line = record.into_iter().chain([line]).collect::<Vec<_>>().join("\n");
 
         let mut script = Script::default();
         script.push(RUN.call("kt_phase", [self.id.clone(), self.phases.to_string(), line, saved(&undo)]));

@@ -192,7 +192,8 @@ fn after_any_fault_a_host_is_wholly_old_or_wholly_new() {
         assert!(first.new.contains(&sign) && !first.old.contains(&sign), "{sign} in\n{}", first.new);
     }
     first.host.sh("grep -q preempt=full /boot/grub/grub.cfg; ! grep psi=1 /boot/grub/grub.cfg");
-    for tool in ["printf", "echo", "cp", "ethtool", "grub-mkconfig", "ln", "mv", "rm", "setsid", "sync"] {
+    for tool in ["printf", "echo", "cp", "ethtool", "grub-mkconfig", "ip", "ln", "mv", "rm", "setsid", "sync"]
+    {
         assert!(first.calls.iter().any(|call| call == tool), "no {tool} in {:?}", first.calls);
     }
     assert!(subjects.iter().all(|subject| subject.calls == first.calls));

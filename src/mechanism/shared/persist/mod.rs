@@ -66,6 +66,10 @@ pub struct BootFiles {
     pub modules: BTreeSet<&'static str>,
     /// Lines for modprobe.d.
     pub module_options: IndexSet<String>,
+    /// Whether the replay script changes how many queues a NIC has.
+    pub remakes_queues: bool,
+    /// Calls of the replay script that set each queue. They are made again at its end if it remakes queues.
+    pub per_queue: Vec<Call>,
     replay: Script,
     subsystems: BTreeSet<String>,
 }
@@ -74,6 +78,9 @@ impl BootFiles {
     pub fn of(owned: &[OwnedRule]) -> Self {
         let mut files = Self::default();
         MECHANISMS.iter().for_each(|mechanism| (mechanism.persist)(owned, &mut files));
+        if files.remakes_queues {
+            files.replay.extend(std::mem::take(&mut files.per_queue));
+        }
         files.replay.push(REPLAY.call_bare("kt_replay_end"));
         files
     }
