@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::{env, fs};
 
-use kerntune::fuzz::{TARGETS, FuzzTarget};
+use kerntune::fuzz::{FuzzTarget, TARGETS};
 
 static TARGET: LazyLock<&FuzzTarget> = LazyLock::new(|| {
     let name = env::var("FUZZ_TARGET").expect("FUZZ_TARGET is not set: use fuzz/run");

@@ -7,13 +7,9 @@ kt_link_lacks() {
     read -r kt_now 2>/dev/null <"/sys/class/net/$2/$1" && [ "$kt_now" != "$3" ]
 }
 
-# kt_write_link FILE KEYWORD NIC VALUE: a container has /sys read-only, and a small host may have no ip.
+# kt_write_link FILE KEYWORD NIC VALUE: a small host may have no ip, and a container has /sys read-only.
 kt_write_link() {
-    if [ -w "/sys/class/net/$3/$1" ]; then
-        printf '%s\n' "$4" >"/sys/class/net/$3/$1"
-    else
-        ip link set dev "$3" "$2" "$4"
-    fi
+    { printf '%s\n' "$4" >"/sys/class/net/$3/$1"; } 2>/dev/null || ip link set dev "$3" "$2" "$4"
 }
 
 # kt_write_selected_links FILE KEYWORD VALUE: for the NICs that kt_select chose.
