@@ -45,7 +45,7 @@ pub fn run(args: Args) -> CommandResult {
     let machines = site.machines(per_host.hosts().to_vec())?;
     let planned = plan::plan_playbook(&site, &machines, &per_host, &rollout, args.run.reboot, Purpose::Apply);
     let commit =
-        planned.iter().any(|host| host.job.is_some()).then(|| git::commit_of(&args.playbook)).flatten();
+        planned.iter().any(|host| host.queued.is_some()).then(|| git::commit_of(&args.playbook)).flatten();
     let description = RunDescription {
         kind: RunKind::Apply,
         title: playbook.name().into(),

@@ -50,9 +50,9 @@ pub fn execute<'s>(
 ) -> CommandResult {
     let waves = plan::check(site, machines, &mut planned, rollout)?;
     let (mut reports, mut approved) = (vec![], vec![]);
-    for Planned { report, approved: plan, candidate, job, .. } in planned {
-        approved.extend(job.zip(plan).zip(candidate).map(|((job, plan), candidate)| Approved {
-            job,
+    for Planned { report, approved: plan, candidate, queued, .. } in planned {
+        approved.extend(queued.zip(plan).zip(candidate).map(|((queued, plan), candidate)| Approved {
+            queued,
             plan,
             candidate,
         }));

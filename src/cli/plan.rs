@@ -47,7 +47,7 @@ pub fn run(args: Args) -> CommandResult {
     let machines = site.machines(per_host.hosts().to_vec())?;
     let purpose = match args.format {
         _ if args.out.is_some() => Purpose::Save,
-        ReportFormat::Text if !site.view().verbose => Purpose::ShowNews,
+        ReportFormat::Text if !site.view().verbose => Purpose::ShowBrief,
         _ => Purpose::Show,
     };
     let mut planned = plan_playbook(&site, &machines, &per_host, &rollout, args.reboot, purpose);

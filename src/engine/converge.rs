@@ -22,12 +22,12 @@ const FRESH: Duration = Duration::from_secs(2);
 
 pub fn converge<'e>(
     engine: &'e Engine,
-    job: QueuedHost<'e>,
+    queued: QueuedHost<'e>,
     approved: &(Goal, String),
     stamp: &Stamp,
     rollout: &Rollout,
 ) -> HostResult {
-    let QueuedHost { machine, hooks, cached } = job;
+    let QueuedHost { machine, hooks, cached } = queued;
     let (name, (goal, fingerprint)) = (&machine.host.name, approved);
     let (reader, plan) = match current_plan(engine, machine, cached, goal) {
         Ok(current) => current,

@@ -308,13 +308,13 @@ fn check_variant(
     snapshot: &Snapshot,
     complaints: &[String],
 ) -> Result<(), Stop> {
-    let mut strays = variants.strays(variant, snapshot);
-    if strays.is_empty() {
+    let mut mismatches = variants.mismatches(variant, snapshot);
+    if mismatches.is_empty() {
         return Ok(());
     }
-    strays.truncate(10);
-    strays.extend_from_slice(complaints);
-    Err(Stop::Failed(strays.join("; ")))
+    mismatches.truncate(10);
+    mismatches.extend_from_slice(complaints);
+    Err(Stop::Failed(mismatches.join("; ")))
 }
 
 /// A measurement that went well ends by being undone, so then `RolledBack` is success.

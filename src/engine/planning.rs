@@ -18,7 +18,7 @@ use crate::plan::{Goal, HostPlan, Verdict};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     /// The plan is shown without the settings that are in sync and have no note.
-    ShowNews,
+    ShowBrief,
     Show,
     /// The plan goes into a file.
     Save,
@@ -55,7 +55,7 @@ pub struct Planned<'e> {
     pub approved: Option<(Goal, String)>,
     /// For the schedule, with its places still to be filled in.
     pub candidate: Option<Candidate>,
-    pub job: Option<QueuedHost<'e>>,
+    pub queued: Option<QueuedHost<'e>>,
 }
 
 /// `request` gives each host's goal, and may read its facts. If it reports an error, that host is not planned.
@@ -90,7 +90,7 @@ pub fn plan_fleet<'e>(
             }
             let candidate = candidate(&plan, &goal);
             let platform = describe(&reader, &plan);
-            let job = (purpose == Purpose::Apply && candidate.is_some()).then(|| {
+            let queued = (purpose == Purpose::Apply && candidate.is_some()).then(|| {
                 let has_room = cached.fetch_add(1, Ordering::Relaxed) < engine.forks;
                 QueuedHost {
                     machine,
@@ -99,7 +99,7 @@ pub fn plan_fleet<'e>(
                         .then(|| Box::new(CachedPlan { reader, plan: plan.clone(), made: Instant::now() })),
                 }
             });
-            if purpose == Purpose::ShowNews {
+            if purpose == Purpose::ShowBrief {
                 plan.rows.retain(|row| !row.is_quiet());
                 plan.rows.shrink_to_fit();
             }
@@ -107,12 +107,12 @@ pub fn plan_fleet<'e>(
                 HostReport::of(name, platform, plan),
                 now.map(|fingerprint| (goal, fingerprint)),
                 candidate,
-                job,
+                queued,
             ))
         });
-        let (report, approved, candidate, job) =
+        let (report, approved, candidate, queued) =
             planned.unwrap_or_else(|error| (HostReport::refused(name, error), None, None, None));
-        Planned { report, diagnostics, approved, candidate, job }
+        Planned { report, diagnostics, approved, candidate, queued }
     })
 }
 

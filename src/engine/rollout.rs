@@ -14,7 +14,7 @@ use crate::playbook::desired::Rollout;
 
 /// A host whose plan has been shown and approved.
 pub struct Approved<'e> {
-    pub job: QueuedHost<'e>,
+    pub queued: QueuedHost<'e>,
     /// The goal, and the fingerprint of the plan that was shown.
     pub plan: (Goal, String),
     pub candidate: Candidate,
@@ -30,11 +30,11 @@ pub fn roll_out<'e>(
 ) -> Vec<HostResult> {
     engine.tell(Event::Begin { title: "Applying", hosts: hosts.len() });
     let candidates: Vec<_> = hosts.iter().map(|host| host.candidate.clone()).collect();
-    let names: Vec<_> = hosts.iter().map(|host| host.job.machine.host.name.as_str()).collect();
+    let names: Vec<_> = hosts.iter().map(|host| host.queued.machine.host.name.as_str()).collect();
     let hosts: Vec<_> = hosts.into_iter().map(|host| std::sync::Mutex::new(Some(host))).collect();
     let work = |index: usize| {
-        let Approved { job, plan, .. } = hosts[index].lock().ok()?.take()?;
-        let result = converge(engine, job, &plan, stamp, rollout);
+        let Approved { queued, plan, .. } = hosts[index].lock().ok()?.take()?;
+        let result = converge(engine, queued, &plan, stamp, rollout);
         engine.tell(Event::Done { host: result.name.clone(), ending: Some(result.outcome.words().into()) });
         Some(result)
     };

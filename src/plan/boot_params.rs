@@ -130,10 +130,10 @@ pub fn update(builder: &mut PlanBuilder, owner: Option<&str>) -> Option<Update> 
             return None;
         }
     };
-    let mut told: Vec<_> = builder.claims.edits().into_iter().cloned().collect();
+    let mut reported: Vec<_> = builder.claims.edits().into_iter().cloned().collect();
     for (claim, edit) in earlier.into_iter().filter_map(|claim| Some((claim, claim.edit()?))) {
-        if !told.iter().any(|other| other == edit || other.conflicts_with(edit)) {
-            told.push(edit.clone());
+        if !reported.iter().any(|other| other == edit || other.conflicts_with(edit)) {
+            reported.push(edit.clone());
             let is_owned = before.claims.has(&claim.setting);
             let Some(mut row) = given_up(claim, edit, is_owned, [running, next, &update.result]) else {
                 continue;

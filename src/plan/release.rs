@@ -15,11 +15,11 @@ pub fn release(covered: &BTreeSet<Knob>, builder: &mut PlanBuilder) {
     let (kept, mut released): (Vec<_>, Vec<_>) =
         std::mem::take(&mut builder.originals).into_iter().partition(|original| {
             // A device that is away may come back while its setting is still owned.
-            let wants_it = |(_, claim): (_, &Claim)| {
+            let is_its_claim = |(_, claim): (_, &Claim)| {
                 (&claim.section, &claim.label) == (&original.section, &original.label)
             };
             covered.contains(&original.knob.identity(host))
-                || (builder.claims.iter().any(wants_it) && original.knob.read(host).value().is_none())
+                || (builder.claims.iter().any(is_its_claim) && original.knob.read(host).value().is_none())
         });
     builder.originals = kept;
 

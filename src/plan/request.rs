@@ -84,7 +84,7 @@ pub fn requests<'d>(desired: &'d Desired, builder: &mut PlanBuilder) -> Vec<Sett
             note: None,
             proof: ParameterProof::default(),
         };
-    let requests = settle_overrides(requirements.enumerate().map(request).collect(), builder);
+    let requests = apply_overrides(requirements.enumerate().map(request).collect(), builder);
 
     let requested: Vec<&Setting> = requests.iter().map(|request| &*request.setting).collect();
     let owned: Vec<_> = builder.before.claims.iter().map(|(_, claim)| &claim.setting).collect();
@@ -108,32 +108,32 @@ pub fn requests<'d>(desired: &'d Desired, builder: &mut PlanBuilder) -> Vec<Sett
             }
         }
     }
-    if has_substitutes { settle_overrides(expanded, builder) } else { expanded }
+    if has_substitutes { apply_overrides(expanded, builder) } else { expanded }
 }
 
 /// Drops requests that are repeated or overridden, whatever they select on this host.
-fn settle_overrides<'d>(
+fn apply_overrides<'d>(
     requests: Vec<SettingRequest<'d>>,
     builder: &mut PlanBuilder,
 ) -> Vec<SettingRequest<'d>> {
     let mut by_subject = HashMap::<_, Vec<usize>>::with_capacity(requests.len());
     for (index, request) in requests.iter().enumerate() {
-        let settled = by_subject.entry(request.setting.demand().subject).or_default();
-        settled.retain(|&earlier| {
+        let kept = by_subject.entry(request.setting.demand().subject).or_default();
+        kept.retain(|&earlier| {
             let disagrees = disagree(&requests[earlier].setting, &request.setting);
             if disagrees && !request.tuning.overrides {
                 builder.conflicts.push(request.conflict(&requests[earlier]));
             }
             !disagrees
         });
-        match settled.iter().position(|&earlier| requests[earlier].setting == request.setting) {
+        match kept.iter().position(|&earlier| requests[earlier].setting == request.setting) {
             // An override must come after what it overrides, and what is required must not stay optional.
-            Some(same) if request.tuning.overrides || requests[settled[same]].tuning.optional => {
-                settled.remove(same);
-                settled.push(index);
+            Some(same) if request.tuning.overrides || requests[kept[same]].tuning.optional => {
+                kept.remove(same);
+                kept.push(index);
             }
             Some(_) => {}
-            None => settled.push(index),
+            None => kept.push(index),
         }
     }
     let mut is_kept = vec![false; requests.len()];

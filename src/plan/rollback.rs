@@ -65,12 +65,12 @@ fn take_back(run: &Header, builder: &mut PlanBuilder) {
     rows.finish(builder);
 
     // The knobs that the run changed are dealt with above. Those that it only came to own are released as usual.
-    let moved: BTreeSet<_> = run.changes.iter().map(|change| change.knob.identity(host)).collect();
+    let changed: BTreeSet<_> = run.changes.iter().map(|change| change.knob.identity(host)).collect();
     builder.originals.retain(|original| {
         let id = original.knob.identity(host);
-        owned.contains_key(&id) || !moved.contains(&id)
+        owned.contains_key(&id) || !changed.contains(&id)
     });
-    let covered = owned.into_keys().chain(moved).collect();
+    let covered = owned.into_keys().chain(changed).collect();
     release(&covered, builder);
     builder.changes.extend(changes);
 }

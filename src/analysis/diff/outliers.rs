@@ -84,15 +84,15 @@ fn contested<'p>(profiles: &[&'p Profile]) -> BTreeSet<(Area, &'p SettingKey)> {
 
 /// A host that has the most common value, of those that could be read. In a tie, the first.
 fn most_common<'p>(profiles: &[&'p Profile], area: Area, key: &SettingKey) -> Option<&'p Profile> {
-    let mut camps: Vec<(&Profile, usize)> = vec![];
+    let mut tallies: Vec<(&Profile, usize)> = vec![];
     for profile in profiles {
         if let None | Some(Observed::Unreadable(_)) = profile.state(area, key) {
             continue;
         }
-        match camps.iter_mut().find(|(first, _)| difference(first, profile, area, key).is_none()) {
+        match tallies.iter_mut().find(|(first, _)| difference(first, profile, area, key).is_none()) {
             Some((_, size)) => *size += 1,
-            None => camps.push((profile, 1)),
+            None => tallies.push((profile, 1)),
         }
     }
-    camps.into_iter().rev().max_by_key(|(_, size)| *size).map(|(profile, _)| profile)
+    tallies.into_iter().rev().max_by_key(|(_, size)| *size).map(|(profile, _)| profile)
 }

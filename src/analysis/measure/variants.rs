@@ -121,18 +121,18 @@ impl Variants {
     }
 
     /// The knobs that do not read as they should in `variant`, in words.
-    pub fn strays(&self, variant: Variant, snapshot: &Snapshot) -> Vec<String> {
+    pub fn mismatches(&self, variant: Variant, snapshot: &Snapshot) -> Vec<String> {
         let host = HostState::new(snapshot);
-        let mut strays = vec![];
+        let mut mismatches = vec![];
         for (knob, values) in &self.knobs {
             let expected = &values.on(Some(variant)).text;
             match knob.read(&host).value() {
                 Some(now) if knob.same(expected, &now.text) => {}
-                Some(now) => strays.push(format!("{knob} reads back as {}, not {expected}", now.text)),
-                None => strays.push(format!("{knob} can no longer be read")),
+                Some(now) => mismatches.push(format!("{knob} reads back as {}, not {expected}", now.text)),
+                None => mismatches.push(format!("{knob} can no longer be read")),
             }
         }
-        strays
+        mismatches
     }
 
     pub fn contrasts(&self) -> Vec<Contrast> {

@@ -79,9 +79,9 @@ impl<'s> FileObserver<'_, '_, 's> {
         }
     }
 
-    /// One setting for all the files of a pattern. Component `instance` of their paths tells them apart.
-    fn files(&mut self, area: Area, key: SettingKey, pattern: &str, paths: &[&str], instance: Option<usize>) {
-        if let Some(entry) = self.fold(Some(pattern), paths, |path| Some(component(path, instance?))) {
+    /// One setting for all the files of a pattern. Component `label_at` of their paths tells them apart.
+    fn files(&mut self, area: Area, key: SettingKey, pattern: &str, paths: &[&str], label_at: Option<usize>) {
+        if let Some(entry) = self.fold(Some(pattern), paths, |path| Some(component(path, label_at?))) {
             self.observer.insert(area, key, entry);
         }
     }

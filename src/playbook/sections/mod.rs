@@ -103,7 +103,7 @@ impl Lowering<'_> {
     fn in_document_order(&mut self, lower: impl FnOnce(&mut Self)) {
         let start = self.requirements.len();
         lower(self);
-        self.requirements[start..].sort_by_key(|require| (require.origin.line, require.origin.column));
+        self.requirements[start..].sort_by_key(|it| (it.origin.line, it.origin.column));
     }
 }
 

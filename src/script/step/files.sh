@@ -37,8 +37,8 @@ kt_sync_names() {
     [ $# = 0 ] || kt_sync "$@"
 }
 
-# kt_aim_at PATH: set kt_target to the file behind any link, and clear what a killed run left beside it.
-kt_aim_at() {
+# kt_prepare_target PATH: set kt_target to the file behind any link, and clear what a killed run left beside it.
+kt_prepare_target() {
     kt_target=$1
     [ ! -L "$kt_target" ] || kt_target=$(readlink -f "$kt_target") || return
     # Hidden, and with no suffix that a loader or systemd would pick up.
@@ -54,7 +54,7 @@ kt_copy_attributes() {
 # kt_replace PATH COMMAND...: COMMAND, given a temporary path as its last argument, writes the new contents.
 # The file keeps its mode, owner and SELinux label, and a failure leaves it as it was.
 kt_replace() {
-    kt_aim_at "$1" || return
+    kt_prepare_target "$1" || return
     shift
     if kt_make_directory_of "$kt_target" && kt_copy_attributes "$kt_target" "$kt_temporary" &&
         "$@" "$kt_temporary" && kt_sync "$kt_temporary" && mv -f "$kt_temporary" "$kt_target"; then
@@ -76,7 +76,7 @@ kt_print_to() { printf '%s' "$1" >"$2"; }
 
 # kt_file PATH BEFORE AFTER: each is `-` for no file, or `+` and the contents. Swapping them undoes it.
 kt_file() {
-    kt_aim_at "$1" || return
+    kt_prepare_target "$1" || return
     kt_now=-
     if [ -e "$1" ]; then
         kt_now=$(printf + && cat "$1" && printf .) || return

@@ -21,9 +21,9 @@ kt_await_lease() {
     while kt_is_pending "$1"; do
         if kt_lease_has_ended "$2"; then
             # With no turn to be had the disk is broken, and nobody else has one either.
-            kt_take_turn
+            kt_lock_script
             kt_is_pending "$1" && kt_lease_has_ended "$2" && return
-            kt_end_turn
+            kt_unlock_script
         fi
         sleep 1
     done
@@ -46,10 +46,10 @@ kt_recover() {
     trap '' HUP PIPE
     umask 022
     if [ "$kt_mode" = now ]; then
-        kt_take_turn
+        kt_lock_script
     elif [ "$kt_mode" = boot ] && ! kt_is_trial_boot "$1"; then
         kt_reason='the host restarted before the run was complete'
-        kt_take_turn
+        kt_lock_script
     else
         kt_reason='no controller confirmed it in time, so the host reverted by itself'
         kt_await_lease "$1" "$2"
@@ -62,5 +62,5 @@ kt_recover() {
             { rm -f "$kt_pending"/undo.* "$kt_pending/progress" && kt_finish "$1" "$kt_verdict $kt_reason"; }
         if [ -n "$kt_verdict" ] && kt_is_trial_boot "$1"; then kt_reboot_soon; fi
     fi
-    kt_end_turn
+    kt_unlock_script
 }

@@ -5,7 +5,7 @@
 kt_answer() { printf '\nkerntune: %s\n' "$*"; }
 
 kt_stop() {
-    [ -z "${kt_turn-}" ] || kt_end_turn
+    [ -z "${kt_script_lock-}" ] || kt_unlock_script
     kt_answer "$@"
     exit 0
 }
@@ -22,7 +22,7 @@ kt_enter() {
     trap '' HUP PIPE
     umask 022
     [ -d "$kt_state/history" ] || mkdir -p "$kt_state/history" || kt_stop_for_disk "in $kt_state"
-    kt_take_turn || kt_stop failed
+    kt_lock_script || kt_stop failed
 }
 
 # kt_hold RUN NAME KEEPS_SHELL: only a shell that lives as long as its connection can stand for a run.
@@ -109,7 +109,7 @@ kt_try() { kt_attempt "$@" || kt_missed=yes; }
 # kt_pause SECONDS [SECONDS_WHILE_THE_HOLDER_LIVES]: the guard takes over unless the controller returns.
 kt_pause() {
     kt_sync_names && kt_renew "$@" || kt_stop failed
-    kt_end_turn
+    kt_unlock_script
     kt_answer "${kt_missed:+partly-}done"
 }
 
@@ -120,13 +120,13 @@ kt_commit() {
 
 # kt_tidy RUN: wait for a script that is still running, and clear away a beginning that led to no step.
 kt_tidy() {
-    kt_take_turn 2>/dev/null || return
+    kt_lock_script 2>/dev/null || return
     if ! kt_read_holder; then
         rm -rf "$kt_pending"
     elif [ "$kt_holder_run" = "$1" ] && [ ! -s "$kt_pending/kerntune-recover.sh" ]; then
         kt_finish "$1" 'undone the host restarted before the first step'
     fi
-    kt_end_turn
+    kt_unlock_script
 }
 
 # kt_abort RUN WHY

@@ -51,27 +51,27 @@ kt_is_trial_boot() {
 
 # Each contender announces itself and then looks for others, so two never both find none.
 # That needs no flock, which BusyBox may lack, and a dead process's file is simply ignored.
-kt_try_turn() {
-    kt_identify self && kt_turn=$kt_state/turn.$kt_identity && true >"$kt_turn" || return 2
+kt_try_lock_script() {
+    kt_identify self && kt_script_lock=$kt_state/turn.$kt_identity && true >"$kt_script_lock" || return 2
     for kt_other in "$kt_state"/turn.*; do
-        [ "$kt_other" != "$kt_turn" ] || continue
+        [ "$kt_other" != "$kt_script_lock" ] || continue
         if kt_is_alive "${kt_other##*/turn.}"; then
-            kt_end_turn
+            kt_unlock_script
             return 1
         fi
         rm -f "$kt_other"
     done
 }
 
-kt_take_turn() {
-    until kt_try_turn; do
+kt_lock_script() {
+    until kt_try_lock_script; do
         [ $? = 1 ] || kt_fail "cannot write in $kt_state: is its file system full or read-only?" || return
         read -r kt_random </proc/sys/kernel/random/uuid
         sleep "0.1$((0x${kt_random%%-*} % 97))" 2>/dev/null || sleep "$((0x${kt_random%%-*} % 3))"
     done
 }
 
-kt_end_turn() { rm -f "$kt_turn"; }
+kt_unlock_script() { rm -f "$kt_script_lock"; }
 
 # kt_finish RUN OUTCOME: the outcome's file is the point of no return, and the rest is tidying.
 kt_finish() {
