@@ -84,7 +84,7 @@ fn current_plan<'e>(
     Ok((reader, plan))
 }
 
-/// Only a host that is wholly on its old settings or its new ones goes back into service.
+/// Runs the undrain hook, but only on a host that is wholly on its old settings or wholly on its new ones.
 pub fn undrain(
     hook: &hooks::Command,
     session: &mut Session,
@@ -129,8 +129,8 @@ fn apply_pending(
     Ok(vec![])
 }
 
-/// The ledger keeps what a rollback could not take back, so that the next one tries it again. `left` holds the
-/// values that did not return.
+/// Writes a rollback's files and ledger. `left` holds the values that were not restored; the ledger keeps their
+/// originals, so that the next rollback tries them again.
 fn store_rollback(pending: &mut Pending, actions: &Actions, left: &[Row]) -> Result<Vec<String>, Stop> {
     let missed_live = std::mem::take(&mut pending.has_missed);
     pending.store(&[actions.files.clone(), actions.boot_steps()].concat())?;

@@ -12,7 +12,7 @@ use crate::script::shell::quote;
 use crate::script::step::run;
 
 pub const LIMIT: Duration = Duration::from_secs(1800);
-/// Hiding a value such as `1` would garble a message, and keep nothing secret.
+/// Shorter values are not hidden: masking every `1` would garble a message and keep nothing secret.
 const SHORTEST_SECRET: usize = 4;
 
 /// A hook's command, rendered for one host. It may hold secrets, so it is never printed.
@@ -20,7 +20,7 @@ pub struct Command {
     name: &'static str,
     on_controller: bool,
     pub(super) text: String,
-    /// The values in `text`, longest first, to keep them out of what the command is quoted as saying.
+    /// The variables' values in `text`, longest first. They are masked in the command's output.
     hidden: Vec<String>,
 }
 
@@ -91,7 +91,7 @@ impl Command {
     }
 
     fn run_on_controller(&self, session: &Session) -> Result<Finished, String> {
-        // Scripts set these two for kerntune's own tools. A hook is the user's, and gets the user's.
+        // kerntune's scripts override PATH and LC_ALL. A hook gets the user's own values back.
         let restore = |name| match std::env::var(name) {
             Ok(value) => format!("{name}={}; ", quote(&value)),
             Err(_) => format!("unset {name}; "),

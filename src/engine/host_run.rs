@@ -13,7 +13,7 @@ use crate::plan::{self, Actions, Goal, HostPlan, Operation, Row, RowKind, State,
 use crate::playbook::desired::Rollout;
 use crate::script::probe::{Query, Snapshot};
 
-/// How often a run goes on to knobs that its own changes have brought. Each time takes one of the journal's phases.
+/// The most times that a run plans again for knobs that its own changes made appear. Each takes one journal phase.
 const MOST_REPLANS: usize = 2;
 
 /// The inputs of one host's run.
@@ -73,7 +73,8 @@ impl HostRun<'_> {
         }
         let before = HostState::new(&self.snapshot);
         let [first, rest] = schedule::batches(changes);
-        // Planned half way, a rollback would take its own side effects for someone else's changes.
+        // A rollback runs in one batch. If it planned again half way, it would mistake its own side effects for
+        // someone else's changes.
         let (mut steps, mut waiting) = match first.changes.is_empty() || self.is_rollback() {
             true => (schedule::steps(changes), vec![]),
             false => (first.steps, rest.changes),

@@ -71,7 +71,7 @@ pub fn read_variants(
 }
 
 pub fn measure(engine: &Engine, subject: &mut Subject, method: &Method, stamp: &Stamp) -> Measured {
-    // The host is drained once for all its switches, so they must not see the hook.
+    // Take the drain hook out: the host is drained once for the whole measurement, not at each switch.
     let drain = subject.hooks.drain.take();
     let mut runs = Runs { subject, method, stamp, samples: vec![], benchmark_failed: false };
     let ended = runs.run_all(engine, drain.as_ref());
@@ -135,7 +135,7 @@ impl<'a> Runs<'a> {
         Err(aborted)
     }
 
-    /// The ending for a stop between switches, when the host has the settings that it was found with.
+    /// The result of stopping between two switches, when the host has the settings that it was found with.
     fn stopped(&self, stop: Stop) -> Aborted {
         match stop {
             _ if self.samples.len() < 2 => Aborted::before_any_change(vec![stop.to_string()]),
@@ -248,7 +248,7 @@ impl<'a> Runs<'a> {
         Ok(())
     }
 
-    /// Has the host wait for one sample's runs, for as long as we stay connected.
+    /// Extends the run's lease to cover one sample and its warm-up.
     fn hold(&self, pending: &mut Pending, warmup: usize) -> Result<(), Stop> {
         let runs = u32::try_from(warmup + 1).unwrap_or(1);
         let short = self.method.rollout.confirm_within;

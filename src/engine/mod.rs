@@ -80,7 +80,7 @@ pub struct Engine {
 impl Engine {
     pub fn new(options: &Options, forks: usize, events: Sender<Event>) -> Self {
         let dialer = Dialer::new(options);
-        // Confirming a change holds a second connection, and up to a third of them are kept after planning.
+        // Each worker may need three connections: its own, one to confirm a change, and one kept from planning.
         let forks = forks.min(dialer.max_connections() / 3).max(1);
         Self { dialer, forks, timeout: options.connect_timeout, events, interrupted: Arc::default() }
     }
@@ -124,7 +124,7 @@ impl Engine {
     }
 }
 
-/// Each item is a task of its own, so that one that waits holds up no other.
+/// Runs `work` on a pool of threads. Items are handed out one by one, so that a slow one holds up no other.
 fn parallel<I: Send, T: Send>(items: Vec<I>, threads: usize, work: impl Fn(I) -> T + Sync) -> Vec<T> {
     let threads = threads.min(items.len());
     match (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build().ok()).flatten() {

@@ -16,7 +16,7 @@ use crate::script::shell::Script;
 use crate::script::step::run::{Answer, Ending, Lease, Run};
 use crate::script::step::{Refresh, Step, Undoable};
 
-/// Regenerating a bootloader's configuration probes every disk.
+/// The time limit for regenerating a bootloader's configuration, which probes every disk.
 const REFRESH_LIMIT: Duration = Duration::from_secs(900);
 /// The time for a phase's writes, besides what its slow steps ask for.
 const WRITES_LIMIT: Duration = Duration::from_secs(5);
@@ -101,7 +101,8 @@ impl<'a, 'e> Pending<'a, 'e> {
         }
     }
 
-    /// Once a change is confirmed, the host waits as long as a hook may take, while the controller stays connected.
+    /// The lease after a change is confirmed: as long as a hook may take, provided that the controller stays
+    /// connected.
     pub fn confirmed(&self) -> Lease {
         Lease {
             plain: self.rollout.confirm_within,

@@ -41,6 +41,7 @@ pub struct QueuedHost<'e> {
     pub(super) cached: Option<Box<CachedPlan<'e>>>,
 }
 
+/// A host's plan with its open connection, kept between planning and applying.
 pub(super) struct CachedPlan<'e> {
     pub reader: HostReader<'e>,
     pub plan: HostPlan,

@@ -12,7 +12,7 @@ use crate::plan::{self, Goal, HostPlan};
 use crate::script::probe::{Query, Snapshot};
 use crate::script::step::run::{self, Answer, HOLDER};
 
-/// Undoing a dead run may regenerate a bootloader's configuration.
+/// The time limit for undoing a dead run, which may regenerate a bootloader's configuration.
 const RECOVERY_LIMIT: Duration = Duration::from_secs(600);
 
 impl From<transport::Error> for Refusal {

@@ -9,10 +9,10 @@ use crate::script::shell::Script;
 use crate::script::step::run;
 
 const POLL_EVERY: Duration = Duration::from_secs(1);
-/// A host that is going down may accept a connection and then say nothing.
+/// The time limit of one poll, since a host that is going down may accept a connection and never answer.
 const ANSWER_LIMIT: Duration = Duration::from_secs(15);
 
-/// A host on its way down can answer with an error, or with nothing.
+/// Whether `answer` is a valid boot id other than `old`. A host that is going down may send an error, or nothing.
 pub fn is_new_boot(old: &str, answer: Option<&str>) -> bool {
     let is_uuid = |id: &str| {
         id.split('-').map(str::len).eq([8, 4, 4, 4, 12])

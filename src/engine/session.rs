@@ -1,4 +1,4 @@
-//! A connection to one host, and the way to a new one.
+//! A connection to one host, which can be replaced by a new one.
 
 use std::time::{Duration, Instant};
 

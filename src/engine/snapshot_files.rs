@@ -85,7 +85,7 @@ pub fn list(place: &Path) -> Result<Vec<(Label, PathBuf)>, Diagnostics> {
     if problems.has_errors() { Err(problems) } else { Ok(found.into_values().collect()) }
 }
 
-/// A file that this release cannot read is someone's data all the same, and is not replaced.
+/// Writes a host's snapshot. It refuses to replace a file that this release cannot read, so as not to lose data.
 pub fn write(directory: &Path, label: &Label, snapshot: Snapshot) -> Result<PathBuf, String> {
     let escape = |byte: u8| match byte {
         b'-' | b'_' | b'.' => char::from(byte).to_string(),

@@ -13,7 +13,7 @@ use crate::mechanism::shared::expansion::ParameterProof;
 use crate::mechanism::shared::host::bootloader_refusal;
 use crate::mechanism::{HostState, Impact, Running, Setting};
 
-/// The claims that the requests make, by their position.
+/// Adds a row for each boot parameter, and returns the claims that the requests make, by their position.
 pub fn converge(owner: &str, requests: &[SettingRequest], builder: &mut PlanBuilder) -> Vec<(usize, Claim)> {
     let edits = requests.iter().filter_map(|request| match &*request.setting {
         Setting::Boot(edit) => Some((request, edit)),
@@ -99,7 +99,7 @@ fn require_trial(builder: &PlanBuilder) -> Result<(), Refusal> {
     Err(ReasonCode::NeedsReboot.because(why))
 }
 
-/// What the loader's files need, with rows for the parameters that are given up.
+/// The edits of the bootloader's files. Also adds rows for the parameters that no playbook owns any more.
 pub fn update(builder: &mut PlanBuilder, owner: Option<&str>) -> Option<Update> {
     let (host, before) = (builder.host, builder.before);
     let booted = before.staged.as_ref().map(|staged| &staged.booted);

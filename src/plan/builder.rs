@@ -69,7 +69,7 @@ impl<'a, 's> PlanBuilder<'a, 's> {
         self.rows.extend(rows.into_iter().map(|row| (position, row)));
     }
 
-    /// The claim that has the last word on a knob.
+    /// The claim whose value a knob gets: the last one that selects it.
     pub fn last_owner(&self, knob: &Knob) -> Option<&Owned<'a>> {
         self.owned.get(&knob.identity(self.host))?.last()
     }

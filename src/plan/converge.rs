@@ -45,7 +45,7 @@ pub fn converge(
     let mut claims = vec![];
     for (index, (request, resolution)) in requests.iter().zip(&resolutions).enumerate() {
         let all = resolution.as_deref().unwrap_or_default();
-        // A request that selects knobs meets its rivals there, knob by knob.
+        // Other playbooks' claims are checked knob by knob. A request that selects none is checked as a whole.
         let rival =
             || all.is_empty().then(|| comparer.builder.rival_claim(owner, &request.setting)).flatten();
         if let Some(refusal) = resolution.as_ref().err().cloned().or_else(rival) {
@@ -104,7 +104,8 @@ struct KnobComparer<'c, 'a, 's> {
 }
 
 impl KnobComparer<'_, '_, '_> {
-    /// Makes no claim on a setting that the host's own files already keep right, now and at boot.
+    /// Adds a request's rows and returns its claim. There is none if the host's own files already keep the setting
+    /// right, now and at boot.
     fn compare(
         &mut self,
         request: &SettingRequest,

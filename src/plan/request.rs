@@ -1,5 +1,5 @@
-//! From what a playbook requires to what this host must be given: overrides are settled, and each rule is replaced
-//! by its expansion.
+//! Turns a playbook's requirements into the settings to plan on one host: it applies overrides, and replaces each
+//! rule by its expansion.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -127,7 +127,8 @@ fn apply_overrides<'d>(
             !disagrees
         });
         match kept.iter().position(|&earlier| requests[earlier].setting == request.setting) {
-            // An override must come after what it overrides, and what is required must not stay optional.
+            // Keep the later of two equal requests if it overrides, since order decides, or if the earlier is
+            // optional.
             Some(same) if request.tuning.overrides || requests[kept[same]].tuning.optional => {
                 kept.remove(same);
                 kept.push(index);

@@ -25,7 +25,7 @@ pub fn plan(scope: &RollbackScope, history: &History, builder: &mut PlanBuilder)
     release(&covered, builder);
 }
 
-/// Returns knobs to the values that the run found, which may have been drift rather than originals.
+/// Rolls one run back. Knobs return to the values that the run found, which may be drift rather than originals.
 fn take_back(run: &Header, builder: &mut PlanBuilder) {
     revert_claims(run, builder);
     let claims = builder.claims.clone();

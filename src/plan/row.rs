@@ -163,7 +163,7 @@ impl Row {
         ];
         for (own, more) in lists {
             for value in more {
-                // More would never be shown, and would make folding quadratic.
+                // Keep at most 16 values: no report shows more, and merging would be quadratic.
                 if own.len() < 16 && !own.contains(value) {
                     own.push(value.clone());
                 }

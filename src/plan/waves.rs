@@ -29,6 +29,7 @@ pub enum WaveKind {
     Batch,
 }
 
+/// Hosts that a rollout changes at the same time.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Wave {
     pub stage: WaveKind,
@@ -64,7 +65,7 @@ pub fn schedule(
     loop {
         let mut untried = waiting.clone();
         untried.retain(|&host| !candidates[host].changes.is_subset(&tried));
-        // The host with the most to prove spares later canaries.
+        // Start with the hosts that have the most untried changes, so that fewer canaries are needed.
         untried.sort_by_cached_key(|&host| {
             std::cmp::Reverse(candidates[host].changes.difference(&tried).count())
         });

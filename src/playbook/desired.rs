@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::diagnostic::Origin;
 use crate::mechanism::Setting;
 
+/// All that one playbook requires of one host.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Desired {
     /// The top playbook's name.
@@ -16,6 +17,7 @@ pub struct Desired {
     pub tunings: Vec<Arc<Tuning>>,
 }
 
+/// One item of a playbook's `tunings`, rendered for one host.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tuning {
     pub name: String,
@@ -31,6 +33,7 @@ pub struct Tuning {
     pub expects: Vec<Expect>,
 }
 
+/// One setting of a tuning, with the line of the playbook that asks for it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Requirement {
     /// The playbook key that asked for it: `idle`.
@@ -41,6 +44,7 @@ pub struct Requirement {
     pub origin: Origin,
 }
 
+/// One item of a tuning's `expect`: what some files must read once its settings are live.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Expect {
     pub file: String,
@@ -87,6 +91,7 @@ impl Default for Rollout {
     }
 }
 
+/// A number of hosts, or a percentage of those selected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Amount {

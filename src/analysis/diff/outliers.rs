@@ -1,4 +1,4 @@
-//! Who differs from the other hosts on the same hardware.
+//! Finds the hosts that differ from the others on the same hardware.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -27,7 +27,7 @@ pub struct Outliers {
     pub differences: Vec<Difference>,
 }
 
-/// The largest group first.
+/// Groups hosts by their hardware, the largest group first.
 pub fn groups(hosts: &[(&str, Profile)]) -> Vec<HardwareGroup> {
     let mut alike = IndexMap::<&str, Vec<_>>::new();
     for (name, profile) in hosts {
@@ -44,7 +44,7 @@ fn group(hardware: &str, hosts: Vec<(&str, &Profile)>) -> HardwareGroup {
         let Some(usual) = most_common(&profiles, area, key) else { continue };
         for (profile, found) in profiles.iter().zip(&mut found) {
             let Some(mut difference) = difference(usual, profile, area, key) else { continue };
-            // The usual value is no one host's, so only this host's name for a device is told.
+            // The usual value stands for many hosts, so only this host's name for the device is shown.
             difference.device_names.drain(..difference.device_names.len().saturating_sub(1));
             found.push(difference);
         }

@@ -38,7 +38,7 @@ pub struct Difference {
 }
 
 impl Difference {
-    /// True if one side could not be read, so that the hosts may not differ after all.
+    /// True if either host could not be read here, so that the two may not differ after all.
     pub fn is_unread(&self) -> bool {
         matches!(self.a, Observed::Unreadable(_)) || matches!(self.b, Observed::Unreadable(_))
     }
@@ -126,7 +126,7 @@ fn distro(facts: &Facts) -> Option<String> {
     words([facts.distro.clone(), facts.distro_version.clone()], " ")
 }
 
-/// All that is not known to be the same, by area.
+/// Every setting that differs or could not be read, sorted by area.
 pub fn differences(a: &Profile, b: &Profile) -> Vec<Difference> {
     let keys: BTreeSet<_> = a.keys().chain(b.keys()).collect();
     let mut found: Vec<_> = keys.into_iter().filter_map(|(area, key)| difference(a, b, area, key)).collect();

@@ -91,7 +91,7 @@ impl Variants {
         if variant == Variant::With { &self.with.0 } else { &self.without.0 }
     }
 
-    /// From the host as it was found.
+    /// The plan that takes the host, as it was found, to `variant`.
     pub fn plan(&self, variant: Variant) -> &HostPlan {
         if variant == Variant::With { &self.with.1 } else { &self.without.1 }
     }
@@ -104,7 +104,7 @@ impl Variants {
         self.with.1.resets_links() || self.without.1.resets_links()
     }
 
-    /// `from` is `None` for the host as it was found.
+    /// The changes from one variant to another. `from` is `None` for the host as it was found.
     pub fn changes(&self, from: Option<Variant>, to: Variant) -> Vec<Change> {
         let (mut changes, is_restore) = (vec![], to == Variant::Without);
         for (knob, values) in &self.knobs {
@@ -181,7 +181,7 @@ impl Variants {
         refusals
     }
 
-    /// The other variant is only ever booted on trial, so that the host finds its way back by itself.
+    /// Why the other variant cannot be booted on trial. Only a trial lets the host go back by itself.
     fn why_no_trial(&self) -> Option<String> {
         let Some(found) = self.found else {
             return Some("it has a part of the playbook: apply it or roll it back first".into());

@@ -1,4 +1,4 @@
-//! ethtool settings that can each be had, but not together.
+//! ethtool settings that are valid alone but not together.
 
 use std::collections::BTreeMap;
 
@@ -25,7 +25,7 @@ pub fn refuse(resolutions: &mut Resolutions, host: &HostState) {
     }
 }
 
-/// Setting a group of features sets all its members.
+/// Refuses a feature whose group is given another value, since setting a group sets all its members.
 fn set_by_its_group(knob: &EthtoolKnob, targets: &Targets, host: &HostState) -> Option<String> {
     if knob.group != NicGroup::Features || targets.len() < 2 {
         return None;
@@ -36,7 +36,7 @@ fn set_by_its_group(knob: &EthtoolKnob, targets: &Targets, host: &HostState) -> 
     Some(format!("its group {group} is wanted {value}, which sets it too; name only members"))
 }
 
-/// A value that the driver chooses by itself can be set only after the driver is told to stop.
+/// Refuses a value that the driver chooses itself while a switch such as `adaptive-rx` stays on.
 fn overruled(knob: &EthtoolKnob, targets: &Targets, host: &HostState) -> Option<String> {
     let key = drivers::overruled_by(knob.driver(host), knob.group, &knob.key)?;
     let switch = knob.sibling(key);

@@ -151,7 +151,7 @@ pub fn growth_kb(resolved: &Resolved) -> Option<u64> {
     pool_kb(resolved).map(|[now, then]| then.saturating_sub(now))
 }
 
-/// The kernel would take all the memory that there is, and leave programs none.
+/// Whether the host has less memory available than this. The kernel would take all of it, and leave programs none.
 pub fn exceeds_available(needed_kb: u64, snapshot: &Snapshot) -> bool {
     meminfo_kb(MEMINFO, "MemAvailable:", snapshot).is_some_and(|available| available < needed_kb)
 }
@@ -176,7 +176,8 @@ fn accept_ra(nic: &str) -> String {
     format!("/proc/sys/net/ipv6/conf/{nic}/accept_ra")
 }
 
-/// A router ignores advertisements unless accept_ra is 2. Documentation/networking/ip-sysctl.rst
+/// Warns if forwarding would end a NIC's learnt routes, since a router ignores advertisements unless accept_ra is 2.
+/// Documentation/networking/ip-sysctl.rst
 fn ends_advertisements(path: &str, value: &str, snapshot: &Snapshot) -> Option<String> {
     let scope = path.strip_prefix("/proc/sys/net/ipv6/conf/")?.strip_suffix("/forwarding")?;
     let at_risk = |route: &str| {

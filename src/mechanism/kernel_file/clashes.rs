@@ -1,4 +1,4 @@
-//! Kernel files whose values can each be had, but not together.
+//! Kernel files whose values are valid alone but not together.
 
 use std::collections::BTreeMap;
 
@@ -29,7 +29,7 @@ fn refuse_counterparts(resolutions: &mut Resolutions) {
     }
 }
 
-/// Under the performance governor, intel_pstate and amd-pstate refuse any other energy preference.
+/// Refuses an energy preference other than `performance` under that governor, as intel_pstate and amd-pstate do.
 fn refuse_preferences(resolutions: &mut Resolutions, host: &HostState) {
     let has_check = |path: &&str, check| table::row(path).check == Some(check);
     let mut governors = BTreeMap::new();
@@ -52,7 +52,7 @@ fn refuse_preferences(resolutions: &mut Resolutions, host: &HostState) {
     }
 }
 
-/// Each pool of huge pages may fit into memory although all of them together do not.
+/// Refuses pools of huge pages that fit into memory one by one but not together.
 fn refuse_huge_pages(resolutions: &mut Resolutions, host: &HostState) {
     let allowed = resolutions.wanted.iter().filter(|resolved| resolved.refusal.is_none());
     let growths: BTreeMap<_, _> = allowed.filter_map(|it| Some((&it.id, checks::growth_kb(it)?))).collect();

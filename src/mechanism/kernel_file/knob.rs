@@ -41,7 +41,8 @@ impl fmt::Display for FileKnob {
     }
 }
 
-/// An offline CPU keeps its policy's files, and reading one gives EBUSY. drivers/cpufreq/cpufreq.c, show
+/// Whether a cpufreq file is of an offline CPU, which keeps its files but answers EBUSY. drivers/cpufreq/cpufreq.c,
+/// show
 pub fn is_offline(path: &str, snapshot: &Snapshot) -> bool {
     path.contains("/cpufreq/") && snapshot.unreadable.get(path).is_some_and(|errno| errno.ends_with("busy"))
 }

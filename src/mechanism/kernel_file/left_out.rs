@@ -43,7 +43,7 @@ const FILES: &[(&str, &str)] = &[
     ),
 ];
 
-/// The kernel works out their defaults from the memory, at boot.
+/// Files whose default the kernel works out at boot from the size of the memory.
 const SIZED_BY_MEMORY: &str = "\
     /proc/sys/kernel/threads-max /proc/sys/user/max_* /proc/sys/fs/file-max /proc/sys/fs/*/max_user_watches \
     /proc/sys/fs/fanotify/max_user_marks /proc/sys/vm/min_free_kbytes /proc/sys/vm/*_reserve_kbytes \

@@ -18,7 +18,7 @@ pub fn queries() -> Vec<Query> {
     drop_ins::queries(DROP_INS)
 }
 
-/// Nothing, unless the pattern is of a module's parameters.
+/// What planning a module's parameter reads. Empty for any other pattern.
 pub fn queries_for(pattern: &str) -> Vec<Query> {
     let Some((module, parameter)) = module_parameter(pattern) else { return vec![] };
     let own = vec![
@@ -33,7 +33,7 @@ pub fn modinfo<'s>(module: &str, snapshot: &'s Snapshot) -> Option<&'s str> {
     snapshot.output(&format!("modinfo {module}")).map(|output| output.text.as_str())
 }
 
-/// A built-in module never sees modprobe.d.
+/// Whether the module is built into the kernel, in which case modprobe.d does not reach it.
 pub fn is_built_in(module: &str, snapshot: &Snapshot) -> bool {
     let has = |name: &str| snapshot.exists(&format!("/sys/module/{module}{name}"));
     (has("") && !has("/initstate"))

@@ -25,7 +25,7 @@ pub fn persist(owned: &[OwnedRule], files: &mut BootFiles) {
     dependents.into_iter().for_each(|rule| replay_file(rule, files));
 }
 
-/// An exact value replaces a pinned one, since it is within the bounds of every owner.
+/// Adds a sysctl to sysctl.d. An exact value replaces a pinned one, since it is within the bounds of every owner.
 fn store_sysctl(SysctlRule { path, value }: &SysctlRule, pinned: Option<&str>, files: &mut BootFiles) {
     if let DesiredValue::Exactly(value) = value {
         files.sysctls.insert(sysctl_key(path), value.clone());

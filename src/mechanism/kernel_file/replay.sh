@@ -28,7 +28,7 @@ kt_passes() {
     done
 }
 
-# kt_store FILE VALUE AT_LEAST AT_MOST: rewriting a value that is right can have side effects.
+# kt_store FILE VALUE AT_LEAST AT_MOST: write only if the value is wrong, since a write can have side effects.
 kt_store() {
     read -r kt_now <"$1"
     if [ -n "$3" ] && [ "$kt_now" -lt "$3" ]; then

@@ -35,7 +35,7 @@ impl KernelAction for WriteFile {
     }
 }
 
-/// The writes keep their order, since one can decide whether the next is allowed.
+/// One write for each change, in the same order, since one write can decide whether the next is allowed.
 pub fn steps(scheduled: &[Scheduled]) -> Vec<LiveStep> {
     let step = |Scheduled { change, needs_undo }: &Scheduled| {
         let path = FileKnob::path_of(&change.knob)?;

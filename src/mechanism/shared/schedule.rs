@@ -18,7 +18,7 @@ pub enum Stage {
     Files,
     /// A driver's own settings, which may remake its queues and interrupts.
     Driver,
-    /// What the earlier stages may reset.
+    /// Knobs that the earlier stages may reset.
     Dependents,
     /// Takes away the devices that `Topology` brought, once their own values are restored.
     TopologyRestored,
@@ -26,7 +26,7 @@ pub enum Stage {
     OneWay,
 }
 
-/// Something that one change upsets, and that other knobs depend on.
+/// A side effect of a change, after which other knobs must be set again.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Disturbance {
     /// The file at this canonical path is written.

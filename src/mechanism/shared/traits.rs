@@ -27,7 +27,7 @@ pub struct Mechanism {
     pub snapshot_queries: fn() -> Vec<Query>,
     /// Reports what `diff` compares and `capture` writes.
     pub observe: fn(&mut Observer),
-    /// Refuses settings that can each be had, but not together.
+    /// Refuses settings that are valid alone but not together.
     pub refuse_clashes: fn(&mut Resolutions, &HostState),
     /// The steps for its changes in one stage. It may merge or reorder them.
     pub steps: fn(&[Scheduled]) -> Vec<LiveStep>,
@@ -82,7 +82,8 @@ pub trait Tunable: Display {
     fn disturbs(&self) -> Vec<Disturbance>;
     /// The disturbance after which this knob must be set again.
     fn reset_by(&self) -> Option<Disturbance>;
-    /// The changes for devices that `change` brings online, going by `others`: what the rest are given.
+    /// The changes for the devices that `change` brings online, copied from `others`: the changes of existing
+    /// devices.
     fn changes_for_new_devices(&self, change: &Change, others: &[&Change], host: &HostState) -> Vec<Change>;
     /// Who sets the knob at boot. `setting` selects it, and `replayed` is what the replay script will give it.
     fn boot_setters(

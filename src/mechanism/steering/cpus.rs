@@ -1,4 +1,4 @@
-//! Deals CPUs to a NIC's interrupts or queues, as `kt_steer` does on a host.
+//! Distributes CPUs over a NIC's interrupts or queues, as `kt_steer` does on a host.
 
 use serde::{Deserialize, Serialize};
 

@@ -18,7 +18,7 @@ kt_await_link() {
     exec /bin/sh "$0" up "$kt_device"
 }
 
-# kt_steer_later NIC: udev and systemd end what a script leaves running.
+# kt_steer_later NIC: wait for the link in a unit of its own, since udev and systemd end what a script leaves running.
 kt_steer_later() {
     case " ${kt_awaited-} " in *" $1 "*) return 0 ;; esac
     kt_awaited="${kt_awaited-} $1"

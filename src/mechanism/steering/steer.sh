@@ -60,7 +60,7 @@ kt_print_mask() {
     echo "${kt_groups%,}"
 }
 
-# kt_deal HANDS LIST: prints HANDS lists, which share the members of LIST in turn.
+# kt_deal COUNT LIST: print COUNT lists, with the members of LIST distributed over them round-robin.
 kt_deal() {
     kt_unpack "$2"
     kt_hand=0

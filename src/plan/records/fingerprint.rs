@@ -15,8 +15,9 @@ const CALLS: &str = "kt_main() {\n";
 /// Which functions a digest takes the replay script to have.
 #[derive(Clone, Copy)]
 pub enum ReplayFunctions {
-    /// None, so that a plan stays valid when a release changes only those.
+    /// No functions, so that a saved plan stays valid when a release changes only those.
     LeftOut,
+    /// The functions that 0.1.0 wrote.
     OfFormat1,
 }
 

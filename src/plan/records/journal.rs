@@ -88,7 +88,7 @@ impl Header {
     pub fn parse(file: &str, journal: &str) -> Result<Self, String> {
         let mut header: Self =
             versioned::parse(file, journal.lines().next().unwrap_or_default(), versioned::newest_format())?;
-        // A line that a reset has torn is of a phase that never began.
+        // Skip a line that a reset has cut short: its phase never began.
         let later = journal.lines().skip(1).filter(|line| line.starts_with('{'));
         for Replanned { replanned } in later.filter_map(|line| serde_json::from_str(line).ok()) {
             let knobs: BTreeSet<_> = replanned.iter().map(|change| &change.knob).collect();

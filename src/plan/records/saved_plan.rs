@@ -46,7 +46,7 @@ pub struct SavedHost {
 }
 
 impl SavedPlan {
-    /// Tells a saved plan from a playbook, which never starts this way.
+    /// Whether `text` is a saved plan rather than a playbook.
     pub fn is_one(text: &str) -> bool {
         text.trim_start().strip_prefix('{').is_some_and(|rest| {
             rest.contains("\"playbook_path\"") || rest.trim_start().starts_with("\"format\"")

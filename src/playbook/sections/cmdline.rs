@@ -18,6 +18,7 @@ mapping! {
     }
 }
 
+/// The `cmdline` section, in its long form or its short one.
 pub struct CmdlineSection(Edits);
 
 schema!(CmdlineSection, |generator| {
@@ -35,7 +36,7 @@ impl Shape for CmdlineSection {
     }
 }
 
-/// In one list. Each is compared with the others, and few command lines have room for more.
+/// The most parameters in one list. Each is compared with all others, and few command lines have room for more.
 const MOST_PARAMETERS: usize = 256;
 
 impl Section for CmdlineSection {

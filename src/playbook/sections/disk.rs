@@ -99,7 +99,7 @@ impl Section for Disk {
     }
 }
 
-/// Each name with each model, since all of a rule's guards must pass.
+/// One rule for each pair of a name and a model, since all of a rule's guards must pass.
 fn selections(selector: Option<DiskMatch>, lowering: &mut Lowering) -> Vec<(String, Vec<Guard>)> {
     let DiskMatch { name, except, rotational, model } =
         selector.unwrap_or(DiskMatch { name: None, except: None, rotational: None, model: None });

@@ -47,7 +47,8 @@ impl Section for LinkSection {
     }
 }
 
-/// A name would make the proof depend on DNS, and these addresses would be answered without crossing the link.
+/// Takes only another host's IP address. A name would depend on DNS, and a loopback or multicast address would be
+/// answered without crossing the link.
 fn checked_peer(written: &Text) -> Result<String, Diagnostic> {
     let address: IpAddr = written.line()?.parse().map_err(|_| {
         written

@@ -1,4 +1,4 @@
-//! The sections of a tuning. Each only lowers its YAML to wants.
+//! The sections of a tuning. Each lowers its YAML to requirements, and looks at no host.
 
 mod cmdline;
 mod cpu;
@@ -40,6 +40,7 @@ pub const SECTIONS: &[SectionEntry] = &[
     SectionEntry::of::<modules::Modules>("modules"),
 ];
 
+/// A section's key in a tuning, with its schema and the function that turns it into requirements.
 pub struct SectionEntry {
     pub key: &'static str,
     pub schema: fn(&mut SchemaGenerator) -> Schema,
@@ -60,8 +61,8 @@ trait Section: Shape {
     fn lower(self, lowering: &mut Lowering);
 }
 
-/// The wants of a tuning's sections, in document order. What does not fit the schema is passed over, and so
-/// is a template that is not yet rendered.
+/// The requirements of a tuning's sections, in document order. It skips values that do not fit the schema, and
+/// templates that are not yet rendered.
 pub fn lower(tuning: &Node, diagnostics: &mut Diagnostics) -> Vec<Requirement> {
     let mut lowering = Lowering { section: "", requirements: vec![], diagnostics };
     for (key, section) in tuning.entries() {
@@ -85,7 +86,7 @@ impl Lowering<'_> {
         self.requirements.push(Requirement { section, label: label.into(), setting, origin });
     }
 
-    /// Wants a value in the files that match `pattern`, of which a host must have one.
+    /// Requires a value in the files that match `pattern`. A host with no such file is blocked.
     fn file(&mut self, label: &str, origin: &Origin, pattern: String, value: DesiredValue) {
         self.require(
             label,
@@ -99,7 +100,7 @@ impl Lowering<'_> {
         result.map_err(|error| self.diagnostics.push(error)).ok()
     }
 
-    /// Puts what `lower` adds in the order in which it was written, whatever order it is added in.
+    /// Runs `lower`, and sorts the requirements that it adds by their place in the playbook.
     fn in_document_order(&mut self, lower: impl FnOnce(&mut Self)) {
         let start = self.requirements.len();
         lower(self);

@@ -12,6 +12,7 @@ use crate::base::yaml::Node;
 /// Matches text that holds a template.
 pub const TEMPLATE: &str = r"\{[{%]";
 
+/// A part of a playbook that has a JSON Schema and can be read from a YAML node.
 pub trait Shape: JsonSchema + Sized {
     /// `None` for a template that is not yet rendered, and for what the schema refuses.
     fn read(node: &Node) -> Option<Self>;
@@ -141,6 +142,7 @@ impl Text {
     }
 }
 
+/// On or off, in any of the usual spellings.
 #[derive(Clone, Copy)]
 pub struct Switch(pub bool);
 

@@ -16,6 +16,7 @@ mapping! {
     }
 }
 
+/// What a playbook gives a sysctl or a sysfs file: one value, or `at_least` and `at_most`.
 pub enum ValueOrBounds {
     Exactly(Text),
     Within(Box<Bounds>),

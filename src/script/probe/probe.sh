@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Collects; Rust interprets. Nothing here writes to the host.
+# Reads a host's files and commands, and leaves all parsing to the controller. Nothing here writes to the host.
 # A line that starts with $kt_mark is framing. The mark is new for each probe, so no file can hold it.
 
 kt_probe_begin() {
@@ -66,7 +66,7 @@ kt_classify() {
     done
 }
 
-# Forks are a probe's cost: one stat and one grep serve any number of files.
+# Prints the files' modes and contents with one stat and one grep, since forks are most of a probe's time.
 kt_read_paths() {
     kt_classify "$@"
     printf '%s modes\n' "$kt_mark"

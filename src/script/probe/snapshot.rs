@@ -86,7 +86,7 @@ pub struct Snapshot {
     pub outputs: BTreeMap<String, Output>,
 }
 
-/// Building a tree from sorted entries at once is far quicker than inserting each.
+/// Deserializes a map in one go: building a tree from sorted entries is far quicker than inserting each.
 fn in_bulk<'de, D: serde::Deserializer<'de>>(from: D) -> Result<BTreeMap<String, String>, D::Error> {
     struct Entries;
     impl<'de> serde::de::Visitor<'de> for Entries {

@@ -38,6 +38,7 @@ impl Library {
     }
 }
 
+/// One call of a library's shell function, with its arguments.
 #[derive(Clone, Debug)]
 pub struct Call {
     libraries: Vec<&'static Library>,
@@ -86,6 +87,7 @@ pub fn quote(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// A list of calls. Its text also holds the libraries that they need.
 #[derive(Clone, Debug, Default)]
 pub struct Script {
     calls: Vec<Call>,

@@ -15,7 +15,7 @@ pub enum BootRefresh {
 }
 
 impl BootRefresh {
-    /// One word, which also names the marker that stays on the host while the refresh is owed.
+    /// One word, which also names the marker file that stays on the host while the refresh is pending.
     pub fn name(&self) -> &'static str {
         match self {
             Self::Grub { .. } => "grub",
@@ -70,7 +70,7 @@ impl TrialStep {
         }
     }
 
-    /// Safe to repeat, and right before the reboot, in the trial boot, and after a fall-back.
+    /// The undo. It can be repeated, and works before the reboot, in the trial boot and after a fall-back.
     pub fn undo(&self) -> Call {
         match self {
             Self::PanicTimeout { during, after } => {

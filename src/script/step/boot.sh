@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # Runs bootloaders' own tools, and arms and disarms a trial boot.
 
-# kt_quietly COMMAND...: its chatter is shown only if it fails.
+# kt_quietly COMMAND...: run COMMAND, and show its output only if it fails.
 kt_quietly() {
     kt_said=$("$@" 2>&1 </dev/null) || kt_fail "$1 failed: $kt_said"
 }
@@ -77,7 +77,7 @@ kt_zipl_disarm() {
     kt_zipl_refresh
 }
 
-# kt_panic_reset DURING AFTER: a trial that is kept goes on running, and should not keep the trial's timeout.
+# kt_panic_reset DURING AFTER: restore kernel.panic, since a trial boot that is kept goes on running.
 kt_panic_reset() {
     kt_in_trial && [ "$(cat /proc/sys/kernel/panic)" = "$1" ] || return 0
     echo "$2" >/proc/sys/kernel/panic

@@ -11,7 +11,8 @@ kt_fail() {
 # kt_sync PATH...: some file systems cannot sync a directory. Any other error means that data may be lost.
 kt_sync() {
     sync "$@" 2>/dev/null && return
-    # Asked again only for its words, which cost a subshell. The kernel reports lost data just once.
+    # Run sync again to get its error message. The kernel reports lost data only once, so this fails even if sync now
+    # works.
     kt_sync_said=$(sync "$@" 2>&1)
     case $kt_sync_said in
     *'Invalid argument' | *'not supported') sync ;;
@@ -19,8 +20,8 @@ kt_sync() {
     esac
 }
 
-# kt_sync_name PATH: make the file's name last, at the latest in kt_sync_names. Until then a reset may show the
-# old file or the new, and the run's undo takes either. A boot partition may have no journal, so it never waits.
+# kt_sync_name PATH: sync the file's directory. Under /etc and /var that is left to kt_sync_names, since the undo
+# copes with the old file or the new. A boot partition may have no journal, so it is synced at once.
 kt_sync_name() {
     case $1 in
     *[!a-zA-Z0-9/._-]*) ;;
@@ -29,7 +30,7 @@ kt_sync_name() {
     kt_sync "${1%/*}"
 }
 
-# kt_sync_names [PATH...]: syncs the directories that wait, and these paths with them.
+# kt_sync_names [PATH...]: sync the directories that kt_sync_name has queued, and these paths.
 # shellcheck disable=SC2086,SC2120
 kt_sync_names() {
     set -- "$@" $kt_unsynced
@@ -46,7 +47,7 @@ kt_prepare_target() {
     [ ! -e "$kt_temporary" ] || rm -f "$kt_temporary"
 }
 
-# Without the contents where cp can do that, so that undoing needs no more room than the change has freed.
+# Copies a file's mode, owner and label. It skips the contents where cp can, so that an undo works on a full disk.
 kt_copy_attributes() {
     [ ! -e "$1" ] || cp -a --attributes-only "$1" "$2" 2>/dev/null || cp -a "$1" "$2"
 }

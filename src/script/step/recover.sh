@@ -11,16 +11,16 @@ kt_reason=${2-}
 kt_lease_has_ended() {
     kt_read_clock
     read -r kt_lease_boot kt_soft kt_hard 2>/dev/null <"$kt_pending/lease" || return 0
-    # The lease from before a trial's reboot gives way to the trial's own limit.
+    # After a trial's reboot, the trial's own limit replaces the lease from the earlier boot.
     [ "$kt_lease_boot" = "$kt_boot" ] || kt_soft=$1 kt_hard=0
     [ "$kt_clock" -gt "$kt_soft" ] && { [ "$kt_clock" -gt "$kt_hard" ] || ! kt_is_alive "$kt_holder_process"; }
 }
 
-# kt_await_lease RUN TRIAL_LIMIT: return with the turn once the run is overdue, or exit once it is over.
+# kt_await_lease RUN TRIAL_LIMIT: return holding the script lock once the lease has ended, or exit if the run ends.
 kt_await_lease() {
     while kt_is_pending "$1"; do
         if kt_lease_has_ended "$2"; then
-            # With no turn to be had the disk is broken, and nobody else has one either.
+            # Taking the lock fails only on a broken disk, where no other script can hold it either.
             kt_lock_script
             kt_is_pending "$1" && kt_lease_has_ended "$2" && return
             kt_unlock_script
@@ -57,7 +57,7 @@ kt_recover() {
     if kt_is_pending "$1"; then
         kt_verdict=
         kt_has_ended "$1" || kt_undo_phases
-        # On a full disk, the files that have done their work make room for the outcome.
+        # On a full disk, remove the undo scripts, which have run, to make room for the outcome.
         kt_finish "$1" "$kt_verdict $kt_reason" 2>/dev/null ||
             { rm -f "$kt_pending"/undo.* "$kt_pending/progress" && kt_finish "$1" "$kt_verdict $kt_reason"; }
         if [ -n "$kt_verdict" ] && kt_is_trial_boot "$1"; then kt_reboot_soon; fi

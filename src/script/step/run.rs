@@ -94,7 +94,7 @@ impl Run {
         script
     }
 
-    /// Does `steps` to knobs that the earlier phases' undo restores whatever their value.
+    /// Runs `steps` with no journal entry. The undo of earlier phases must already restore their knobs.
     pub fn unjournalled(&self, steps: &[impl Undoable]) -> Script {
         steps
             .iter()
@@ -210,7 +210,7 @@ impl Answer {
     }
 }
 
-/// Words for a lock's line, which starts with a run's id and ends with who started it.
+/// Describes the holder of a lock. Its line starts with a run's id and ends with the operator.
 pub fn describe_holder(line: &str) -> String {
     let mut words = line.lines().next().unwrap_or_default().split_whitespace();
     let (run, operator) = (words.next().unwrap_or("?"), words.next_back().unwrap_or("someone"));

@@ -17,7 +17,7 @@ kt_outcome_of() {
     kt_stop over "$kt_outcome"
 }
 
-# A script finishes although its connection is cut: half a step is worse than a whole one.
+# Takes the script lock. It ignores a cut connection, so that no step is left half done.
 kt_enter() {
     trap '' HUP PIPE
     umask 022
@@ -25,7 +25,8 @@ kt_enter() {
     kt_lock_script || kt_stop failed
 }
 
-# kt_hold RUN NAME KEEPS_SHELL: only a shell that lives as long as its connection can stand for a run.
+# kt_hold RUN NAME KEEPS_SHELL: record who holds the run's lock. The shell's PID is recorded only if the shell lives
+# as long as its connection, since only then does it show that the controller is alive.
 kt_hold() {
     kt_identity=-
     [ "$3" = no ] || kt_identify $$
@@ -87,7 +88,7 @@ kt_phase() {
     kt_stop_for_disk "the journal in $kt_state"
 }
 
-# kt_recover_at_boot UNIT: what is stored from here on would outlast a reset, so its undo must too.
+# kt_recover_at_boot UNIT: install the unit that undoes the run at boot, since the steps that follow outlast a reset.
 kt_recover_at_boot() {
     [ -d /run/systemd/system ] && [ ! -L "$kt_recovery_link" ] || return 0
     printf '%s' "$1" >"$kt_recovery_unit" && kt_link "$kt_recovery_link" "$kt_recovery_unit" &&
@@ -106,7 +107,8 @@ kt_step() { kt_attempt "$@" || kt_stop failed; }
 # kt_try NUMBER COMMAND...: a rollback goes on past a step that fails.
 kt_try() { kt_attempt "$@" || kt_missed=yes; }
 
-# kt_pause SECONDS [SECONDS_WHILE_THE_HOLDER_LIVES]: the guard takes over unless the controller returns.
+# kt_pause SECONDS [SECONDS_WHILE_THE_HOLDER_LIVES]: end this script and leave the run pending. The guard undoes the
+# run unless the controller returns in that time.
 kt_pause() {
     kt_sync_names && kt_renew "$@" || kt_stop failed
     kt_unlock_script
@@ -118,7 +120,7 @@ kt_commit() {
     kt_outcome_of "$1"
 }
 
-# kt_tidy RUN: wait for a script that is still running, and clear away a beginning that led to no step.
+# kt_tidy RUN: wait for a script that is still running, and remove a pending run that never reached its first step.
 kt_tidy() {
     kt_lock_script 2>/dev/null || return
     if ! kt_read_holder; then
@@ -137,7 +139,8 @@ kt_abort() {
     kt_outcome_of "$1"
 }
 
-# kt_await_trial_holder RUN: a controller that is alive tries to reconnect to its trial boot every 16 seconds.
+# kt_await_trial_holder RUN: in a trial boot, wait for the run's controller, which reconnects every 16 seconds if
+# alive.
 kt_await_trial_holder() {
     kt_waited=0
     while kt_is_trial_boot "$1" && ! grep -qs "^$kt_boot " "$kt_pending/lease" && [ "$kt_waited" -lt 35 ]; do
@@ -163,12 +166,12 @@ kt_take_over() {
     kt_abort "$kt_holder_run" 'its controller went away'
 }
 
-# A login may come before the units that restore settings have run, and systemd does not wait for a slow driver.
+# Waits for systemd and udev to finish booting, since SSH may answer before the settings are restored.
 kt_await_boot() {
     [ ! -d /run/systemd/system ] ||
         timeout "$1" sh -c 'systemctl is-system-running --wait; udevadm settle' >/dev/null 2>&1
     :
 }
 
-# kt_hook COMMAND: by eval, so that no process list shows it.
+# kt_hook COMMAND: run a hook with eval, so that no process list shows its secrets.
 kt_hook() { eval "$1"; }

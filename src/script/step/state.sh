@@ -7,8 +7,8 @@
 #   progress   the boot id, and the number of the last step that began
 #   undo.N     takes back phase N
 #   kerntune-recover.sh   runs those backwards
-# A script changes these, or the host, only during its turn. Others read the first three at any time, so each is
-# overwritten in place (`1<>`) and never found empty; only its first line counts.
+# A script changes these, or the host, only while it holds the script lock. Others read the first three at any time,
+# so each is overwritten in place (`1<>`) and never found empty; only its first line counts.
 
 kt_state=/var/lib/kerntune
 kt_pending=$kt_state/pending
@@ -49,8 +49,8 @@ kt_is_trial_boot() {
     case " $kt_cmdline " in *" kerntune.trial=$1 "*) ;; *) return 1 ;; esac
 }
 
-# Each contender announces itself and then looks for others, so two never both find none.
-# That needs no flock, which BusyBox may lack, and a dead process's file is simply ignored.
+# Tries to take the script lock. Each script creates its own file and then looks for others, so two cannot both win.
+# This needs no flock, which BusyBox may lack, and a dead process's file is ignored.
 kt_try_lock_script() {
     kt_identify self && kt_script_lock=$kt_state/turn.$kt_identity && true >"$kt_script_lock" || return 2
     for kt_other in "$kt_state"/turn.*; do
@@ -73,7 +73,7 @@ kt_lock_script() {
 
 kt_unlock_script() { rm -f "$kt_script_lock"; }
 
-# kt_finish RUN OUTCOME: the outcome's file is the point of no return, and the rest is tidying.
+# kt_finish RUN OUTCOME: end the run. Writing the outcome's file decides it; the rest is cleaning up.
 kt_finish() {
     kt_outcome=$kt_state/history/$1.outcome
     if ! kt_has_ended "$1"; then
@@ -94,7 +94,7 @@ kt_detach() {
     [ "$kt_started" = yes ]
 }
 
-# The pause lets the answer to the controller get out.
+# Reboots after a second, so that the script's answer reaches the controller first.
 kt_reboot_soon() {
     kt_detach /bin/sh -c 'sleep 1; systemctl reboot || reboot'
 }

@@ -8,6 +8,7 @@ use super::super::Area;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::yaml;
 
+/// One value that `capture` writes, and its place in the playbook.
 pub struct CapturedSetting {
     pub area: Area,
     /// The name of the tuning that it goes in.
@@ -19,6 +20,7 @@ pub struct CapturedSetting {
     pub value: String,
 }
 
+/// Where a value goes within a tuning.
 pub enum PlaybookPath {
     /// The keys that lead to it, from its section on.
     Keys(Vec<String>),
@@ -35,8 +37,8 @@ impl PlaybookPath {
 }
 
 impl CapturedSetting {
-    /// Settings are made in the playbook's order. A sysctl for all NICs overwrites each NIC's own, and a new
-    /// scheduler or governor resets the values that belong to it.
+    /// The sort key in the playbook, whose order an apply follows. A sysctl for all NICs overwrites each NIC's own,
+    /// and a scheduler or governor resets its own values, so those go first.
     pub fn rank(&self) -> (bool, Area, String, bool) {
         let resets_others = self.subject.ends_with("scheduler") || self.subject.ends_with("governor");
         (self.area == Area::Nic, self.area, self.tuning.clone(), !resets_others)
@@ -67,7 +69,7 @@ fn descend<'v>(mut value: &'v mut Value, keys: &[impl AsRef<str>]) -> &'v mut Va
     value
 }
 
-/// What a host said is never a template.
+/// A YAML scalar for a host's value. One that looks like a template is tagged `!unsafe`, so it is never rendered.
 fn text(spelling: &str) -> Value {
     match yaml::is_template(spelling) {
         true => Value::Tagged(Box::new(TaggedValue { tag: Tag::new("unsafe"), value: spelling.into() })),

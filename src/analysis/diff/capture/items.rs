@@ -1,4 +1,4 @@
-//! How a playbook says each value of a profile.
+//! Chooses the section and key under which `capture` writes each value.
 
 use super::document::{CapturedSetting, PlaybookPath};
 use crate::analysis::diff::Profile;
@@ -40,7 +40,7 @@ impl Chooser<'_> {
         entry.follows_memory || inherited.is_some_and(|default| default.state == entry.state)
     }
 
-    /// None if no playbook should set it.
+    /// The playbook's entries for one setting. Empty if no playbook should set it.
     pub fn items(&self, area: Area, key: &SettingKey) -> Vec<CapturedSetting> {
         let own_name = self.profile.device_name(area, &key.device);
         let name = self.other.and_then(|other| other.device_name(area, &key.device)).or(own_name);
@@ -99,7 +99,8 @@ impl Chooser<'_> {
         lists.map(|(list, tokens)| (PlaybookPath::Boot(list), tokens.join(" "))).collect()
     }
 
-    /// `names` are a device's here and in the playbook.
+    /// The playbook's entries for kernel files. `names` are a device's name on this host and its name in the
+    /// playbook.
     fn file_targets(
         &self,
         pattern: Option<&str>,

@@ -35,7 +35,7 @@ fn read(snapshot: &Snapshot) -> Result<Vec<(String, Setter)>, Refusal> {
     Ok(writes)
 }
 
-/// The last of them that writes this file.
+/// The last line of tmpfiles.d or sysfsutils that writes this file at boot.
 pub fn setter(path: &str, host: &HostState) -> Result<Option<Setter>, Refusal> {
     let (writes, path) = (host.parsed(|| read(host.snapshot)), canonical(path));
     let mut writes = writes.as_ref().as_ref().map_err(Clone::clone)?.iter();

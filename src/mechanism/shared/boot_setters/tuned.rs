@@ -69,7 +69,8 @@ impl ActiveProfile {
             && self.options.iter().any(|option| option.plugin == "sysctl")
     }
 
-    /// A profile may include the one of its own name that it masks, so each file counts once.
+    /// Loads a profile after its includes. Each file is loaded once, since a profile may include the one that it
+    /// masks.
     fn load(&mut self, profile: &str, snapshot: &Snapshot, loaded: &mut BTreeSet<String>) {
         let mut paths = DIRECTORIES.iter().map(|directory| format!("{directory}/{profile}/tuned.conf"));
         let path = paths.find(|path| snapshot.exists(path) && loaded.insert(path.clone()));

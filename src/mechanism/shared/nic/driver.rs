@@ -39,7 +39,8 @@ impl<'h> Driver<'h> {
             return Ok(true);
         }
         let Err(why) = self.name_in_ethtool() else { return Ok(false) };
-        // A driver that serves a device on a bus serves no virtual one.
+        // ethtool is not needed if sysfs names this NIC's driver, or if each pattern is the driver of a device on a
+        // bus: such a driver has no virtual interfaces.
         let drivers = host.nics().iter().map(|nic| Driver::of(nic, self.snapshot));
         let is_bus_driver =
             |name: &String| drivers.clone().any(|it| it.is_on_a_bus() && it.name() == Some(name));

@@ -9,8 +9,8 @@ use crate::script::probe::Snapshot;
 /// Each device's role, by its name.
 pub type Roles = BTreeMap<String, String>;
 
-/// On a host with real NICs, interfaces with no driver or type are left out. They are the veths and taps of
-/// containers and guests, which come and go.
+/// Each NIC's role. A host with real NICs leaves out interfaces with no driver or type: they are the veths and taps
+/// of containers and guests, which come and go.
 pub fn nics(host: &HostState) -> Roles {
     let has_hardware = host.nics().iter().any(|nic| Driver::of(nic, host.snapshot).is_on_a_bus());
     let mut nics = vec![];
@@ -42,7 +42,7 @@ pub fn disks(snapshot: &Snapshot) -> Roles {
     numbered(disks)
 }
 
-/// Takes each device's bus address, name and kind.
+/// Numbers the devices of each kind, in the order of their bus addresses and names.
 fn numbered(mut devices: Vec<(Option<String>, &str, String)>) -> Roles {
     // eth2 comes before eth10, and sdz before sdaa.
     devices.sort_by_key(|(address, name, _)| (address.clone(), name.len(), *name));

@@ -48,7 +48,7 @@ WantedBy=multi-user.target
 #[derive(Clone, Copy)]
 pub struct OwnedRule<'a> {
     pub setting: &'a Setting,
-    /// sysctl.d knows no bounds, so it is given this value, which is within them.
+    /// For a sysctl with bounds, the value within them that goes into sysctl.d, which takes no bounds.
     pub pinned: Option<&'a str>,
 }
 
@@ -147,7 +147,7 @@ fn lines(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     lines.into_iter().fold(String::new(), |text, line| text + line.as_ref() + "\n")
 }
 
-/// What makes the host's files equal to `files`.
+/// The steps that make the host's files equal to `files`.
 pub fn steps(files: &[(&str, Option<String>)], host: &HostState) -> Result<Vec<Step>, Refusal> {
     let mut steps = vec![];
     for (path, after) in files {

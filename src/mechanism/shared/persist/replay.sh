@@ -5,5 +5,5 @@
 kt_event=${1-}
 kt_device=${2-}
 
-# A device that cannot take a setting is for a plan to report, not for a boot to fail on.
+# Always succeeds, so that a device which refuses a setting does not fail the boot. The next plan reports it.
 kt_replay_end() { exit 0; }

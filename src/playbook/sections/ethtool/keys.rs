@@ -5,6 +5,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use crate::playbook::sections::shape::{COUNT, Count, Switch, fixed_keys, spelled};
 use Takes::{Number, NumberOrMax, OnOff};
 
+/// The type of value that an ethtool key takes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Takes {
     OnOff,

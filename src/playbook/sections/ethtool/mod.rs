@@ -99,7 +99,7 @@ impl Section for Ethtool {
     }
 }
 
-/// Rings, channels and pause all have an `rx`.
+/// Labels name the group too, since rings, channels and pause all have an `rx`.
 fn label(group: NicGroup, key: &str) -> String {
     match group {
         NicGroup::Rings => format!("rings.{key}"),
