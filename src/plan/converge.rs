@@ -113,7 +113,7 @@ impl KnobComparer<'_, '_, '_> {
         selects_nothing: bool,
     ) -> Option<Claim> {
         let setting = &*request.setting;
-        let rows: Vec<_> = knobs.iter().map(|resolved| self.row(request, resolved)).collect();
+        let mut rows: Vec<_> = knobs.iter().map(|resolved| self.row(request, resolved)).collect();
         let is_taken = |row: &Row| !matches!(row.state, State::Blocked | State::Skipped);
         let taken: Vec<_> = knobs.iter().zip(&rows).filter(|(_, row)| is_taken(row)).collect();
         let is_needed = |(resolved, row): &(&&Resolved, &Row)| {
@@ -126,6 +126,14 @@ impl KnobComparer<'_, '_, '_> {
         let pinned = self.pin(setting, knobs.first().copied().zip(rows.first()));
         for (resolved, _) in taken.into_iter().filter(|_| is_claimed) {
             self.take(request, resolved);
+        }
+        // The replay script holds the selector, so at boot it would make the change that is skipped here.
+        for row in rows.iter_mut().filter(|row| is_claimed && row.reason_code == Some(ReasonCode::Unsafe)) {
+            if std::mem::replace(&mut row.state, State::Blocked) == State::Skipped {
+                row.notes.push(
+                    "It cannot be skipped, since a boot would set it with the rest. Narrow the match.".into(),
+                );
+            }
         }
         let waiting = waiting_note.filter(|_| selects_nothing).map(|note| self.waiting(request, note));
         self.builder.add(request.position, collapse(rows).into_iter().chain(waiting));
@@ -181,7 +189,16 @@ impl KnobComparer<'_, '_, '_> {
                 value: live.clone(),
             });
         }
-        self.builder.changes.extend(resolved.change().filter(|_| !resolved.live_is_right));
+        let is_due = !resolved.live_is_right || self.unproved_peer(request, resolved).is_some();
+        self.builder.changes.extend(resolved.change().filter(|_| is_due));
+    }
+
+    /// The peer of a value that is right already. It must still answer once, before the setting is first owned.
+    fn unproved_peer<'r>(&self, request: &SettingRequest, resolved: &'r Resolved) -> Option<&'r String> {
+        resolved
+            .peer
+            .as_ref()
+            .filter(|_| resolved.live_is_right && !self.builder.before.claims.has(&request.setting))
     }
 
     fn row(&self, request: &SettingRequest, resolved: &Resolved) -> Row {
@@ -194,6 +211,12 @@ impl KnobComparer<'_, '_, '_> {
         let next_is_right = winner.is_some_and(|winner| resolved.accepts(&winner.value));
 
         let mut row = request.row(State::of(resolved.live_is_right, next_is_right, resolved.impact));
+        if let Some(peer) = self.unproved_peer(request, resolved) {
+            row.state = State::ToPersist;
+            row.notes.push(format!(
+                "It has the value already, and is stored only if {peer} answers a full-size ping."
+            ));
+        }
         row.running = resolved.running();
         row.devices.extend(knob.device(host));
         row.live.extend(resolved.live_text().map(|live| knob.shown(live).into()));

@@ -1,11 +1,11 @@
 //! The planner's last stage, which works out the new ledger and the files to write.
 
-use super::boot_params;
 use super::builder::{LAST, PlanBuilder};
 use super::host_plan::{Actions, HostPlan};
 use super::records::ledger::{self, Claims, Ledger, Staged};
 use super::records::versioned;
 use super::row::{Row, RowKind, State};
+use super::{boot_params, release};
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::shared::persist::{self, BootFiles};
 use crate::mechanism::shared::schedule;
@@ -16,6 +16,7 @@ use crate::script::step::{PENDING_REFRESH, Refresh, Step};
 /// `owner` is the playbook being applied. The bootloader is looked at only if that playbook has boot parameters.
 pub fn finish(mut builder: PlanBuilder, owner: Option<&str>) -> HostPlan {
     let (host, before) = (builder.host, builder.before);
+    release::refuse_harmful_restores(&mut builder);
     let mut plan = HostPlan::default();
     let mut after =
         Ledger { claims: builder.claims.clone(), originals: builder.originals.clone(), ..before.clone() };

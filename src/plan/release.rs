@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::builder::{LAST, PlanBuilder};
+use super::builder::{LAST, Owned, PlanBuilder, ownership};
 use super::records::ledger::{Claim, Original};
 use super::row::{Row, State, collapse};
 use crate::base::refusal::ReasonCode;
-use crate::mechanism::{Change, HostState, Impact, Knob, Resolved, Value};
+use crate::mechanism::shared::knob::Resolutions;
+use crate::mechanism::{Change, DesiredValue, HostState, Impact, Knob, MECHANISMS, Resolved, Value};
 use crate::script::probe::Reading;
 
 /// `covered` holds the identities of the knobs that the new claims select.
@@ -45,6 +46,7 @@ pub fn release(covered: &BTreeSet<Knob>, builder: &mut PlanBuilder) {
         }
     }
 
+    prefer_oldest_values(&mut released);
     let mut changes = vec![];
     for Original { section, label, knob, value } in released.iter().rev() {
         let is_untouched = builder.last_owner(knob).is_none_or(|holder| holder.resolved.live_is_right);
@@ -59,6 +61,21 @@ pub fn release(covered: &BTreeSet<Knob>, builder: &mut PlanBuilder) {
     }
     builder.changes.splice(..0, changes);
     rows.finish(builder);
+}
+
+/// A knob's original may be the side effect of an earlier change to another knob, as a VLAN's MTU is of lowering its
+/// parent's. Where both go back, the value from before that earlier change counts.
+fn prefer_oldest_values(released: &mut [Original]) {
+    let mut oldest = BTreeMap::<Knob, String>::new();
+    for original in released {
+        let moved_along = original.knob.knobs_moved_along(&original.value);
+        if let Some(text) = oldest.get(&original.knob) {
+            original.value.text.clone_from(text);
+        }
+        for (knob, text) in moved_along {
+            oldest.entry(knob).or_insert(text);
+        }
+    }
 }
 
 /// A device added after the apply has no recorded original. If all other devices of this rule had the same original,
@@ -139,4 +156,42 @@ impl Rows {
     pub fn finish(self, builder: &mut PlanBuilder) {
         builder.add(LAST, self.0.into_values().flat_map(collapse));
     }
+}
+
+/// Blocks the restoring of a knob where that would break a setting which stays owned, as lowering an MTU under another
+/// playbook's VLAN would.
+pub fn refuse_harmful_restores(builder: &mut PlanBuilder) {
+    let host = builder.host;
+    let restores = builder.changes.iter().filter(|change| change.is_restore);
+    let resolve =
+        |it: &Change| Resolved::new(it.knob.clone(), DesiredValue::Exactly(it.to.text.clone()), host);
+    let restores: Vec<_> = restores.map(resolve).collect();
+    if restores.is_empty() {
+        return;
+    }
+    let claims = builder.claims.clone();
+    let owned = ownership(&claims, host);
+    let refusals = |staying: &[&Owned]| {
+        let mut restores = restores.clone();
+        let owned_by_others = staying.iter().map(|holder| (holder.owner, &holder.resolved)).collect();
+        let mut together =
+            Resolutions { wanted: restores.iter_mut().collect(), owned_by_others, owned: vec![] };
+        MECHANISMS.iter().for_each(|mechanism| (mechanism.refuse_clashes)(&mut together, host));
+        restores.into_iter().map(|resolved| resolved.refusal)
+    };
+    // A rollback of one run may put back a value that differs from an older claim on the same knob.
+    let restored: BTreeSet<_> = restores.iter().map(|resolved| &resolved.id).collect();
+    let staying: Vec<_> =
+        owned.iter().filter(|(id, _)| !restored.contains(id)).flat_map(|(_, all)| all).collect();
+    let mut rows = vec![];
+    // A clash that is there without the settings which stay is one that the host had before kerntune.
+    for ((resolved, alone), beside) in restores.iter().zip(refusals(&[])).zip(refusals(&staying)) {
+        if let (None, Some(why)) = (alone, beside) {
+            let mut row = Row::new("kernel", &resolved.knob.to_string(), State::Blocked);
+            let why = format!("it cannot go back while another setting is owned: {why}");
+            row.refuse(ReasonCode::Conflict.because(why));
+            rows.push(row);
+        }
+    }
+    builder.add(LAST, rows);
 }

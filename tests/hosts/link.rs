@@ -43,6 +43,16 @@ fn a_larger_mtu_is_kept_only_if_the_peer_answers_a_full_size_ping() {
         fleet.kerntune(&["rollback", "--yes"]).succeeds();
         assert_eq!(mtus(host, "eth0"), "1500");
     }
+    // An MTU that is right already is stored only once the peer has answered.
+    host.sh("ip link set dev eth0 mtu 9000");
+    switch_mtu(&fleet, 1500);
+    apply("192.0.2.2").exits(1).stdout_has("no unfragmented one of 9000 bytes");
+    assert_eq!(host.our_files(), "");
+    switch_mtu(&fleet, 9000);
+    apply("192.0.2.2").succeeds();
+    fleet.kerntune(&["plan", "site.yaml", "--detailed-exitcode", "-l", "h1"]).exits(0);
+
+    host.sh("ip link set dev eth0 mtu 1500");
     apply("192.0.2.1").exits(1).stdout_has("this host's own address");
     assert_eq!(mtus(host, "eth0"), "1500");
 }
@@ -89,6 +99,76 @@ fn an_mtu_out_of_range_or_too_small_for_ipv6_blocks() {
         ip addr add 2001:db8::1/64 dev child nodad");
     plan(1279).exits(4).stdout_has("IPv6 is in use on child");
     plan(1280).exits(2);
+
+    // Skipping eth0 would not spare it: the replay script has the same selector.
+    host.sh("ip link add eth1 type veth peer name other");
+    let optional = fleet.playbook("site", "optional: true, link: {match: {name: 'eth*'}, mtu: 1279}");
+    fleet.plan(&optional).exits(4).stdout_has("Narrow the match");
+
+    host.sh("ip link del child; sysctl -qw net.ipv6.conf.eth0.accept_ra=0");
+    plan(1279).exits(4).stdout_has("net.ipv6.conf.eth0.accept_ra is not the default");
+    let both = format!("link: {{{ETH0}, mtu: 9000}}, sysctl: {{net.ipv6.conf.eth0.mtu: 1400}}");
+    fleet.plan(&fleet.playbook("site", &both)).exits(4).stdout_has("undoes its IPv6 MTU of 1400");
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn an_upper_device_keeps_what_its_owner_gave_it_and_returns_to_its_first_mtu() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    host.sh("ip link add child link eth0 type macvlan");
+    let apply = |owner, nic, mtu: u32| {
+        fleet
+            .apply(&fleet.playbook(owner, &format!("link: {{match: {{name: {nic}}}, mtu: {mtu}}}")))
+            .succeeds();
+    };
+    let roll_back = |scope: &[&str]| fleet.kerntune(&[&["rollback", "--yes"], scope].concat());
+
+    // The child's own original is 1400, which the first run gave it.
+    apply("lower", "eth0", 1400);
+    apply("upper", "child", 1300);
+    roll_back(&["--all"]).succeeds();
+    assert_eq!(mtus(host, "eth0 child"), "1500 1500");
+
+    apply("lower", "eth0", 1400);
+    apply("upper", "child", 1300);
+    roll_back(&["--playbook", "lower"]).succeeds();
+    assert_eq!(mtus(host, "eth0 child"), "1500 1300");
+
+    apply("lower", "eth0", 9000);
+    apply("upper", "child", 9000);
+    roll_back(&["--playbook", "lower"]).exits(4).stdout_has("child cannot have an MTU of 9000");
+    assert_eq!(mtus(host, "eth0 child"), "9000 9000");
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_boot_gives_stacked_devices_and_overridden_ones_what_the_plan_said() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    let stack = "ip link add child link port type macvlan; ip link add top type bridge";
+    host.furnish(&format!(
+        "add_veth port 1; add_veth plain 1; add_veth other 1; {stack}; ip link set other master top"
+    ));
+    fleet.files.write(
+        "site.yaml",
+        "name: site
+tunings:
+  - {name: Upper first, link: [{match: {name: [child, port, plain, other]}, mtu: 9000}, {match: {name: top}, mtu: 1500}]}
+  - {name: One, override: true, sysfs: {/sys/class/net/plain/mtu: 4000}}",
+    );
+    let (nics, tuned) = ("child port plain other top", "9000 9000 4000 9000 1500");
+    fleet.apply("site.yaml").succeeds();
+    assert_eq!(mtus(host, nics), tuned);
+
+    host.sh(&format!(
+        "ip link del child; ip link del top; for nic in port plain other; do ip link set dev $nic mtu 1500; done
+        {stack}; sh /etc/kerntune-replay.sh; ip link set other master top"
+    ));
+    assert_eq!(mtus(host, nics), tuned);
+    fleet.plan("site.yaml").exits(0);
+    fleet.kerntune(&["rollback", "--all", "--yes"]).succeeds();
+    assert_eq!(mtus(host, nics), "1500 1500 1500 1500 1500");
 }
 
 #[test]
@@ -97,7 +177,8 @@ fn a_nic_that_appears_gets_its_values_and_a_record_with_links_has_format_2() {
     let fleet = Fleet::up(1);
     let host = fleet.host(1);
     let format = || host.sh("grep -m1 format /var/lib/kerntune/ledger.json | tr -dc 0-9");
-    fleet.apply(&fleet.playbook("other", "sysctl: {net.ipv4.ip_default_ttl: 70}")).succeeds();
+    host.furnish("add_veth plain 1");
+    fleet.apply(&fleet.playbook("other", "sysfs: {/sys/class/net/plain/mtu: 4000}")).succeeds();
     assert_eq!(format(), "1");
     fleet.files.write(
         "site.yaml",
@@ -172,6 +253,8 @@ const MANAGERS: &[(&str, &str, &str)] = &[
     ),
     ("/etc/sysconfig/network-scripts/ifcfg-lan", "MTU=\"1500\"\nDEVICE=eth0\n", "blocks"),
     ("/etc/sysconfig/network-scripts/ifcfg-eth0.bak", "DEVICE=eth0\nMTU=1500\n", "is ignored"),
+    ("/etc/rc.local", "ip link set mtu 1500 dev eth0 && true\n", "blocks"),
+    ("/etc/systemd/network/10-a.network", "[Match]\nDriver=veth\n[Link]\nMTUBytes=1500\n", "blocks"),
     ("/etc/rc.local", "/sbin/ifconfig eth0 mtu 1500\n", "blocks"),
     ("/etc/systemd/system/mtu.service", "ExecStart=/sbin/ip link set eth0 mtu 1500\n", "may win"),
 ];

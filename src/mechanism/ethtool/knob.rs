@@ -41,6 +41,10 @@ impl Tunable for EthtoolKnob {
         Knob::Nic(self.clone())
     }
 
+    fn sysfs_path(&self) -> Option<String> {
+        None
+    }
+
     fn queries(&self) -> Vec<Query> {
         output::queries(&NicSelector::named(&self.name), self.group)
     }
@@ -58,6 +62,10 @@ impl Tunable for EthtoolKnob {
         let parts =
             self.members(&fields).filter(|member| !member.fixed).map(|it| (it.key.clone(), asked_for(it)));
         Reading::Value(Value { text: field.value.clone(), parts: parts.collect() })
+    }
+
+    fn knobs_moved_along(&self, _: &Value) -> Vec<(Knob, String)> {
+        vec![]
     }
 
     fn assess(&self, wanted: &DesiredValue, host: &HostState) -> Resolved {
@@ -82,7 +90,7 @@ impl Tunable for EthtoolKnob {
         Stage::Driver
     }
 
-    fn disturbs(&self) -> Vec<Disturbance> {
+    fn disturbs(&self, _: &Change) -> Vec<Disturbance> {
         let reset = drivers::resets(self.group, &self.key).map(|group| self.defaults_of(group));
         [Disturbance::Queues(self.name.clone())].into_iter().chain(reset).collect()
     }

@@ -7,6 +7,7 @@ use crate::base::refusal::Refusal;
 use crate::boot::Cmdline;
 use crate::mechanism::shared::boot_setters::tuned::{self, ProfileOption};
 use crate::mechanism::shared::boot_setters::{BootSetters, Setter, sysfs};
+use crate::mechanism::shared::spelling;
 use crate::mechanism::{HostState, Setting};
 use crate::script::probe::{Query, Snapshot};
 
@@ -71,7 +72,8 @@ fn tuned_value<'o>(
     path: &str,
 ) -> Option<&'o str> {
     let names_it = |pattern: &str| {
-        glob::matches(pattern, path) || glob::matches(&table::canonical(pattern), &table::canonical(path))
+        let is_other_name = || table::other_names(path).any(|name| name == pattern);
+        glob::matches(pattern, path) || spelling::names(pattern, path) || is_other_name()
     };
     let sets_it = match plugin.as_str() {
         "sysctl" => names_it(&path_of_key(key)),

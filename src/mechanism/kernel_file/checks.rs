@@ -21,7 +21,9 @@ pub fn files_read(pattern: &str) -> Vec<String> {
         Some(ValueCheck::EnergyPreference) => vec![beside(pattern, "scaling_available_governors")],
         Some(ValueCheck::HugePages) => [MEMINFO.into()].into_iter().chain(node_meminfo(pattern)).collect(),
         Some(ValueCheck::Forwarding) => vec![ROUTES.into(), accept_ra("*")],
-        Some(ValueCheck::Smt | ValueCheck::Governor | ValueCheck::Scheduler) => vec![],
+        Some(ValueCheck::Smt | ValueCheck::Governor | ValueCheck::Scheduler | ValueCheck::IndirectMtu) => {
+            vec![]
+        }
         None => Vec::from_iter(row.same_as.filter(|other| other.contains("{size}")).map(|_| MEMINFO.into())),
     }
 }
@@ -68,6 +70,10 @@ pub fn run(path: &str, resolved: &mut Resolved, host: &HostState) {
         Some(ValueCheck::Scheduler) if host.snapshot.value(path) == Some("none") => {
             let why = "this device has no scheduler; set that of the disks below it";
             resolved.refuse(ReasonCode::Unsupported.because(why));
+        }
+        Some(ValueCheck::IndirectMtu) => {
+            let why = "it is the MTU of another interface, which cannot be checked by this path; use `link`";
+            resolved.refuse(ReasonCode::Unsafe.because(why));
         }
         Some(ValueCheck::HugePages) => check_huge_pages(resolved, host.snapshot),
         Some(ValueCheck::Forwarding) => {

@@ -57,6 +57,10 @@ impl Tunable for FileKnob {
         Self::at(checks::identity(&self.0, host.snapshot))
     }
 
+    fn sysfs_path(&self) -> Option<String> {
+        None
+    }
+
     fn queries(&self) -> Vec<Query> {
         let (path, row) = (&self.0, table::row(&self.0));
         let mut paths = vec![path.clone()];
@@ -78,6 +82,10 @@ impl Tunable for FileKnob {
             Value { text, parts: in_force.into_iter().filter(|(_, value)| value != "0").collect() }
         });
         if reading == Reading::Unset || is_offline(path, snapshot) { Reading::Unsupported } else { reading }
+    }
+
+    fn knobs_moved_along(&self, _: &Value) -> Vec<(Knob, String)> {
+        vec![]
     }
 
     fn assess(&self, wanted: &DesiredValue, host: &HostState) -> Resolved {
@@ -115,7 +123,7 @@ impl Tunable for FileKnob {
         }
     }
 
-    fn disturbs(&self) -> Vec<Disturbance> {
+    fn disturbs(&self, _: &Change) -> Vec<Disturbance> {
         vec![Disturbance::File(spelling::canonical(&self.0).into())]
     }
 

@@ -20,6 +20,7 @@ pub use knob::FileKnob;
 pub use left_out::is_secret;
 pub use module::ModuleRule;
 pub use paths::{idle_state_name, module_parameter, sysctl_key, sysctl_path};
+pub use persist::replay_file;
 pub use rules::{FileRule, SysctlRule};
 pub use write::WriteFile;
 

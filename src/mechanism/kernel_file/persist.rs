@@ -48,7 +48,7 @@ fn store_parameter(rule: &ModuleRule, files: &mut BootFiles) {
     }
 }
 
-fn replay_file(rule: &FileRule, files: &mut BootFiles) {
+pub fn replay_file(rule: &FileRule, files: &mut BootFiles) {
     let mut guards: Vec<String> = vec![];
     for guard in &rule.guards {
         let (test, operand) = match &guard.test {

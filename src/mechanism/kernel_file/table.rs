@@ -38,6 +38,8 @@ pub enum ValueCheck {
     Scheduler,
     HugePages,
     Forwarding,
+    /// The MTU of another interface, reached through a link such as `master`.
+    IndirectMtu,
 }
 
 /// One row of the table.
@@ -158,7 +160,7 @@ static TABLE: LazyLock<Vec<KernelFile>> = LazyLock::new(|| rows! {
     "/sys/kernel/mm/transparent_hugepage/defrag", THP, {
         playbook_key: ["memory", "thp_defrag"], tuned: ("vm", list(&["transparent_hugepage.defrag"]))
     };
-    "/sys/*kB/nr_hugepages", HUGETLB, { check: ValueCheck::HugePages };
+    "/sys/*/nr_hugepages", HUGETLB, { check: ValueCheck::HugePages };
     "/proc/sys/vm/nr_hugepages", HUGETLB, {
         same_as: "/sys/kernel/mm/hugepages/hugepages-{size}kB/nr_hugepages", check: ValueCheck::HugePages
     };
@@ -204,6 +206,7 @@ static TABLE: LazyLock<Vec<KernelFile>> = LazyLock::new(|| rows! {
     "/sys/class/net/*/napi_defer_hard_irqs", NET, {};
     "/sys/class/net/*/threaded", NET, {};
     "/sys/class/net/*/ifalias", NET, { syntax: ValueSyntax::Text };
+    "/sys/class/net/*/*/mtu", NET, { cost: Cost::LinkReset, check: ValueCheck::IndirectMtu };
     "/sys/class/net/*", NET, { cost: Cost::LinkReset };
     "*/sriov_numvfs", "drivers/pci/iov.c", { cost: Cost::LinkReset };
 
@@ -215,7 +218,7 @@ static TABLE: LazyLock<Vec<KernelFile>> = LazyLock::new(|| rows! {
     "/proc/sys/net/nf_conntrack_max", CONNTRACK, {
         module: "nf_conntrack", same_as: "/proc/sys/net/netfilter/nf_conntrack_max"
     };
-    "/sys/module/nf_conntrack/parameters/hashsize", CONNTRACK, {
+    "/sys/module/nf_conntrack/parameters/hashsize", "net/netfilter/nf_conntrack_core.c", {
         same_as: "/proc/sys/net/netfilter/nf_conntrack_buckets"
     };
     "/proc/sys/net/netfilter/nf_conntrack_*", CONNTRACK, { module: "nf_conntrack" };

@@ -1,25 +1,22 @@
 //! Tells before a change whether an interface can take it, and what else it would affect.
 
-use std::collections::BTreeMap;
-
 use super::attribute::LinkAttribute;
-use super::probe::{IPV6_ADDRESSES, MTU_RANGES, PING, UPPER_DEVICES};
+use super::probe::{IPV6_ADDRESSES, MTU_RANGES, PING, UPPER_DEVICES, ipv6_sysctls};
 use super::stack;
 use crate::base::kernel_value::integer;
 use crate::base::refusal::ReasonCode;
-use crate::mechanism::shared::knob::Resolutions;
-use crate::mechanism::shared::nic::Driver;
-use crate::mechanism::{HostState, Knob, Resolved};
+use crate::mechanism::kernel_file::sysctl_key;
+use crate::mechanism::{HostState, Resolved};
 use crate::script::probe::{Query, Snapshot};
 
 /// Below these the kernel takes an interface's addresses, routes and sysctls away, and a larger MTU does not bring
 /// them back. net/ipv4/devinet.c, inetdev_event; net/ipv6/addrconf.c, addrconf_notify
 const IPV4_LEAST_MTU: u32 = 68;
-const IPV6_LEAST_MTU: u32 = 1280;
+pub const IPV6_LEAST_MTU: u32 = 1280;
 
 const NOT_INSTALLED: i32 = 127;
 
-fn number(text: &str) -> Option<u32> {
+pub fn number(text: &str) -> Option<u32> {
     integer(text)?.try_into().ok()
 }
 
@@ -71,7 +68,7 @@ fn check_range(nic: &str, target: u32, resolved: &mut Resolved, snapshot: &Snaps
         Some(_) => {}
         None => resolved
             .notes
-            .push("The device's range of MTUs was not checked: that takes iproute2's ip.".into()),
+            .push("The device's range of MTUs was not checked: `ip -d link` does not give it.".into()),
     }
 }
 
@@ -100,6 +97,24 @@ fn check_addresses(nic: &str, [now, target]: [u32; 2], resolved: &mut Resolved, 
         );
         resolved.refuse(ReasonCode::Unsafe.because(why).caused_by("IPv6 is in use"));
     }
+    if let Some(path) = [nic].into_iter().chain(uppers).find_map(|name| own_ipv6_sysctl(name, snapshot)) {
+        let key = sysctl_key(path.trim_start_matches("/proc/sys/"));
+        let why = format!(
+            "the kernel forgets an interface's IPv6 sysctls below {IPV6_LEAST_MTU}, and {key} is not the default"
+        );
+        resolved.refuse(ReasonCode::Unsafe.because(why).caused_by("IPv6 sysctls"));
+    }
+}
+
+/// An IPv6 sysctl of the interface that it would not get back from the defaults. The kernel works out `mtu` anew, and
+/// the -1 of an interface that has no use for a sysctl.
+fn own_ipv6_sysctl<'s>(nic: &str, snapshot: &'s Snapshot) -> Option<&'s str> {
+    let is_own = |path: &&str| {
+        let name = path.rsplit('/').next().unwrap_or_default();
+        let default = snapshot.value(&ipv6_sysctls("default").replace('*', name));
+        name != "mtu" && snapshot.value(path).is_some_and(|value| value != "-1" && Some(value) != default)
+    };
+    snapshot.seen(&ipv6_sysctls(nic)).into_iter().find(is_own)
 }
 
 fn check_uppers(nic: &str, target: u32, resolved: &mut Resolved, snapshot: &Snapshot) {
@@ -147,52 +162,4 @@ fn check_peer(nic: &str, is_raising: bool, resolved: &mut Resolved, snapshot: &S
         }
     };
     resolved.refuse(ReasonCode::Unsupported.because(why));
-}
-
-/// Refuses MTUs that would not last, given those of the interfaces directly above and below.
-pub fn refuse_mismatched_stacks(resolutions: &mut Resolutions, host: &HostState) {
-    let mtu_of = |resolved: &Resolved| match &resolved.knob {
-        Knob::Link(knob) if knob.attribute == LinkAttribute::Mtu => {
-            Some((knob.name.clone(), number(&resolved.target)?))
-        }
-        _ => None,
-    };
-    let targets: BTreeMap<_, _> = resolutions.all().filter_map(mtu_of).collect();
-    if targets.is_empty() {
-        return;
-    }
-    let final_mtu = |nic: &str| {
-        targets.get(nic).copied().or_else(|| number(host.snapshot.value(&LinkAttribute::Mtu.path(nic))?))
-    };
-    let mut refusals = BTreeMap::new();
-    for lower in host.nics() {
-        for upper in
-            stack::direct_uppers(&lower.name, host.snapshot).into_iter().filter_map(|name| host.nic(name))
-        {
-            let (Some(below), Some(above)) = (final_mtu(&lower.name), final_mtu(&upper.name)) else {
-                continue;
-            };
-            let (driver, is_master) =
-                (Driver::of(upper, host.snapshot), lower.master.as_ref() == Some(&upper.name));
-            let (lower, upper) = (&lower.name, &upper.name);
-            // drivers/net/bonding/bond_main.c, bond_enslave and bond_change_mtu
-            if is_master && (driver.has_name("bond") || driver.has_name("team")) {
-                if targets.contains_key(lower) && below != above {
-                    let why = format!(
-                        "{upper} gives its members its own MTU, {above}, and {lower} is to have {below}"
-                    );
-                    refusals.extend([lower, upper].map(|nic| (nic, format!("{why}; give both the same"))));
-                }
-            // A DSA port raises the MTU of its switch's uplink by itself.
-            } else if !is_master && !driver.has_name("dsa") && targets.contains_key(upper) && above > below {
-                let why =
-                    format!("{upper} cannot have an MTU of {above} on top of {lower}, which has {below}");
-                refusals.extend([lower, upper].map(|nic| (nic, why.clone())));
-            }
-        }
-    }
-    for resolved in &mut resolutions.wanted {
-        let why = mtu_of(resolved).and_then(|(nic, _)| refusals.get(&nic));
-        resolved.refuse(why.map(|why| ReasonCode::Conflict.because(why)));
-    }
 }

@@ -8,6 +8,7 @@ use super::attribute::LinkAttribute;
 use super::{MECHANISM, checks, managers, probe, stack};
 use crate::base::refusal::Refusal;
 use crate::mechanism::shared::boot_setters::BootSetters;
+use crate::mechanism::shared::nic::NicSelector;
 use crate::mechanism::shared::observation::{Area, Observed, Observer, Place, SettingKey};
 use crate::mechanism::shared::schedule::{Disturbance, Stage};
 use crate::mechanism::shared::syntax::ValueSyntax;
@@ -53,8 +54,13 @@ impl Tunable for LinkKnob {
         Knob::Link(self.clone())
     }
 
+    fn sysfs_path(&self) -> Option<String> {
+        Some(self.attribute.path(&self.name))
+    }
+
     fn queries(&self) -> Vec<Query> {
-        probe::queries(self.attribute)
+        let ipv6 = Vec::from_iter((self.attribute == LinkAttribute::Mtu).then(probe::ipv6_query));
+        [probe::queries(&NicSelector::named(&self.name), self.attribute), ipv6].concat()
     }
 
     fn read(&self, host: &HostState) -> Reading<Value> {
@@ -65,6 +71,10 @@ impl Tunable for LinkKnob {
             let uppers = (self.attribute == LinkAttribute::Mtu).then(|| stack::uppers(&self.name, snapshot));
             Value { text: text.trim().into(), parts: uppers.into_iter().flatten().filter_map(part).collect() }
         })
+    }
+
+    fn knobs_moved_along(&self, value: &Value) -> Vec<(Knob, String)> {
+        value.parts.iter().map(|(upper, mtu)| (Self::of(upper, self.attribute), mtu.clone())).collect()
     }
 
     fn assess(&self, wanted: &DesiredValue, host: &HostState) -> Resolved {
@@ -87,12 +97,19 @@ impl Tunable for LinkKnob {
         Stage::Link
     }
 
-    fn disturbs(&self) -> Vec<Disturbance> {
-        Vec::from_iter((self.attribute == LinkAttribute::Mtu).then(|| Disturbance::Queues(self.name.clone())))
+    fn disturbs(&self, change: &Change) -> Vec<Disturbance> {
+        let queues = (self.attribute == LinkAttribute::Mtu).then(|| Disturbance::Queues(self.name.clone()));
+        change
+            .from
+            .parts
+            .iter()
+            .map(|(upper, _)| Disturbance::LowerMtu(upper.clone()))
+            .chain(queues)
+            .collect()
     }
 
     fn reset_by(&self) -> Option<Disturbance> {
-        None
+        (self.attribute == LinkAttribute::Mtu).then(|| Disturbance::LowerMtu(self.name.clone()))
     }
 
     fn changes_for_new_devices(&self, _: &Change, _: &[&Change], _: &HostState) -> Vec<Change> {

@@ -2,6 +2,7 @@
 
 mod attribute;
 mod checks;
+mod clashes;
 mod knob;
 mod managers;
 mod probe;
@@ -22,7 +23,7 @@ pub static MECHANISM: Mechanism = Mechanism {
     record_format: 2,
     snapshot_queries: probe::snapshot_queries,
     observe: knob::observe,
-    refuse_clashes: checks::refuse_mismatched_stacks,
+    refuse_clashes: clashes::refuse,
     steps: step::steps,
     persist: rule::persist,
     sysfs_files: &[

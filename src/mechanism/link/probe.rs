@@ -1,9 +1,8 @@
 //! What is read from a host for its links.
 
 use super::attribute::LinkAttribute;
-use crate::facts;
 use crate::mechanism::shared::boot_setters::{sysfs, tuned};
-use crate::mechanism::shared::nic::{link_file, network_manager_query};
+use crate::mechanism::shared::nic::{NicSelector, link_file, network_manager_query};
 use crate::script::probe::{PROBE, Query};
 use crate::script::shell::Library;
 
@@ -24,8 +23,8 @@ pub fn network_files(root: &str) -> String {
 }
 
 /// All that an attribute takes, on every NIC: a change to one NIC's MTU also concerns those above and below it.
-pub fn queries(attribute: LinkAttribute) -> Vec<Query> {
-    let mut queries = [facts::nic_queries(), link_file::queries(), sysfs::queries()].concat();
+pub fn queries(selector: &NicSelector, attribute: LinkAttribute) -> Vec<Query> {
+    let mut queries = [selector.queries_with_drivers(), link_file::queries(), sysfs::queries()].concat();
     queries.extend([Query::Read(attribute.path("*")), network_manager_query(), tuned::query()]);
     queries.extend(
         ["kt_probe_mtu_ranges", "kt_probe_link_managers"].map(|it| Query::Call(LINK_PROBE.call_bare(it))),
@@ -39,10 +38,21 @@ pub fn queries(attribute: LinkAttribute) -> Vec<Query> {
     queries
 }
 
+/// The IPv6 sysctls, which only an MTU below 1280 needs.
+pub fn ipv6_query() -> Query {
+    Query::read(ipv6_sysctls("*"))
+}
+
+pub fn ipv6_sysctls(nic: &str) -> String {
+    format!("/proc/sys/net/ipv6/conf/{nic}/*")
+}
+
 pub fn ping_query() -> Query {
     Query::Call(LINK_PROBE.call_bare("kt_probe_ping"))
 }
 
 pub fn snapshot_queries() -> Vec<Query> {
-    LinkAttribute::ALL.into_iter().flat_map(queries).chain([ping_query()]).collect()
+    let all =
+        LinkAttribute::ALL.into_iter().flat_map(|attribute| queries(&NicSelector::default(), attribute));
+    all.chain([ping_query(), ipv6_query()]).collect()
 }

@@ -55,7 +55,7 @@ kt_show_netplan() {
 
 kt_show_link_scripts() {
     kt_stanzas='(DEVICE|MTU|ONBOOT|STARTMODE)=[^#]*|[[:space:]]*(iface|mtu)[[:space:]][^#]*'
-    kt_commands='[^#]*(ip|ifconfig) [^#]*(mtu|txqueuelen|qlen) +[^ ;&|]+'
+    kt_commands='[^#]*(ip|ifconfig) [^#]*(mtu|txqueuelen|qlen) [^#;&|]*'
     kt_grep_files "^($kt_stanzas|$kt_commands|[^#]*ATTR.(mtu|tx_queue_len).=[^=,]*)" \
         /etc/sysconfig/network-scripts/ifcfg-* /etc/sysconfig/network/ifcfg-* /etc/network/interfaces \
         /etc/network/interfaces.d/* /etc/rc.local /etc/udev/rules.d/*.rules /etc/systemd/system/*.service

@@ -3,17 +3,20 @@
 use serde::{Deserialize, Serialize};
 
 use super::attribute::LinkAttribute;
+use super::checks::IPV6_LEAST_MTU;
 use super::knob::LinkKnob;
 use super::step::WRITE_LINK;
 use super::{MECHANISM, probe};
 use crate::base::refusal::Refusal;
+use crate::mechanism::kernel_file::replay_file;
 use crate::mechanism::shared::conflict::{Demand, DemandedValue, DeviceFilter};
 use crate::mechanism::shared::expansion::{Expansion, ExpansionContext};
 use crate::mechanism::shared::nic::NicSelector;
 use crate::mechanism::shared::persist::{BootFiles, OwnedRule};
+use crate::mechanism::shared::spelling::knobs_spelt_as;
 use crate::mechanism::shared::syntax::ValueSyntax;
 use crate::mechanism::shared::traits::AWAITS_A_DEVICE;
-use crate::mechanism::{DesiredValue, HostState, Mechanism, Resolved, Rule, Setting};
+use crate::mechanism::{DesiredValue, HostState, Knob, Mechanism, Resolved, Rule, Setting};
 use crate::script::probe::{Query, Snapshot};
 
 /// A value for one attribute, on every interface that the selector matches.
@@ -52,7 +55,8 @@ impl Rule for LinkRule {
 
     fn queries(&self, _: &Snapshot) -> Vec<Query> {
         let ping = Vec::from_iter(self.peer.as_ref().map(|_| probe::ping_query()));
-        [self.selector.queries(), probe::queries(self.attribute), ping].concat()
+        let ipv6 = Vec::from_iter((self.value < IPV6_LEAST_MTU).then(probe::ipv6_query));
+        [probe::queries(&self.selector, self.attribute), ping, ipv6].concat()
     }
 
     fn expand(&self, _: &ExpansionContext) -> Expansion {
@@ -75,16 +79,45 @@ impl Rule for LinkRule {
     }
 }
 
+/// The replay writes `sysfs` settings first. So one that overrides a rule of this section is written again after it.
 pub fn persist(owned: &[OwnedRule], files: &mut BootFiles) {
-    let rules = owned
-        .iter()
-        .filter_map(|owned| if let Setting::Link(rule) = owned.setting { Some(rule) } else { None });
-    let rules: Vec<&LinkRule> = rules.collect();
-    for (index, rule) in rules.iter().enumerate() {
-        let overriding =
-            rules[index + 1..].iter().filter(|it| it.attribute == rule.attribute && it.value != rule.value);
-        files.replay("net", rule.selector.replay_calls(overriding.map(|later| &later.selector)));
-        let arguments = [rule.attribute.file(), rule.attribute.key(), &rule.wanted()].map(String::from);
-        files.replay("net", [WRITE_LINK.call("kt_write_selected_links", arguments)]);
+    let mut rules = owned.iter().map(|owned| owned.setting).skip_while(|it| !matches!(it, Setting::Link(_)));
+    let mut has_rules = false;
+    while let Some(setting) = rules.next() {
+        match setting {
+            Setting::Link(rule) => {
+                let overriding: Vec<_> =
+                    rules.clone().filter_map(|later| rule.overridden_by(later)).collect();
+                files.replay("net", rule.selector.replay_calls(overriding.iter()));
+                let arguments =
+                    [rule.attribute.file(), rule.attribute.key(), &rule.wanted()].map(String::from);
+                files.replay("net", [WRITE_LINK.call("kt_write_selected_links", arguments)]);
+                has_rules = true;
+            }
+            Setting::File(rule)
+                if knobs_spelt_as(&rule.pattern).any(|knob| matches!(knob, Knob::Link(_))) =>
+            {
+                replay_file(rule, files);
+            }
+            _ => {}
+        }
+    }
+    files.replay("net", has_rules.then(|| WRITE_LINK.call_bare("kt_retry_links")));
+}
+
+impl LinkRule {
+    /// The interfaces to which a later setting gives another value, so that their links are not reset twice.
+    fn overridden_by(&self, later: &Setting) -> Option<NicSelector> {
+        match later {
+            Setting::Link(later) if later.attribute == self.attribute && later.value != self.value => {
+                Some(later.selector.clone())
+            }
+            Setting::File(later) if matches!(later.value, DesiredValue::Exactly(_)) => {
+                let name =
+                    later.pattern.split('/').nth(4).filter(|name| later.pattern == self.attribute.path(name));
+                name.map(NicSelector::named)
+            }
+            _ => None,
+        }
     }
 }

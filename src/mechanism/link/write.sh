@@ -12,9 +12,32 @@ kt_write_link() {
     { printf '%s\n' "$4" >"/sys/class/net/$3/$1"; } 2>/dev/null || ip link set dev "$3" "$2" "$4"
 }
 
-# kt_write_selected_links FILE KEYWORD VALUE: for the NICs that kt_select chose.
+# kt_write_selected_links FILE KEYWORD VALUE: for the NICs that kt_select chose. Failures are kept for kt_retry_links.
 kt_write_selected_links() {
     for kt_nic in $kt_nics; do
-        ! kt_link_lacks "$1" "$kt_nic" "$3" || kt_write_link "$1" "$2" "$kt_nic" "$3"
+        # A bridge follows its ports until its MTU is changed by hand, and writing the value that it has is no change.
+        if [ "$1" = mtu ] && [ -d "/sys/class/net/$kt_nic/bridge" ] && ! kt_link_lacks "$1" "$kt_nic" "$3"; then
+            kt_write_link "$1" "$2" "$kt_nic" $(($3 + 1))
+        fi
+        kt_write_or_keep "$1" "$2" "$kt_nic" "$3"
     done
+}
+
+kt_write_or_keep() {
+    ! kt_link_lacks "$1" "$3" "$4" || kt_write_link "$@" || kt_failed_links="${kt_failed_links-} $*"
+}
+
+# An upper interface refuses a larger MTU until those below it have theirs. Each pass gets one level further.
+# shellcheck disable=SC2086
+kt_retry_links() {
+    set -f
+    for _ in 1 2 3; do
+        set -- ${kt_failed_links-}
+        kt_failed_links=
+        while [ $# -ge 4 ]; do
+            kt_write_or_keep "$1" "$2" "$3" "$4"
+            shift 4
+        done
+    done
+    set +f
 }

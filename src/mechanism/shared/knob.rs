@@ -3,11 +3,11 @@
 use std::fmt;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
 use super::desired_value::DesiredValue;
 use super::host::HostState;
-use super::spelling;
+use super::stored_knob;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::Knob;
 use crate::script::probe::Reading;
@@ -47,7 +47,7 @@ impl Value {
 /// One knob going from one value to another.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Change {
-    #[serde(deserialize_with = "stored_knob")]
+    #[serde(with = "stored_knob")]
     pub knob: Knob,
     pub from: Value,
     pub to: Value,
@@ -63,14 +63,6 @@ impl Change {
     pub fn new(knob: Knob, from: Value, to: Value) -> Self {
         Self { knob, from, to, peer: None, is_restore: false }
     }
-}
-
-/// Reads a knob from a record. A file that has since got a mechanism of its own becomes that mechanism's knob, so
-/// that restoring it has the true cost.
-pub fn stored_knob<'de, D: Deserializer<'de>>(record: D) -> Result<Knob, D::Error> {
-    let knob = Knob::deserialize(record)?;
-    let own = if let Knob::File(file) = &knob { spelling::knob_spelt_as(&file.0) } else { None };
-    Ok(own.unwrap_or(knob))
 }
 
 impl fmt::Display for Knob {

@@ -12,5 +12,6 @@ pub mod observation;
 pub mod persist;
 pub mod schedule;
 pub mod spelling;
+pub mod stored_knob;
 pub mod syntax;
 pub mod traits;

@@ -33,6 +33,8 @@ pub enum Disturbance {
     File(String),
     /// This NIC's driver may remake its queues and interrupts.
     Queues(String),
+    /// An interface below this one gets another MTU.
+    LowerMtu(String),
     /// A NIC's driver may go back to its defaults for a group of settings.
     DriverGroup { nic: String, group: &'static str },
 }
@@ -88,7 +90,7 @@ fn mechanism_steps(scheduled: &[Scheduled]) -> Vec<LiveStep> {
 }
 
 fn disturbances(changes: &[Change]) -> BTreeSet<Disturbance> {
-    changes.iter().flat_map(|change| change.knob.disturbs()).collect()
+    changes.iter().flat_map(|change| change.knob.disturbs(change)).collect()
 }
 
 /// The further changes that keep `settings` true once `changes` are made: for knobs that are right now but will be

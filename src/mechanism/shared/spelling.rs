@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use crate::base::glob;
 use crate::mechanism::{Knob, MECHANISMS};
 
+const POLICIES: &str = "/sys/devices/system/cpu/cpufreq/policy";
+
 /// A path, or a pattern, with sysfs's symbolic links to NICs, disks and CPUs followed to one fixed spelling.
 pub fn canonical(path: &str) -> Cow<'_, str> {
     respelt(path).map_or(Cow::Borrowed(path), Cow::Owned)
@@ -12,7 +14,7 @@ pub fn canonical(path: &str) -> Cow<'_, str> {
 
 fn respelt(path: &str) -> Option<String> {
     const SYSTEM: &str = "/sys/devices/system";
-    if let Some(rest) = path.strip_prefix("/sys/devices/system/cpu/cpufreq/policy") {
+    if let Some(rest) = path.strip_prefix(POLICIES) {
         // A policy has the number of one of its CPUs. drivers/cpufreq/cpufreq.c, cpufreq_policy_alloc
         let (cpu, file) = rest.split_once('/')?;
         return Some(format!("{SYSTEM}/cpu/cpu{cpu}/cpufreq/{file}"));
@@ -29,6 +31,14 @@ fn respelt(path: &str) -> Option<String> {
         let (device, file) = path.rsplit_once("/queue/")?;
         Some(format!("/sys/block/{}/queue/{file}", device.rsplit('/').next()?))
     }
+}
+
+/// Whether a pattern in another program's file names this file, by any spelling. A wildcard below a device's own
+/// directory stands for that device alone, so such a pattern is not respelt.
+pub fn names(pattern: &str, path: &str) -> bool {
+    let keeps_its_devices = !glob::is_pattern(pattern) || pattern.starts_with(POLICIES);
+    let pattern = if keeps_its_devices { canonical(pattern) } else { pattern.into() };
+    glob::matches_path(&pattern, path) || glob::matches_path(&pattern, &canonical(path))
 }
 
 /// The knobs of other mechanisms that files matching `pattern` would be. A device's name may still be a pattern.
@@ -54,7 +64,16 @@ pub fn knob_spelt_as(path: &str) -> Option<Knob> {
 
 #[cfg(test)]
 mod tests {
-    use super::canonical;
+    use super::{canonical, names};
+
+    #[test]
+    fn a_wildcard_below_one_device_names_no_other() {
+        let eth0 = "/sys/class/net/eth0/mtu";
+        assert!(names("/sys/devices/virtual/net/eth0/mtu", eth0));
+        assert!(names("/sys/class/net/*/mtu", "/sys/devices/virtual/net/eth0/mtu"));
+        assert!(!names("/sys/devices/pci0000:00/0000:00:06.0/net/*/mtu", eth0));
+        assert!(names("/sys/devices/system/cpu/cpufreq/policy*/a", "/sys/devices/system/cpu/cpu1/cpufreq/a"));
+    }
 
     #[test]
     fn every_path_to_a_device_gives_one_spelling() {

@@ -69,9 +69,13 @@ pub trait Tunable: Display {
     fn mechanism(&self) -> &'static Mechanism;
     /// Equal for all spellings of one value in the kernel.
     fn identity(&self, host: &HostState) -> Knob;
+    /// The file under /sys that is another spelling of the knob, if its mechanism lists one.
+    fn sysfs_path(&self) -> Option<String>;
     /// What `read`, `assess` and `impact` need.
     fn queries(&self) -> Vec<Query>;
     fn read(&self, host: &HostState) -> Reading<Value>;
+    /// The parts of `value` that are knobs which a change to this one moves, with their values.
+    fn knobs_moved_along(&self, value: &Value) -> Vec<(Knob, String)>;
     /// Compares the live value with `wanted`, and checks that the host can take it.
     fn assess(&self, wanted: &DesiredValue, host: &HostState) -> Resolved;
     /// Whether `value`, as the kernel or a boot file gives it, is as wanted.
@@ -79,7 +83,7 @@ pub trait Tunable: Display {
     fn impact(&self, from: &str, to: &str, host: &HostState) -> Impact;
     fn stage(&self, change: &Change) -> Stage;
     /// What a change to this knob disturbs.
-    fn disturbs(&self) -> Vec<Disturbance>;
+    fn disturbs(&self, change: &Change) -> Vec<Disturbance>;
     /// The disturbance after which this knob must be set again.
     fn reset_by(&self) -> Option<Disturbance>;
     /// The changes for the devices that `change` brings online, copied from `others`: the changes of existing

@@ -64,6 +64,10 @@ impl Tunable for SteeringKnob {
         Knob::Steering(self.clone())
     }
 
+    fn sysfs_path(&self) -> Option<String> {
+        None
+    }
+
     fn queries(&self) -> Vec<Query> {
         queries(&NicSelector::named(&self.name), self.kind)
     }
@@ -87,6 +91,10 @@ impl Tunable for SteeringKnob {
             || Reading::Unreadable(garbled()),
             |lists| Reading::Value(Value::plain(lists.join(" "))),
         )
+    }
+
+    fn knobs_moved_along(&self, _: &Value) -> Vec<(Knob, String)> {
+        vec![]
     }
 
     fn assess(&self, wanted: &DesiredValue, host: &HostState) -> Resolved {
@@ -121,7 +129,7 @@ impl Tunable for SteeringKnob {
         Stage::Dependents
     }
 
-    fn disturbs(&self) -> Vec<Disturbance> {
+    fn disturbs(&self, _: &Change) -> Vec<Disturbance> {
         vec![]
     }
 

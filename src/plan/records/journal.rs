@@ -10,6 +10,7 @@ use super::ledger::{Claims, Original};
 use super::versioned;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::Change;
+use crate::mechanism::shared::stored_knob;
 use crate::playbook::desired::Rollout;
 use crate::script::probe::{Query, Snapshot};
 use crate::script::step::run::{Ending, HISTORY};
@@ -78,11 +79,12 @@ impl Replanned {
 
 impl Header {
     pub fn line(&self) -> String {
-        let released = self.released.iter().map(|original| &original.knob);
-        let knobs =
-            self.changes.iter().map(|change| &change.knob).chain(released).map(|knob| knob.mechanism());
-        let mechanisms = self.claims_before.mechanisms().chain(self.claims_after.mechanisms()).chain(knobs);
-        versioned::compact(self, versioned::oldest_format_for(mechanisms))
+        let format = |Change { knob, from, to, .. }: &Change| {
+            stored_knob::record_format(knob, !from.parts.is_empty() || !to.parts.is_empty())
+        };
+        let knobs = self.changes.iter().map(format).chain(self.released.iter().map(Original::format));
+        let claims = self.claims_before.formats().chain(self.claims_after.formats());
+        versioned::compact(self, versioned::oldest_format_for(claims.chain(knobs)))
     }
 
     pub fn parse(file: &str, journal: &str) -> Result<Self, String> {

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::versioned;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::boot::{Edit, OriginalLines};
-use crate::mechanism::shared::knob::stored_knob;
 use crate::mechanism::shared::persist::OwnedRule;
-use crate::mechanism::{HostState, Knob, Mechanism, Setting, Value};
+use crate::mechanism::shared::stored_knob;
+use crate::mechanism::{HostState, Knob, Setting, Value};
 use crate::script::step::{FileEdit, Step};
 
 pub const PATH: &str = "/var/lib/kerntune/ledger.json";
@@ -65,8 +65,9 @@ impl Claims {
         self.iter().filter_map(|(_, claim)| claim.edit()).filter(|edit| seen.insert(*edit)).collect()
     }
 
-    pub fn mechanisms(&self) -> impl Iterator<Item = &'static Mechanism> {
-        self.iter().map(|(_, claim)| claim.setting.mechanism())
+    /// The record format that each claim needs.
+    pub fn formats(&self) -> impl Iterator<Item = u32> {
+        self.iter().map(|(_, claim)| claim.setting.mechanism().record_format)
     }
 
     pub fn rules(&self) -> Vec<OwnedRule<'_>> {
@@ -95,9 +96,16 @@ impl Claims {
 pub struct Original {
     pub section: String,
     pub label: String,
-    #[serde(deserialize_with = "stored_knob")]
+    #[serde(with = "stored_knob")]
     pub knob: Knob,
     pub value: Value,
+}
+
+impl Original {
+    /// The record format that it needs.
+    pub fn format(&self) -> u32 {
+        stored_knob::record_format(&self.knob, !self.value.parts.is_empty())
+    }
 }
 
 /// The command line has been changed for the next boot, and that has not been tried.
@@ -135,8 +143,8 @@ impl Ledger {
 
     /// `None` if there is nothing to record.
     pub fn text(&self) -> Option<String> {
-        let knobs = self.originals.iter().map(|original| original.knob.mechanism());
-        let format = versioned::oldest_format_for(self.claims.mechanisms().chain(knobs));
+        let knobs = self.originals.iter().map(Original::format);
+        let format = versioned::oldest_format_for(self.claims.formats().chain(knobs));
         (*self != Self::default()).then(|| versioned::pretty(self, format))
     }
 

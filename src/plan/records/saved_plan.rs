@@ -62,7 +62,8 @@ impl SavedPlan {
 
     pub fn text(&self) -> String {
         let tunings = self.desired.iter().flat_map(|desired| &desired.tunings);
-        let mechanisms = tunings.flat_map(|tuning| &tuning.requirements).map(|it| it.setting.mechanism());
-        versioned::pretty(self, versioned::oldest_format_for(mechanisms))
+        let formats =
+            tunings.flat_map(|tuning| &tuning.requirements).map(|it| it.setting.mechanism().record_format);
+        versioned::pretty(self, versioned::oldest_format_for(formats))
     }
 }

@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::mechanism::{MECHANISMS, Mechanism};
+use crate::mechanism::MECHANISMS;
 
 #[derive(Serialize)]
 struct Versioned<'a, T> {
@@ -19,12 +19,13 @@ struct FormatNumber {
 
 /// The newest format of the ledger, the journal and the saved plan.
 pub fn newest_format() -> u32 {
-    oldest_format_for(MECHANISMS.iter().copied())
+    oldest_format_for(MECHANISMS.iter().map(|mechanism| mechanism.record_format))
 }
 
-/// A record is written in the oldest format that can hold it, so that older releases go on reading what they can.
-pub fn oldest_format_for(mechanisms: impl Iterator<Item = &'static Mechanism>) -> u32 {
-    mechanisms.map(|mechanism| mechanism.record_format).fold(1, u32::max)
+/// A record is written in the oldest format that can hold all of its contents, so that older releases go on reading
+/// what they can.
+pub fn oldest_format_for(contents: impl Iterator<Item = u32>) -> u32 {
+    contents.fold(1, u32::max)
 }
 
 pub fn compact(body: &impl Serialize, format: u32) -> String {
@@ -85,20 +86,13 @@ mod tests {
         }
     }
 
-    /// Whether `again` has all that `kept` has. It may have gained keys, and a later format.
+    /// Whether `again` has all that `kept` has. It may have gained keys.
     fn holds(again: &Value, kept: &Value) -> bool {
         match (again, kept) {
-            // These two files are read as the link mechanism's knobs.
-            (Value::Object(again), Value::Object(kept))
-                if again.contains_key("link") && kept.contains_key("file") =>
-            {
-                let file = if again["link"]["attribute"] == "mtu" { "mtu" } else { "tx_queue_len" };
-                kept["file"] == format!("/sys/class/net/{}/{file}", again["link"]["name"].as_str().unwrap())
-            }
             (Value::Object(again), Value::Object(kept)) => {
                 let is_kept =
                     |(key, kept): (&String, &Value)| again.get(key).is_some_and(|it| holds(it, kept));
-                kept.iter().filter(|(key, _)| *key != "format").all(is_kept)
+                kept.iter().all(is_kept)
             }
             (Value::Array(again), Value::Array(kept)) => {
                 again.len() == kept.len() && again.iter().zip(kept).all(|(again, kept)| holds(again, kept))

@@ -29,3 +29,5 @@ hosts:
       MTU ranges: ''
       ping from iputils: {status: 1, text: ''}
   unproved: {}
+  indirect:
+    files: {/sys/class/net/enp0s6/master/mtu: 1500}

@@ -6,3 +6,4 @@ tunings:
   - {name: Small file, hosts: ipv6-by-file, sysfs: {/sys/class/net/enp0s6/mtu: 1279}}
   - {name: Peer, hosts: [proved, down, busybox], link: {match: {driver: igb}, mtu: 9216, peer: 192.0.2.9}}
   - {name: No peer, hosts: unproved, link: {match: {driver: igb}, mtu: 9216}}
+  - {name: Through a link, hosts: indirect, sysfs: {/sys/class/net/enp0s6/master/mtu: 9000}}

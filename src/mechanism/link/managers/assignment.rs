@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use crate::mechanism::shared::boot_setters::Setter;
 
 /// Whether a value in a manager's file is for the interface in question.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Applies {
     Surely,
     /// The file chooses its interfaces in a way that cannot be followed.

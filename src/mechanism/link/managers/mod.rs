@@ -7,8 +7,9 @@ mod network_manager;
 mod networkd;
 mod scripts;
 
+use std::collections::BTreeMap;
+
 use super::attribute::LinkAttribute;
-use crate::base::glob;
 use crate::base::refusal::Refusal;
 use crate::mechanism::HostState;
 use crate::mechanism::shared::boot_setters::tuned::{self, ProfileOption};
@@ -19,26 +20,29 @@ use assignment::{Applies, ConfigLines, bytes};
 
 /// What the probe found in each manager's files.
 struct ManagerFiles {
-    networkd: ConfigLines,
-    network_manager: ConfigLines,
+    networks: Vec<networkd::Network>,
+    profiles: ConfigLines,
     scripts: ConfigLines,
-    netplan: ConfigLines,
+    netplan: BTreeMap<String, netplan::NetplanDevice>,
+    unreadable: Option<String>,
 }
 
 impl ManagerFiles {
+    /// `None` for a snapshot from before kerntune read them.
     fn read(host: &HostState) -> Option<Self> {
         let lines =
             |manager| Some(ConfigLines::parse(&host.snapshot.output(&format!("links in {manager}"))?.text));
-        let network_manager = lines("NetworkManager")?;
+        let (networks, scripts, netplan) = (lines("networkd")?, lines("scripts")?, lines("netplan")?);
+        let profiles =
+            if network_manager_is_off(host) { ConfigLines::default() } else { lines("NetworkManager")? };
         Some(Self {
-            networkd: lines("networkd")?,
-            network_manager: if network_manager_is_off(host) {
-                ConfigLines::default()
-            } else {
-                network_manager
-            },
-            scripts: lines("scripts")?,
-            netplan: lines("netplan")?,
+            unreadable: [&networks, &profiles, &scripts, &netplan]
+                .iter()
+                .find_map(|it| it.unreadable.clone()),
+            networks: networkd::networks(&networks, host.snapshot),
+            netplan: netplan::devices(&netplan),
+            profiles,
+            scripts,
         })
     }
 }
@@ -56,14 +60,15 @@ pub fn setters(
         sysfs::setter(&path, host)?.or(link_file.map(|it| Setter { value: bytes(&it.value), ..it }));
 
     if let Some(files) = host.parsed(|| ManagerFiles::read(host)).as_ref() {
-        let all = [&files.networkd, &files.network_manager, &files.scripts, &files.netplan];
-        let unreadable = all.iter().find_map(|lines| lines.unreadable.as_ref());
-        setters.warnings.extend(unreadable.map(|why| format!("This may differ at boot: cannot read {why}.")));
+        setters.warnings.extend(
+            files.unreadable.iter().map(|why| format!("This may differ at boot: cannot read {why}.")),
+        );
+        let is_mtu = attribute == LinkAttribute::Mtu;
         let assignments = [
-            networkd::assignments(&files.networkd, nic, attribute, host.snapshot),
-            network_manager::assignments(&files.network_manager, nic, attribute),
+            if is_mtu { networkd::mtus(&files.networks, nic, host.snapshot) } else { vec![] },
+            network_manager::assignments(&files.profiles, nic, attribute),
             scripts::assignments(&files.scripts, nic, attribute),
-            netplan::assignments(&files.netplan, nic, attribute, host.snapshot),
+            if is_mtu { netplan::mtus(&files.netplan, nic, host.snapshot) } else { vec![] },
         ];
         for (applies, setter) in assignments.into_iter().flatten() {
             let uncertain = match applies {
@@ -85,7 +90,7 @@ pub fn setters(
     tuned::add_to(&mut setters, None, host, |ProfileOption { plugin, key, value, .. }| {
         // TuneD's net plugin leaves virtual interfaces alone. tuned/plugins/plugin_net.py
         let by_plugin = plugin == "net" && key == attribute.key() && is_on_a_bus;
-        (by_plugin || (plugin == "sysfs" && glob::matches(&spelling::canonical(key), &path))).then_some(value)
+        (by_plugin || (plugin == "sysfs" && spelling::names(key, &path))).then_some(value)
     });
     Ok(setters)
 }

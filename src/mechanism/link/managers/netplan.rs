@@ -5,46 +5,44 @@ use std::collections::BTreeMap;
 
 use super::assignment::{Applies, ConfigLines, LinkAssignment};
 use crate::facts::Nic;
-use crate::mechanism::link::attribute::LinkAttribute;
 use crate::mechanism::shared::boot_setters::{Setter, drop_ins};
 use crate::mechanism::shared::nic::link_file;
 use crate::script::probe::Snapshot;
 
 /// One device's definition, merged from all files.
 #[derive(Default)]
-struct NetplanDevice<'l> {
+pub struct NetplanDevice {
     mtu: Option<Setter>,
-    set_name: Option<&'l str>,
+    set_name: Option<String>,
     has_match: bool,
     /// Its `match`, by the keys that a .link file would use.
-    conditions: BTreeMap<&'static str, &'l str>,
+    conditions: BTreeMap<&'static str, String>,
 }
 
-pub fn assignments(
-    lines: &ConfigLines,
+pub fn mtus(
+    devices: &BTreeMap<String, NetplanDevice>,
     nic: &Nic,
-    attribute: LinkAttribute,
     snapshot: &Snapshot,
 ) -> Vec<LinkAssignment> {
-    let assignment = |(id, device): (&str, NetplanDevice)| {
-        let applies = match device.set_name {
-            Some(name) => Applies::given([Some(name == nic.name)]),
-            None if !device.has_match => Applies::given([Some(id == nic.name)]),
+    let assignment = |(id, device): (&String, &NetplanDevice)| {
+        let applies = match &device.set_name {
+            Some(name) => Applies::given([Some(*name == nic.name)]),
+            None if !device.has_match => Applies::given([Some(*id == nic.name)]),
             None if device.conditions.is_empty() => Some(Applies::Perhaps),
             None => Applies::given(
                 device.conditions.iter().map(|(key, it)| link_file::matches(key, it, nic, snapshot)),
             ),
         };
-        Some((applies?, device.mtu.filter(|_| attribute == LinkAttribute::Mtu)?))
+        Some((applies?, device.mtu.clone()?))
     };
-    devices(lines).into_iter().filter_map(assignment).collect()
+    devices.iter().filter_map(assignment).collect()
 }
 
-/// Files are read in the order of their names, and a later value replaces an earlier one.
-fn devices(lines: &ConfigLines) -> BTreeMap<&str, NetplanDevice<'_>> {
+/// The devices by their ids. Files are read in the order of their names, and a later value replaces an earlier one.
+pub fn devices(lines: &ConfigLines) -> BTreeMap<String, NetplanDevice> {
     let files: BTreeMap<_, _> =
         lines.files.iter().map(|(path, text)| (drop_ins::name(path), (path, text))).collect();
-    let mut devices = BTreeMap::<&str, NetplanDevice>::new();
+    let mut devices = BTreeMap::<String, NetplanDevice>::new();
     for (path, text) in files.into_values() {
         let mut parents: Vec<(usize, &str)> = vec![];
         for line in text.lines() {
@@ -55,14 +53,14 @@ fn devices(lines: &ConfigLines) -> BTreeMap<&str, NetplanDevice<'_>> {
             parents.push((indent, key));
             let keys: Vec<_> = parents.iter().map(|(_, key)| *key).collect();
             let ["network", _, id, below @ ..] = keys.as_slice() else { continue };
-            let device = devices.entry(id).or_default();
+            let device = devices.entry((*id).into()).or_default();
             let condition = match below {
                 ["mtu"] if !value.is_empty() => {
                     device.mtu = Some(Setter::new(value, path));
                     None
                 }
                 ["set-name"] => {
-                    device.set_name = Some(value);
+                    device.set_name = Some(value.into());
                     None
                 }
                 ["match", "name"] => Some("Name"),
@@ -72,7 +70,7 @@ fn devices(lines: &ConfigLines) -> BTreeMap<&str, NetplanDevice<'_>> {
                 _ => None,
             };
             device.has_match |= below.first() == Some(&"match");
-            device.conditions.extend(condition.map(|key| (key, value)));
+            device.conditions.extend(condition.map(|key| (key, value.into())));
         }
     }
     devices

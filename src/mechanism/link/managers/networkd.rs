@@ -8,7 +8,6 @@ use super::assignment::{Applies, ConfigLines, LinkAssignment, bytes};
 use crate::base::glob;
 use crate::base::kernel_value::switch;
 use crate::facts::Nic;
-use crate::mechanism::link::attribute::LinkAttribute;
 use crate::mechanism::link::probe::{NETWORKD_ROOTS, network_files};
 use crate::mechanism::shared::boot_setters::{Setter, drop_ins};
 use crate::mechanism::shared::nic::link_file;
@@ -17,30 +16,46 @@ use crate::script::probe::Snapshot;
 /// A file's path, and the section, key and value of one of its lines.
 type NetworkLine<'l> = (&'l str, (&'l str, &'l str, &'l str));
 
-pub fn assignments(
-    lines: &ConfigLines,
-    nic: &Nic,
-    attribute: LinkAttribute,
-    snapshot: &Snapshot,
-) -> Vec<LinkAssignment> {
-    let mut found = vec![];
-    if attribute != LinkAttribute::Mtu {
-        return found;
+/// One .network file with its drop-ins.
+pub struct Network {
+    /// The patterns for each key of its `[Match]` section.
+    conditions: IndexMap<String, Vec<String>>,
+    mtu: Option<LinkAssignment>,
+}
+
+/// In the order in which networkd tries them.
+pub fn networks(lines: &ConfigLines, snapshot: &Snapshot) -> Vec<Network> {
+    let mut drop_ins_of = BTreeMap::<&str, Vec<&str>>::new();
+    for path in lines.files.keys() {
+        let owner = path.rsplit('/').nth(1).and_then(|directory| directory.strip_suffix(".d"));
+        drop_ins_of.entry(owner.unwrap_or_default()).or_default().push(path);
     }
-    let listed = NETWORKD_ROOTS.iter().flat_map(|root| snapshot.seen(&network_files(root)));
-    for (name, path) in by_name(listed) {
-        let directory = format!("/{name}.d/");
-        let drop_ins =
-            by_name(lines.files.keys().map(String::as_str).filter(|path| path.contains(&directory)));
+    let network = |(name, path): (&str, &str)| {
+        let drop_ins = by_name(drop_ins_of.get(name).into_iter().flatten().copied());
         let files = [path]
             .into_iter()
             .chain(drop_ins.into_values())
             .filter_map(|path| lines.files.get_key_value(path));
-        let network: Vec<NetworkLine> = files
+        let all: Vec<NetworkLine> = files
             .flat_map(|(path, text)| drop_ins::ini(text).map(move |line| (path.as_str(), line)))
             .collect();
-        let Some(applies) = applies(&network, nic, snapshot) else { continue };
-        found.extend(mtu(&network, applies));
+        let mut conditions = IndexMap::<_, Vec<_>>::new();
+        for &(_, (_, key, value)) in all.iter().filter(|(_, (section, ..))| *section == "Match") {
+            conditions.entry(key.into()).or_default().extend(value.split_whitespace().map(String::from));
+        }
+        Network { conditions, mtu: mtu(&all) }
+    };
+    by_name(NETWORKD_ROOTS.iter().flat_map(|root| snapshot.seen(&network_files(root))))
+        .into_iter()
+        .map(network)
+        .collect()
+}
+
+pub fn mtus(networks: &[Network], nic: &Nic, snapshot: &Snapshot) -> Vec<LinkAssignment> {
+    let mut found = vec![];
+    for network in networks {
+        let Some(applies) = applies(network, nic, snapshot) else { continue };
+        found.extend(network.mtu.clone().map(|(own, setter)| (own.max(applies), setter)));
         if applies == Applies::Surely {
             break;
         }
@@ -58,12 +73,8 @@ fn by_name<'p>(paths: impl Iterator<Item = &'p str>) -> BTreeMap<&'p str, &'p st
 }
 
 /// networkd ignores a file that has no condition.
-fn applies(network: &[NetworkLine], nic: &Nic, snapshot: &Snapshot) -> Option<Applies> {
-    let mut conditions = IndexMap::<&str, Vec<&str>>::new();
-    for (_, (_, key, value)) in network.iter().filter(|(_, (section, ..))| *section == "Match") {
-        conditions.entry(key).or_default().extend(value.split_whitespace());
-    }
-    let holds = |(key, patterns): (&&str, &Vec<&str>)| {
+fn applies(Network { conditions, .. }: &Network, nic: &Nic, snapshot: &Snapshot) -> Option<Applies> {
+    let holds = |(key, patterns): (&String, &Vec<String>)| {
         let is_inverted = patterns.first()?.starts_with('!');
         let each =
             patterns.iter().map(|pattern| matches(key, pattern.trim_start_matches('!'), nic, snapshot));
@@ -84,7 +95,7 @@ fn matches(key: &str, pattern: &str, nic: &Nic, snapshot: &Snapshot) -> Option<b
     }
 }
 
-fn mtu(network: &[NetworkLine], applies: Applies) -> Option<LinkAssignment> {
+fn mtu(network: &[NetworkLine]) -> Option<LinkAssignment> {
     let last = |section: &str, key: &str| {
         let line = network
             .iter()
@@ -94,7 +105,7 @@ fn mtu(network: &[NetworkLine], applies: Applies) -> Option<LinkAssignment> {
     let is_on = |(_, value): &(&str, &str)| switch(value) == Some(true);
     match (last("Link", "MTUBytes"), last("DHCP", "UseMTU").filter(is_on)) {
         _ if last("Link", "Unmanaged").as_ref().is_some_and(is_on) => None,
-        (Some((path, size)), _) => Some((applies, Setter::new(&bytes(size), path))),
+        (Some((path, size)), _) => Some((Applies::Surely, Setter::new(&bytes(size), path))),
         (None, dhcp) => {
             dhcp.map(|(path, _)| (Applies::Perhaps, Setter::new("the DHCP server's value", path)))
         }

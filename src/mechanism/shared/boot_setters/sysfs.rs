@@ -1,10 +1,9 @@
 //! What else writes to sysfs at boot: tmpfiles.d, and Debian's sysfsutils after it.
 
 use super::{Setter, drop_ins};
-use crate::base::glob;
 use crate::base::refusal::Refusal;
 use crate::mechanism::shared::host::HostState;
-use crate::mechanism::shared::spelling::canonical;
+use crate::mechanism::shared::spelling;
 use crate::script::probe::{Query, Snapshot};
 
 const TMPFILES: &str = "tmpfiles.d/*.conf";
@@ -20,7 +19,7 @@ fn read(snapshot: &Snapshot) -> Result<Vec<(String, Setter)>, Refusal> {
     for file in SYSFSUTILS.iter().flat_map(|pattern| snapshot.seen(pattern)) {
         for (_, key, value) in drop_ins::ini(snapshot.file(file).known()?.unwrap_or_default()) {
             let value = value.split('#').next().unwrap_or(value).trim();
-            writes.insert(0, (canonical(&format!("/sys/{key}")).into(), Setter::new(value, file)));
+            writes.insert(0, (format!("/sys/{key}"), Setter::new(value, file)));
         }
     }
     for (file, text) in drop_ins::read(TMPFILES, snapshot)? {
@@ -28,7 +27,7 @@ fn read(snapshot: &Snapshot) -> Result<Vec<(String, Setter)>, Refusal> {
             if let [_, pattern, _mode, _user, _group, _age, value @ ..] =
                 &line.split_whitespace().collect::<Vec<_>>()[..]
             {
-                writes.push((canonical(pattern).into(), Setter::new(&value.join(" "), file)));
+                writes.push(((*pattern).into(), Setter::new(&value.join(" "), file)));
             }
         }
     }
@@ -37,7 +36,7 @@ fn read(snapshot: &Snapshot) -> Result<Vec<(String, Setter)>, Refusal> {
 
 /// The last line of tmpfiles.d or sysfsutils that writes this file at boot.
 pub fn setter(path: &str, host: &HostState) -> Result<Option<Setter>, Refusal> {
-    let (writes, path) = (host.parsed(|| read(host.snapshot)), canonical(path));
+    let writes = host.parsed(|| read(host.snapshot));
     let mut writes = writes.as_ref().as_ref().map_err(Clone::clone)?.iter();
-    Ok(writes.find(|(pattern, _)| glob::matches_path(pattern, &path)).map(|(_, setter)| setter.clone()))
+    Ok(writes.find(|(pattern, _)| spelling::names(pattern, path)).map(|(_, setter)| setter.clone()))
 }

@@ -49,6 +49,12 @@ impl NicSelector {
         queries
     }
 
+    /// As `queries`, and asks ethtool for the driver of every NIC that may be selected.
+    pub fn queries_with_drivers(&self) -> Vec<Query> {
+        let driver = if self.driver.is_empty() { vec!["*".into()] } else { self.driver.clone() };
+        Self { driver, ..self.clone() }.queries()
+    }
+
     /// The arguments of `kt_probe_selection`.
     pub fn probe_arguments(&self) -> [String; 2] {
         [self.name.join(" "), self.driver.join(" ")]
