@@ -1,6 +1,6 @@
 # shellcheck shell=sh
 # Read by a host's login shell, ahead of kerntune's scripts. Numbers each command that a script runs while it
-# has the host's turn, and each answer, and injects a fault at one of them.
+# holds the script lock, and each answer, and injects a fault at one of them.
 #
 # In $FAULTS: `count` and `calls` record the commands, `plan` holds a number and a kind, `fired` appears with
 # the fault, and `hold` stays until the test has killed the controller.

@@ -101,7 +101,7 @@ fn furnish(host: Host) {
     Case::furnish(&CASES, host);
 }
 
-/// The values and files that a run can change, less the history and the files that name a turn.
+/// The values and files that a run can change, less the history and the script lock's files.
 fn state(host: Host) -> String {
     let values = Case::script(&CASES, |case| format!("printf '%s: ' '{}'\n{}", case.name, case.read));
     host.furnish(&format!(
