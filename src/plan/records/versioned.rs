@@ -41,7 +41,9 @@ pub fn parse<T: DeserializeOwned>(file: &str, text: &str, newest: u32) -> Result
     let damaged = |error: serde_json::Error| format!("{file} is damaged: {error}");
     // The version is written first, so a large file need not be read twice.
     let start = text.trim_start().trim_start_matches('{').trim_start();
-    if ![": ", ":"].iter().any(|colon| start.starts_with(&format!("\"format\"{colon}{newest},"))) {
+    let starts_with_format =
+        |format| [": ", ":"].iter().any(|colon| start.starts_with(&format!("\"format\"{colon}{format},")));
+    if !(1..=newest).any(starts_with_format) {
         match serde_json::from_str::<FormatNumber>(text).map_err(damaged)?.format {
             0 => return Err(format!("{file} is damaged: there is no format 0")),
             format if format > newest => {
