@@ -76,7 +76,7 @@ impl HostRun<'_> {
         // A rollback runs in one batch. If it planned again half way, it would mistake its own side effects for
         // someone else's changes.
         let (mut steps, mut waiting) = match first.changes.is_empty() || self.is_rollback() {
-            true => (schedule::steps(changes), vec![]),
+            true => ([first.steps, rest.steps].concat(), vec![]),
             false => (first.steps, rest.changes),
         };
         let mut planned: BTreeSet<_> = changes.iter().map(|change| change.knob.clone()).collect();

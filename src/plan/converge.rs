@@ -10,7 +10,7 @@ use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::shared::boot_setters::BootSetters;
 use crate::mechanism::shared::knob::Resolutions;
 use crate::mechanism::shared::persist::{BootFiles, OwnedRule};
-use crate::mechanism::{DesiredValue, Impact, Knob, MECHANISMS, Resolved, Running, Setting};
+use crate::mechanism::{DesiredValue, Impact, Knob, Resolved, Running, Setting};
 use crate::script::probe::Reading;
 
 /// What one request resolves to.
@@ -32,7 +32,7 @@ pub fn converge(
         owned_by_others: others.into_iter().map(|holder| (holder.owner, &holder.resolved)).collect(),
         owned: own.into_iter().map(|holder| &holder.resolved).collect(),
     };
-    MECHANISMS.iter().for_each(|mechanism| (mechanism.refuse_clashes)(&mut together, host));
+    together.refuse_clashes(host);
 
     let winners = winners(requests, &resolutions, builder);
     let mut comparer = KnobComparer {

@@ -7,7 +7,7 @@ use super::records::ledger::{Claim, Original};
 use super::row::{Row, State, collapse};
 use crate::base::refusal::ReasonCode;
 use crate::mechanism::shared::knob::Resolutions;
-use crate::mechanism::{Change, DesiredValue, HostState, Impact, Knob, MECHANISMS, Resolved, Value};
+use crate::mechanism::{Change, DesiredValue, HostState, Impact, Knob, Resolved, Value};
 use crate::script::probe::Reading;
 
 /// `covered` holds the identities of the knobs that the new claims select.
@@ -176,7 +176,7 @@ pub fn refuse_harmful_restores(builder: &mut PlanBuilder) {
         let owned_by_others = staying.iter().map(|holder| (holder.owner, &holder.resolved)).collect();
         let mut together =
             Resolutions { wanted: restores.iter_mut().collect(), owned_by_others, owned: vec![] };
-        MECHANISMS.iter().for_each(|mechanism| (mechanism.refuse_clashes)(&mut together, host));
+        together.refuse_clashes(host);
         restores.into_iter().map(|resolved| resolved.refusal)
     };
     // A rollback of one run may put back a value that differs from an older claim on the same knob.

@@ -5,6 +5,7 @@ use super::group::NicGroup::{self, Channels, Coalesce, Features, Pause, Rings};
 use super::output::ETHTOOL_PROBE;
 use crate::facts::Nic;
 use crate::mechanism::HostState;
+use crate::mechanism::shared::boot_setters::config_lines::ConfigLines;
 use crate::mechanism::shared::boot_setters::tuned::{self, ProfileOption};
 use crate::mechanism::shared::boot_setters::tuned_conf::net_words;
 use crate::mechanism::shared::boot_setters::{BootSetters, Setter, drop_ins};
@@ -126,14 +127,11 @@ fn from_link_file(nic: &Nic, group: NicGroup, key: &str, snapshot: &Snapshot) ->
 impl NetworkFiles {
     fn read(host: &HostState) -> Self {
         let text = host.snapshot.output("network configuration").map_or("", |output| &output.text);
-        let mut by_file = indexmap::IndexMap::<&str, Vec<&str>>::new();
-        for (file, line) in text.lines().filter_map(|line| line.split_once(':')) {
-            by_file.entry(file).or_default().push(line.trim());
-        }
-        let denied = by_file.shift_remove("grep").and_then(|complaints| complaints.first().copied());
+        let ConfigLines { files, unreadable } = ConfigLines::parse(text);
         let manager_is_off = nic::network_manager_is_off(host);
         let mut assignments = vec![];
-        for (file, lines) in by_file.into_iter().filter(|(file, _)| !file.contains("kerntune")) {
+        for (file, text) in files.iter().filter(|(file, _)| !file.contains("kerntune")) {
+            let lines: Vec<_> = text.lines().map(str::trim).collect();
             if !file.starts_with("/etc/NetworkManager/") {
                 assignments.extend(from_script(file, &lines));
             } else if !manager_is_off && !lines.contains(&"autoconnect=false") {
@@ -142,7 +140,7 @@ impl NetworkFiles {
         }
         Self {
             assignments,
-            unreadable: denied.map(|why| format!("This may differ at boot: cannot read {why}.")),
+            unreadable: unreadable.map(|why| format!("This may differ at boot: cannot read {why}.")),
         }
     }
 }

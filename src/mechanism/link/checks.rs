@@ -6,6 +6,7 @@ use super::stack;
 use crate::base::kernel_value::integer;
 use crate::base::refusal::ReasonCode;
 use crate::mechanism::kernel_file::sysctl_key;
+use crate::mechanism::shared::nic::is_down;
 use crate::mechanism::{HostState, Resolved};
 use crate::script::probe::{Query, Snapshot};
 
@@ -137,18 +138,13 @@ fn check_uppers(nic: &str, target: u32, resolved: &mut Resolved, snapshot: &Snap
 /// TCP agrees on a segment size that both ends can take, so a new SSH connection works over a path that drops every
 /// full-size packet.
 fn check_peer(nic: &str, is_raising: bool, resolved: &mut Resolved, snapshot: &Snapshot) {
-    const IFF_UP: u32 = 1;
     let Some(peer) = resolved.peer.clone() else {
         let note =
             "The path is unverified: SSH does not prove a larger MTU. Under `link`, `peer: ADDRESS` would.";
         return resolved.notes.extend(is_raising.then(|| note.into()));
     };
-    let is_down = snapshot
-        .value(&format!("/sys/class/net/{nic}/flags"))
-        .and_then(number)
-        .is_some_and(|it| it & IFF_UP == 0);
     let why = match snapshot.output(PING) {
-        _ if is_down => format!("the interface is down, so the peer {peer} could not answer"),
+        _ if is_down(nic, snapshot) => format!("the interface is down, so the peer {peer} could not answer"),
         Some(output) if output.status != 0 || lacks_ip(snapshot) => {
             "it takes ip, and ping from iputils, to prove the path to the peer".into()
         }

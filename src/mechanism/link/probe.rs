@@ -2,7 +2,7 @@
 
 use super::attribute::LinkAttribute;
 use crate::mechanism::shared::boot_setters::{sysfs, tuned};
-use crate::mechanism::shared::nic::{NicSelector, link_file, network_manager_query};
+use crate::mechanism::shared::nic::{NicSelector, flags_query, link_file, network_manager_query};
 use crate::script::probe::{PROBE, Query};
 use crate::script::shell::Library;
 
@@ -30,7 +30,7 @@ pub fn queries(selector: &NicSelector, attribute: LinkAttribute) -> Vec<Query> {
         ["kt_probe_mtu_ranges", "kt_probe_link_managers"].map(|it| Query::Call(LINK_PROBE.call_bare(it))),
     );
     if attribute == LinkAttribute::Mtu {
-        queries.extend([IPV6_ADDRESSES, "/sys/class/net/*/flags"].map(Query::read));
+        queries.extend([Query::read(IPV6_ADDRESSES), flags_query()]);
         queries.extend(
             NETWORKD_ROOTS.map(network_files).into_iter().chain([UPPER_DEVICES.into()]).map(Query::List),
         );

@@ -9,7 +9,7 @@ use super::desired_value::DesiredValue;
 use super::host::HostState;
 use super::stored_knob;
 use crate::base::refusal::{ReasonCode, Refusal};
-use crate::mechanism::Knob;
+use crate::mechanism::{Knob, MECHANISMS};
 use crate::script::probe::Reading;
 
 /// What a change costs.
@@ -174,6 +174,11 @@ pub struct Resolutions<'r> {
 }
 
 impl Resolutions<'_> {
+    /// Has each mechanism refuse the wanted knobs that cannot hold together with the rest.
+    pub fn refuse_clashes(&mut self, host: &HostState) {
+        MECHANISMS.iter().for_each(|mechanism| (mechanism.refuse_clashes)(self, host));
+    }
+
     /// The knobs that will be kept right once the plan is applied.
     pub fn all(&self) -> impl Iterator<Item = &Resolved> {
         self.owned_by_others

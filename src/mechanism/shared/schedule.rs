@@ -56,8 +56,7 @@ pub struct Batch {
 /// The steps for `changes` in two batches, either of which may be empty: up to the end of the stage that makes
 /// knobs appear, and the rest.
 pub fn batches(changes: &[Change]) -> [Batch; 2] {
-    let disturbed = disturbances(changes);
-    let is_reset = |change: &Change| change.knob.reset_by().is_some_and(|cause| disturbed.contains(&cause));
+    let is_reset = is_reset_by(changes);
     let mut stages = BTreeMap::<Stage, Vec<Scheduled>>::new();
     for change in changes {
         let scheduled = Scheduled { change, needs_undo: !is_reset(change) };
@@ -89,8 +88,10 @@ fn mechanism_steps(scheduled: &[Scheduled]) -> Vec<LiveStep> {
     MECHANISMS.iter().flat_map(|mechanism| (mechanism.steps)(scheduled)).collect()
 }
 
-fn disturbances(changes: &[Change]) -> BTreeSet<Disturbance> {
-    changes.iter().flat_map(|change| change.knob.disturbs(change)).collect()
+/// A test of whether one of `changes` resets the knob of another change.
+fn is_reset_by(changes: &[Change]) -> impl Fn(&Change) -> bool {
+    let disturbed: BTreeSet<_> = changes.iter().flat_map(|change| change.knob.disturbs(change)).collect();
+    move |change| change.knob.reset_by().is_some_and(|cause| disturbed.contains(&cause))
 }
 
 /// The further changes that keep `settings` true once `changes` are made: for knobs that are right now but will be
@@ -111,11 +112,10 @@ pub fn follow_ups<'s>(
     for change in changes {
         unchanged.remove(&change.knob.identity(host));
     }
-    let disturbed = disturbances(changes);
-    let is_reset = |change: &&Change| change.knob.reset_by().is_some_and(|cause| disturbed.contains(&cause));
+    let is_reset = is_reset_by(changes);
     let all: Vec<_> = changes.iter().chain(unchanged.values()).collect();
     let for_new_devices = changes.iter().flat_map(|it| it.knob.changes_for_new_devices(it, &all, host));
-    unchanged.values().filter(is_reset).cloned().chain(for_new_devices).collect()
+    unchanged.values().filter(|change| is_reset(change)).cloned().chain(for_new_devices).collect()
 }
 
 impl Undoable for LiveStep {

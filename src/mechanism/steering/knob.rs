@@ -10,7 +10,7 @@ use super::{MECHANISM, irqbalance};
 use crate::base::cpu_set::CpuSet;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::shared::boot_setters::BootSetters;
-use crate::mechanism::shared::nic::{NicSelector, SELECTION_PROBE};
+use crate::mechanism::shared::nic::{NicSelector, SELECTION_PROBE, flags_query};
 use crate::mechanism::shared::schedule::{Disturbance, Stage};
 use crate::mechanism::{
     Change, DesiredValue, HostState, Impact, Knob, Mechanism, Resolved, Setting, Tunable, Value,
@@ -41,7 +41,7 @@ pub fn queries(selector: &NicSelector, kind: SteeringKind) -> Vec<Query> {
     let arguments = selector.probe_arguments().into_iter().chain([kind.key().into()]);
     let mut queries = selector.queries();
     queries.push(Query::Call(STEERING_PROBE.call("kt_probe_steering", arguments)));
-    queries.extend([ONLINE, "/sys/class/net/*/flags"].map(Query::read));
+    queries.extend([Query::read(ONLINE), flags_query()]);
     if kind == SteeringKind::Irqs {
         queries.extend([
             Query::Call(STEERING_PROBE.call_bare("kt_probe_irqbalance")),

@@ -6,11 +6,10 @@ use super::MECHANISM;
 use super::cpus::{SPREAD, SteeringKind};
 use super::knob::{self, SteeringKnob};
 use super::step::STEER;
-use crate::base::kernel_value::integer;
 use crate::base::refusal::Refusal;
 use crate::mechanism::shared::conflict::{Demand, DemandedValue, DeviceFilter};
 use crate::mechanism::shared::expansion::{Expansion, ExpansionContext};
-use crate::mechanism::shared::nic::{NicSelector, SELECTION_REPLAY};
+use crate::mechanism::shared::nic::{NicSelector, SELECTION_REPLAY, is_down};
 use crate::mechanism::shared::persist::{BootFiles, OwnedRule};
 use crate::mechanism::shared::syntax::ValueSyntax;
 use crate::mechanism::shared::traits::AWAITS_A_DEVICE;
@@ -71,14 +70,6 @@ impl Rule for SteeringRule {
     fn awaits_devices(&self) -> Option<String> {
         Some(AWAITS_A_DEVICE.into())
     }
-}
-
-fn is_down(name: &str, snapshot: &Snapshot) -> bool {
-    const IFF_UP: i128 = 1;
-    snapshot
-        .value(&format!("/sys/class/net/{name}/flags"))
-        .and_then(integer)
-        .is_some_and(|flags| flags & IFF_UP == 0)
 }
 
 pub fn persist(owned: &[OwnedRule], files: &mut BootFiles) {

@@ -1,6 +1,4 @@
-//! The lines that the probe takes from a manager's files, and the values found in them.
-
-use indexmap::IndexMap;
+//! The values found in a manager's files.
 
 use crate::mechanism::shared::boot_setters::Setter;
 
@@ -24,28 +22,6 @@ impl Applies {
 
 /// A value that a manager may give an interface.
 pub type LinkAssignment = (Applies, Setter);
-
-/// The output of `grep -H`, by file.
-#[derive(Default)]
-pub struct ConfigLines {
-    pub files: IndexMap<String, String>,
-    /// grep's first complaint.
-    pub unreadable: Option<String>,
-}
-
-impl ConfigLines {
-    pub fn parse(output: &str) -> Self {
-        let mut lines = Self::default();
-        for (file, line) in output.lines().filter_map(|line| line.split_once(':')) {
-            if file == "grep" {
-                lines.unreadable.get_or_insert(line.trim().into());
-            } else {
-                lines.files.entry(file.into()).or_default().extend([line, "\n"]);
-            }
-        }
-        lines
-    }
-}
 
 /// A size as systemd reads it: `9K` is 9216.
 pub fn bytes(size: &str) -> String {

@@ -12,11 +12,12 @@ use std::collections::BTreeMap;
 use super::attribute::LinkAttribute;
 use crate::base::refusal::Refusal;
 use crate::mechanism::HostState;
+use crate::mechanism::shared::boot_setters::config_lines::ConfigLines;
 use crate::mechanism::shared::boot_setters::tuned::{self, ProfileOption};
 use crate::mechanism::shared::boot_setters::{BootSetters, Setter, sysfs};
 use crate::mechanism::shared::nic::{Driver, link_file, network_manager_is_off};
 use crate::mechanism::shared::spelling;
-use assignment::{Applies, ConfigLines, bytes};
+use assignment::{Applies, bytes};
 
 /// What the probe found in each manager's files.
 struct ManagerFiles {

@@ -3,8 +3,9 @@
 
 use std::collections::BTreeMap;
 
-use super::assignment::{Applies, ConfigLines, LinkAssignment};
+use super::assignment::{Applies, LinkAssignment};
 use crate::facts::Nic;
+use crate::mechanism::shared::boot_setters::config_lines::ConfigLines;
 use crate::mechanism::shared::boot_setters::{Setter, drop_ins};
 use crate::mechanism::shared::nic::link_file;
 use crate::script::probe::Snapshot;

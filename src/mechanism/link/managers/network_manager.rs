@@ -1,9 +1,10 @@
 //! NetworkManager's connection profiles. nm-settings-keyfile(5)
 
-use super::assignment::{Applies, ConfigLines, LinkAssignment};
+use super::assignment::{Applies, LinkAssignment};
 use crate::base::glob;
 use crate::facts::Nic;
 use crate::mechanism::link::attribute::LinkAttribute;
+use crate::mechanism::shared::boot_setters::config_lines::ConfigLines;
 use crate::mechanism::shared::boot_setters::{Setter, drop_ins};
 
 pub fn assignments(lines: &ConfigLines, nic: &Nic, attribute: LinkAttribute) -> Vec<LinkAssignment> {

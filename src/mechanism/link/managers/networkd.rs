@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 
-use super::assignment::{Applies, ConfigLines, LinkAssignment, bytes};
+use super::assignment::{Applies, LinkAssignment, bytes};
 use crate::base::glob;
 use crate::base::kernel_value::switch;
 use crate::facts::Nic;
 use crate::mechanism::link::probe::{NETWORKD_ROOTS, network_files};
+use crate::mechanism::shared::boot_setters::config_lines::ConfigLines;
 use crate::mechanism::shared::boot_setters::{Setter, drop_ins};
 use crate::mechanism::shared::nic::link_file;
 use crate::script::probe::Snapshot;

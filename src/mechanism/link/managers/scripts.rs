@@ -1,8 +1,9 @@
 //! ifupdown's stanzas and ifcfg files, and the commands of `ip` and `ifconfig` in those, rc.local, units and udev rules.
 
-use super::assignment::{Applies, ConfigLines, LinkAssignment};
+use super::assignment::{Applies, LinkAssignment};
 use crate::facts::Nic;
 use crate::mechanism::link::attribute::LinkAttribute;
+use crate::mechanism::shared::boot_setters::config_lines::ConfigLines;
 use crate::mechanism::shared::boot_setters::{Setter, drop_ins};
 
 /// The endings of copies that editors and package managers leave, and that no tool reads.

@@ -1,5 +1,6 @@
 //! Who sets a knob at the next boot, and in which order: the host's own files, kerntune's, and daemons.
 
+pub mod config_lines;
 pub mod drop_ins;
 pub mod sysfs;
 pub mod tuned;

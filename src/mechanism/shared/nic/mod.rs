@@ -10,7 +10,8 @@ pub use driver::Driver;
 pub use selector::{NicSelector, SELECTION_PROBE, SELECTION_REPLAY};
 
 use super::host::HostState;
-use crate::script::probe::Query;
+use crate::base::kernel_value::integer;
+use crate::script::probe::{Query, Snapshot};
 use crate::script::shell::Library;
 use crate::script::step::FILES;
 
@@ -22,6 +23,20 @@ const NETWORK_MANAGER: &str = "/etc/systemd/system/multi-user.target.wants/Netwo
 /// How long `kt_resetting` may take: 5 s for the driver, and 30 s more for a bond's member.
 pub fn reset_time(name: &str, host: &HostState) -> Duration {
     Duration::from_secs(if host.nic(name).is_some_and(|nic| nic.master.is_some()) { 35 } else { 5 })
+}
+
+/// What `is_down` reads.
+pub fn flags_query() -> Query {
+    Query::read("/sys/class/net/*/flags")
+}
+
+/// True only if the interface is known to be administratively down.
+pub fn is_down(name: &str, snapshot: &Snapshot) -> bool {
+    const IFF_UP: i128 = 1;
+    snapshot
+        .value(&format!("/sys/class/net/{name}/flags"))
+        .and_then(integer)
+        .is_some_and(|flags| flags & IFF_UP == 0)
 }
 
 /// What `network_manager_is_off` reads.
