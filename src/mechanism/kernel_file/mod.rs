@@ -1,6 +1,7 @@
 //! Files under /proc/sys and /sys. Three kinds of rule lead to them: sysctls, sysfs patterns and module parameters.
 
 mod at_boot;
+mod by_tuned;
 mod checks;
 mod clashes;
 mod knob;
