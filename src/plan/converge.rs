@@ -9,7 +9,7 @@ use super::row::{Row, State, collapse};
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::shared::boot_setters::BootSetters;
 use crate::mechanism::shared::knob::Resolutions;
-use crate::mechanism::shared::persist::{BootFiles, OwnedRule};
+use crate::mechanism::shared::persist::{BootFiles, OwnedRule, this_boot};
 use crate::mechanism::{DesiredValue, Impact, Knob, Resolved, Running, Setting};
 use crate::script::probe::Reading;
 
@@ -143,8 +143,7 @@ impl KnobComparer<'_, '_, '_> {
     /// The row of a setting that matches no device yet.
     fn waiting(&self, request: &SettingRequest, note: String) -> Row {
         let setting = &*request.setting;
-        let is_stored =
-            self.is_replayed || !BootFiles::of(&[OwnedRule { setting, pinned: None }]).needs_replay();
+        let is_stored = self.is_replayed || !BootFiles::of(&[OwnedRule::of(setting)]).needs_replay();
         let is_kept = is_stored && self.builder.before.claims.has(setting);
         let mut row = request.row(if is_kept { State::InSync } else { State::ToPersist });
         row.running = Running::Lacking;
@@ -241,6 +240,9 @@ impl KnobComparer<'_, '_, '_> {
         match refusal {
             Some(refusal) => row.refuse(refusal),
             None => row.notes.extend(notes(resolved, setters.unwrap_or_default())),
+        }
+        if row.state == State::Drifted {
+            row.notes.extend(this_boot::why_drifted(knob, row.next_boot_by.as_deref(), host));
         }
         row
     }

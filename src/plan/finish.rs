@@ -73,13 +73,16 @@ pub fn finish(mut builder: PlanBuilder, owner: Option<&str>) -> HostPlan {
 fn own_files(builder: &mut PlanBuilder, after: &mut Ledger) -> Result<Vec<Step>, Refusal> {
     let (boot_files, snapshot) = (BootFiles::of(&after.claims.rules()), builder.host.snapshot);
     let mut files = boot_files.render();
+    files.extend(persist::initramfs::hooks(&files, builder.host));
+    super::upgrade::explain(&mut files, builder);
     files.retain_mut(|(path, wanted)| {
         let Some(now) = snapshot.file(path).value().filter(|now| Some(*now) != wanted.as_deref()) else {
             return true;
         };
         let is_as_written = builder.before.written.get(*path) == Some(&versioned::digest(now));
-        // A replay script from another release restores the same settings, so it is not drift.
-        if is_as_written && *path == persist::REPLAY_SCRIPT && boot_files.has_same_calls(now) {
+        // A replay script from another release is not drift if it restores the same settings in the same way.
+        let may_stay = *path == persist::REPLAY_SCRIPT && !persist::is_outdated(now);
+        if is_as_written && may_stay && boot_files.has_same_calls(now) {
             *wanted = Some(now.into());
         }
         let is_left = builder.is_rollback && !is_as_written;

@@ -9,7 +9,7 @@ use super::records::fingerprint::ReplayFunctions;
 use super::records::journal::{Header, Stamp};
 use super::records::ledger::Ledger;
 use super::records::versioned;
-use super::row::{Row, State};
+use super::row::{Row, RowKind, State};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::refusal::Refusal;
 use crate::boot::Update;
@@ -98,7 +98,8 @@ impl HostPlan {
     fn fingerprint_with(&self, functions: ReplayFunctions) -> String {
         let Actions { changes, files, before, after, .. } = &self.actions;
         let (files, after) = functions.substitute(files, after);
-        let seen: Vec<_> = self.rows.iter().map(|row| (row.state, &row.live, &row.next_boot)).collect();
+        let rows = self.rows.iter().filter(|row| row.kind != RowKind::Upgrade);
+        let seen: Vec<_> = rows.map(|row| (row.state, &row.live, &row.next_boot)).collect();
         let all = (seen, changes, files, self.actions.boot_steps(), before, after);
         versioned::digest(&serde_json::to_string(&all).unwrap_or_default())
     }

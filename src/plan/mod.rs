@@ -15,6 +15,7 @@ mod release;
 mod request;
 mod rollback;
 mod row;
+mod upgrade;
 pub mod waves;
 
 pub use goal::{Goal, Operation, RollbackScope};

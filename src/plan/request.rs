@@ -12,6 +12,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::shared::conflict::disagree;
 use crate::mechanism::shared::expansion::{Expansion, ExpansionContext, ParameterProof, Substitute};
+use crate::mechanism::shared::persist::{BootFiles, OwnedRule};
 use crate::mechanism::{Running, Setting};
 use crate::playbook::desired::{Desired, Requirement, Tuning};
 
@@ -52,7 +53,14 @@ impl SettingRequest<'_> {
 
     pub fn claim(&self, pinned: Option<String>) -> Claim {
         let setting = self.setting.clone().into_owned();
-        Claim { section: self.requirement.section.clone(), label: self.label.to_string(), setting, pinned }
+        let optional = self.tuning.optional && BootFiles::of(&[OwnedRule::of(&setting)]).needs_replay();
+        Claim {
+            section: self.requirement.section.clone(),
+            label: self.label.to_string(),
+            setting,
+            pinned,
+            optional,
+        }
     }
 
     pub fn conflict(&self, earlier: &Self) -> Diagnostic {

@@ -59,6 +59,8 @@ pub enum RowKind {
     Expectation,
     /// One of kerntune's own files, or a pending refresh.
     OwnFile,
+    /// Something that an earlier release left, which no playbook accounts for.
+    Upgrade,
     /// Another run's lock on the host.
     Lock,
 }
@@ -131,7 +133,7 @@ impl Row {
         let section = match kind {
             RowKind::Setting => "",
             RowKind::Expectation => "expect",
-            RowKind::OwnFile => "file",
+            RowKind::OwnFile | RowKind::Upgrade => "file",
             RowKind::Lock => "lock",
         };
         Self { kind, ..Self::new(section, name, state) }

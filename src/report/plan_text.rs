@@ -142,7 +142,11 @@ pub fn effect(row: &Row) -> String {
 /// The row's name, and its live, next boot and wanted values.
 pub fn columns(row: &Row) -> [String; 4] {
     let values = |values: &[String]| match values {
-        [] if row.reason.is_some() || matches!(row.kind, RowKind::OwnFile | RowKind::Lock) => "-".into(),
+        [] if row.reason.is_some()
+            || matches!(row.kind, RowKind::OwnFile | RowKind::Upgrade | RowKind::Lock) =>
+        {
+            "-".into()
+        }
         [] => "unset".into(),
         [one] if one.is_empty() => "\"\"".into(),
         [_] | [_, _] | [_, _, _] => values.join(" | "),

@@ -13,6 +13,11 @@ use crate::script::shell::Library;
 static TUNE: Library = Library { source: include_str!("replay.sh"), needs: &[&SELECTION_REPLAY] };
 
 pub fn persist(owned: &[OwnedRule], files: &mut BootFiles) {
+    for owned in owned {
+        if let Setting::Nic(rule) = owned.setting {
+            files.name_subject(owned, &format!("{} {}", rule.group.flags()[1], rule.canonical_key()));
+        }
+    }
     let rules = owned
         .iter()
         .filter_map(|owned| if let Setting::Nic(rule) = owned.setting { Some(rule) } else { None });

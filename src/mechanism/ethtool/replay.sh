@@ -12,15 +12,19 @@ kt_tune() {
     kt_show=$1 kt_flag=$2
     shift 2
     for kt_nic in $kt_nics; do
-        kt_tune_nic "$@" || [ $# = 2 ] || kt_tune_each "$@"
+        kt_tune_nic "$@" || if [ $# = 2 ]; then kt_tune_failed "$@"; else kt_tune_each "$@"; fi
     done
 }
 
 kt_tune_each() {
     while [ $# -ge 2 ]; do
-        kt_tune_nic "$1" "$2"
+        kt_tune_nic "$1" "$2" || kt_tune_failed "$1" "$2"
         shift 2
     done
+}
+
+kt_tune_failed() {
+    kt_nic_failed "$kt_flag $1" "$kt_nic" "$1" "ethtool $kt_flag $kt_nic $1 $2: ${kt_said##*"$kt_newline"}"
 }
 
 kt_tune_nic() {
@@ -30,5 +34,7 @@ kt_tune_nic() {
         shift
         set -- "$@" "$kt_word"
     done
-    ethtool "$kt_flag" "$kt_nic" "$@"
+    kt_said=$(ethtool "$kt_flag" "$kt_nic" "$@" 2>&1) && return
+    # Without netlink, ethtool fails if the values are there already.
+    case $kt_said in *'parameters changed'*) ;; *) false ;; esac
 }

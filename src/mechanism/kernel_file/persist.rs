@@ -13,7 +13,8 @@ static SET: Library = Library { source: include_str!("replay.sh"), needs: &[&REP
 
 pub fn persist(owned: &[OwnedRule], files: &mut BootFiles) {
     let mut dependents = vec![];
-    for OwnedRule { setting, pinned } in owned {
+    for owned @ OwnedRule { setting, pinned, .. } in owned {
+        patterns(setting).iter().for_each(|pattern| files.name_subject(owned, pattern));
         match setting {
             Setting::Sysctl(rule) => store_sysctl(rule, *pinned, files),
             Setting::Module(rule) => store_parameter(rule, files),
@@ -23,6 +24,17 @@ pub fn persist(owned: &[OwnedRule], files: &mut BootFiles) {
         }
     }
     dependents.into_iter().for_each(|rule| replay_file(rule, files));
+}
+
+/// The patterns by which the replay script writes a setting.
+fn patterns(setting: &Setting) -> Vec<String> {
+    match setting {
+        Setting::Module(rule) => vec![rule.path()],
+        Setting::File(rule) => {
+            [rule.pattern.clone()].into_iter().chain(rule.inverse().map(|it| it.pattern)).collect()
+        }
+        _ => vec![],
+    }
 }
 
 /// Adds a sysctl to sysctl.d. An exact value replaces a pinned one, since it is within the bounds of every owner.
@@ -150,7 +162,7 @@ mod tests {
             let (pattern, value) = (format!("/sys/block/*/queue/{file}"), DesiredValue::Exactly("1".into()));
             Setting::File(FileRule { pattern, guards: vec![], value, must_match: false })
         });
-        let owned = settings.each_ref().map(|setting| OwnedRule { setting, pinned: None });
+        let owned = settings.each_ref().map(OwnedRule::of);
         let script =
             String::from_iter(BootFiles::of(&owned).render().into_iter().filter_map(|(_, text)| text));
         assert!(script.find("scheduler").unwrap() < script.find("nr_requests").unwrap(), "{script}");

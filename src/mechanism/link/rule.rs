@@ -81,6 +81,11 @@ impl Rule for LinkRule {
 
 /// The replay writes `sysfs` settings first. So one that overrides a rule of this section is written again after it.
 pub fn persist(owned: &[OwnedRule], files: &mut BootFiles) {
+    for owned in owned {
+        if let Setting::Link(rule) = owned.setting {
+            files.name_subject(owned, rule.attribute.key());
+        }
+    }
     let mut rules = owned.iter().map(|owned| owned.setting).skip_while(|it| !matches!(it, Setting::Link(_)));
     let mut has_rules = false;
     while let Some(setting) = rules.next() {

@@ -28,6 +28,7 @@ kt_write_or_keep() {
 }
 
 # An upper interface refuses a larger MTU until those below it have theirs. Each pass gets one level further.
+# What is left after the last has failed.
 # shellcheck disable=SC2086
 kt_retry_links() {
     set -f
@@ -38,6 +39,12 @@ kt_retry_links() {
             kt_write_or_keep "$1" "$2" "$3" "$4"
             shift 4
         done
+    done
+    set -- $kt_failed_links
+    kt_failed_links=
+    while [ $# -ge 4 ]; do
+        kt_nic_failed "$2" "$3" "$2" "the kernel refused $4"
+        shift 4
     done
     set +f
 }

@@ -23,6 +23,9 @@ pub struct Claim {
     /// The value stored for a sysctl that has only bounds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pinned: Option<String>,
+    /// Whether the replay script sets it, and may pass over a device that refuses it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub optional: bool,
 }
 
 impl Claim {
@@ -72,7 +75,11 @@ impl Claims {
 
     pub fn rules(&self) -> Vec<OwnedRule<'_>> {
         self.iter()
-            .map(|(_, claim)| OwnedRule { setting: &claim.setting, pinned: claim.pinned.as_deref() })
+            .map(|(_, claim)| OwnedRule {
+                setting: &claim.setting,
+                pinned: claim.pinned.as_deref(),
+                is_optional: claim.optional,
+            })
             .collect()
     }
 

@@ -30,6 +30,11 @@ kt_select() {
     done
 }
 
+# kt_nic_failed SUBJECT NIC KEY WHY: a NIC that was renamed or removed meanwhile has not failed.
+kt_nic_failed() {
+    [ ! -d "/sys/class/net/$2" ] || kt_failed "$1" "$2 $3" "$4"
+}
+
 # kt_except SELECTOR...: leaves out the NICs for which a later rule overrides this one.
 kt_except() {
     kt_kept=

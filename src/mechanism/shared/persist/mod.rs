@@ -1,18 +1,23 @@
 //! The files that bring settings back at boot. Each is rendered whole, from everything that is owned.
 
-use std::collections::BTreeSet;
+pub mod initramfs;
+pub mod this_boot;
+pub mod udev;
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::{IndexMap, IndexSet};
 
 use super::host::HostState;
 use crate::base::refusal::Refusal;
 use crate::mechanism::{MECHANISMS, Setting};
-use crate::script::probe::Query;
+use crate::script::probe::{PROBE, Query};
 use crate::script::shell::{Call, Library, Script};
 use crate::script::step::{FileEdit, Refresh, Step};
 
-/// `kt_event` and `kt_device`, which every function of the replay script reads.
+/// `kt_event` and `kt_device`, which every function of the replay script reads, and `kt_failed`.
 pub static REPLAY: Library = Library { source: include_str!("replay.sh"), needs: &[] };
+static BOOT_FILES_PROBE: Library = Library { source: include_str!("probe.sh"), needs: &[&PROBE] };
 
 /// The script that restores what no configuration file can. A unit runs it at boot, and udev for a new device.
 pub const REPLAY_SCRIPT: &str = "/etc/kerntune-replay.sh";
@@ -21,7 +26,7 @@ pub const REPLAY_SCRIPT: &str = "/etc/kerntune-replay.sh";
 pub const SYSCTL_FILE: &str = "/etc/sysctl.d/zz-kerntune.conf";
 pub const MODPROBE_FILE: &str = "/etc/modprobe.d/zz-kerntune.conf";
 const MODULES_FILE: &str = "/etc/modules-load.d/kerntune.conf";
-const UDEV_FILE: &str = "/etc/udev/rules.d/zz-kerntune.rules";
+pub const UDEV_FILE: &str = "/etc/udev/rules.d/zz-kerntune.rules";
 const UNIT_FILE: &str = "/etc/systemd/system/kerntune.service";
 const UNIT_LINK: &str = "/etc/systemd/system/multi-user.target.wants/kerntune.service";
 
@@ -50,11 +55,27 @@ pub struct OwnedRule<'a> {
     pub setting: &'a Setting,
     /// For a sysctl with bounds, the value within them that goes into sysctl.d, which takes no bounds.
     pub pinned: Option<&'a str>,
+    /// Whether a device may refuse it without failing the replay.
+    pub is_optional: bool,
+}
+
+impl<'a> OwnedRule<'a> {
+    pub fn of(setting: &'a Setting) -> Self {
+        Self { setting, pinned: None, is_optional: false }
+    }
 }
 
 pub fn queries() -> Vec<Query> {
     let files = [SYSCTL_FILE, MODPROBE_FILE, MODULES_FILE, REPLAY_SCRIPT, UNIT_FILE, UDEV_FILE];
-    files.into_iter().map(Query::read).chain([Query::list(UNIT_LINK)]).collect()
+    let others = [Query::list(UNIT_LINK), this_boot::query()];
+    files.into_iter().map(Query::read).chain(others).chain(initramfs::queries()).collect()
+}
+
+/// Whether an earlier release wrote this replay script, with functions that behave otherwise than today's.
+pub fn is_outdated(script: &str) -> bool {
+    let revision =
+        |text: &str| text.lines().find_map(|line| line.strip_prefix("kt_revision=")?.parse::<u32>().ok());
+    revision(script) < revision(REPLAY.source)
 }
 
 /// The contents of kerntune's boot files, which each mechanism adds its rules to.
@@ -72,6 +93,8 @@ pub struct BootFiles {
     pub per_queue: Vec<Call>,
     replay: Script,
     subsystems: BTreeSet<String>,
+    /// Each subject of `kt_failed`, and whether all rules for it are optional.
+    subjects: BTreeMap<String, bool>,
 }
 
 impl BootFiles {
@@ -82,7 +105,16 @@ impl BootFiles {
             files.replay.extend(std::mem::take(&mut files.per_queue));
         }
         files.replay.push(REPLAY.call_bare("kt_replay_end"));
+        let optional =
+            Vec::from_iter(files.subjects.iter().filter(|(_, is)| **is).map(|(subject, _)| subject));
+        let first = Script::from_iter((!optional.is_empty()).then(|| REPLAY.call("kt_optional", optional)));
+        files.replay = first.then(files.replay);
         files
+    }
+
+    /// Says what the replay passes to `kt_failed` as the subject when a device refuses this rule.
+    pub fn name_subject(&mut self, rule: &OwnedRule, subject: &str) {
+        *self.subjects.entry(subject.into()).or_insert(true) &= rule.is_optional;
     }
 
     /// Adds calls to the replay script, and has udev run it for this subsystem's events. The subsystem is empty
@@ -124,22 +156,13 @@ impl BootFiles {
     pub fn is_replayed(&self, host: &HostState) -> bool {
         let text = |path| host.snapshot.file(path).value().unwrap_or_default();
         self.has_same_calls(text(REPLAY_SCRIPT))
-            && text(UDEV_FILE).contains(&self.udev_rules())
+            && udev::as_in_format_1(text(UDEV_FILE)).contains(&udev::as_in_format_1(&self.udev_rules()))
             && text(UNIT_FILE).contains(REPLAY_SCRIPT)
             && host.snapshot.exists(UNIT_LINK)
     }
 
     fn udev_rules(&self) -> String {
-        lines(self.subsystems.iter().filter(|subsystem| !subsystem.is_empty()).map(|subsystem| {
-            let (actions, device) = match subsystem.as_str() {
-                // `$name` is the NIC's name once udev has renamed it.
-                "net" => ("add|move", "$name"),
-                "cpu" => ("online", "$kernel"),
-                _ => ("add|bind", "$kernel"),
-            };
-            let run = format!("/bin/sh {REPLAY_SCRIPT} {subsystem} {device}");
-            format!("ACTION==\"{actions}\", SUBSYSTEM==\"{subsystem}\", RUN+=\"{run}\"")
-        }))
+        lines(self.subsystems.iter().filter(|subsystem| !subsystem.is_empty()).map(|name| udev::rule(name)))
     }
 }
 
