@@ -9,6 +9,11 @@ pub const NUMA_LOCAL: &str = "numa-local";
 /// Shares the CPUs out, rather than giving all of them to every interrupt or queue.
 pub const SPREAD: &str = "spread";
 
+/// Separates the CPUs of each queue from those of each file.
+pub const ALL_FILES: &str = " of ";
+/// Stands for a queue with no interrupt to steer, and for a file that `kt_steer` is to leave alone.
+pub const NO_FILE: &str = "-";
+
 /// Which of a NIC's work is steered: its interrupts, its receive queues or its transmit queues.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -45,10 +50,36 @@ impl SteeringKind {
 
     /// Whether the files, which read as `value`, are as `wanted` would make them.
     pub fn accepts(self, wanted: &str, value: &str) -> bool {
-        let count = value.split(' ').count();
-        wanted == value
-            || self.deal(wanted, count).is_some_and(|shares| Some(shares) == self.deal(value, count))
+        let holds = |list: &str, cpus: &CpuSet| CpuSet::from_list(list).as_ref() == Some(cpus);
+        let lists = |text| arguments(text).filter(|word| *word != NUMA_LOCAL);
+        if wanted == value || value.starts_with(SPREAD) || value.starts_with(NUMA_LOCAL) {
+            lists(wanted).eq(lists(value))
+        } else if wanted.starts_with(SPREAD) {
+            let queues = Vec::from_iter(by_queue(value).split(' '));
+            let is_right = |(lists, share): (&&str, CpuSet)| *lists == NO_FILE || holds(lists, &share);
+            self.deal(wanted, queues.len()).is_some_and(|shares| queues.iter().zip(shares).all(is_right))
+        } else {
+            let is_right = |(now, list): (&str, &str)| {
+                list == NO_FILE
+                    || CpuSet::from_list(list).is_some_and(|cpus| holds(now.trim_matches(['(', ')']), &cpus))
+            };
+            wanted != NUMA_LOCAL && by_file(value).split(' ').zip(lists(wanted).cycle()).all(is_right)
+        }
     }
+}
+
+/// The part of a value that has a word for each queue.
+pub fn by_queue(value: &str) -> &str {
+    value.split_once(ALL_FILES).map_or(value, |(queues, _)| queues)
+}
+
+fn by_file(value: &str) -> &str {
+    value.split_once(ALL_FILES).map_or(value, |(_, files)| files)
+}
+
+/// The arguments with which `kt_steer` gives the files a value.
+pub fn arguments(value: &str) -> impl Iterator<Item = &str> + Clone {
+    by_file(value).split(' ').map(|word| if word.starts_with('(') { NO_FILE } else { word })
 }
 
 #[cfg(test)]
@@ -66,6 +97,14 @@ mod tests {
             (SteeringKind::Xps, "none", "none 1", false),
             (SteeringKind::Rps, "0-3", "0-3 0-3", true),
             (SteeringKind::Irqs, "0-7 0-7", "0-7 0-7 0-7", true),
+            (SteeringKind::Irqs, "spread 0-1", "0 1 of (0-3) 0 0 1 1", true),
+            (SteeringKind::Irqs, "spread 0-1", "1/0 1/0 of (0) 1 0 1 0", false),
+            (SteeringKind::Irqs, "spread 4-6", "4 - 6 of 4 (0) 6", true),
+            (SteeringKind::Irqs, "0-3 0-3 0-3", "0-3 of (0) 0-3 0-3", false),
+            (SteeringKind::Irqs, "0-3 of (0-3) 0-3 0-3", "0-3 of (0) 0-3 0-3", true),
+            (SteeringKind::Rps, "numa-local 2-3", "2-3 2-3", true),
+            (SteeringKind::Xps, "spread 2-3", "spread numa-local 2-3", true),
+            (SteeringKind::Xps, "spread 0-3", "spread 0-7", false),
         ] {
             assert_eq!(kind.accepts(wanted, live), right, "{wanted} against {live}");
         }

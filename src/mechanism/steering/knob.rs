@@ -4,13 +4,13 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::cpus::{NUMA_LOCAL, SteeringKind};
+use super::cpus::{NUMA_LOCAL, SPREAD, SteeringKind, by_queue};
 use super::step::STEER;
-use super::{MECHANISM, irqbalance};
+use super::{MECHANISM, interrupts, irqbalance};
 use crate::base::cpu_set::CpuSet;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::shared::boot_setters::BootSetters;
-use crate::mechanism::shared::nic::{NicSelector, SELECTION_PROBE, flags_query};
+use crate::mechanism::shared::nic::{NicSelector, SELECTION_PROBE, flags_query, is_down};
 use crate::mechanism::shared::schedule::{Disturbance, Stage};
 use crate::mechanism::{
     Change, DesiredValue, HostState, Impact, Knob, Mechanism, Resolved, Setting, Tunable, Value,
@@ -22,6 +22,8 @@ static STEERING_PROBE: Library =
     Library { source: include_str!("probe.sh"), needs: &[&SELECTION_PROBE, &STEER] };
 
 const ONLINE: &str = "/sys/devices/system/cpu/online";
+/// The CPUs of `isolcpus=` and of `nohz_full=`.
+const ISOLATED: [&str; 2] = ["/sys/devices/system/cpu/isolated", "/sys/devices/system/cpu/nohz_full"];
 
 /// All of a NIC's interrupts, or all its receive or transmit queues.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -42,6 +44,7 @@ pub fn queries(selector: &NicSelector, kind: SteeringKind) -> Vec<Query> {
     let mut queries = selector.queries();
     queries.push(Query::Call(STEERING_PROBE.call("kt_probe_steering", arguments)));
     queries.extend([Query::read(ONLINE), flags_query()]);
+    queries.extend(ISOLATED.map(Query::read));
     if kind == SteeringKind::Irqs {
         queries.extend([
             Query::Call(STEERING_PROBE.call_bare("kt_probe_irqbalance")),
@@ -53,6 +56,19 @@ pub fn queries(selector: &NicSelector, kind: SteeringKind) -> Vec<Query> {
 
 pub fn online_cpus(snapshot: &Snapshot) -> Option<CpuSet> {
     CpuSet::from_list(snapshot.value(ONLINE)?)
+}
+
+fn isolated_cpus(snapshot: &Snapshot) -> CpuSet {
+    let lists = ISOLATED.iter().filter_map(|path| CpuSet::from_list(snapshot.value(path)?));
+    CpuSet(lists.flat_map(|cpus| cpus.0).collect())
+}
+
+/// CPUs that a playbook lists are used even if they are isolated, since a NIC may be given CPUs of its own that way.
+fn isolation_note(target: &str, snapshot: &Snapshot) -> Option<String> {
+    let listed = CpuSet::from_list(target.strip_prefix(SPREAD)?.trim())?;
+    let isolated = CpuSet(&listed.0 & &isolated_cpus(snapshot).0);
+    (!isolated.0.is_empty())
+        .then(|| format!("It lists isolated CPUs, {isolated}, which `{NUMA_LOCAL}` would leave out."))
 }
 
 impl Tunable for SteeringKnob {
@@ -87,10 +103,9 @@ impl Tunable for SteeringKnob {
         let lists: Option<Vec<_>> = text.lines().map(|line| Some(parse(line)?.to_string())).collect();
         let garbled =
             || ReasonCode::Unreadable.because(format!("cannot read the steering of {name}: {text}"));
-        lists.map_or_else(
-            || Reading::Unreadable(garbled()),
-            |lists| Reading::Value(Value::plain(lists.join(" "))),
-        )
+        let Some(lists) = lists else { return Reading::Unreadable(garbled()) };
+        let interrupts = interrupts::of(name, host.snapshot).filter(|_| self.kind == SteeringKind::Irqs);
+        Reading::Value(Value::plain(interrupts::value(&interrupts.unwrap_or_default(), &lists)))
     }
 
     fn knobs_moved_along(&self, _: &Value) -> Vec<(Knob, String)> {
@@ -103,7 +118,10 @@ impl Tunable for SteeringKnob {
         let wanted = DesiredValue::Exactly(target.clone().unwrap_or(written));
         let mut resolved = Resolved::new(Knob::Steering(self.clone()), wanted, host);
         resolved.shows_target = true;
-        if resolved.live_text().is_none() {
+        if self.kind == SteeringKind::Irqs {
+            self.assess_interrupts(&mut resolved, host.snapshot);
+        }
+        if resolved.live_text().is_none() && !resolved.live_is_right {
             resolved.refuse(ReasonCode::Unsupported.because(match self.kind {
                 SteeringKind::Irqs => "it has no interrupts of its own",
                 SteeringKind::Rps => "this kernel has no RPS",
@@ -160,19 +178,58 @@ impl Tunable for SteeringKnob {
 
     /// A list that every file holds is shown once.
     fn shown<'v>(&self, value: &'v str) -> &'v str {
+        let value = by_queue(value);
         let first = value.split(' ').next().unwrap_or(value);
         if value.split(' ').all(|list| list == first) { first } else { value }
     }
 }
 
 impl SteeringKnob {
+    fn assess_interrupts(&self, resolved: &mut Resolved, snapshot: &Snapshot) {
+        let name = &self.name;
+        match (interrupts::of(name, snapshot), resolved.live_text()) {
+            (Some(found), Some(_)) if interrupts::has_movable_queues(&found) => {
+                resolved.notes.extend(interrupts::managed_note(name, &found));
+            }
+            (Some(found), Some(_)) if interrupts::has_queues(&found) => resolved.refuse(
+                ReasonCode::Unsupported
+                    .because("the kernel manages its interrupts, and lets nobody move them"),
+            ),
+            (Some(_), Some(_)) => (resolved.live, resolved.live_is_right) = (Reading::Unsupported, false),
+            (None, Some(live)) if self.shown(live).contains(' ') => resolved.notes.push(
+                "The snapshot is too old to show which interrupts serve queues, so all are taken to.".into(),
+            ),
+            _ => {}
+        }
+        if !resolved.live_is_right {
+            resolved.notes.extend(isolation_note(&resolved.target, snapshot));
+        }
+        if resolved.live == Reading::Unsupported && is_down(name, snapshot) {
+            resolved.live_is_right = true;
+            resolved.notes.push(format!(
+                "{name} is down, so its queues have no interrupts yet. Apply again once it is up; a boot waits for that."
+            ));
+        }
+    }
+
+    /// The CPUs of the NIC's NUMA node, less the isolated ones.
+    fn local_cpus(&self, snapshot: &Snapshot) -> Result<CpuSet, Refusal> {
+        let why = "no CPUs are local to it: it is not a PCI device, or its node has none";
+        let local = snapshot.success(&format!("local CPUs {}", self.name)).and_then(CpuSet::from_list);
+        let local = local.ok_or_else(|| ReasonCode::Unsupported.because(why))?;
+        let free = &local.0 - &isolated_cpus(snapshot).0;
+        if free.is_empty() {
+            return Err(ReasonCode::Unsupported
+                .because(format!("all its local CPUs, {local}, are isolated; list the CPUs to use")));
+        }
+        Ok(CpuSet(free))
+    }
+
     /// `written` with this NIC's local CPUs added, or why the host lacks its CPUs.
     fn target(&self, written: &str, snapshot: &Snapshot) -> Result<String, Refusal> {
         let cpus = written.rsplit(' ').next().unwrap_or(written);
         if cpus == NUMA_LOCAL {
-            let why = "no CPUs are local to it: it is not a PCI device, or its node has none";
-            let local = snapshot.success(&format!("local CPUs {}", self.name)).and_then(CpuSet::from_list);
-            return Ok(format!("{written} {}", local.ok_or_else(|| ReasonCode::Unsupported.because(why))?));
+            return Ok(format!("{written} {}", self.local_cpus(snapshot)?));
         }
         match (CpuSet::from_list(cpus), online_cpus(snapshot)) {
             (Some(cpus), Some(online)) if !cpus.0.is_subset(&online.0) => {

@@ -2,9 +2,14 @@
 //!
 //! One knob stands for all of a NIC's files of one kind, in order, because their numbers and even their count change
 //! when a driver restarts. Its value is the arguments of `kt_steer`: `[spread] [numa-local] LIST...`.
+//!
+//! Where interrupts do not map one to one to queues, the value has two parts, as in `0 1/3 of (0-3) 0 0 1 3`. First
+//! come the CPUs of each queue, which a plan shows and compares with `spread`. Then come all files in order, by which
+//! a value is restored; those in brackets are not steered.
 
 mod clashes;
 mod cpus;
+mod interrupts;
 mod irqbalance;
 mod knob;
 mod observe;

@@ -1,6 +1,6 @@
 //! Steering as `diff` compares it, in terms that do not depend on how many CPUs, queues or interrupts a host has.
 
-use super::cpus::{SPREAD, SteeringKind};
+use super::cpus::{NO_FILE, SPREAD, SteeringKind, by_queue};
 use super::irqbalance;
 use super::knob::{self, SteeringKnob};
 use crate::base::cpu_set::CpuSet;
@@ -26,6 +26,7 @@ pub fn observe(observer: &mut Observer) {
                     }
                 }
                 (_, SteeringKind::Rps) | (Reading::Unset | Reading::Unsupported, _) => {}
+                (Reading::Value(live), _) if by_queue(&live.text) == NO_FILE => {}
                 (Reading::Value(live), _) => {
                     let (shown, place) = describe(kind, &live.text, observer.host.snapshot);
                     observer.add(Area::Nic, key, Observed::Value(shown), place);
@@ -46,7 +47,7 @@ fn rule(kind: SteeringKind, cpus: CpuSet) -> Place {
 
 /// Every CPU that some file holds.
 fn union(live: &str) -> CpuSet {
-    CpuSet(live.split(' ').filter_map(CpuSet::from_list).flat_map(|cpus| cpus.0).collect())
+    CpuSet(by_queue(live).split([' ', '/']).filter_map(CpuSet::from_list).flat_map(|cpus| cpus.0).collect())
 }
 
 /// The CPUs with which a playbook would give the files their values, if there are any.
@@ -65,11 +66,11 @@ fn describe(kind: SteeringKind, live: &str, snapshot: &Snapshot) -> (String, Pla
         _ if kind == SteeringKind::Irqs && irqbalance::moves_all_interrupts(snapshot) => {
             return ("set by irqbalance".into(), Place::Fixed);
         }
-        _ if live.split(' ').all(|list| has_all(&union(list))) => "any CPU".into(),
+        _ if by_queue(live).split(' ').all(|list| has_all(&union(list))) => "any CPU".into(),
         _ if has_all(&union(live)) => "spread over all CPUs".into(),
         Some(cpus) if cpus.0.len() > 1 => format!("{SPREAD} {cpus}"),
         Some(cpus) => cpus.to_string(),
-        None => live.into(),
+        None => by_queue(live).into(),
     };
     (shown, cpus.map_or(Place::Fixed, |cpus| rule(kind, cpus)))
 }

@@ -9,12 +9,12 @@ use super::step::STEER;
 use crate::base::refusal::Refusal;
 use crate::mechanism::shared::conflict::{Demand, DemandedValue, DeviceFilter};
 use crate::mechanism::shared::expansion::{Expansion, ExpansionContext};
-use crate::mechanism::shared::nic::{NicSelector, SELECTION_REPLAY, is_down};
+use crate::mechanism::shared::nic::{NicSelector, SELECTION_REPLAY};
 use crate::mechanism::shared::persist::{BootFiles, OwnedRule};
 use crate::mechanism::shared::syntax::ValueSyntax;
 use crate::mechanism::shared::traits::AWAITS_A_DEVICE;
 use crate::mechanism::{DesiredValue, HostState, Mechanism, Resolved, Rule, Setting, Tunable};
-use crate::script::probe::{Query, Reading, Snapshot};
+use crate::script::probe::{Query, Snapshot};
 use crate::script::shell::Library;
 
 static STEERING_REPLAY: Library =
@@ -58,12 +58,8 @@ impl Rule for SteeringRule {
 
     fn resolve(&self, host: &HostState) -> Result<Vec<Resolved>, Refusal> {
         let wanted = DesiredValue::Exactly(self.wanted());
-        let assess = |name: &str| {
-            let resolved = SteeringKnob { name: name.into(), kind: self.kind }.assess(&wanted, host);
-            let lacks_interrupts = self.kind == SteeringKind::Irqs && resolved.live == Reading::Unsupported;
-            (!(lacks_interrupts && is_down(name, host.snapshot))).then_some(resolved)
-        };
-        Ok(self.selector.select(host)?.into_iter().filter_map(|nic| assess(&nic.name)).collect())
+        let knob = |name: &str| SteeringKnob { name: name.into(), kind: self.kind };
+        Ok(self.selector.select(host)?.into_iter().map(|nic| knob(&nic.name).assess(&wanted, host)).collect())
     }
 
     /// Even a NIC of a fixed name may get its interrupts later, when its link comes up.
@@ -75,6 +71,7 @@ impl Rule for SteeringRule {
 pub fn persist(owned: &[OwnedRule], files: &mut BootFiles) {
     let steer = |owned: &OwnedRule| {
         let Setting::Steering(rule) = owned.setting else { return None };
+        files.name_subject(owned, rule.kind.key());
         let arguments =
             rule.selector.replay_arguments().into_iter().chain([rule.kind.key().into(), rule.wanted()]);
         Some(STEERING_REPLAY.call("kt_steer_matching", arguments))

@@ -1,4 +1,5 @@
 # shellcheck shell=sh
+# shellcheck disable=SC2154
 # Sends a NIC's interrupts and queues to CPUs. They are found anew each time: a driver renumbers and remakes them.
 # WORK is irqs, rps or xps.
 
@@ -75,25 +76,96 @@ kt_deal() {
     done
 }
 
+# kt_print_local_cpus NIC: the CPUs of its NUMA node, less the isolated ones, as `local_cpus` in knob.rs has them.
+kt_print_local_cpus() {
+    kt_isolated=
+    for kt_file in isolated nohz_full; do
+        kt_list=
+        read -r kt_list 2>/dev/null <"/sys/devices/system/cpu/$kt_file"
+        case $kt_list in [0-9]*) kt_unpack "$kt_list" && kt_isolated=$kt_isolated$kt_cpus ;; esac
+    done
+    kt_find_bus_device "$1"
+    kt_list='' kt_share=''
+    read -r kt_list 2>/dev/null <"$kt_bus/local_cpulist"
+    kt_unpack "$kt_list"
+    for kt_cpu in $kt_cpus; do
+        case "$kt_isolated " in *" $kt_cpu "*) ;; *) kt_share=$kt_share,$kt_cpu ;; esac
+    done
+    echo "${kt_share#,}"
+}
+
+# kt_print_queue_cpus NIC LIST: for each interrupt, the CPU of its queue, or `-`. Queue N gets the Nth CPU, which is
+# one of those that XPS gives it.
+# shellcheck disable=SC2086
+kt_print_queue_cpus() {
+    kt_unpack "$2"
+    kt_list_interrupts "$1" $kt_steered | while read -r _ kt_queue; do
+        set -- $kt_cpus
+        if [ "$kt_queue" = - ]; then set -- -; else shift $((kt_queue % $#)); fi
+        echo "$1"
+    done
+}
+
+kt_note_refusal() {
+    kt_refusal="the kernel refused CPUs $1 for $2"
+    echo "$kt_refusal" >&2
+}
+
+# kt_move_interrupt LIST FILE: one that refuses even the CPUs that it has is managed by the kernel. It is added to
+# kt_managed. Older kernels show this in no other way.
+kt_move_interrupt() {
+    if { echo "$1" >"$2"; } 2>/dev/null; then
+        kt_has_moved=yes
+        kt_find_handler "$2"
+        [ ! -e "$kt_immovable/$kt_irq" ] || rm -f "$kt_immovable/$kt_irq"
+    elif read -r kt_list <"$2" && ! { echo "$kt_list" >"$2"; } 2>/dev/null; then
+        kt_managed="$kt_managed $2"
+    else
+        kt_note_refusal "$@"
+    fi
+}
+
+# Records the managed interrupts for the next plan. If none at all moved, the steering has failed instead.
+kt_record_managed() {
+    for kt_target in $kt_managed; do
+        kt_find_handler "$kt_target"
+        if [ -n "$kt_has_moved" ]; then
+            mkdir -p "$kt_immovable" && printf '%s\n' "$kt_handler" >"$kt_immovable/$kt_irq"
+        else
+            kt_refusal='the kernel lets none of its interrupts be moved'
+            echo "$kt_steered_nic: $kt_refusal" >&2
+            return
+        fi
+    done
+}
+
 # kt_steer NIC WORK [spread] [numa-local] LIST...: the lists go to the files in order, and start again if they run
-# out. `spread` gives each interrupt one CPU, and each CPU one transmit queue. Reading back decides if it worked.
+# out; `-` leaves a file alone. `spread` gives each queue's interrupts one CPU, and each CPU one transmit queue.
+# It succeeds whatever the kernel says: a run reads the values back, and the replay looks at kt_refusal.
 # shellcheck disable=SC2046,SC2086
 kt_steer() {
-    kt_steered=$(kt_steering_files "$1" "$2") kt_work=$2 kt_spread=
+    kt_steered=$(kt_steering_files "$1" "$2") kt_steered_nic=$1 kt_work=$2
+    kt_spread='' kt_refusal='' kt_managed='' kt_has_moved=''
     [ -n "$kt_steered" ] || return 0
-    kt_find_bus_device "$1"
     shift 2
     if [ "$1" = spread ]; then kt_spread=$1 && shift; fi
-    if [ "$1" = numa-local ]; then set -- $(cat "$kt_bus/local_cpulist"); fi
+    if [ "$1" = numa-local ]; then set -- $(kt_print_local_cpus "$kt_steered_nic"); fi
+    if [ $# = 0 ]; then
+        kt_refusal='it has no local CPU that is not isolated'
+        return
+    fi
     case $kt_spread/$kt_work in
-    spread/irqs) kt_unpack "${1-}" && set -- $kt_cpus ;;
-    spread/xps) set -- $(kt_deal $(echo "$kt_steered" | wc -l) "${1-}") ;;
+    spread/irqs) set -- $(kt_print_queue_cpus "$kt_steered_nic" "$1") ;;
+    spread/xps) set -- $(kt_deal $(echo "$kt_steered" | wc -l) "$1") ;;
     esac
-    [ $# != 0 ] || return 0
     for kt_target in $kt_steered; do
-        if [ "$kt_work" = irqs ]; then echo "$1"; else kt_print_mask "$1"; fi >"$kt_target" ||
-            echo "the kernel refused CPUs $1 for $kt_target" >&2
+        case $1/$kt_work in
+        -/*) ;;
+        */irqs) kt_move_interrupt "$1" "$kt_target" ;;
+        *) kt_print_mask "$1" >"$kt_target" || kt_note_refusal "$1" "$kt_target" ;;
+        esac
         set -- "$@" "$1"
         shift
     done
+    kt_record_managed || :
 }

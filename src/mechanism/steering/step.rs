@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::cpus::SteeringKind;
+use super::cpus::{self, SteeringKind};
 use crate::mechanism::shared::schedule::Scheduled;
 use crate::mechanism::{HostState, KernelAction, Knob, LiveStep};
 use crate::script::shell::{Call, Library};
 
+static INTERRUPTS: Library = Library { source: include_str!("interrupts.sh"), needs: &[] };
 /// `kt_steer`, and the functions that find the files which it writes.
-pub static STEER: Library = Library { source: include_str!("steer.sh"), needs: &[] };
+pub static STEER: Library = Library { source: include_str!("steer.sh"), needs: &[&INTERRUPTS] };
 
 /// Sets the CPUs of all of a NIC's interrupts, or of all its queues.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,8 +24,8 @@ pub struct Steer {
 }
 
 impl Steer {
-    fn call(&self, cpus: &str) -> Call {
-        STEER.call("kt_steer", [&self.nic, self.kind.key()].into_iter().chain(cpus.split(' ')))
+    fn call(&self, value: &str) -> Call {
+        STEER.call("kt_steer", [&self.nic, self.kind.key()].into_iter().chain(cpus::arguments(value)))
     }
 }
 

@@ -10,7 +10,7 @@ use crate::playbook::sections::shape::{Switch, Text, mapping};
 
 mapping! {
     pub struct Steering {
-        /// The CPUs for the NIC's interrupts, which get one each, in turn.
+        /// The CPUs for the interrupts of the NIC's queues. Each queue gets one, in turn.
         irqs: Text,
         /// The CPUs that every receive queue may hand packets to, or `none`.
         rps: Text,
