@@ -106,16 +106,41 @@ fn history(system: &System) -> (Vec<String>, Value) {
 
 #[test]
 #[ignore = "needs root: tests/run"]
-fn a_tuned_host_is_in_sync_and_an_apply_writes_nothing() {
+fn an_apply_renews_a_tuned_hosts_replay_and_changes_no_value() {
     let tuned = Tuned::after_its_reboot();
     let (fleet, host) = (&tuned.system.0, tuned.host());
-    let write_times =
-        || (host.file_times(), host.sh("find /sys /proc/sys /proc/irq -type f -printf '%p %T@\\n' | cksum"));
-    let before = write_times();
+    let value_times = || host.sh("find /sys /proc/sys /proc/irq -type f -printf '%p %T@\\n' | cksum");
+    let before = value_times();
+    let plan = fleet.kerntune(&["plan", "second.yaml", "--format", "json"]).succeeds().json();
+    let rows = plan["hosts"][0]["settings"].as_array().unwrap().iter();
+    let changes = rows.filter(|row| row["state"] != "in_sync").map(|row| row["name"].as_str().unwrap());
+    assert_eq!(Vec::from_iter(changes), ["/etc/kerntune-replay.sh"]);
+    fleet.apply("second.yaml").succeeds();
+    assert!(host.read("/etc/udev/rules.d/zz-kerntune.rules").contains("add|bind|change"));
+
+    let files = host.file_times();
     fleet.plan("second.yaml").succeeds().stdout_has("1 in sync");
     fleet.apply("second.yaml").succeeds().stdout_has("1 in sync");
-    assert_eq!(write_times(), before);
+    assert_eq!((host.file_times(), value_times()), (files, before));
     tuned.assert_tuned(&[]);
+
+    // The old script would set eth0 again for any NIC's event.
+    host.write("/sys/class/net/eth0/mtu", "1500\n");
+    host.sh("sh /etc/kerntune-replay.sh net veth7");
+    assert_eq!(host.read("/sys/class/net/eth0/mtu"), "1500");
+}
+
+/// 0.1.0 dealt CPUs to all interrupts in order, and stored their originals in that order.
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_control_vector_that_was_steered_goes_back_too() {
+    let tuned = Tuned::after_its_reboot();
+    let (fleet, host) = (&tuned.system.0, tuned.host());
+    host.sh("mkdir /proc/irq/40/eth0 /proc/irq/41/eth0-TxRx-0");
+    fleet.apply("second.yaml").succeeds();
+    assert_eq!(host.sh("cat /proc/irq/*/smp_affinity_list | xargs"), "2 2");
+    fleet.kerntune(&["rollback", "--all", "--yes"]).succeeds();
+    tuned.assert_stock();
 }
 
 #[test]
@@ -176,8 +201,8 @@ fn staged_parameters_count_as_booted_only_after_a_reboot() {
     for (tuned, exit_code, booted) in [(Tuned::before_its_reboot(), 3, 0), (Tuned::after_its_reboot(), 0, 3)]
     {
         let fleet = &tuned.system.0;
-        fleet.plan("second.yaml").exits(exit_code);
         fleet.apply(&fleet.playbook("other", "cmdline: consoleblank=77")).succeeds();
+        fleet.plan("second.yaml").exits(exit_code);
         let ledger: Value =
             serde_json::from_str(&tuned.host().read(&format!("{RECORDS}/ledger.json"))).unwrap();
         assert_eq!(ledger["staged"]["booted"]["site"].as_array().map_or(0, Vec::len), booted);

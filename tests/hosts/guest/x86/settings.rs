@@ -116,6 +116,9 @@ fn every_kind_of_setting_holds_and_rolls_back() {
     assert_eq!(nic(&guest, &added_nic), TUNED_IGB);
     assert_eq!(guest.sh("systemctl --failed --no-legend"), "");
     kerntune(&guest, PLAN).exits(0);
+    what_is_set_after_the_boot_is_called_so(&guest);
+    a_failed_setting_fails_a_unit_and_no_other_setting(&guest);
+    a_change_event_does_not_give_a_disk_to_another_rule(&guest);
 
     // Dropped lines go back to what they were before the reboot, and before kerntune.
     guest.files.write("site.yaml", SITE.replace("vm.swappiness: 13", "").replace(" preempt=none", ""));
@@ -135,25 +138,89 @@ fn every_kind_of_setting_holds_and_rolls_back() {
     assert_eq!(guest.sh("ls -A /var/lib/kerntune"), "history");
 
     steering_returns_once_a_rebound_nic_is_up(&guest);
+    an_event_acts_on_its_own_device_alone(&guest);
+}
+
+fn what_is_set_after_the_boot_is_called_so(guest: &Guest) {
+    guest.sh("sysctl vm.swappiness=14; echo 64 >/sys/block/vda/queue/read_ahead_kb");
+    let plan = kerntune(guest, "plan site.yaml --format json").json();
+    let rows =
+        plan["hosts"][0]["settings"].as_array().unwrap().iter().filter(|row| row["state"] == "drifted");
+    let notes = Vec::from_iter(rows.map(|row| row["notes"].to_string()));
+    assert!(notes.len() == 2 && notes.iter().all(|it| it.contains("so something set it after")), "{notes:?}");
+    guest.sh("sysctl vm.swappiness=13");
+}
+
+fn a_failed_setting_fails_a_unit_and_no_other_setting(guest: &Guest) {
+    guest.stand_in("ethtool", r#"[ "$1" != -C ] || set -- -C "$2" rx-usecs 8; exec /usr/sbin/ethtool "$@""#);
+    let has_failed = |unit: &str| {
+        let seen =
+            format!("systemctl --failed --no-legend | grep -F {unit} && journalctl -u {unit} -o cat || :");
+        wait_until("the unit has failed", 120, || guest.sh(&seen).contains("enp0s6 rx-usecs: ethtool -C"));
+    };
+    guest.sh(&format!("ethtool -A {IGB} rx on; ! systemctl restart kerntune"));
+    has_failed("kerntune.service");
+    assert_tuned(guest);
+
+    guest.sh(REBIND);
+    has_failed("kerntune-event.service");
+    assert_eq!(nic(guest, IGB), TUNED_IGB.replace("rx-usecs 50", "rx-usecs 3"));
+    kerntune(guest, PLAN).exits(2).stdout_has("replay could not set it");
+    guest.sh("rm /usr/local/sbin/ethtool; systemctl restart kerntune; systemctl reset-failed kerntune-event");
+}
+
+fn a_change_event_does_not_give_a_disk_to_another_rule(guest: &Guest) {
+    let rule = "/etc/udev/rules.d/60-theirs.rules";
+    guest.write(
+        rule,
+        r#"ACTION=="add|change", KERNEL=="vda|dm-*", ATTR{queue/read_ahead_kb}="4096""#.to_owned() + "\n",
+    );
+    playbook(guest, "volumes", "disk: {match: {name: 'dm-*'}, read_ahead_kb: 256}", "");
+    kerntune(guest, "apply volumes.yaml --yes").succeeds();
+    let read_aheads = guest.sh(
+        "dmsetup create volume --table '0 2048 zero'; udevadm trigger --settle /sys/block/vda; udevadm settle
+        cat /sys/block/dm-0/queue/read_ahead_kb /sys/block/vda/queue/read_ahead_kb; dmsetup remove volume",
+    );
+    assert_eq!(read_aheads, "256\n512");
+    guest.sh(&format!("rm {rule}"));
+    kerntune(guest, "rollback --playbook volumes --yes").succeeds();
+    assert_eq!(guest.sh("systemctl --failed --no-legend"), "");
+}
+
+fn an_event_acts_on_its_own_device_alone(guest: &Guest) {
+    let mtu = format!("/sys/class/net/{IGB}/mtu");
+    playbook(guest, "jumbo", &format!("sysfs: {{{mtu}: 9000}}"), "");
+    kerntune(guest, "apply jumbo.yaml --yes").succeeds();
+    guest.sh(&format!("echo 1500 >{mtu}; ip link add left type veth peer name right; udevadm settle"));
+    assert_eq!(guest.read(&mtu), "1500");
+    guest.sh(&format!("udevadm trigger --settle /sys/class/net/{IGB}"));
+    assert_eq!(guest.read(&mtu), "9000");
 }
 
 fn steering_returns_once_a_rebound_nic_is_up(guest: &Guest) {
+    // The CPUs of igb's link interrupt and two queues, of virtio's config, input and output, and igb's masks.
     let steering = || {
         guest.sh(&format!(
-            "cd /sys/class/net/{IGB}; for irq in $(ls device/msi_irqs); do
-                cat /proc/irq/$irq/smp_affinity_list || :
-            done | sort -u; cat queues/rx-0/rps_cpus"
+            "cd /proc/irq; virtio=$(basename $(readlink /sys/class/net/enp0s2/device))
+            for name in {IGB} {IGB}-TxRx-0 {IGB}-TxRx-1 $virtio-config $virtio-input.0 $virtio-output.0; do
+                for handler in */$name; do cat ${{handler%/*}}/smp_affinity_list || :; done
+            done | xargs; cd /sys/class/net/{IGB}/queues; cat rx-0/rps_cpus tx-[01]/xps_cpus | xargs"
         ))
     };
-    guest.sh(&format!("ip link set {IGB} up"));
-    let rule = format!("ethtool: [{{match: {{name: {IGB}}}, steering: {{irqs: 1, rps: numa-local}}}}]");
+    let rule = format!(
+        "ethtool: [{{match: {{name: {IGB}}}, steering: {{irqs: 0-1, xps: 0-1, rps: numa-local}}}}, \
+         {{match: {{name: enp0s2}}, steering: {{irqs: 1}}}}]"
+    );
     playbook(guest, "steered", &rule, "");
+    kerntune(guest, "plan steered.yaml").succeeds().stdout_has("enp0s6 is down");
+    guest.sh(&format!("ip link set {IGB} up"));
+    let (stock, steered) = (steering(), "0-1 0 1 0-1 1 1\n3 1 2");
     kerntune(guest, "apply steered.yaml --yes").succeeds();
-    assert_eq!(steering(), "1\n3");
+    assert_eq!(steering(), steered);
     guest.sh(&format!("{REBIND}; ip link set {IGB} up"));
-    wait_until("the steering is back", 120, || steering() == "1\n3");
+    wait_until("the steering is back", 120, || steering() == steered);
     kerntune(guest, "rollback --all --yes").succeeds();
-    assert_eq!(steering(), "0-1\n0");
+    assert_eq!(steering(), stock);
 }
 
 fn what_the_drivers_would_not_take_blocks(guest: &Guest) {
