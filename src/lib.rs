@@ -11,6 +11,8 @@ mod boot;
 
 mod facts;
 
+mod tuned;
+
 mod mechanism;
 
 mod inventory;

@@ -23,7 +23,7 @@ use crate::boot::{self, Boot};
 use crate::script::probe::{PROBE, Query, Snapshot};
 use crate::script::shell::Library;
 
-static FACTS: Library = Library { source: include_str!("facts.sh"), needs: &[&PROBE] };
+pub static FACTS: Library = Library { source: include_str!("facts.sh"), needs: &[&PROBE] };
 
 /// Every name that `facts.` can be followed by.
 pub const NAMES: &[&str] = &[

@@ -206,6 +206,7 @@ impl KnobComparer<'_, '_, '_> {
         let replayed =
             holders.last().filter(|_| self.is_replayed).map(|holder| holder.resolved.target.as_str());
         let setters = knob.boot_setters(&request.setting, replayed, host);
+        let setters = setters.map(|setters| setters.after_tuned(&resolved.target, |it| resolved.accepts(it)));
         let winner = setters.as_ref().ok().and_then(BootSetters::winner);
         let next_is_right = winner.is_some_and(|winner| resolved.accepts(&winner.value));
 
@@ -231,7 +232,11 @@ impl KnobComparer<'_, '_, '_> {
         let later =
             setters.as_ref().ok().and_then(|setters| setters.after.as_ref()).filter(|_| !next_is_right);
         let overridden = later.map(|it| {
-            ReasonCode::Overridden.because(format!("{} sets {} after us at boot", it.by, it.value))
+            ReasonCode::Overridden.because(format!(
+                "{} sets {} after us at boot",
+                it.by,
+                knob.shown(&it.value)
+            ))
         });
         let refusal = (resolved.refusal.clone())
             .or_else(|| rival.map(|rival| owned_by(rival.owner, rival.claim)))

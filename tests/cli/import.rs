@@ -1,10 +1,8 @@
 //! `import tuned`, and the starter playbooks.
 
-use std::path::PathBuf;
-
 use serde_json::{Value, json};
 
-use crate::support::{Outcome, Sandbox, checkout};
+use crate::support::{Outcome, Sandbox, checkout, tuned_package};
 
 /// The sections of each tuning, with its `when`.
 #[track_caller]
@@ -120,6 +118,27 @@ fn conditions_carry_over_only_where_they_are_exact() {
 }
 
 #[test]
+fn what_would_win_over_tuned_and_loses_to_the_playbook_is_named() {
+    import("[sysctl]\nvm.swappiness=10").stderr_has("TuneD lets /etc/sysctl.d and /etc/sysctl.conf win");
+    // Only a [sysctl] section applies sysctl.d again.
+    assert_eq!(import("[vm]\ndirty_bytes=8192").succeeds().stderr, "");
+
+    let thp = "[vm]\ntransparent_hugepages=never\n";
+    import(thp).stderr_has("TuneD skips it on a host that boots with `transparent_hugepage=`");
+    let with_parameter = format!("{thp}[bootloader]\ncmdline=transparent_hugepage=madvise\n");
+    assert_eq!(tunings(&import(&with_parameter)), json!([{"cmdline": ["transparent_hugepage=madvise"]}]));
+    let taken_back = import(&format!("{with_parameter}cmdline_b=-transparent_hugepage=madvise"));
+    assert_eq!(tunings(&taken_back), json!([{"memory": {"thp": "never"}}]));
+}
+
+#[test]
+fn a_platform_profile_is_a_file_that_gets_the_first_choice() {
+    let outcome = import("[acpi]\nplatform_profile=low-power|quiet");
+    assert_eq!(tunings(&outcome), json!([{"sysfs": {"/sys/firmware/acpi/platform_profile": "low-power"}}]));
+    outcome.stderr_has("takes no fall-backs");
+}
+
+#[test]
 fn nothing_is_run_and_all_that_is_left_out_has_its_line() {
     let profile = "[variables]\nx=${f:exec:touch:ran}\n[script]\nscript=run.sh\n[sysctl]\nvm.a=${x}\nvm.b=${y}\nvm.c=1\n\
         [sysfs]\n/etc/passwd=x\n[audio]\ntimeout=1\n[bootloader]\ncmdline=nosmt isolcpus=${x}\n[net]\nring=big 1\n";
@@ -203,9 +222,7 @@ fn starters_plan_with_their_variables_and_stay_out_of_an_audit() {
 #[test]
 #[ignore = "needs Debian's tuned package, unpacked: tests/run"]
 fn every_profile_of_debians_package_imports_validates_and_plans() {
-    let home = || PathBuf::from(std::env::var_os("HOME").unwrap()).join(".cache");
-    let cache = std::env::var_os("XDG_CACHE_HOME").map_or_else(home, PathBuf::from);
-    let profiles = cache.join("kerntune-lab/tuned/usr/lib/tuned");
+    let profiles = tuned_package().join("usr/lib/tuned");
     let sandbox = Sandbox::new();
     let import = |name: &str, more: &[&str]| {
         sandbox.kerntune(&[&["import", "tuned", profiles.join(name).to_str().unwrap()], more].concat())
@@ -238,6 +255,7 @@ fn every_profile_of_debians_package_imports_validates_and_plans() {
     assert!(plans["postgresql"].iter().all(|row| row["name"] != "vm.dirty_ratio"));
     assert_eq!(tunings(&import("latency-performance", &[]))[0]["idle"], json!({"max_latency_us": 3}));
 
+    import("intel-sst", &[]).stderr_has("left out [bootloader] -intel_pstate=disable");
     import("realtime", &[]).stderr_has("give `-e isolated_cores=VALUE`").stderr_has("runs no script");
     let realtime = tunings(&import("realtime", &["-e", "isolated_cores=2-3"]));
     let line = realtime.as_array().unwrap().iter().find_map(|tuning| tuning.get("cmdline")).unwrap();

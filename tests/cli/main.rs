@@ -22,3 +22,4 @@ mod playbooks;
 mod reports;
 mod saved_files;
 mod schemas;
+mod tuned;

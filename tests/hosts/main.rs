@@ -31,5 +31,6 @@ mod samples;
 mod sections;
 mod stages;
 mod steering;
+mod tuned;
 mod tutorial;
 mod upgrade;

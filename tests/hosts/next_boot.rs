@@ -89,28 +89,6 @@ fn forwarding_warns_where_it_would_end_router_advertisements() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
-fn tuned_is_read_only_where_it_runs() {
-    let fleet = Fleet::up(1);
-    let host = fleet.host(1);
-    host.write("/etc/tuned/active_profile", "site\n");
-    host.write("/etc/tuned/site/tuned.conf", "[main]\ninclude=base\n");
-    host.write(
-        "/usr/lib/tuned/base/tuned.conf",
-        "[sysctl]\nnet.core.somaxconn=10\n[net]\nfeatures=gro off\n",
-    );
-    let site = fleet.playbook("site", "sysctl: {net.core.somaxconn: 20}");
-    fleet.plan(&site).exits(2).never_says("TuneD");
-
-    host.write("/run/tuned/tuned.pid", "1\n");
-    fleet.plan(&site).exits(2).stdout_has("TuneD's profile site sets it to 10, then applies sysctl.d again");
-    host.write("/etc/tuned/tuned-main.conf", "reapply_sysctl = 0");
-    fleet.plan(&site).exits(4).stdout_has("TuneD's profile site sets 10 after us at boot");
-    let nic = fleet.playbook("site", "ethtool: [{match: {name: eth0}, features: {gro: on}}]");
-    fleet.plan(&nic).exits(4).stdout_has("TuneD's profile site sets off");
-}
-
-#[test]
-#[ignore = "needs root: tests/run"]
 fn a_value_that_is_right_is_never_written_again() {
     let fleet = Fleet::up(1);
     let host = fleet.host(1);

@@ -15,6 +15,22 @@ use tempfile::TempDir;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_kerntune");
 
+/// The root of Debian's tuned package, which `tests/run` unpacks.
+pub fn tuned_package() -> PathBuf {
+    let home = || PathBuf::from(std::env::var_os("HOME").unwrap()).join(".cache");
+    std::env::var_os("XDG_CACHE_HOME").map_or_else(home, PathBuf::from).join("kerntune-lab/tuned")
+}
+
+/// The profiles of that package and its files in /etc/tuned, each by its path on a host.
+pub fn tuned_files() -> Vec<(String, String)> {
+    let root = tuned_package();
+    let entries = |directory| root.join(directory).read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let paths =
+        entries("usr/lib/tuned").map(|profile| profile.join("tuned.conf")).chain(entries("etc/tuned"));
+    let on_host = |path: &Path| format!("/{}", path.strip_prefix(&root).unwrap().display());
+    paths.filter_map(|path| Some((on_host(&path), fs::read_to_string(&path).ok()?))).collect()
+}
+
 /// A path in the checkout.
 pub fn checkout(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)

@@ -6,9 +6,7 @@ use super::output::ETHTOOL_PROBE;
 use crate::facts::Nic;
 use crate::mechanism::HostState;
 use crate::mechanism::shared::boot_setters::config_lines::ConfigLines;
-use crate::mechanism::shared::boot_setters::tuned::{self, ProfileOption};
-use crate::mechanism::shared::boot_setters::tuned_conf::net_words;
-use crate::mechanism::shared::boot_setters::{BootSetters, Setter, drop_ins};
+use crate::mechanism::shared::boot_setters::{BootSetters, Setter, drop_ins, tuned};
 use crate::mechanism::shared::nic::{self, link_file};
 use crate::script::probe::{Query, Snapshot};
 
@@ -96,15 +94,8 @@ pub fn setters(
             _ => setters.warnings.push(format!("{} may set it to {} at boot.", setter.by, setter.value)),
         }
     }
-    tuned::add_to(&mut setters, None, host, |option| tuned_value(option, group, key));
+    setters.tuned = super::by_tuned::writes(name, group, key, host);
     setters
-}
-
-/// tuned/plugins/plugin_net.py
-fn tuned_value<'o>(option: &'o ProfileOption, group: NicGroup, key: &str) -> Option<&'o str> {
-    let group_key = if group == Rings { "ring" } else { group.playbook_key() };
-    let words = (option.plugin == "net" && option.key == group_key).then(|| net_words(&option.value))?;
-    words.chunks_exact(2).find(|pair| group.canonical(pair[0]) == key).map(|pair| pair[1])
 }
 
 /// A switch as ethtool shows it. Numbers stay numbers outside the groups that have only switches.

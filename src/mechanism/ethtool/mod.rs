@@ -2,6 +2,7 @@
 //! and pause frames.
 
 mod at_boot;
+mod by_tuned;
 mod clashes;
 mod drivers;
 mod group;

@@ -124,6 +124,7 @@ fn without_parameter(option: &str, value: &str, equivalent: &Setting, host: &Hos
 fn is_overridden_at_run_time(setting: &Setting, context: &ExpansionContext) -> bool {
     let differs = |resolved: &Resolved| {
         let setters = resolved.knob.boot_setters(setting, None, context.host).unwrap_or_default();
+        let setters = setters.after_tuned(&resolved.target, |value| resolved.accepts(value));
         !resolved.live_is_right || setters.winner().is_some_and(|winner| !resolved.accepts(&winner.value))
     };
     context.owned.contains(&setting) || setting.resolve(context.host).unwrap_or_default().iter().any(differs)

@@ -52,7 +52,7 @@ pub fn setters(
             setters = BootSetters { before, ..BootSetters::replaying(replayed) };
         }
     }
-    by_tuned::add_to(&mut setters, path, host);
+    by_tuned::add_to(&mut setters, path, setting, host);
     Ok(setters)
 }
 

@@ -141,7 +141,7 @@ impl<'s> FileObserver<'_, '_, 's> {
         let setting =
             Setting::Sysctl(SysctlRule { path: key.into(), value: DesiredValue::Exactly(String::new()) });
         at_boot::setters(path, &setting, None, self.observer.host)
-            .is_ok_and(|setters| setters.winner().is_some())
+            .is_ok_and(|setters| setters.after_tuned("", |_| false).winner().is_some())
     }
 
     fn iommu(&mut self) {

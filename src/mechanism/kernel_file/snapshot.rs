@@ -57,6 +57,7 @@ pub const TUNABLES: &[&str] = &[
     "/sys/devices/system/node/node*/hugepages/*/nr_hugepages",
     "/sys/devices/system/node/node*/meminfo",
     "/sys/devices/virtual/workqueue/cpumask",
+    "/sys/firmware/acpi/platform_profile*",
     "/sys/fs/selinux/avc/cache_threshold",
     "/sys/kernel/debug/sched/*_ns",
     "/sys/kernel/debug/sched/nr_migrate",

@@ -71,8 +71,6 @@ pub struct KernelFile {
     pub boot_parameter: Option<&'static str>,
     /// The section and key that set it, which `capture` prefers to a path.
     pub playbook_key: Option<[&'static str; 2]>,
-    /// The plugin and the options with which TuneD sets it.
-    pub tuned: Option<(&'static str, &'static [&'static str])>,
     /// Why a host may lack it.
     pub if_missing: Option<&'static str>,
     pub check: Option<ValueCheck>,
@@ -94,7 +92,6 @@ const fn file(pattern: &'static str, source: &'static str) -> KernelFile {
         module: None,
         boot_parameter: None,
         playbook_key: None,
-        tuned: None,
         if_missing: None,
         check: None,
     }
@@ -135,18 +132,19 @@ static TABLE: LazyLock<Vec<KernelFile>> = LazyLock::new(|| rows! {
         if_missing: "its cpufreq driver, if it has one, cannot switch boost"
     };
     NO_TURBO, "Documentation/admin-guide/pm/intel_pstate.rst", {
-        on_is: "0", tuned: ("cpu", list(&["no_turbo", "boost"]))
+        on_is: "0"
     };
     "/sys/devices/system/cpu/*/scaling_governor", CPUFREQ, {
         choices: "scaling_available_governors", loadable: list(&["conservative", "ondemand", "powersave", "userspace"]),
-        playbook_key: ["cpu", "governor"], tuned: ("cpu", list(&["governor"])), check: ValueCheck::Governor,
+        playbook_key: ["cpu", "governor"], check: ValueCheck::Governor,
         if_missing: "no cpufreq driver is active, as in most virtual machines"
     };
     "/sys/devices/system/cpu/*/energy_performance_preference", "drivers/cpufreq/intel_pstate.c", {
         choices: "energy_performance_available_preferences", reset_by: "scaling_governor",
-        playbook_key: ["cpu", "energy_preference"], tuned: ("cpu", list(&["energy_performance_preference"])),
+        playbook_key: ["cpu", "energy_preference"],
         check: ValueCheck::EnergyPreference, if_missing: "its cpufreq driver, if it has one, takes no energy preference"
     };
+    "/sys/firmware/acpi/platform_profile", "drivers/acpi/platform_profile.c", { choices: "platform_profile_choices" };
     "/sys/devices/system/cpu/cpuidle/current_governor", CPUIDLE, {
         choices: "available_governors", boot_parameter: "cpuidle.governor", playbook_key: ["idle", "governor"]
     };
@@ -154,11 +152,10 @@ static TABLE: LazyLock<Vec<KernelFile>> = LazyLock::new(|| rows! {
 
     // Memory
     "/sys/kernel/mm/transparent_hugepage/enabled", THP, {
-        boot_parameter: "transparent_hugepage", playbook_key: ["memory", "thp"],
-        tuned: ("vm", list(&["transparent_hugepages", "transparent_hugepage"]))
+        boot_parameter: "transparent_hugepage", playbook_key: ["memory", "thp"]
     };
     "/sys/kernel/mm/transparent_hugepage/defrag", THP, {
-        playbook_key: ["memory", "thp_defrag"], tuned: ("vm", list(&["transparent_hugepage.defrag"]))
+        playbook_key: ["memory", "thp_defrag"]
     };
     "/sys/*/nr_hugepages", HUGETLB, { check: ValueCheck::HugePages };
     "/proc/sys/vm/nr_hugepages", HUGETLB, {
@@ -171,13 +168,13 @@ static TABLE: LazyLock<Vec<KernelFile>> = LazyLock::new(|| rows! {
         same_as: "/sys/kernel/mm/hugepages/hugepages-{size}kB/nr_overcommit_hugepages"
     };
     "/sys/kernel/mm/lru_gen/enabled", "Documentation/admin-guide/mm/multigen_lru.rst", { syntax: ValueSyntax::FeatureMask };
-    "/proc/sys/vm/dirty_bytes", VM, { zeroes: "/proc/sys/vm/dirty_ratio", tuned: ("vm", list(&["dirty_bytes"])) };
-    "/proc/sys/vm/dirty_ratio", VM, { zeroes: "/proc/sys/vm/dirty_bytes", tuned: ("vm", list(&["dirty_ratio"])) };
+    "/proc/sys/vm/dirty_bytes", VM, { zeroes: "/proc/sys/vm/dirty_ratio" };
+    "/proc/sys/vm/dirty_ratio", VM, { zeroes: "/proc/sys/vm/dirty_bytes" };
     "/proc/sys/vm/dirty_background_bytes", VM, {
-        zeroes: "/proc/sys/vm/dirty_background_ratio", tuned: ("vm", list(&["dirty_background_bytes"]))
+        zeroes: "/proc/sys/vm/dirty_background_ratio"
     };
     "/proc/sys/vm/dirty_background_ratio", VM, {
-        zeroes: "/proc/sys/vm/dirty_background_bytes", tuned: ("vm", list(&["dirty_background_ratio"]))
+        zeroes: "/proc/sys/vm/dirty_background_bytes"
     };
     "/proc/sys/vm/overcommit_kbytes", VM, { zeroes: "/proc/sys/vm/overcommit_ratio" };
     "/proc/sys/vm/overcommit_ratio", VM, { zeroes: "/proc/sys/vm/overcommit_kbytes" };
@@ -185,11 +182,11 @@ static TABLE: LazyLock<Vec<KernelFile>> = LazyLock::new(|| rows! {
 
     // Disks
     "/sys/block/*/queue/scheduler", "block/elevator.c", {
-        loadable: list(&["bfq", "kyber", "mq-deadline"]), tuned: ("disk", list(&["elevator"])), check: ValueCheck::Scheduler
+        loadable: list(&["bfq", "kyber", "mq-deadline"]), check: ValueCheck::Scheduler
     };
     "/sys/block/*/queue/nr_requests", "block/blk-mq-sched.c", { reset_by: "scheduler" };
     "/sys/block/*/queue/wbt_lat_usec", "block/bfq-iosched.c", { reset_by: "scheduler" };
-    "/sys/block/*/queue/read_ahead_kb", BLOCK, { tuned: ("disk", list(&["readahead"])) };
+    "/sys/block/*/queue/read_ahead_kb", BLOCK, {};
     "/sys/module/nvme/parameters/poll_queues", NVME, { cost: Cost::ReadAtProbe };
     "/sys/module/nvme/parameters/write_queues", NVME, { cost: Cost::ReadAtProbe };
     "/sys/module/nvme/parameters/io_queue_depth", NVME, { cost: Cost::ReadAtProbe };

@@ -1,6 +1,7 @@
 //! An interface's own attributes, which `ip link` sets: the MTU and the length of the transmit queue.
 
 mod attribute;
+mod by_tuned;
 mod checks;
 mod clashes;
 mod knob;

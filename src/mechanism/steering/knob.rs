@@ -9,7 +9,7 @@ use super::step::STEER;
 use super::{MECHANISM, interrupts, irqbalance};
 use crate::base::cpu_set::CpuSet;
 use crate::base::refusal::{ReasonCode, Refusal};
-use crate::mechanism::shared::boot_setters::BootSetters;
+use crate::mechanism::shared::boot_setters::{BootSetters, tuned};
 use crate::mechanism::shared::nic::{NicSelector, SELECTION_PROBE, flags_query, is_down};
 use crate::mechanism::shared::schedule::{Disturbance, Stage};
 use crate::mechanism::{
@@ -41,7 +41,7 @@ impl fmt::Display for SteeringKnob {
 
 pub fn queries(selector: &NicSelector, kind: SteeringKind) -> Vec<Query> {
     let arguments = selector.probe_arguments().into_iter().chain([kind.key().into()]);
-    let mut queries = selector.queries();
+    let mut queries = [selector.queries(), vec![tuned::query()]].concat();
     queries.push(Query::Call(STEERING_PROBE.call("kt_probe_steering", arguments)));
     queries.extend([Query::read(ONLINE), flags_query()]);
     queries.extend(ISOLATED.map(Query::read));
@@ -132,6 +132,7 @@ impl Tunable for SteeringKnob {
         if self.kind == SteeringKind::Irqs {
             resolved.refuse(irqbalance::refusal(host.snapshot));
         }
+        super::by_tuned::check(&self.name, self.kind, &mut resolved, host);
         resolved
     }
 

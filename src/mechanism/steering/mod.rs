@@ -7,6 +7,7 @@
 //! come the CPUs of each queue, which a plan shows and compares with `spread`. Then come all files in order, by which
 //! a value is restored; those in brackets are not steered.
 
+mod by_tuned;
 mod clashes;
 mod cpus;
 mod interrupts;

@@ -1,42 +1,14 @@
 //! Which devices a section gets. Each device goes to the first section of a plugin that matches it, and to no
 //! other. Source: tuned/plugins/base.py, assign_free_devices.
 
-use super::profile::Unit;
-use super::variables::TunedVariables;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::glob;
+use crate::tuned::{Devices, TunedVariables, Unit};
 
 pub const PLUGINS: [&str; 3] = ["cpu", "disk", "net"];
 const MAX_PATTERNS: usize = 1024;
 
-/// A section's `devices` option: the patterns to take, and those to leave out.
-#[derive(Clone)]
-pub struct Devices {
-    pub names: Vec<String>,
-    pub except: Vec<String>,
-}
-
 impl Devices {
-    /// tuned/hardware/device_matcher.py
-    fn parse(text: &str) -> Self {
-        let words = text.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty());
-        let mut devices = Self { names: vec![], except: vec![] };
-        for word in words {
-            match word.strip_prefix('!') {
-                Some(name) => devices.except.push(name.into()),
-                None => devices.names.push(word.into()),
-            }
-        }
-        if devices.names.is_empty() {
-            devices.names.push("*".into());
-        }
-        devices
-    }
-
-    pub fn is_all(&self) -> bool {
-        self.names == ["*"] && self.except.is_empty()
-    }
-
     /// These devices without those that `earlier` takes. `None` if no patterns can express that.
     fn less(mut self, earlier: &Self) -> Option<Self> {
         let is_spared = |name: &String| covers_any(&earlier.except, name);

@@ -1,11 +1,8 @@
 //! Turns a TuneD profile into a playbook. Sources are paths in TuneD 2.28.
 
 mod devices;
-mod functions;
 mod playbook;
 mod plugins;
-mod profile;
-mod variables;
 
 use std::path::Path;
 
@@ -13,14 +10,15 @@ use serde_json::{Value, json};
 
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::playbook::Contents;
-use devices::{DeviceAssignments, Devices};
+use crate::tuned::{
+    Devices, Places, ProfileFile, ProfileLoader, TunedMachine, TunedOption, TunedVariables, Unit,
+};
+use devices::DeviceAssignments;
 use playbook::ImportedTunings;
 use plugins::{Converter, Pairs};
-use profile::{TunedOption, TunedProfile, Unit};
-use variables::TunedVariables;
 
 /// Reads a profile's file. Gives `None` if it does not exist.
-pub type ReadProfile<'a> = &'a dyn Fn(&Path) -> Result<Option<Contents>, Diagnostic>;
+pub type ReadTunedFile<'a> = &'a dyn Fn(&Path) -> Result<Option<Contents>, Diagnostic>;
 
 /// A playbook made from a TuneD profile, with notes on the conversion.
 pub struct Import {
@@ -30,15 +28,31 @@ pub struct Import {
 }
 
 /// `file` is a profile's tuned.conf. `given` holds variables that override the profile's.
-pub fn tuned(file: &Path, given: &[(String, String)], read: ReadProfile) -> Result<Import, Diagnostic> {
+pub fn tuned(file: &Path, given: &[(String, String)], read: ReadTunedFile) -> Result<Import, Diagnostic> {
     let mut notes = Diagnostics::default();
+    let read =
+        |path: &Path| Ok(read(path)?.map(|Contents { identity, text }| ProfileFile { identity, text }));
+    let top: ProfileFile = read(file)?.ok_or_else(|| {
+        Diagnostic::error(format!("there is no {}", file.display()))
+            .help("name the directory of one profile, like /usr/lib/tuned/throughput-performance")
+    })?;
+    // A profile is named after its directory. For `.` and `..`, take the name from the real path.
+    let named = file.parent().filter(|directory| directory.file_name().is_some());
+    let directory = named.or(top.identity.parent()).unwrap_or(file);
     let mut convert = |is_guest| -> Result<_, Diagnostic> {
-        let mut variables = TunedVariables::new(given, is_guest);
-        let profile = TunedProfile::load(file, &mut variables, read, &mut notes)?;
-        let tunings = convert_units(&profile, &variables, &mut notes);
-        Ok((profile, tunings, variables.asked_if_guest()))
+        let machine = TunedMachine { is_guest: Some(is_guest), ..TunedMachine::default() };
+        let mut variables = TunedVariables::new(given, machine);
+        let mut loader = ProfileLoader::new(Places::around(directory), &read, &mut variables, &mut notes);
+        loader.add_file(file, top.clone())?;
+        let profile = loader.finish()?;
+        if let Some((origin, why)) = profile.unknown_includes.first() {
+            return Err(Diagnostic::error(format!("cannot tell which profile to include: {why}")).at(origin));
+        }
+        let summary = profile.summary.clone();
+        let tunings = convert_units(&profile.enabled_units(0), &variables, &mut notes);
+        Ok((summary, tunings, variables.asked_if_guest()))
     };
-    let (profile, mut tunings, depends_on_virt) = convert(false)?;
+    let (summary, mut tunings, depends_on_virt) = convert(false)?;
     if depends_on_virt {
         let (_, in_guest, _) = convert(true)?;
         tunings = tunings.only_when("facts.virt is none").then(in_guest.only_when("facts.virt is not none"));
@@ -48,20 +62,16 @@ pub fn tuned(file: &Path, given: &[(String, String)], read: ReadProfile) -> Resu
     }
     notes.0.sort();
     notes.0.dedup();
-    Ok(Import { playbook: playbook::text(&profile, tunings)?, notes })
+    let name = directory.file_name().unwrap_or_default().to_string_lossy();
+    Ok(Import { playbook: playbook::text(&name, summary.as_deref(), tunings)?, notes })
 }
 
-fn convert_units(
-    profile: &TunedProfile,
-    variables: &TunedVariables,
-    notes: &mut Diagnostics,
-) -> ImportedTunings {
+fn convert_units(units: &[Unit], variables: &TunedVariables, notes: &mut Diagnostics) -> ImportedTunings {
     let mut tunings = ImportedTunings::default();
     let mut assignments = DeviceAssignments::default();
-    let units = profile.enabled_units();
-    let pairs = &Pairs::of(&units);
+    let pairs = &Pairs::of(units);
     for unit in units {
-        let mut converter = Converter { unit, variables, pairs, notes, items: vec![] };
+        let mut converter = Converter { unit, units, variables, pairs, notes, items: vec![] };
         let when = condition(unit, variables);
         let is_certain = when.as_ref().is_ok_and(Option::is_none);
         let devices = assignments.assign(unit, is_certain, variables, converter.notes);
@@ -75,7 +85,22 @@ fn convert_units(
         converter.convert(&devices);
         tunings.add(unit, when, converter.items);
     }
+    notes.0.extend(sysctl_d_note(units, &tunings));
     tunings
+}
+
+/// Each `[sysctl]` section ends by applying /etc/sysctl.d again, whereas kerntune's file there sorts last.
+/// tuned/plugins/plugin_sysctl.py, _apply_system_sysctl
+fn sysctl_d_note(units: &[Unit], tunings: &ImportedTunings) -> Option<Diagnostic> {
+    let unit = units.iter().find(|unit| unit.plugin() == "sysctl").filter(|_| tunings.set_sysctls())?;
+    let note = format!(
+        "changed [{}]: TuneD lets /etc/sysctl.d and /etc/sysctl.conf win over a profile, and the playbook wins \
+         over sysctl.d",
+        unit.name
+    );
+    let help = "plan while TuneD runs: a sysctl that would change is one that the host overrides. Remove it to \
+                keep the host's value";
+    Some(Diagnostic::warning(note).at(&unit.origin).help(help))
 }
 
 /// A `when` that holds on just the hosts where TuneD would use the section.

@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 use serde_yaml::value::{Tag, TaggedValue};
 
 use super::devices;
-use super::profile::{TunedProfile, Unit};
 use crate::base::diagnostic::{Diagnostic, Severity, printable};
 use crate::base::yaml;
 use crate::inventory::Vars;
 use crate::playbook::{self, Contents};
+use crate::tuned::Unit;
 
 /// Sections of a tuning, and the condition that they need.
 pub struct Item {
@@ -55,6 +55,10 @@ impl ImportedTunings {
         self.0.is_empty()
     }
 
+    pub fn set_sysctls(&self) -> bool {
+        self.0.iter().any(|tuning| tuning.sections.get("sysctl").is_some())
+    }
+
     pub fn only_when(mut self, condition: &str) -> Self {
         self.0.iter_mut().for_each(|tuning| tuning.when.insert(0, condition.into()));
         self
@@ -89,18 +93,18 @@ fn merge(into: &mut Value, more: Value) {
     }
 }
 
-pub fn text(profile: &TunedProfile, tunings: ImportedTunings) -> Result<String, Diagnostic> {
+pub fn text(name: &str, summary: Option<&str>, tunings: ImportedTunings) -> Result<String, Diagnostic> {
     let tunings =
         tunings.0.into_iter().map(|ImportedTuning { name, when, sections, .. }| match when.as_slice() {
             [] => tuning(json!({ "name": name }), sections),
             [when] => tuning(json!({ "name": name, "when": when }), sections),
             _ => tuning(json!({ "name": name, "when": when }), sections),
         });
-    let name = profile.name.replace(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c), "-");
+    let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c), "-");
     let name: String = name.trim_matches(['.', '_', '-']).chars().take(100).collect();
     let text = checked(if name.is_empty() { "tuned" } else { &name }, tunings.collect())
         .map_err(|why| Diagnostic::error(format!("the profile makes no valid playbook: {why}")))?;
-    let summary = profile.summary.iter().flat_map(|summary| summary.lines());
+    let summary = summary.into_iter().flat_map(str::lines);
     let comments = summary.map(|line| format!("# {}\n", printable(line).replace(char::is_whitespace, " ")));
     Ok(format!("# Imported from a TuneD profile.\n{}{text}", comments.collect::<String>()))
 }

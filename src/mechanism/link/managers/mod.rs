@@ -13,10 +13,8 @@ use super::attribute::LinkAttribute;
 use crate::base::refusal::Refusal;
 use crate::mechanism::HostState;
 use crate::mechanism::shared::boot_setters::config_lines::ConfigLines;
-use crate::mechanism::shared::boot_setters::tuned::{self, ProfileOption};
 use crate::mechanism::shared::boot_setters::{BootSetters, Setter, sysfs};
-use crate::mechanism::shared::nic::{Driver, link_file, network_manager_is_off};
-use crate::mechanism::shared::spelling;
+use crate::mechanism::shared::nic::{link_file, network_manager_is_off};
 use assignment::{Applies, bytes};
 
 /// What the probe found in each manager's files.
@@ -87,11 +85,6 @@ pub fn setters(
             .warnings
             .push("Network managers were not checked: their files are not in the snapshot.".into());
     }
-    let is_on_a_bus = Driver::of(nic, host.snapshot).is_on_a_bus();
-    tuned::add_to(&mut setters, None, host, |ProfileOption { plugin, key, value, .. }| {
-        // TuneD's net plugin leaves virtual interfaces alone. tuned/plugins/plugin_net.py
-        let by_plugin = plugin == "net" && key == attribute.key() && is_on_a_bus;
-        (by_plugin || (plugin == "sysfs" && spelling::names(key, &path))).then_some(value)
-    });
+    setters.tuned = super::by_tuned::writes(name, attribute, host);
     Ok(setters)
 }

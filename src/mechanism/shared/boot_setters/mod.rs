@@ -4,7 +4,6 @@ pub mod config_lines;
 pub mod drop_ins;
 pub mod sysfs;
 pub mod tuned;
-pub mod tuned_conf;
 
 /// A value, and the file or daemon that sets it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,6 +30,8 @@ pub struct BootSetters {
     pub on_reload: Option<Setter>,
     /// Notes on others that touch the knob, with an effect that cannot be worked out.
     pub warnings: Vec<String>,
+    /// What TuneD does after all of these. That can depend on the value that it finds: see `after_tuned`.
+    pub tuned: Vec<tuned::TunedWrite>,
 }
 
 impl BootSetters {

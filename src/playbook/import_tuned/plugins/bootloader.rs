@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{Converter, NO_EQUIVALENT, always, playbook, unquoted};
 use crate::boot::Edit;
+use crate::tuned::{TunedVariables, Unit};
 
 /// Converts the `cmdline*` options. Each adds to one command line, or with `-` removes what earlier ones
 /// added.
@@ -22,7 +23,11 @@ pub fn convert(converter: &mut Converter) {
                 String::new()
             });
             for token in words(&expanded) {
-                if removes {
+                if removes && !line.iter().any(|earlier| earlier == token) {
+                    let why = "TuneD removes only what the profile added, and nothing added this; \
+                               to take it off a host's line, list it in `cmdline.absent`";
+                    converter.leave_out(&format!("-{token}"), setting, why);
+                } else if removes {
                     line.retain(|earlier| earlier != token);
                 } else if let Err(why) = playbook::check(&json!({ "cmdline": [token] })) {
                     converter.leave_out(token, setting, &why);
@@ -38,6 +43,21 @@ pub fn convert(converter: &mut Converter) {
     if !line.is_empty() {
         converter.items.push(always(json!({ "cmdline": line })));
     }
+}
+
+/// Whether the profile puts `transparent_hugepage=` on every host's command line.
+pub fn sets_thp(units: &[Unit], variables: &TunedVariables) -> bool {
+    let units = units.iter().filter(|unit| unit.plugin() == "bootloader" && !unit.is_conditional());
+    let options = units.flat_map(|unit| &unit.options).filter(|(key, _)| key.starts_with("cmdline"));
+    let mut added = vec![];
+    for text in options.map(|(_, setting)| unquoted(&setting.text)) {
+        let words = words(text.strip_prefix(['+', '-', '\\']).unwrap_or(text));
+        let expanded = words.into_iter().filter_map(|word| variables.expand(word).ok());
+        for word in expanded.filter(|word| word.contains("transparent_hugepage=")) {
+            if text.starts_with('-') { added.retain(|earlier| *earlier != word) } else { added.push(word) }
+        }
+    }
+    !added.is_empty()
 }
 
 /// Whether `later` replaces `earlier`. Huge page counts never do, because each belongs to the page size

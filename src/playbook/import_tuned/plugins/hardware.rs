@@ -1,25 +1,15 @@
-//! The cpu, disk and net plugins.
+//! The cpu, acpi, disk and net plugins.
 
 use serde_json::{Map, Value, json};
 
 use super::{Converted, NO_EQUIVALENT, always, bounded, kernel};
-use crate::mechanism::shared::boot_setters::tuned_conf::net_words;
-use crate::playbook::import_tuned::devices::Devices;
+use crate::tuned::Devices;
+use crate::tuned::values::{choices, energy_bias, net_words};
 
 const CPU: &str = "/sys/devices/system/cpu";
 
-/// arch/x86/kernel/cpu/intel_epb.c. The file reads back as the number.
-const BIASES: [(&str, &str); 6] = [
-    ("performance", "0"),
-    ("balance-performance", "4"),
-    ("normal", "6"),
-    ("balance-power", "8"),
-    ("power", "15"),
-    ("powersave", "15"),
-];
-
 pub fn cpu(key: &str, value: &str, devices: &Devices, changes: &mut Vec<String>) -> Converted {
-    let choices: Vec<_> = value.split('|').map(str::trim).collect();
+    let choices: Vec<_> = choices(value).collect();
     let per_cpu = |file: &str, value: &str| {
         let names = if devices.is_all() { &["cpu[0-9]*".into()] } else { names(devices)? };
         Ok(files(names.iter().map(|name| format!("{CPU}/{name}/{file}")), value))
@@ -33,14 +23,7 @@ pub fn cpu(key: &str, value: &str, devices: &Devices, changes: &mut Vec<String>)
         "governor" => scaling("governor", "scaling_governor"),
         "energy_performance_preference" => scaling("energy_preference", key),
         "energy_perf_bias" => {
-            let number = |choice: &&str| match BIASES.iter().find(|(name, _)| name == choice) {
-                Some((_, number)) => Some((*number).to_owned()),
-                None => choice.parse::<u8>().ok().filter(|bias| *bias <= 15).map(|bias| bias.to_string()),
-            };
-            per_cpu(
-                "power/energy_perf_bias",
-                &choices.iter().find_map(number).ok_or("it names no known bias")?,
-            )
+            per_cpu("power/energy_perf_bias", &energy_bias(value).ok_or("it names no known bias")?)
         }
         "pm_qos_resume_latency_us" if value.starts_with("cstate") => Err("only a number carries over".into()),
         "pm_qos_resume_latency_us" => per_cpu("power/pm_qos_resume_latency_us", value),
@@ -68,6 +51,13 @@ fn force_latency(choices: &[&str], changes: &mut Vec<String>) -> Converted {
         }
         _ => Err("it has no number to fall back on; set `idle.max_latency_us` or `idle.states`".into()),
     }
+}
+
+/// tuned/plugins/plugin_acpi.py
+pub fn platform_profile(value: &str, changes: &mut Vec<String>) -> Converted {
+    let first = choices(value).next().unwrap_or(value);
+    changes.extend(value.contains('|').then(|| format!("a file takes no fall-backs, so it gets `{first}`")));
+    kernel::sysfs("/sys/firmware/acpi/platform_profile", first)
 }
 
 pub fn disk(key: &str, value: &str, devices: &Devices) -> Converted {

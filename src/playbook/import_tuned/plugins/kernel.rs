@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{Converted, NO_EQUIVALENT, always, bounded, unquoted};
 use crate::playbook::import_tuned::playbook::Item;
+use crate::tuned::values::{normal_path, vm_sysctl};
 
 const BEFORE_DEBUGFS: &str = r#"facts.kernel is version("5.13", "<")"#;
 const DEBUGFS: &str = r#"facts.kernel is version("5.13", ">=")"#;
@@ -49,14 +50,24 @@ pub fn sysctl(key: &str, value: &str, changes: &mut Vec<String>) -> Converted {
 }
 
 pub fn sysfs(path: &str, value: &str) -> Converted {
-    let parts: Vec<_> = path.split('/').filter(|part| !["", "."].contains(part)).collect();
-    let path = if path.starts_with('/') { format!("/{}", parts.join("/")) } else { path.into() };
-    Ok(vec![always(json!({ "sysfs": { path: value } }))])
+    Ok(vec![always(json!({ "sysfs": { normal_path(path): value } }))])
 }
 
-pub fn vm(key: &str, value: &str) -> Converted {
+/// TuneD leaves THP alone if the command line sets it. plugin_vm.py, _set_transparent_hugepages
+pub fn vm(key: &str, value: &str, boots_with_thp: bool, changes: &mut Vec<String>) -> Converted {
     let sections = match key {
-        "transparent_hugepages" | "transparent_hugepage" => json!({ "memory": { "thp": value } }),
+        "transparent_hugepages" | "transparent_hugepage" if boots_with_thp => {
+            return Err(
+                "TuneD does not apply it either, as the profile boots with `transparent_hugepage=`".into()
+            );
+        }
+        "transparent_hugepages" | "transparent_hugepage" => {
+            changes.push(
+                "TuneD skips it on a host that boots with `transparent_hugepage=`; the playbook does not"
+                    .into(),
+            );
+            json!({ "memory": { "thp": value } })
+        }
         "transparent_hugepage.defrag" => json!({ "memory": { "thp_defrag": value } }),
         _ => {
             let key = vm_sysctl(key, value).ok_or(NO_EQUIVALENT)?;
@@ -64,13 +75,6 @@ pub fn vm(key: &str, value: &str) -> Converted {
         }
     };
     Ok(vec![always(sections)])
-}
-
-/// The sysctl behind one of the `dirty_*` options, which take a percentage for the bytes.
-pub fn vm_sysctl(key: &str, value: &str) -> Option<String> {
-    let known = ["dirty_bytes", "dirty_background_bytes", "dirty_ratio", "dirty_background_ratio"];
-    let key = known.contains(&key).then(|| format!("vm.{key}"))?;
-    Some(if value.ends_with('%') { key.replace("bytes", "ratio") } else { key })
 }
 
 pub fn modules(module: &str, value: &str, changes: &mut Vec<String>) -> Converted {

@@ -9,11 +9,10 @@ use serde_json::{Value, json};
 
 pub use pairs::Pairs;
 
-use super::devices::Devices;
 use super::playbook::{self, Item};
-use super::profile::{TunedOption, Unit};
-use super::variables::TunedVariables;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::tuned::values::unquoted;
+use crate::tuned::{Devices, TunedOption, TunedVariables, Unit};
 
 /// What an option becomes, or why it is left out.
 type Converted = Result<Vec<Item>, String>;
@@ -23,6 +22,8 @@ const NO_EQUIVALENT: &str = "kerntune has no such setting";
 /// Converts the options of one section of a profile.
 pub struct Converter<'a> {
     pub unit: &'a Unit,
+    /// All the sections of the profile.
+    pub units: &'a [Unit],
     pub variables: &'a TunedVariables,
     pub pairs: &'a Pairs<'a>,
     pub notes: &'a mut Diagnostics,
@@ -61,7 +62,8 @@ impl Converter<'_> {
         let converted = match self.unit.plugin() {
             "sysctl" => kernel::sysctl(key, &value()?, &mut changes),
             "sysfs" => kernel::sysfs(&variables.expand(key)?, &value()?),
-            "vm" => kernel::vm(key, &value()?),
+            "vm" => kernel::vm(key, &value()?, bootloader::sets_thp(self.units, variables), &mut changes),
+            "acpi" if key == "platform_profile" => hardware::platform_profile(&value()?, &mut changes),
             "scheduler" => kernel::scheduler(key, value),
             "selinux" if key == "avc_cache_threshold" => {
                 kernel::sysfs("/sys/fs/selinux/avc/cache_threshold", &value()?)
@@ -97,10 +99,6 @@ impl Converter<'_> {
 
 fn always(sections: Value) -> Item {
     Item { when: None, sections }
-}
-
-fn unquoted(text: &str) -> &str {
-    text.strip_prefix('"').and_then(|text| text.strip_suffix('"')).unwrap_or(text)
 }
 
 /// `>N` only raises a value, and `<N` only lowers it. base.py, _process_assignment_modifiers

@@ -1,8 +1,8 @@
 //! Sysctls that zero each other, like dirty_bytes and dirty_ratio. The kernel keeps the last that is not zero.
 
-use super::kernel::vm_sysctl;
 use crate::mechanism::kernel_file::{sysctl_key, sysctl_path, table};
-use crate::playbook::import_tuned::profile::{TunedOption, Unit};
+use crate::tuned::values::vm_sysctl;
+use crate::tuned::{TunedOption, Unit};
 
 struct SysctlWrite<'p> {
     unit: &'p Unit,
@@ -15,7 +15,7 @@ struct SysctlWrite<'p> {
 pub struct Pairs<'p>(Vec<SysctlWrite<'p>>);
 
 impl<'p> Pairs<'p> {
-    pub fn of(units: &[&'p Unit]) -> Self {
+    pub fn of(units: &'p [Unit]) -> Self {
         let write = |unit: &'p Unit, key: &String, setting: &'p TunedOption| {
             let key = match unit.plugin() {
                 "sysctl" => key.clone(),
@@ -25,9 +25,8 @@ impl<'p> Pairs<'p> {
             let path = sysctl_path(&sysctl_key(&key));
             table::row(&path).zeroes.map(|_| SysctlWrite { unit, setting, key, path })
         };
-        let writes = |&unit: &&'p Unit| {
-            unit.options.iter().filter_map(move |(key, setting)| write(unit, key, setting))
-        };
+        let writes =
+            |unit: &'p Unit| unit.options.iter().filter_map(move |(key, setting)| write(unit, key, setting));
         Self(units.iter().flat_map(writes).collect())
     }
 

@@ -4,10 +4,12 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::functions;
+use super::machine::TunedMachine;
 
 const MAX_BYTES: usize = 64 << 10;
+const UNREAD: &str = "a file that was not read may define a variable in it";
 
-/// A profile's variables, and whether `virt_check` is to answer as on a guest.
+/// A profile's variables, and the machine that its functions ask about.
 pub struct TunedVariables {
     /// A value, or why it cannot be known here.
     values: BTreeMap<String, Result<String, String>>,
@@ -15,18 +17,23 @@ pub struct TunedVariables {
     /// Names that were used and not defined. TuneD leaves them in the text, where a function may still test
     /// for them.
     undefined: RefCell<BTreeSet<String>>,
-    is_guest: bool,
+    /// Whether a file that could not be read may define any name.
+    has_gaps: bool,
+    pub machine: TunedMachine,
     asked_if_guest: Cell<bool>,
+    has_failed_an_assertion: Cell<bool>,
 }
 
 impl TunedVariables {
-    pub fn new(given: &[(String, String)], is_guest: bool) -> Self {
+    pub fn new(given: &[(String, String)], machine: TunedMachine) -> Self {
         Self {
             values: given.iter().map(|(name, value)| (name.clone(), Ok(value.clone()))).collect(),
             given: given.iter().map(|(name, _)| name.clone()).collect(),
             undefined: RefCell::default(),
-            is_guest,
+            has_gaps: false,
+            machine,
             asked_if_guest: Cell::new(false),
+            has_failed_an_assertion: Cell::new(false),
         }
     }
 
@@ -34,7 +41,21 @@ impl TunedVariables {
         self.asked_if_guest.get()
     }
 
-    pub fn define(&mut self, name: &str, text: &str) {
+    pub(super) fn has_failed_an_assertion(&self) -> bool {
+        self.has_failed_an_assertion.get()
+    }
+
+    pub(super) fn forget(&mut self, name: &str) {
+        self.values.insert(name.into(), Err(UNREAD.into()));
+    }
+
+    /// Takes every variable as unknown until it is defined again.
+    pub(super) fn forget_all(&mut self) {
+        self.values.retain(|name, _| self.given.contains(name));
+        self.has_gaps = true;
+    }
+
+    pub(super) fn define(&mut self, name: &str, text: &str) {
         if self.given.contains(name) {
             return;
         }
@@ -44,8 +65,13 @@ impl TunedVariables {
         self.values.insert(name.into(), value);
     }
 
+    /// Expands as TuneD does, which leaves a name that is not defined in the text.
+    pub fn expand_defined(&self, text: &str) -> Result<String, String> {
+        self.call_functions(&self.substitute(text)?)
+    }
+
     pub fn expand(&self, text: &str) -> Result<String, String> {
-        let text = self.call_functions(&self.substitute(text)?)?;
+        let text = self.expand_defined(text)?;
         match self.undefined.borrow().iter().find(|name| text.contains(&format!("${{{name}}}"))) {
             Some(name) => Err(format!("`{name}` is not defined; give `-e {name}=VALUE`")),
             None => Ok(text),
@@ -60,10 +86,13 @@ impl TunedVariables {
             match piece.split_once('}').filter(|(name, _)| is_name(name)) {
                 Some(_) if result.ends_with('\\') => drop(result.pop()),
                 Some((name, rest)) if self.values.contains_key(name) => {
-                    result.extend([self.values[name].as_ref()?, rest]);
+                    // TuneD takes one backslash off after it has substituted, so off the value too.
+                    let value = self.values[name].as_ref()?.replace(r"\${", "${");
+                    result.extend([&value, rest]);
                     check_size(&result)?;
                     continue;
                 }
+                Some(_) if self.has_gaps => return Err(UNREAD.into()),
                 Some((name, _)) => drop(self.undefined.borrow_mut().insert(name.into())),
                 None => {}
             }
@@ -105,9 +134,18 @@ impl TunedVariables {
         match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
             ["virt_check", in_guest, on_metal] => {
                 self.asked_if_guest.set(true);
-                Ok(if self.is_guest { in_guest } else { on_metal }.into())
+                let is_guest = self.machine.is_guest.ok_or("it is not known whether the host is a guest")?;
+                Ok(if is_guest { in_guest } else { on_metal }.into())
             }
-            [name, ref arguments @ ..] => functions::call(name, arguments),
+            // Assertions have no value: they only stop a profile from loading. An import is of no one host.
+            [name @ ("assertion" | "assertion_non_equal"), ref arguments @ ..] => {
+                let fails = matches!(arguments, [_, a, b] if (a == b) != (name == "assertion"));
+                if fails && self.machine.present.is_some() {
+                    self.has_failed_an_assertion.set(true);
+                }
+                Ok(String::new())
+            }
+            [name, ref arguments @ ..] => functions::call(name, arguments, &self.machine),
             [] => Ok(String::new()),
         }
     }

@@ -57,24 +57,12 @@ impl Conf {
     pub fn get(&self, section: &str, key: &str) -> Option<&str> {
         Some(&self.sections.get(section)?.options.get(key)?.0)
     }
-
-    /// The section, key and value of each option.
-    pub fn options(&self) -> impl Iterator<Item = (&str, &str, &str)> {
-        self.sections.iter().flat_map(|(name, section)| {
-            section.options.iter().map(move |(key, (value, _))| (name.as_str(), key.as_str(), value.as_str()))
-        })
-    }
 }
 
 /// A `#` starts a comment unless it is inside a word.
 fn without_comment(line: &str) -> &str {
     let starts_word = |at: &usize| line[..*at].chars().next_back().is_none_or(char::is_whitespace);
     line.match_indices('#').map(|(at, _)| at).find(starts_word).map_or(line, |at| &line[..at])
-}
-
-/// The words of a `[net]` option: `rx 1024 tx 512`, `rx: 1024, tx: 512`. tuned/plugins/plugin_net.py
-pub fn net_words(value: &str) -> Vec<&str> {
-    value.split(|c: char| c.is_whitespace() || ":;,".contains(c)).filter(|word| !word.is_empty()).collect()
 }
 
 #[cfg(test)]
@@ -85,7 +73,10 @@ mod tests {
     fn comments_continuations_and_repeats_are_read_as_python_reads_them() {
         let conf =
             Conf::parse("[a] # x\nk = 1 # c\nj=a#b;c\n  more\n; no\n[b]\n  i=>2\n  h=\nodd\n[a]\nk=2\n");
-        let options: Vec<_> = conf.options().collect();
+        let mut options = vec![];
+        for (name, section) in &conf.sections {
+            options.extend(section.options.iter().map(|(key, (value, _))| (&**name, &**key, &**value)));
+        }
         assert_eq!(options, [("a", "k", "2"), ("a", "j", "a#b;c\nmore"), ("b", "i", ">2"), ("b", "h", "")]);
         assert_eq!(conf.stray, [9]);
     }

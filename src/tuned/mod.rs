@@ -1,0 +1,23 @@
+//! TuneD's profiles, loaded as TuneD loads them: from the controller's disk for an import, and from a snapshot for a
+//! plan. Nothing that a profile names is ever run. Sources are paths in TuneD 2.28.
+
+mod conf;
+mod devices;
+mod functions;
+mod loader;
+mod machine;
+mod places;
+mod profile;
+mod unit;
+pub mod values;
+mod variables;
+
+pub use conf::Conf;
+pub use devices::Devices;
+pub use functions::cpu_list;
+pub use loader::{LoadFailure, ProfileFile, ProfileLoader};
+pub use machine::{TunedMachine, python_regex, search};
+pub use places::{DIRECTORIES, Places};
+pub use profile::TunedProfile;
+pub use unit::{TunedOption, Unit};
+pub use variables::TunedVariables;

@@ -1,0 +1,3 @@
+name: site
+tunings:
+  - {name: THP, memory: {thp: madvise}}
