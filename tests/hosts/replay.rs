@@ -137,6 +137,21 @@ fn drift_is_put_down_to_a_later_setter_only_after_a_boot() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
+fn a_feature_that_stays_off_is_a_failure_and_a_groups_fixed_member_is_none() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    fleet
+        .apply(&fleet.playbook("site", "ethtool: {match: {name: eth0}, features: {tx: on, tso: on}}"))
+        .succeeds();
+    assert_eq!(host.try_sh(REPLAY).succeeds().stderr, "");
+
+    host.sh("ethtool -K eth0 sg off tx off");
+    host.try_sh(REPLAY).exits(1).stderr_has("eth0 tso: ").never_says("eth0 tx: ");
+    assert_eq!(host.feature("eth0", "tx-checksumming"), "on");
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
 fn smt_that_cannot_be_switched_is_no_failure() {
     let fleet = Fleet::up(1);
     let (host, control) = (fleet.host(1), "/sys/devices/system/cpu/smt/control");

@@ -34,7 +34,22 @@ kt_tune_nic() {
         shift
         set -- "$@" "$kt_word"
     done
-    kt_said=$(ethtool "$kt_flag" "$kt_nic" "$@" 2>&1) && return
-    # Without netlink, ethtool fails if the values are there already.
-    case $kt_said in *'parameters changed'*) ;; *) false ;; esac
+    kt_said=$(ethtool "$kt_flag" "$kt_nic" "$@" 2>&1)
+    case $?:$kt_said in
+    *'[requested '*) kt_lacks_only_fixed "$@" ;;
+    # Without netlink, ethtool fails if the values are there already, with 78 for pause and 80 for most others.
+    0:* | 78:* | 80:* | *'parameters changed'*) ;;
+    *) false ;;
+    esac
+}
+
+# kt_lacks_only_fixed KEY VALUE...: whatever its status, ethtool lists each feature that is not as requested. That is
+# no failure for a fixed one that was requested only as the member of a group.
+kt_lacks_only_fixed() {
+    kt_features=$(ethtool -k "$kt_nic")
+    printf '%s\n' "$kt_said" | while read -r kt_feature kt_state kt_comment _; do
+        [ "$kt_comment" = '[requested' ] || continue
+        case " $* " in *" ${kt_feature%:} "*) exit 1 ;; esac
+        case $kt_features in *"$kt_feature $kt_state [fixed]"*) ;; *) exit 1 ;; esac
+    done
 }
