@@ -198,12 +198,12 @@ fn an_event_acts_on_its_own_device_alone(guest: &Guest) {
 }
 
 fn steering_returns_once_a_rebound_nic_is_up(guest: &Guest) {
-    // The CPUs of igb's link interrupt and two queues, of virtio's config, input and output, and igb's masks.
+    // The CPUs of igb's link, receive and transmit interrupts, of virtio's config, input and output, and igb's masks.
     let steering = || {
         guest.sh(&format!(
             "cd /proc/irq; virtio=$(basename $(readlink /sys/class/net/enp0s2/device))
-            for name in {IGB} {IGB}-TxRx-0 {IGB}-TxRx-1 $virtio-config $virtio-input.0 $virtio-output.0; do
-                for handler in */$name; do cat ${{handler%/*}}/smp_affinity_list || :; done
+            for name in {IGB} {IGB}-rx-0 {IGB}-rx-1 {IGB}-tx-0 {IGB}-tx-1 $virtio-config $virtio-input.0 $virtio-output.0; do
+                cat */$name/../smp_affinity_list || :
             done | xargs; cd /sys/class/net/{IGB}/queues; cat rx-0/rps_cpus tx-[01]/xps_cpus | xargs"
         ))
     };
@@ -214,7 +214,7 @@ fn steering_returns_once_a_rebound_nic_is_up(guest: &Guest) {
     playbook(guest, "steered", &rule, "");
     kerntune(guest, "plan steered.yaml").succeeds().stdout_has("enp0s6 is down");
     guest.sh(&format!("ip link set {IGB} up"));
-    let (stock, steered) = (steering(), "0-1 0 1 0-1 1 1\n3 1 2");
+    let (stock, steered) = (steering(), "0-1 0 1 0 1 0-1 1 1\n3 1 2");
     kerntune(guest, "apply steered.yaml --yes").succeeds();
     assert_eq!(steering(), steered);
     guest.sh(&format!("{REBIND}; ip link set {IGB} up"));
