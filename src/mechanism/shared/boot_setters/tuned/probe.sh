@@ -71,8 +71,8 @@ kt_tuned_extras() {
             udev) kt_record 'TuneD udev' kt_tuned_udev ;;
             *)
                 # The files in /etc/tuned itself have been read whole.
-                [ "${kt_path%/*}" = /etc/tuned ] && [ "${kt_path##*.}" = conf ] && [ -e "$kt_path" ] ||
-                    kt_record "TuneD variables $kt_path" kt_tuned_variables "$kt_path" "$@" /etc/tuned/*.conf
+                [ "${kt_path%/*}" = /etc/tuned ] && [ "${kt_path##*.}" = conf ] && [ -e "$kt_path" ] && continue
+                kt_record "TuneD variables $kt_path" kt_tuned_variables "$kt_path" "$@" /etc/tuned/*.conf
                 ;;
             esac
         done
