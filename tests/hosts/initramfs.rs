@@ -38,7 +38,7 @@ fn an_image_gets_no_copy_and_the_hooks_go_with_the_last_setting() {
 
     host.sh("touch /boot/initramfs-6.12.img");
     fleet.kerntune(&["rollback", "--all", "--yes"]).succeeds().never_says("initramfs-6.12.img");
-    assert!(!host.exists(DRACUT) && !host.exists(INITRAMFS_TOOLS));
+    assert!(!host.exists("/usr/lib/dracut/modules.d/99kerntune") && !host.exists(INITRAMFS_TOOLS));
 }
 
 #[test]

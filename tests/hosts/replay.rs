@@ -56,7 +56,7 @@ fn an_event_sets_the_files_of_its_own_device_alone() {
 }
 
 #[test]
-#[ignore = "needs root: tests/run"]
+#[ignore = "needs root and busybox: tests/run"]
 fn a_failure_fails_the_replay_and_no_other_setting() {
     let fleet = Fleet::up(1);
     let host = fleet.host(1);
@@ -98,6 +98,7 @@ fn a_failure_fails_the_replay_and_no_other_setting() {
         ]
     );
     assert_eq!(host.read("/sys/kernel/mm/c"), "2");
+    host.try_sh(&format!("busybox {REPLAY}")).exits(1).stderr_has("/sys/kernel/mm/a: the kernel refused 2");
     assert_eq!(host.feature("data0", "tcp-segmentation-offload"), "off");
     host.try_sh(&format!("{REPLAY} net data0")).exits(1).never_says("/sys/kernel/mm");
     host.sh("rm /usr/local/sbin/ip");

@@ -60,7 +60,7 @@ fn affinities(host: Host) -> String {
 }
 
 #[test]
-#[ignore = "needs root: tests/run"]
+#[ignore = "needs root and busybox: tests/run"]
 fn each_queue_gets_its_cpu_and_control_vectors_are_left() {
     let fleet = fleet_with(&NICS);
     let (host, stock) = (fleet.host(1), affinities(fleet.host(1)));
@@ -71,8 +71,10 @@ fn each_queue_gets_its_cpu_and_control_vectors_are_left() {
     assert_eq!(affinities(host), steered);
     fleet.plan(&site).succeeds();
 
-    host.furnish(&format!("put 0-7 /proc/irq/*/smp_affinity_list; {REPLAY}"));
-    assert_eq!(affinities(host), steered);
+    for tools in ["", "busybox"] {
+        host.furnish(&format!("put 0-7 /proc/irq/*/smp_affinity_list; {tools} {REPLAY}"));
+        assert_eq!(affinities(host), steered, "{tools}");
+    }
 
     // Moving a control vector is no drift, and a rollback does not move it back.
     host.write("/proc/irq/100/smp_affinity_list", "1\n");

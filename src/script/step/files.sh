@@ -70,7 +70,9 @@ kt_make_directory_of() { [ -d "${1%/*}" ] || mkdir -p "${1%/*}"; }
 
 kt_remove() {
     rm -f "$1" || kt_fail "cannot remove $1: is its file system read-only?" || return
-    kt_sync_name "$1"
+    kt_sync_name "$1" || return
+    # dracut would take even an empty directory for a module.
+    case $1 in */99kerntune/*) rmdir "${1%/*}" 2>/dev/null || : ;; esac
 }
 
 kt_print_to() { printf '%s' "$1" >"$2"; }
