@@ -197,8 +197,7 @@ pub fn check_undone(session: &mut Session, run: &HostRun, mut aborted: Aborted) 
         return aborted;
     }
     let stuck = run.plan.actions.changes.iter().filter_map(|change| {
-        let now =
-            change.knob.read(&host).value().filter(|now| !change.knob.same(&change.from.text, &now.text))?;
+        let now = change.knob.read(&host).value().filter(|now| !change.knob.is_back_at(&change.from, now))?;
         Some(format!("{} stays at {}, and was {}", change.knob, now.text, change.from.text))
     });
     for detail in stuck.take(10) {

@@ -9,6 +9,7 @@ use super::row::{Row, State, collapse};
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::shared::boot_setters::BootSetters;
 use crate::mechanism::shared::knob::Resolutions;
+use crate::mechanism::shared::nic::near_miss;
 use crate::mechanism::shared::persist::{BootFiles, OwnedRule, this_boot};
 use crate::mechanism::{DesiredValue, Impact, Knob, Resolved, Running, Setting};
 use crate::script::probe::Reading;
@@ -148,6 +149,7 @@ impl KnobComparer<'_, '_, '_> {
         let mut row = request.row(if is_kept { State::InSync } else { State::ToPersist });
         row.running = Running::Lacking;
         row.notes.push(note);
+        row.notes.extend(near_miss::suggestion(setting, self.builder.host));
         row
     }
 

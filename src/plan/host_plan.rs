@@ -13,6 +13,7 @@ use super::row::{Row, RowKind, State};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::refusal::Refusal;
 use crate::boot::Update;
+use crate::mechanism::ethtool::PARTLY_ON;
 use crate::mechanism::{Change, Impact};
 use crate::playbook::desired::{Rollout, Tuning};
 use crate::script::step::{Refresh, Step};
@@ -101,7 +102,12 @@ impl HostPlan {
         let rows = self.rows.iter().filter(|row| row.kind != RowKind::Upgrade);
         let seen: Vec<_> = rows.map(|row| (row.state, &row.live, &row.next_boot)).collect();
         let all = (seen, changes, files, self.actions.boot_steps(), before, after);
-        versioned::digest(&serde_json::to_string(&all).unwrap_or_default())
+        let text = serde_json::to_string(&all).unwrap_or_default();
+        versioned::digest(&match functions {
+            ReplayFunctions::LeftOut => text,
+            // Format 1 calls a group of features on if any member is.
+            ReplayFunctions::OfFormat1 => text.replace(&format!("\"{PARTLY_ON}\""), "\"on\""),
+        })
     }
 
     pub fn journal_header(&self, run: Stamp, rollout: &Rollout) -> Header {

@@ -4,6 +4,7 @@ mod boot_params;
 mod builder;
 mod converge;
 pub mod expect;
+mod feature_originals;
 mod finish;
 mod goal;
 mod host_plan;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::builder::{LAST, Owned, PlanBuilder, ownership};
+use super::feature_originals;
 use super::records::ledger::{Claim, Original};
 use super::row::{Row, State, collapse};
 use crate::base::refusal::ReasonCode;
@@ -13,6 +14,7 @@ use crate::script::probe::Reading;
 /// `covered` holds the identities of the knobs that the new claims select.
 pub fn release(covered: &BTreeSet<Knob>, builder: &mut PlanBuilder) {
     let host = builder.host;
+    feature_originals::prefer_oldest(&mut builder.originals);
     let (kept, mut released): (Vec<_>, Vec<_>) =
         std::mem::take(&mut builder.originals).into_iter().partition(|original| {
             // A device that is away may come back while its setting is still owned.
@@ -20,6 +22,7 @@ pub fn release(covered: &BTreeSet<Knob>, builder: &mut PlanBuilder) {
                 (&claim.section, &claim.label) == (&original.section, &original.label)
             };
             covered.contains(&original.knob.identity(host))
+                || feature_originals::is_in_covered_group(&original.knob, covered, host)
                 || (builder.claims.iter().any(is_its_claim) && original.knob.read(host).value().is_none())
         });
     builder.originals = kept;
@@ -35,7 +38,10 @@ pub fn release(covered: &BTreeSet<Knob>, builder: &mut PlanBuilder) {
     let mut rows = Rows::default();
     for claim in dropped.into_iter().filter(|claim| claim.edit().is_none()) {
         let resolved = claim.setting.resolve(host).unwrap_or_default();
-        let freed: Vec<_> = resolved.iter().filter(|resolved| !covered.contains(&resolved.id)).collect();
+        let is_freed = |it: &&Resolved| {
+            !covered.contains(&it.id) && !feature_originals::is_in_covered_group(&it.knob, covered, host)
+        };
+        let freed: Vec<_> = resolved.iter().filter(is_freed).collect();
         let unknown = guess_originals(claim, &freed, &mut released, host);
         if unknown || resolved.is_empty() {
             let mut row = Row::new(&claim.section, &claim.label, State::ToRestore);
@@ -47,6 +53,7 @@ pub fn release(covered: &BTreeSet<Knob>, builder: &mut PlanBuilder) {
     }
 
     prefer_oldest_values(&mut released);
+    feature_originals::spare_covered_members(&mut released, covered);
     let mut changes = vec![];
     for Original { section, label, knob, value } in released.iter().rev() {
         let is_untouched = builder.last_owner(knob).is_none_or(|holder| holder.resolved.live_is_right);
@@ -121,7 +128,7 @@ pub fn restore(
         }
     };
     row.live.push(knob.shown(&live.text).into());
-    if knob.same(&value.text, &live.text) {
+    if knob.is_back_at(value, &live) {
         return Some(row);
     }
     match knob.impact(&live.text, &value.text, builder.host) {

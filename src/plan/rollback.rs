@@ -58,8 +58,15 @@ fn take_back(run: &Header, builder: &mut PlanBuilder) {
             rows.push(row);
             continue;
         }
-        let is_untouched =
-            knob.read(builder.host).value().is_some_and(|live| knob.same(&to.text, &live.text));
+        // The journal holds what `max` was expected to be, and the run's other changes may have moved it.
+        let is_at_maximum = builder.last_owner(knob).is_some_and(|Owned { owner, claim, resolved }| {
+            resolved.is_maximum && resolved.live_is_right && run.claims_after.of(owner).contains(claim)
+        });
+        let is_untouched = is_at_maximum
+            || knob
+                .read(host)
+                .value()
+                .is_some_and(|live| knob.same(&to.text, &live.text) || knob.is_back_at(to, &live));
         rows.extend(restore(row, knob, from, is_untouched, builder, &mut changes));
     }
     rows.finish(builder);

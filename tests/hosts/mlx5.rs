@@ -126,13 +126,13 @@ fn the_flag_goes_on_before_lro_and_off_after_it() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
-fn lro_without_the_flag_fails_and_is_not_left_requested() {
+fn lro_without_the_flag_is_blocked() {
     let fleet = Fleet::up(1);
     let host = fleet.host(1);
     make_z14(host);
     plug(host, 1, CONNECTX_4);
     let playbook = "name: lro\ntunings: [{name: LRO, ethtool: [{match: {name: ens1}, features: {lro: on}}]}]";
     fleet.files.write("lro.yaml", playbook);
-    fleet.kerntune(&["apply", "lro.yaml", "--yes"]).exits(1).stdout_has("rolled back");
+    fleet.kerntune(&["apply", "lro.yaml", "--yes"]).exits(4).stdout_has("add `rx_striding_rq: on`");
     assert_eq!(host.read("/run/mlx5/ens1"), "off off off");
 }

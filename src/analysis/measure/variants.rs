@@ -3,7 +3,8 @@
 use indexmap::IndexMap;
 
 use crate::analysis::measure::Variant;
-use crate::mechanism::{Change, HostState, Impact, Knob, Value};
+use crate::mechanism::ethtool::MAX;
+use crate::mechanism::{Change, DesiredValue, HostState, Impact, Knob, Value};
 use crate::plan::{Goal, HostPlan, Operation, Row, State, Verdict, plan};
 use crate::playbook::desired::Desired;
 use crate::script::probe::Snapshot;
@@ -25,6 +26,8 @@ struct KnobValues {
     without: Value,
     /// The address that must answer once the knob has the playbook's value.
     peer: Option<String>,
+    /// Whether `with` is a `max`, which the other changes may move.
+    is_maximum: bool,
 }
 
 impl KnobValues {
@@ -70,13 +73,14 @@ impl Variants {
             with: from.clone(),
             without: from.clone(),
             peer: None,
+            is_maximum: false,
         };
         for Change { knob, from, to, .. } in without.1.actions.changes.iter().rev() {
             knobs.entry(knob.clone()).or_insert_with(|| as_found(from)).without = to.clone();
         }
-        for Change { knob, from, to, peer, .. } in &with.1.actions.changes {
+        for Change { knob, from, to, peer, is_maximum, .. } in &with.1.actions.changes {
             let values = knobs.entry(knob.clone()).or_insert_with(|| as_found(from));
-            (values.with, values.peer) = (to.clone(), peer.clone());
+            (values.with, values.peer, values.is_maximum) = (to.clone(), peer.clone(), *is_maximum);
         }
         let is_live = |plan: &HostPlan| live_changes(plan).next().is_none();
         let found = [(Variant::Without, &without), (Variant::With, &with)]
@@ -109,9 +113,17 @@ impl Variants {
         let (mut changes, is_restore) = (vec![], to == Variant::Without);
         for (knob, values) in &self.knobs {
             let peer = values.peer.as_ref().filter(|_| to == Variant::With);
+            let is_maximum = values.is_maximum && to == Variant::With;
             let (from, to) = (values.on(from).clone(), values.on(Some(to)).clone());
-            if !knob.same(&to.text, &from.text) {
-                changes.push(Change { knob: knob.clone(), from, to, peer: peer.cloned(), is_restore });
+            if values.is_maximum || !knob.is_back_at(&to, &from) {
+                changes.push(Change {
+                    knob: knob.clone(),
+                    from,
+                    to,
+                    peer: peer.cloned(),
+                    is_restore,
+                    is_maximum,
+                });
             }
         }
         if to == Variant::Without {
@@ -125,9 +137,12 @@ impl Variants {
         let host = HostState::new(snapshot);
         let mut mismatches = vec![];
         for (knob, values) in &self.knobs {
-            let expected = &values.on(Some(variant)).text;
+            let value = values.on(Some(variant));
+            let expected = &value.text;
+            let is_at_maximum = || knob.assess(&DesiredValue::Exactly(MAX.into()), &host).live_is_right;
             match knob.read(&host).value() {
-                Some(now) if knob.same(expected, &now.text) => {}
+                Some(_) if values.is_maximum && variant == Variant::With && is_at_maximum() => {}
+                Some(now) if knob.same(expected, &now.text) || knob.is_back_at(value, &now) => {}
                 Some(now) => mismatches.push(format!("{knob} reads back as {}, not {expected}", now.text)),
                 None => mismatches.push(format!("{knob} can no longer be read")),
             }

@@ -1,46 +1,57 @@
-//! ethtool settings that are valid alone but not together.
+//! Judges ethtool settings together: refuses those that cannot hold, and notes what each change takes with it.
 
-use std::collections::BTreeMap;
-
-use super::group::NicGroup;
-use super::knob::EthtoolKnob;
-use super::{drivers, output};
+use super::outlook::{Outlook, PlannedValue};
+use super::{knock_on, obstacles, ring_forecast};
 use crate::base::refusal::ReasonCode;
 use crate::mechanism::shared::knob::Resolutions;
-use crate::mechanism::{HostState, Knob, Resolved, Tunable};
-
-type Targets = BTreeMap<EthtoolKnob, String>;
+use crate::mechanism::{HostState, Knob, Resolved};
 
 pub fn refuse(resolutions: &mut Resolutions, host: &HostState) {
-    let target = |resolved: &&mut Resolved| match &resolved.knob {
-        Knob::Nic(knob) => Some((knob.clone(), resolved.target.clone())),
-        _ => None,
+    if !resolutions.all().any(|resolved| matches!(resolved.knob, Knob::Nic(_))) {
+        return;
+    }
+    let entry = |resolved: &Resolved| (resolved.id.clone(), PlannedValue::of(resolved));
+    // Another playbook's knob is left as it is, even if it has drifted.
+    let staying = |(_, it): &(&str, &Resolved)| {
+        (it.id.clone(), PlannedValue { is_change: false, ..PlannedValue::of(it) })
     };
-    let targets: Targets = resolutions.wanted.iter().filter_map(target).collect();
+    let standing = Outlook { host, targets: resolutions.owned_by_others.iter().map(staying).collect() };
+    let mut outlook = standing.clone();
+    for resolved in &resolutions.owned {
+        outlook.targets.entry(resolved.id.clone()).or_insert_with(PlannedValue::released);
+    }
+    outlook.targets.extend(resolutions.wanted.iter().map(|resolved| entry(resolved)));
+
+    let asks_in_vain = obstacles::only_asks_again(&outlook);
     for resolved in &mut resolutions.wanted {
-        let Knob::Nic(knob) = &resolved.knob else { continue };
-        let overruled = (!resolved.live_is_right).then(|| overruled(knob, &targets, host)).flatten();
-        let why = set_by_its_group(knob, &targets, host).or(overruled);
+        ring_forecast::reassess(resolved, &outlook);
+        knock_on::keep_off(resolved, &outlook);
+        let Knob::Nic(knob) = resolved.knob.clone() else { continue };
+        let target = PlannedValue::of(resolved);
+        let is_due = target.is_change && target.is_asked_for;
+        let in_vain =
+            "it has been asked for already, and the kernel holds it back; see its log for the reason";
+        let why = obstacles::obstacle(&knob, &target, &outlook)
+            .or((is_due && asks_in_vain).then(|| in_vain.into()));
         resolved.refuse(why.map(|why| ReasonCode::Conflict.because(why)));
+        if is_due {
+            resolved.notes.extend(knock_on::notes(&knob, &target.value, &outlook));
+        }
     }
-}
 
-/// Refuses a feature whose group is given another value, since setting a group sets all its members.
-fn set_by_its_group(knob: &EthtoolKnob, targets: &Targets, host: &HostState) -> Option<String> {
-    if knob.group != NicGroup::Features || targets.len() < 2 {
-        return None;
+    for &(owner, theirs) in &resolutions.owned_by_others {
+        let Knob::Nic(knob) = &theirs.knob else { continue };
+        let target = PlannedValue { is_change: false, ..PlannedValue::of(theirs) };
+        let is_barred = |outlook: &Outlook| obstacles::obstacle(knob, &target, outlook).is_some();
+        if !is_barred(&outlook) || is_barred(&standing) {
+            continue;
+        }
+        for resolved in &mut resolutions.wanted {
+            let mut with_it = standing.clone();
+            with_it.targets.extend([entry(resolved)]);
+            let why =
+                || format!("it would undo `{knob}: {}`, which the playbook {owner} owns", theirs.target);
+            resolved.refuse(is_barred(&with_it).then(|| ReasonCode::Conflict.because(why())));
+        }
     }
-    let fields = output::fields_of(&knob.name, knob.group, host.snapshot).value()?;
-    let group = fields.into_iter().find(|field| field.key == knob.key)?.parent?;
-    let value = targets.get(&knob.sibling(&group)).filter(|value| Some(*value) != targets.get(knob))?;
-    Some(format!("its group {group} is wanted {value}, which sets it too; name only members"))
-}
-
-/// Refuses a value that the driver chooses itself while a switch such as `adaptive-rx` stays on.
-fn overruled(knob: &EthtoolKnob, targets: &Targets, host: &HostState) -> Option<String> {
-    let key = drivers::overruled_by(knob.driver(host), knob.group, &knob.key)?;
-    let switch = knob.sibling(key);
-    let stays_on =
-        switch.read(host).value()?.text == "on" && targets.get(&switch).is_none_or(|to| to != "off");
-    stays_on.then(|| format!("its driver chooses the value while {key} is on; add `{key}: off`"))
 }

@@ -1,25 +1,55 @@
 //! What drivers do that ethtool's output does not tell. Sources are functions in Linux 6.1 and 6.12.
 
 use super::group::NicGroup;
-use crate::mechanism::Impact;
+use crate::mechanism::shared::nic::Driver;
+use crate::mechanism::{HostState, Impact};
 
-const MLX5: &str = "mlx5_core";
+pub const BNXT: &str = "bnxt_en";
+pub const MLX5: &str = "mlx5_core";
 
 /// Features that make common drivers rebuild their queues: `ndo_set_features` of igb, ixgbe, e1000e and mlx5.
 const FEATURES_THAT_RESET: &[&str] = &["lro", "rx-gro-hw", "ntuple", "rxvlan", "rx-all", "rx-fcs"];
+
+/// Empty if the driver is not known.
+pub fn name_of<'h>(nic: &str, host: &'h HostState) -> &'h str {
+    host.nic(nic).and_then(|nic| Driver::of(nic, host.snapshot).name()).unwrap_or_default()
+}
 
 /// Whether a coalescing key is a mode, which decides how the other keys' numbers are used.
 pub fn is_coalescing_mode(key: &str) -> bool {
     key.starts_with("adaptive-") || key.starts_with("cqe-mode-")
 }
 
-/// The group in which a driver may go back to its defaults when this key changes.
-pub fn resets(group: NicGroup, key: &str) -> Option<NicGroup> {
+/// i40e_alloc_rings and iavf_alloc_queues give new queues the default coalescing, which adapts.
+pub fn channels_reset_coalescing(driver: &str) -> bool {
+    ["i40e", "iavf"].contains(&driver)
+}
+
+/// Stands for the coalescing modes, which fewer changes reset than the numbers.
+const COALESCING_MODES: &str = "coalescing modes";
+
+/// The set of keys that a driver resets together with this one, if any does.
+pub fn reset_with(group: NicGroup, key: &str) -> Option<&'static str> {
     match group {
-        NicGroup::Coalesce if is_coalescing_mode(key) => Some(group),
-        NicGroup::PrivateFlags if key.ends_with("_cqe_moder") => Some(NicGroup::Coalesce),
-        NicGroup::Pause if key == "autoneg" => Some(group),
-        _ => None,
+        NicGroup::Coalesce if is_coalescing_mode(key) => Some(COALESCING_MODES),
+        NicGroup::Pause if key == "autoneg" => None,
+        NicGroup::Features | NicGroup::PrivateFlags => None,
+        _ => Some(group.playbook_key()),
+    }
+}
+
+/// The sets of keys that some driver resets, or whose maximums it moves, when this key changes. Setting a value
+/// again costs nothing where it has stayed, so this need not know the driver.
+pub fn resets(group: NicGroup, key: &str) -> Vec<&'static str> {
+    let [channels, rings, coalesce] =
+        [NicGroup::Channels, NicGroup::Rings, NicGroup::Coalesce].map(NicGroup::playbook_key);
+    match group {
+        NicGroup::PrivateFlags if key.ends_with("_cqe_moder") => vec![coalesce],
+        NicGroup::PrivateFlags | NicGroup::Features => vec![channels, rings],
+        NicGroup::Channels => vec![rings, coalesce, COALESCING_MODES],
+        NicGroup::Coalesce if is_coalescing_mode(key) => vec![coalesce],
+        NicGroup::Pause if key == "autoneg" => vec![group.playbook_key()],
+        NicGroup::Rings | NicGroup::Coalesce | NicGroup::Pause => vec![],
     }
 }
 
@@ -40,66 +70,17 @@ pub fn impact(driver: &str, group: NicGroup, key: &str) -> Impact {
     if resets { Impact::LinkReset } else { Impact::Live }
 }
 
-/// Why a driver would not end up with a value that ethtool lets through.
-pub fn refusal(driver: &str, group: NicGroup, key: &str, value: &str) -> Option<String> {
-    let number = value.parse::<u64>().ok();
-    // In the `set_coalesce` of Intel's older drivers, small numbers name modes.
-    let delay_unless = |modes: &[u64], named: &str| {
-        let refused = number.filter(|usecs| !modes.contains(usecs) && !(10..=10_000).contains(usecs));
-        refused.map(|_| format!("{driver} takes 10 to 10000, or one of its modes: {named}"))
-    };
-    match (driver, group, key) {
-        // mlx5e_ethtool_set_ringparam stores the logarithm.
-        (MLX5, NicGroup::Rings, _) => {
-            let rounded = number?.checked_next_power_of_two().filter(|rounded| Some(*rounded) != number)?;
-            Some(format!("mlx5 would round it to {rounded}; ask for that"))
-        }
-        // mlx5e_ethtool_set_pauseparam
-        (MLX5, NicGroup::Pause, "autoneg") if value == "on" => {
-            Some("mlx5 does not negotiate pause frames".into())
-        }
-        ("igb" | "igc", NicGroup::Coalesce, "rx-usecs" | "tx-usecs") => delay_unless(&[0, 1, 3], "0, 1 or 3"),
-        ("e1000" | "e1000e", NicGroup::Coalesce, "rx-usecs") => delay_unless(&[0, 1, 3, 4], "0, 1, 3 or 4"),
-        _ => None,
-    }
-}
-
-/// The switch of the same group that, while it is on, makes the driver refuse or ignore a key.
-pub fn overruled_by(driver: &str, group: NicGroup, key: &str) -> Option<&'static str> {
+/// The switches of the same group that, while they are on, make the driver refuse or ignore a key.
+pub fn overruled_by(driver: &str, group: NicGroup, key: &str) -> &'static [&'static str] {
     match (driver, group, key) {
         // Each driver's `set_pauseparam`
-        ("e1000e" | "igb" | "igc" | "ixgbe", NicGroup::Pause, "rx" | "tx") => Some("autoneg"),
+        ("e1000e" | "igb" | "igc" | "ixgbe", NicGroup::Pause, "rx" | "tx") => &["autoneg"],
         // Each driver's `set_coalesce`
-        ("i40e" | "iavf" | "ice" | MLX5, NicGroup::Coalesce, "rx-usecs") => Some("adaptive-rx"),
-        ("i40e" | "iavf" | "ice" | MLX5, NicGroup::Coalesce, "tx-usecs") => Some("adaptive-tx"),
-        (MLX5, NicGroup::Coalesce, "rx-frames") => Some("adaptive-rx"),
-        (MLX5, NicGroup::Coalesce, "tx-frames") => Some("adaptive-tx"),
-        _ => None,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_delay_is_refused_only_where_the_driver_refuses_it() {
-        let refused = |driver| {
-            let is_refused =
-                |usecs: &u64| refusal(driver, NicGroup::Coalesce, "rx-usecs", &usecs.to_string());
-            Vec::from_iter((0..=10_001).filter(|usecs| is_refused(usecs).is_some()))
-        };
-        assert_eq!(refused("igb"), [2, 4, 5, 6, 7, 8, 9, 10_001]);
-        assert_eq!(refused("e1000e"), [2, 5, 6, 7, 8, 9, 10_001]);
-        assert_eq!(refused("virtio_net"), [0; 0]);
-    }
-
-    #[test]
-    fn mlx5_takes_rings_of_a_power_of_two_and_negotiates_no_pause() {
-        assert_eq!(refusal(MLX5, NicGroup::Rings, "rx", "1024"), None);
-        assert!(refusal(MLX5, NicGroup::Rings, "rx", "1000").unwrap().contains("1024"));
-        assert_eq!(refusal(MLX5, NicGroup::Rings, "tx-push", "on"), None);
-        assert_eq!(refusal(MLX5, NicGroup::Pause, "autoneg", "off"), None);
-        assert!(refusal(MLX5, NicGroup::Pause, "autoneg", "on").is_some());
+        ("i40e" | "iavf" | "ice" | MLX5, NicGroup::Coalesce, "rx-usecs") => &["adaptive-rx"],
+        ("i40e" | "iavf" | "ice" | MLX5, NicGroup::Coalesce, "tx-usecs") => &["adaptive-tx"],
+        ("ice", NicGroup::Coalesce, "rx-usecs-high") => &["adaptive-rx", "adaptive-tx"],
+        (MLX5, NicGroup::Coalesce, "rx-frames") => &["adaptive-rx"],
+        (MLX5, NicGroup::Coalesce, "tx-frames") => &["adaptive-tx"],
+        _ => &[],
     }
 }

@@ -4,17 +4,30 @@
 mod at_boot;
 mod by_tuned;
 mod clashes;
+mod dependencies;
 mod drivers;
+mod features;
+mod forecast;
 mod group;
 mod knob;
+mod knock_on;
+mod limits;
+mod lro;
+mod maximum;
 mod observe;
+mod obstacles;
 mod order;
+mod outlook;
 mod output;
 mod persist;
+mod prerequisites;
+mod ring_forecast;
 mod rule;
 
+pub use features::PARTLY_ON;
 pub use group::NicGroup;
 pub use knob::EthtoolKnob;
+pub use maximum::MAX;
 pub use order::RunEthtool;
 pub use rule::EthtoolRule;
 

@@ -1,7 +1,7 @@
 //! The ethtool settings that a snapshot holds and that `diff` compares: every group of every NIC.
 
 use super::group::NicGroup;
-use super::{at_boot, output};
+use super::{at_boot, features, maximum, output, prerequisites};
 use crate::mechanism::shared::nic::NicSelector;
 use crate::mechanism::shared::observation::{Area, Observed, Observer, Place, SettingKey};
 use crate::script::probe::{Query, Reading};
@@ -9,7 +9,9 @@ use crate::script::probe::{Query, Reading};
 pub fn snapshot_queries() -> Vec<Query> {
     let all = NicSelector { name: vec!["*".into(), "lo".into()], ..NicSelector::default() };
     let groups = NicGroup::ALL.into_iter().flat_map(|group| output::queries(&all, group));
-    groups.chain([output::query(&all, "-i")]).chain(at_boot::queries()).collect()
+    let limits =
+        NicGroup::ALL.into_iter().filter_map(maximum::queries).chain(prerequisites::snapshot_queries());
+    groups.chain(limits).chain([output::query(&all, "-i")]).chain(at_boot::queries()).collect()
 }
 
 pub fn observe(observer: &mut Observer) {
@@ -27,7 +29,7 @@ fn observe_group(name: &str, role: &str, group: NicGroup, observer: &mut Observe
     };
     for field in &fields {
         // Setting a group of features would also set the members that differ from it.
-        let is_group = fields.iter().any(|other| other.parent.as_ref() == Some(&field.key));
+        let is_group = features::members(&field.key, &fields).next().is_some();
         let place = if field.fixed || is_group {
             Place::Fixed
         } else {
@@ -35,6 +37,6 @@ fn observe_group(name: &str, role: &str, group: NicGroup, observer: &mut Observe
             Place::DeviceRule { section: "ethtool", keys, value: field.value.clone() }
         };
         let key = SettingKey::new(role, &format!("{noun} {}", field.key));
-        observer.add(Area::Nic, key, Observed::Value(field.value.clone()), place);
+        observer.add(Area::Nic, key, Observed::Value(features::state(field, &fields).into()), place);
     }
 }

@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use super::drivers::is_coalescing_mode;
 use super::group::NicGroup;
-use super::knob::EthtoolKnob;
+use super::maximum::{MAX, SET_NIC};
 use crate::mechanism::shared::knob::Pair;
 use crate::mechanism::shared::nic::{RESET, reset_time};
 use crate::mechanism::shared::schedule::Scheduled;
-use crate::mechanism::{Change, HostState, KernelAction, Knob, LiveStep, Value};
+use crate::mechanism::{Change, HostState, KernelAction, Knob, LiveStep};
 use crate::script::shell::{Call, Library};
 
-static SET: Library = Library { source: include_str!("set.sh"), needs: &[&RESET] };
+static SET: Library = Library { source: include_str!("set.sh"), needs: &[&RESET, &SET_NIC] };
 
 /// One call of ethtool, with the keys and values that undo it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,22 +86,23 @@ pub fn is_set_together(group: NicGroup) -> bool {
 /// Every call keeps its undo, even for a key that an earlier step restores: a call may hold other keys too.
 pub fn steps(scheduled: &[Scheduled]) -> Vec<LiveStep> {
     let mut calls = BTreeMap::<_, (Vec<Pair>, Vec<Pair>)>::new();
-    for (index, Change { knob, from, to, .. }) in scheduled.iter().map(|it| it.change).enumerate() {
-        let Knob::Nic(EthtoolKnob { name, group, key }) = knob else { continue };
-        let pairs = |value: &Value| match value.parts.as_slice() {
-            [] => vec![(key.clone(), value.text.clone())],
-            parts => parts.to_vec(),
-        };
-        let alone = (!is_set_together(*group)).then_some(index);
-        let (set, undo) = calls.entry((name, rank(*group, key, &to.text), alone)).or_default();
-        set.extend(pairs(to));
-        // ethtool refuses a key twice, and a group may come with one of its own members.
-        let fresh: Vec<_> =
-            pairs(from).into_iter().filter(|pair| !undo.iter().any(|old| old.0 == pair.0)).collect();
-        undo.extend(fresh);
+    for (index, Change { knob, from, to, is_maximum, .. }) in scheduled.iter().map(|it| it.change).enumerate()
+    {
+        let Knob::Nic(knob) = knob else { continue };
+        let alone = (!is_set_together(knob.group)).then_some(index);
+        let (set, undo) =
+            calls.entry((&knob.name, rank(knob.group, &knob.key, &to.text), alone)).or_default();
+        add_new_keys(set, if *is_maximum { vec![(knob.key.clone(), MAX.into())] } else { knob.requests(to) });
+        add_new_keys(undo, knob.requests(from));
     }
     let step = |((nic, rank, _), (set, undo)): ((&String, Rank, Option<usize>), _)| {
         LiveStep::Ethtool(RunEthtool { nic: nic.clone(), flag: rank.group.flags()[1].into(), set, undo })
     };
     calls.into_iter().map(step).collect()
+}
+
+/// ethtool refuses a key twice, and a group may come with one of its own members.
+fn add_new_keys(call: &mut Vec<Pair>, mut pairs: Vec<Pair>) {
+    pairs.retain(|(key, _)| !call.iter().any(|(known, _)| known == key));
+    call.extend(pairs);
 }

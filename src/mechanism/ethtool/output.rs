@@ -44,7 +44,7 @@ pub fn fields_of(name: &str, group: NicGroup, snapshot: &Snapshot) -> Reading<Ve
 }
 
 /// One key and its value in ethtool's output.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Field {
     pub key: String,
     pub value: String,

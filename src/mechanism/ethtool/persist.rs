@@ -1,16 +1,19 @@
 //! The calls of ethtool in the replay script, in the order that an apply makes them.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
 
 use super::group::NicGroup;
+use super::maximum::SET_NIC;
 use super::order;
 use super::rule::EthtoolRule;
 use crate::mechanism::Setting;
-use crate::mechanism::shared::nic::SELECTION_REPLAY;
+use crate::mechanism::shared::nic::{Precedence, SELECTION_REPLAY};
 use crate::mechanism::shared::persist::{BootFiles, OwnedRule};
 use crate::script::shell::Library;
 
-static TUNE: Library = Library { source: include_str!("replay.sh"), needs: &[&SELECTION_REPLAY] };
+static TUNE: Library = Library { source: include_str!("replay.sh"), needs: &[&SELECTION_REPLAY, &SET_NIC] };
 
 pub fn persist(owned: &[OwnedRule], files: &mut BootFiles) {
     for owned in owned {
@@ -23,12 +26,19 @@ pub fn persist(owned: &[OwnedRule], files: &mut BootFiles) {
         .filter_map(|owned| if let Setting::Nic(rule) = owned.setting { Some(rule) } else { None });
     let rules: Vec<&EthtoolRule> = rules.collect();
     files.remakes_queues |= rules.iter().any(|rule| rule.group == NicGroup::Channels);
-    let mut calls = IndexMap::<_, Vec<&str>>::new();
+    let mut by_key = IndexMap::<_, Vec<usize>>::new();
     for (index, rule) in rules.iter().enumerate() {
+        by_key.entry((rule.group, rule.canonical_key())).or_default().push(index);
+    }
+    let (mut precedence, mut selections) = (Precedence::new("ethtool"), BTreeMap::new());
+    for rivals in by_key.into_values() {
+        let selectors = Vec::from_iter(rivals.iter().map(|&index| &rules[index].selector));
+        selections.extend(rivals.into_iter().zip(precedence.selections(&selectors, files)));
+    }
+    let mut calls = IndexMap::<_, Vec<&str>>::new();
+    for (index, selection) in selections {
+        let rule = rules[index];
         let key = rule.canonical_key();
-        let overriding =
-            rules[index + 1..].iter().filter(|it| (it.group, it.canonical_key()) == (rule.group, key));
-        let selection = rule.selector.replay_calls(overriding.map(|later| &later.selector));
         let alone = (!order::is_set_together(rule.group)).then_some(index);
         let rank = order::rank(rule.group, &rule.key, &rule.value);
         calls.entry((rank, alone, selection)).or_default().extend([key, &rule.value]);

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::group::NicGroup;
 use super::knob::EthtoolKnob;
-use super::{MECHANISM, at_boot, output};
+use super::{MECHANISM, at_boot, dependencies, lro, maximum, output, prerequisites};
 use crate::base::refusal::Refusal;
 use crate::mechanism::shared::conflict::{Demand, DemandedValue, DeviceFilter};
 use crate::mechanism::shared::expansion::{Expansion, ExpansionContext};
@@ -49,7 +49,17 @@ impl Rule for EthtoolRule {
     }
 
     fn queries(&self, _: &Snapshot) -> Vec<Query> {
-        [output::queries(&self.selector, self.group), at_boot::queries()].concat()
+        let (selector, group, key) = (&self.selector, self.group, self.canonical_key());
+        let mut queries = output::queries(selector, group);
+        queries
+            .extend(dependencies::linked_group(group, key).map(|it| output::query(selector, it.flags()[0])));
+        if (group, key, self.value.as_str()) == (NicGroup::Features, "lro", "on") {
+            queries.extend(lro::queries(selector));
+        }
+        queries.extend(maximum::queries(group));
+        queries.extend(prerequisites::queries(group, key));
+        queries.extend(at_boot::queries());
+        queries
     }
 
     fn expand(&self, _: &ExpansionContext) -> Expansion {

@@ -98,7 +98,10 @@ impl Tunable for LinkKnob {
     }
 
     fn disturbs(&self, change: &Change) -> Vec<Disturbance> {
-        let queues = (self.attribute == LinkAttribute::Mtu).then(|| Disturbance::Queues(self.name.clone()));
+        // Jumbo frames lower the largest ring of some drivers.
+        let rings = Disturbance::DriverGroup { nic: self.name.clone(), group: "rings" };
+        let is_mtu = self.attribute == LinkAttribute::Mtu;
+        let queues = [Disturbance::Queues(self.name.clone()), rings].into_iter().filter(|_| is_mtu);
         change
             .from
             .parts

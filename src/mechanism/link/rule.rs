@@ -1,5 +1,7 @@
 //! The rule for one attribute of links, and its calls in the replay script.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::attribute::LinkAttribute;
@@ -11,13 +13,14 @@ use crate::base::refusal::Refusal;
 use crate::mechanism::kernel_file::replay_file;
 use crate::mechanism::shared::conflict::{Demand, DemandedValue, DeviceFilter};
 use crate::mechanism::shared::expansion::{Expansion, ExpansionContext};
-use crate::mechanism::shared::nic::NicSelector;
+use crate::mechanism::shared::nic::{NicSelector, Precedence};
 use crate::mechanism::shared::persist::{BootFiles, OwnedRule};
 use crate::mechanism::shared::spelling::knobs_spelt_as;
 use crate::mechanism::shared::syntax::ValueSyntax;
 use crate::mechanism::shared::traits::AWAITS_A_DEVICE;
 use crate::mechanism::{DesiredValue, HostState, Knob, Mechanism, Resolved, Rule, Setting};
 use crate::script::probe::{Query, Snapshot};
+use crate::script::shell::Call;
 
 /// A value for one attribute, on every interface that the selector matches.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -87,13 +90,17 @@ pub fn persist(owned: &[OwnedRule], files: &mut BootFiles) {
         }
     }
     let mut rules = owned.iter().map(|owned| owned.setting).skip_while(|it| !matches!(it, Setting::Link(_)));
-    let mut has_rules = false;
+    let (mut has_rules, mut claimed) = (false, share_out(owned, files));
     while let Some(setting) = rules.next() {
         match setting {
             Setting::Link(rule) => {
+                let claim = claimed.get_mut(rule.attribute.key()).and_then(Iterator::next);
+                let is_listed = |later: &&Setting| claim.is_none() || !matches!(later, Setting::Link(_));
                 let overriding: Vec<_> =
-                    rules.clone().filter_map(|later| rule.overridden_by(later)).collect();
-                files.replay("net", rule.selector.replay_calls(overriding.iter()));
+                    rules.clone().filter(is_listed).filter_map(|later| rule.overridden_by(later)).collect();
+                let mut selection = rule.selector.replay_calls(overriding.iter());
+                selection.splice(..usize::from(claim.is_some()), claim);
+                files.replay("net", selection);
                 let arguments =
                     [rule.attribute.file(), rule.attribute.key(), &rule.wanted()].map(String::from);
                 files.replay("net", [WRITE_LINK.call("kt_write_selected_links", arguments)]);
@@ -108,6 +115,25 @@ pub fn persist(owned: &[OwnedRule], files: &mut BootFiles) {
         }
     }
     files.replay("net", has_rules.then(|| WRITE_LINK.call_bare("kt_retry_links")));
+}
+
+/// For each attribute with many rules, the call that takes the place of each one's `kt_select`.
+fn share_out(
+    owned: &[OwnedRule],
+    files: &mut BootFiles,
+) -> BTreeMap<&'static str, impl Iterator<Item = Call> + use<>> {
+    let mut rivals = BTreeMap::<_, Vec<_>>::new();
+    for owned in owned {
+        if let Setting::Link(rule) = owned.setting {
+            rivals.entry(rule.attribute.key()).or_default().push(&rule.selector);
+        }
+    }
+    rivals.retain(|_, selectors| Precedence::is_long(selectors.len()));
+    let mut precedence = Precedence::new("link");
+    rivals
+        .into_iter()
+        .map(|(key, selectors)| (key, precedence.share_out(&selectors, files).into_iter()))
+        .collect()
 }
 
 impl LinkRule {

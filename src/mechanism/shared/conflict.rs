@@ -54,7 +54,11 @@ impl Demand<'_> {
 }
 
 pub fn disagree(a: &Setting, b: &Setting) -> bool {
-    a.demand().conflicts_with(&b.demand())
+    match (a, b) {
+        // Every pair of rules for one key is compared, so those for other NICs are told apart without building demands.
+        (Setting::Nic(a), Setting::Nic(b)) if a.selector != b.selector => false,
+        _ => a.demand().conflicts_with(&b.demand()),
+    }
 }
 
 /// Only settings that share a subject need comparing.

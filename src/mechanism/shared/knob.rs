@@ -57,11 +57,14 @@ pub struct Change {
     /// Whether it takes the knob back to an earlier value, in a rollback or because no playbook owns it any more.
     #[serde(skip)]
     pub is_restore: bool,
+    /// Whether the device is to get the most that it takes once earlier changes are made, which `to` only foretells.
+    #[serde(skip)]
+    pub is_maximum: bool,
 }
 
 impl Change {
     pub fn new(knob: Knob, from: Value, to: Value) -> Self {
-        Self { knob, from, to, peer: None, is_restore: false }
+        Self { knob, from, to, peer: None, is_restore: false, is_maximum: false }
     }
 }
 
@@ -75,6 +78,14 @@ impl Knob {
     /// Whether `value` is `wanted`, as this knob reads values.
     pub fn same(&self, wanted: &str, value: &str) -> bool {
         wanted == value || self.accepts(&DesiredValue::Exactly(wanted.into()), value)
+    }
+
+    /// Whether the knob, now at `live`, is back at a value that was read from it earlier.
+    pub fn is_back_at(&self, earlier: &Value, live: &Value) -> bool {
+        match self {
+            Self::Nic(knob) => knob.is_back_at(earlier, live),
+            _ => self.same(&earlier.text, &live.text),
+        }
     }
 }
 
@@ -91,6 +102,8 @@ pub struct Resolved {
     pub target: String,
     /// Whether a plan shows `target` as the wanted value, because the rule's own depends on the device.
     pub shows_target: bool,
+    /// See `Change::is_maximum`.
+    pub is_maximum: bool,
     /// Also true if there is nothing to set yet, as for a module that is not loaded.
     pub live_is_right: bool,
     pub impact: Impact,
@@ -127,6 +140,7 @@ impl Resolved {
             wanted,
             target,
             shows_target: false,
+            is_maximum: false,
             refusal,
             notes: vec![],
             peer: None,
@@ -149,7 +163,7 @@ impl Resolved {
     /// The change that gives the knob its target. `None` if there is no live value to go back to.
     pub fn change(&self) -> Option<Change> {
         let change = Change::new(self.knob.clone(), self.live.clone().value()?, Value::plain(&self.target));
-        Some(Change { peer: self.peer.clone(), ..change })
+        Some(Change { peer: self.peer.clone(), is_maximum: self.is_maximum, ..change })
     }
 
     pub fn running(&self) -> Running {

@@ -70,7 +70,9 @@ pub fn batches(changes: &[Change]) -> [Batch; 2] {
     let held = Vec::from_iter(held.iter().map(|change| Scheduled { change, needs_undo: true }));
 
     let mut batches = [Batch::default(), Batch::default()];
-    batches[usize::from(!stages.contains_key(&Stage::Topology))].steps = mechanism_steps(&held);
+    // These steps are reversed, so that their undos run in the order in which the devices take values.
+    batches[usize::from(!stages.contains_key(&Stage::Topology))].steps =
+        mechanism_steps(&held).into_iter().rev().collect();
     for (stage, scheduled) in stages {
         let batch = &mut batches[usize::from(stage > Stage::Topology)];
         batch.steps.extend(mechanism_steps(&scheduled));

@@ -50,7 +50,7 @@ impl<'h> Driver<'h> {
         Err(ReasonCode::Unreadable.because(format!("cannot tell the driver of {}: {why}", self.nic.name)))
     }
 
-    fn names(self) -> impl Iterator<Item = &'h str> {
+    pub fn names(self) -> impl Iterator<Item = &'h str> {
         let in_ethtool = std::iter::once_with(move || self.name_in_ethtool().ok().flatten()).flatten();
         self.nic.driver.as_deref().into_iter().chain(in_ethtool)
     }

@@ -1,5 +1,6 @@
 //! systemd's .link files, which udev applies to a NIC before it runs kerntune's rule. systemd.link(5)
 
+use super::address;
 use super::driver::Driver;
 use crate::base::glob;
 use crate::facts::Nic;
@@ -34,7 +35,9 @@ pub fn matches(condition: &str, pattern: &str, nic: &Nic, snapshot: &Snapshot) -
             let driver = Driver::of(nic, snapshot);
             driver.name().map(|_| driver.has_name(pattern))
         }
-        "MACAddress" | "PermanentMACAddress" => Some(nic.mac == Some(pattern.to_ascii_lowercase())),
+        "MACAddress" | "PermanentMACAddress" => {
+            Some(address::own(nic, snapshot) == Some(pattern.to_ascii_lowercase()))
+        }
         _ => None,
     }
 }

@@ -1,12 +1,16 @@
 //! What the mechanisms for NICs share: selecting them, their drivers, and waiting for their links.
 
+pub mod address;
 mod driver;
 pub mod link_file;
+pub mod near_miss;
+mod precedence;
 mod selector;
 
 use std::time::Duration;
 
 pub use driver::Driver;
+pub use precedence::Precedence;
 pub use selector::{NicSelector, SELECTION_PROBE, SELECTION_REPLAY};
 
 use super::host::HostState;

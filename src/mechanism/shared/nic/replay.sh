@@ -13,11 +13,26 @@ kt_has_pci() {
         kt_is_among "${kt_vendor#0x}:${kt_model#0x}" "$2" && kt_is_among "${PWD##*/}" "$3"
 }
 
+# kt_read_mac DIRECTORY: set kt_mac to a NIC's own address, which a bond hides behind that of one of its members.
+kt_read_mac() {
+    { read -r kt_mac <"$1/bonding_slave/perm_hwaddr" || read -r kt_mac <"$1/address"; } 2>/dev/null
+}
+
+# kt_has_mac NIC MACS: a bond or a bridge does not go by an address that it took from a member, as in address.rs.
+# shellcheck disable=SC3013
+kt_has_mac() {
+    [ -n "$2" ] || return 0
+    kt_read_mac "/sys/class/net/$1" && kt_is_among "$kt_mac" "$2" || return
+    kt_own_mac=$kt_mac
+    for kt_member in /sys/class/net/*; do
+        [ "$kt_member/master" -ef "/sys/class/net/$1" ] || continue
+        ! kt_read_mac "$kt_member" || [ "$kt_mac" != "$kt_own_mac" ] || return
+    done
+}
+
 # kt_fits NIC NAMES DRIVERS PCI_IDS PCI_ADDRESSES MACS
 kt_fits() {
-    kt_has_name "$1" "$2" && kt_has_pci "$1" "$4" "$5" || return
-    read -r kt_mac <"/sys/class/net/$1/address"
-    kt_is_among "$kt_mac" "$6" && kt_has_driver "$1" "$3"
+    kt_has_name "$1" "$2" && kt_has_pci "$1" "$4" "$5" && kt_has_mac "$1" "$6" && kt_has_driver "$1" "$3"
 }
 
 # kt_select SELECTOR...: set kt_nics to the NICs that match, or for an event, to its NIC if that matches.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::address;
 use super::driver::Driver;
 use crate::base::diagnostic::did_you_mean;
 use crate::base::glob;
@@ -21,7 +22,7 @@ pub static SELECTION_REPLAY: Library =
 
 /// Which NICs a rule is for. Each list holds patterns, of which one must match, and an empty list matches all.
 /// All but names and drivers are in lower case.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct NicSelector {
     pub name: Vec<String>,
@@ -45,6 +46,7 @@ impl NicSelector {
     pub fn queries(&self) -> Vec<Query> {
         let drivers = SELECTION_PROBE.call("kt_probe_selection", self.probe_arguments());
         let mut queries = facts::nic_queries();
+        queries.push(address::query());
         queries.extend((!self.driver.is_empty()).then_some(Query::Call(drivers)));
         queries
     }
@@ -83,7 +85,10 @@ impl NicSelector {
             );
         }
         let mut selected = vec![];
-        for nic in host.nics().iter().filter(|nic| self.matches_all_but_driver(nic)) {
+        for nic in host.nics().iter().filter(|nic| self.matches_place(nic)) {
+            if !self.mac.is_empty() && !among(&self.mac, address::selectable(nic, host)?.as_deref()) {
+                continue;
+            }
             if self.driver.is_empty() || Driver::of(nic, host.snapshot).is_among(&self.driver, host)? {
                 selected.push(nic);
             }
@@ -91,15 +96,16 @@ impl NicSelector {
         Ok(selected)
     }
 
-    fn matches_all_but_driver(&self, nic: &Nic) -> bool {
-        let among = |patterns: &[String], text: Option<&str>| {
-            patterns.is_empty()
-                || text.is_some_and(|text| patterns.iter().any(|pattern| glob::matches(pattern, text)))
-        };
+    /// Tests the NIC's name and its PCI function.
+    fn matches_place(&self, nic: &Nic) -> bool {
         (nic.name != "lo" || self.name.iter().any(|name| name == "lo"))
             && among(&self.name, Some(&nic.name))
             && among(&self.pci_id, nic.pci_id.as_deref())
             && among(&self.pci_address, nic.pci_address.as_deref())
-            && among(&self.mac, nic.mac.as_deref())
     }
+}
+
+fn among(patterns: &[String], text: Option<&str>) -> bool {
+    patterns.is_empty()
+        || text.is_some_and(|text| patterns.iter().any(|pattern| glob::matches(pattern, text)))
 }

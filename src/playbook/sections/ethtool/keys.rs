@@ -22,6 +22,7 @@ pub const RINGS: &[Key] = &[
     ("rx-jumbo", NumberOrMax, "Entries in the receive ring for jumbo frames."),
     ("tx", NumberOrMax, "Entries in the transmit ring."),
     ("rx-buf-len", Number, "Bytes in each receive buffer."),
+    ("tcp-data-split", OnOff, "Receives TCP headers and data into separate buffers."),
     ("cqe-size", Number, "Bytes in each completion queue event."),
     ("tx-push", OnOff, "Pushes transmit descriptors to the device."),
     ("rx-push", OnOff, "Pushes receive descriptors to the device."),

@@ -85,7 +85,7 @@ fn every_kind_of_setting_holds_and_rolls_back() {
 
     what_the_drivers_would_not_take_blocks(&guest);
     an_mtu_that_would_not_hold_blocks(&guest);
-    a_value_that_the_driver_rounds_undoes_the_run(&guest);
+    a_value_that_the_driver_refuses_undoes_the_run(&guest);
     the_guard_reverts_what_nobody_confirms(&guest);
     assert_stored(&guest, &stock_files);
 
@@ -252,11 +252,10 @@ fn an_mtu_that_would_not_hold_blocks(guest: &Guest) {
     guest.sh(&format!("rm {network} {enabled}"));
 }
 
-fn a_value_that_the_driver_rounds_undoes_the_run(guest: &Guest) {
-    let tuning = "sysctl: {vm.swappiness: 33}, ethtool: [{match: {driver: e1000e}, rings: {rx: 1001}}]";
-    playbook(guest, "rounded", tuning, "");
-    kerntune(guest, "apply rounded.yaml --yes").exits(1).stdout_has("reads back as 1008, not 1001");
-    assert_eq!(rings(guest, "enp0s3"), "256 256");
+fn a_value_that_the_driver_refuses_undoes_the_run(guest: &Guest) {
+    let tuning = "sysctl: {vm.swappiness: 33}, ethtool: [{match: {driver: e1000e}, private_flags: {s0ix-enabled: on}}]";
+    playbook(guest, "refused", tuning, "");
+    kerntune(guest, "apply refused.yaml --yes").exits(1).stdout_has("reads back as off, not on");
     assert_eq!(guest.read("/proc/sys/vm/swappiness"), "60");
 }
 
