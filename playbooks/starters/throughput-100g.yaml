@@ -27,8 +27,8 @@ tunings:
 
   - name: Interrupts on the NIC's own NUMA node
     why: https://docs.kernel.org/networking/scaling.html#rss-irq-configuration
-    tradeoff: That node's CPUs take all the load, so run the program there too. It is skipped while irqbalance runs.
-    when: (facts.numa_nodes or 1) > 1
+    tradeoff: That node's CPUs take all the load, so run the program there too. It is left out where irqbalance is enabled.
+    when: (facts.numa_nodes or 1) > 1 and not facts.irqbalance
     optional: true
     ethtool:
       - match: {driver: "{{ fast_nic_drivers }}"}

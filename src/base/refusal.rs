@@ -50,6 +50,11 @@ pub enum ReasonCode {
 }
 
 impl ReasonCode {
+    /// Whether something else on the host, or in a playbook, wants another value.
+    pub fn is_conflict(self) -> bool {
+        matches!(self, Self::Conflict | Self::Owned | Self::Overridden)
+    }
+
     pub fn because(self, message: impl Into<String>) -> Refusal {
         Refusal { code: self, message: message.into(), cause: None }
     }

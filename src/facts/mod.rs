@@ -18,6 +18,7 @@ use serde::Serialize;
 #[cfg(test)]
 pub use config::parse as parse_kconfig;
 pub use nic::{Nic, nic_queries, nics};
+pub use system::IRQBALANCE;
 
 use crate::boot::{self, Boot};
 use crate::script::probe::{PROBE, Query, Snapshot};
@@ -44,6 +45,7 @@ pub const NAMES: &[&str] = &[
     "cpus",
     "memory_bytes",
     "numa_nodes",
+    "irqbalance",
     "bootloader",
     "kconfig",
     "nics",
@@ -112,6 +114,8 @@ pub struct Facts {
     pub memory_bytes: Option<u64>,
     /// How many NUMA nodes are online. None if the kernel is built without NUMA.
     pub numa_nodes: Option<u32>,
+    /// Whether irqbalance is enabled as a service of systemd. It moves interrupts, whatever they were set to.
+    pub irqbalance: bool,
     /// The loader that boots the host.
     pub bootloader: Option<String>,
     /// The running kernel's build options, without `CONFIG_`. One that is not set has the value `n`.
@@ -156,6 +160,7 @@ pub fn queries(used: &FactsUsed) -> Vec<Query> {
     add(&["cpus"], || vec![Query::read(system::CPUS)]);
     add(&["memory_bytes"], || vec![Query::read(system::MEMORY)]);
     add(&["numa_nodes"], || vec![Query::read(system::NODES)]);
+    add(&["irqbalance"], || vec![Query::list(system::IRQBALANCE)]);
     add(&["bootloader"], boot::queries);
     add(&["kconfig"], || vec![config::query()]);
     add(&["nics"], nic_queries);
@@ -206,6 +211,7 @@ impl Facts {
         if used.any_of(&["numa_nodes"]) {
             facts.numa_nodes = snapshot.value(system::NODES).and_then(system::count_list);
         }
+        facts.irqbalance = used.any_of(&["irqbalance"]) && snapshot.exists(system::IRQBALANCE);
         if used.any_of(&["bootloader"]) {
             facts.bootloader = Boot::name_of(snapshot).map(Into::into);
         }

@@ -5,6 +5,7 @@ use crate::script::probe::{Query, Snapshot};
 
 pub const CPUS: &str = "/sys/devices/system/cpu/present";
 pub const MEMORY: &str = "/proc/meminfo";
+pub const IRQBALANCE: &str = "/etc/systemd/system/multi-user.target.wants/irqbalance.service";
 pub const NODES: &str = "/sys/devices/system/node/online";
 pub const SOC_ID: &str = "/sys/devices/soc*/soc_id";
 const ARCH: &str = "/proc/sys/kernel/arch";

@@ -228,3 +228,9 @@ fn a_missing_config_says_why() {
     let denied = snapshot.with_output("kconfig", 2, "grep: /boot/config-6.1.0-9: Permission denied\n");
     assert!(problem(&denied).ends_with("Permission denied"));
 }
+
+#[test]
+fn irqbalance_counts_once_its_service_is_enabled() {
+    assert!(host("x86_64", &[(IRQBALANCE, "")]).irqbalance);
+    assert!(!host("x86_64", &[]).irqbalance);
+}

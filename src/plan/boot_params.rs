@@ -66,7 +66,7 @@ fn judge(
     row.next_boot.extend(edit.shown_in(&next.cmdline));
     row.next_boot_by = Some(next.file.clone());
     if let Some(why) = why_ineffective(edit, &next.cmdline.edited(all), host.facts()) {
-        return Err(ReasonCode::Overridden.because(format!("it is defeated: {why}")));
+        return Err(why.code.because(format!("it is defeated: {why}")));
     }
     let template = boot
         .later_kernels()

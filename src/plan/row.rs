@@ -139,10 +139,12 @@ impl Row {
         Self { kind, ..Self::new(section, name, state) }
     }
 
-    /// Blocks the setting, or skips it if its tuning is optional.
+    /// Blocks the setting, or skips it if its tuning is optional. A conflict always blocks: the host could have the
+    /// value, so skipping it would call a wrong host in sync.
     pub fn refuse(&mut self, refusal: Refusal) {
         let optional = self.tuning.as_ref().is_some_and(|tuning| tuning.optional);
-        self.refuse_as(if optional { State::Skipped } else { State::Blocked }, refusal);
+        let is_excused = optional && !refusal.code.is_conflict();
+        self.refuse_as(if is_excused { State::Skipped } else { State::Blocked }, refusal);
     }
 
     pub fn refuse_as(&mut self, state: State, refusal: Refusal) {

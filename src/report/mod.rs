@@ -12,6 +12,7 @@ pub mod names;
 pub mod plan;
 pub mod plan_text;
 pub mod run;
+mod skips;
 pub mod style;
 
 use serde::Serialize;

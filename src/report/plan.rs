@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::FORMAT;
+use super::skips::Skips;
 use crate::mechanism::Impact;
 pub use crate::plan::host_report::{HostReport, Status, platform};
 use crate::plan::waves::WaveKind;
@@ -25,7 +26,7 @@ pub struct Report {
     pub hosts: Vec<HostReport>,
 }
 
-/// Numbers of hosts.
+/// Numbers of hosts, and the settings that were passed over.
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Summary {
     pub hosts: usize,
@@ -38,6 +39,7 @@ pub struct Summary {
     pub reboots: usize,
     /// Of those to change, how many have a link reset.
     pub link_resets: usize,
+    pub skipped: Skips,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -76,6 +78,7 @@ impl Report {
             unreachable: with(Status::Unreachable).count(),
             reboots: with(Status::ToChange).filter(|host| host.has(Impact::Reboot)).count(),
             link_resets: with(Status::ToChange).filter(|host| host.has(Impact::LinkReset)).count(),
+            skipped: Skips::among(hosts.iter().map(|host| host.settings.as_slice())),
         };
         Self { format: FORMAT, playbook: playbook.into(), summary, waves, hosts }
     }

@@ -289,8 +289,9 @@ pub fn summary(summary: &Summary) -> String {
         .map(|(number, words)| format!("{number} {words}"))
         .collect();
     format!(
-        "{}: {}",
+        "{}: {}{}",
         count(summary.hosts, "host"),
-        if parts.is_empty() { "nothing to do".into() } else { parts.join(", ") }
+        if parts.is_empty() { "nothing to do".into() } else { parts.join(", ") },
+        summary.skipped.words().map(|words| format!("; {words}")).unwrap_or_default()
     )
 }

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::plan_text::View;
+use super::skips::Skips;
 use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, paint, paragraph};
 use super::{FORMAT, count, names};
 use crate::plan::outcome::{HostResult, Outcome};
@@ -29,6 +30,7 @@ pub struct Report {
     pub run: Option<String>,
     /// How many hosts had each outcome.
     pub summary: BTreeMap<Outcome, usize>,
+    pub skipped: Skips,
     pub hosts: Vec<HostResult>,
 }
 
@@ -36,7 +38,8 @@ impl Report {
     pub fn new(run: Option<String>, hosts: Vec<HostResult>) -> Self {
         let mut summary = BTreeMap::new();
         hosts.iter().for_each(|host| *summary.entry(host.outcome).or_default() += 1);
-        Self { format: FORMAT, run, summary, hosts }
+        let skipped = Skips::among(hosts.iter().map(|host| host.settings.as_slice()));
+        Self { format: FORMAT, run, summary, skipped, hosts }
     }
 
     /// What went wrong, and then a line for each outcome.
@@ -76,6 +79,7 @@ impl Report {
                 paint(PLAIN, &hosts)
             );
         }
+        text.extend(self.skipped.words().map(|words| paint(CHANGE, &words) + "\n"));
         text
     }
 }

@@ -4,6 +4,7 @@
 
 use super::iommu;
 use super::kernel::Kernel;
+use crate::base::refusal::{ReasonCode, Refusal};
 use crate::boot::{Cmdline, Edit};
 use crate::facts::Facts;
 
@@ -46,38 +47,46 @@ const PREEMPTION: [(&str, &str); 4] = [
 ];
 
 /// Why `edit` has no effect on this host although it is on `cmdline`: another parameter, or the config.
-pub fn why_ineffective(edit: &Edit, cmdline: &Cmdline, facts: &Facts) -> Option<String> {
+pub fn why_ineffective(edit: &Edit, cmdline: &Cmdline, facts: &Facts) -> Option<Refusal> {
     let kernel = Kernel::of(facts);
     if let Some((switch, _)) = kernel.forced_cmdline().filter(|(_, fixed)| !edit.holds_in(fixed)) {
-        return Some(format!("CONFIG_{switch} makes this kernel ignore the bootloader's command line"));
+        return Some(by_build(format!("CONFIG_{switch} makes this kernel ignore the bootloader's command line")));
     }
     let Edit::Present(token) = edit else {
         // x86 always puts its built-in line first, POWER and RISC-V only when told to.
         let is_added = kernel.has("CMDLINE_BOOL", "y") || kernel.has("CMDLINE_EXTEND", "y");
         let comes_back = is_added && !edit.holds_in(&kernel.built_in_cmdline());
-        return comes_back.then(|| "the kernel adds it by itself, from CONFIG_CMDLINE".into());
+        return comes_back.then(|| by_build("the kernel adds it by itself, from CONFIG_CMDLINE"));
     };
     let usual_size = USUAL_PAGE_SIZES.iter().find(|(arch, _)| facts.arch.as_deref() == Some(arch));
     if let Some(count) = edit.earlier_count(cmdline, usual_size.map(|(_, size)| *size)) {
-        return Some(format!(
+        return Some(by_rival(format!(
             "{count} already counts pages of this size, the default; set `hugepages` alone"
-        ));
+        )));
     }
     let (key, ours) = (edit.key(), Cmdline::parse(token));
     let value = ours.last(&key).unwrap_or_default();
-    by_iommu(&key, value, cmdline, kernel).or_else(|| by_config(&key, value, kernel)).or_else(|| {
+    by_iommu(&key, value, cmdline, kernel).or_else(|| by_config(&key, value, kernel).map(by_build)).or_else(|| {
         let is_there = |rival: &str| Edit::Present(rival.into()).holds_in(cmdline);
         let (_, rival) = RIVALS.iter().find(|(tuned, rival)| *tuned == key && is_there(rival))?;
-        Some(format!("{rival} turns off what it tunes"))
+        Some(by_rival(format!("{rival} turns off what it tunes")))
     })
 }
 
-fn by_iommu(key: &str, value: &str, cmdline: &Cmdline, kernel: Kernel) -> Option<String> {
+fn by_build(why: impl Into<String>) -> Refusal {
+    ReasonCode::Unsupported.because(why)
+}
+
+fn by_rival(why: String) -> Refusal {
+    ReasonCode::Overridden.because(why)
+}
+
+fn by_iommu(key: &str, value: &str, cmdline: &Cmdline, kernel: Kernel) -> Option<Refusal> {
     let wants_lazy = key == "iommu.strict" && is_off(value);
     if let Some(rival) = iommu::forced_strict(kernel, cmdline).filter(|_| wants_lazy) {
-        return Some(format!("{rival} keeps the IOMMU strict"));
+        return Some(by_rival(format!("{rival} keeps the IOMMU strict")));
     }
-    iommu::ignored(kernel).filter(|_| key == "iommu.strict").map(Into::into)
+    iommu::ignored(kernel).filter(|_| key == "iommu.strict").map(by_build)
 }
 
 fn by_config(key: &str, value: &str, kernel: Kernel) -> Option<String> {

@@ -42,6 +42,7 @@ fn shown(option: &str, value: &str, facts: &Facts, cmdline: &str) -> String {
 
 fn why_ineffective(token: &str, rest: &str, facts: &Facts) -> Option<String> {
     super::why_ineffective(&Edit::Present(token.into()), &Cmdline::parse(&format!("{rest} {token}")), facts)
+        .map(Into::into)
 }
 
 fn every_row() -> impl Iterator<Item = (&'static str, &'static str, Option<&'static str>)> {

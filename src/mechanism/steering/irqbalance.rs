@@ -1,12 +1,11 @@
 //! irqbalance, which moves interrupts whatever they were set to. irqbalance(1)
 
 use crate::base::refusal::{ReasonCode, Refusal};
+use crate::facts::IRQBALANCE;
 use crate::script::probe::{Query, Snapshot};
 
-const ENABLED: &str = "/etc/systemd/system/multi-user.target.wants/irqbalance.service";
-
 pub fn enabled_query() -> Query {
-    Query::list(ENABLED)
+    Query::list(IRQBALANCE)
 }
 
 /// Whether it runs, with none of the options that could make it leave a device alone.
@@ -25,7 +24,7 @@ pub fn refusal(snapshot: &Snapshot) -> Option<Refusal> {
 pub fn warning(snapshot: &Snapshot) -> Option<String> {
     let warning = match snapshot.success("irqbalance") {
         Some(_) => "irqbalance is running, and undoes it unless its options ban this NIC's interrupts.",
-        None if snapshot.exists(ENABLED) => "irqbalance is enabled, and may undo it after a boot.",
+        None if snapshot.exists(IRQBALANCE) => "irqbalance is enabled, and may undo it after a boot.",
         None => return None,
     };
     Some(warning.into())

@@ -70,7 +70,8 @@ mapping! {
         /// A Jinja expression of facts and variables, or a list of which all must hold. Where it turns false,
         /// the settings go back to what they were.
         when: Expressions,
-        /// What a host cannot take is skipped with a note, instead of blocking the host.
+        /// What a host cannot take is skipped with a note, instead of blocking the host. A conflict with
+        /// another file, daemon or playbook still blocks.
         optional: Switch,
         /// Wins over earlier tunings. Without it, a disagreement is an error.
         r#override: Switch,
