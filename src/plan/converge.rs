@@ -6,6 +6,7 @@ use super::builder::{PlanBuilder, owned_by};
 use super::records::ledger::{Claim, Original};
 use super::request::SettingRequest;
 use super::row::{Row, State, collapse};
+use crate::base::glob;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::shared::boot_setters::BootSetters;
 use crate::mechanism::shared::knob::Resolutions;
@@ -64,6 +65,10 @@ pub fn converge(
     (claims, comparer.covered)
 }
 
+fn is_sysctl_pattern(request: &SettingRequest) -> bool {
+    matches!(&*request.setting, Setting::Sysctl(rule) if glob::is_pattern(&rule.path))
+}
+
 /// For each knob, the request whose value it gets. Different selectors and spellings can meet at one knob.
 fn winners<'r>(
     requests: &[SettingRequest],
@@ -78,7 +83,10 @@ fn winners<'r>(
             let overrides = requests[index].tuning.overrides;
             let is_exact = matches!(resolved.wanted, DesiredValue::Exactly(_));
             // An earlier request that agrees keeps the knob if it has a peer to prove the change with.
-            let gives_way = !is_exact || (held.peer.is_some() && resolved.peer.is_none());
+            // So does a sysctl's own key against a pattern, as it does in sysctl.d.
+            let gives_way = !is_exact
+                || (held.peer.is_some() && resolved.peer.is_none())
+                || (is_sysctl_pattern(&requests[index]) && !is_sysctl_pattern(&requests[held_by]));
             if held_by == index || (resolved.accepts(&held.target) && !overrides && gives_way) {
                 continue;
             }

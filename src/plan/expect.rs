@@ -5,8 +5,7 @@ use std::sync::Arc;
 use super::row::{Row, RowKind, State};
 use crate::base::glob;
 use crate::base::refusal::{ReasonCode, Refusal};
-use crate::mechanism::kernel_file::table;
-use crate::mechanism::shared::syntax::current;
+use crate::mechanism::kernel_file::{table, value_in};
 use crate::mechanism::{DesiredValue, Impact, Running};
 use crate::playbook::desired::{Desired, Expect, Tuning};
 use crate::script::probe::Snapshot;
@@ -56,7 +55,7 @@ fn check(expect: &Expect, snapshot: &Snapshot) -> Result<(), Refusal> {
     let wanted = DesiredValue::Exactly(expect.equals.clone());
     for path in paths {
         let text = snapshot.file(path).known()?.ok_or_else(|| failed(format!("{path} is not a file")))?;
-        let value = current(text);
+        let value = value_in(path, text);
         if !table::syntax(path).accepts(&wanted, &value) && !table::syntax(path).accepts(&wanted, text) {
             // An `expect` can name any file, and one outside the kernel's trees may hold a secret.
             let shown = if path.starts_with("/sys/") || path.starts_with("/proc/sys/") {

@@ -5,7 +5,7 @@ use super::host_plan::{Actions, HostPlan};
 use super::records::ledger::{self, Claims, Ledger, Staged};
 use super::records::versioned;
 use super::row::{Row, RowKind, State};
-use super::{boot_params, release};
+use super::{boot_params, left_behind, release};
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::shared::persist::{self, BootFiles};
 use crate::mechanism::shared::schedule;
@@ -17,6 +17,7 @@ use crate::script::step::{PENDING_REFRESH, Refresh, Step};
 pub fn finish(mut builder: PlanBuilder, owner: Option<&str>) -> HostPlan {
     let (host, before) = (builder.host, builder.before);
     release::refuse_harmful_restores(&mut builder);
+    left_behind::add_rows(&mut builder);
     let mut plan = HostPlan::default();
     let mut after =
         Ledger { claims: builder.claims.clone(), originals: builder.originals.clone(), ..before.clone() };

@@ -9,6 +9,7 @@ mod finish;
 mod goal;
 mod host_plan;
 pub mod host_report;
+mod left_behind;
 pub mod needs;
 pub mod outcome;
 pub mod records;

@@ -17,6 +17,7 @@ mod diff;
 mod guest;
 mod initramfs;
 mod isolation;
+mod kernel_files;
 mod link;
 mod loaders;
 mod measure;

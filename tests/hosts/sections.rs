@@ -136,6 +136,9 @@ fn disks_are_selected_by_what_they_are_now_and_when_they_appear() {
     let tuning = "disk: [{match: {rotational: no}, read_ahead_kb: 16}, \
         {match: {rotational: yes, except: sdb}, read_ahead_kb: {at_least: 4096}}, \
         {match: {model: [other, 'samsung ssd*']}, scheduler: kyber}]";
+    is_blocked(&fleet, tuning, "takes one of: mq-deadline, none.");
+    let modules = format!("/lib/modules/{}/modules.dep", host.sh("uname -r"));
+    host.write(&modules, "kernel/block/kyber-iosched.ko.xz:\n");
     let show = "/sys/block/*/queue/read_ahead_kb /sys/block/[ns]*/queue/scheduler";
     round_trip(&fleet, tuning, show, "128 16 4096 128 kyber mq-deadline mq-deadline");
     add_disk(host, "sdc", 1, Some("ST8000"));

@@ -50,7 +50,9 @@ const PREEMPTION: [(&str, &str); 4] = [
 pub fn why_ineffective(edit: &Edit, cmdline: &Cmdline, facts: &Facts) -> Option<Refusal> {
     let kernel = Kernel::of(facts);
     if let Some((switch, _)) = kernel.forced_cmdline().filter(|(_, fixed)| !edit.holds_in(fixed)) {
-        return Some(by_build(format!("CONFIG_{switch} makes this kernel ignore the bootloader's command line")));
+        return Some(by_build(format!(
+            "CONFIG_{switch} makes this kernel ignore the bootloader's command line"
+        )));
     }
     let Edit::Present(token) = edit else {
         // x86 always puts its built-in line first, POWER and RISC-V only when told to.
@@ -66,11 +68,13 @@ pub fn why_ineffective(edit: &Edit, cmdline: &Cmdline, facts: &Facts) -> Option<
     }
     let (key, ours) = (edit.key(), Cmdline::parse(token));
     let value = ours.last(&key).unwrap_or_default();
-    by_iommu(&key, value, cmdline, kernel).or_else(|| by_config(&key, value, kernel).map(by_build)).or_else(|| {
-        let is_there = |rival: &str| Edit::Present(rival.into()).holds_in(cmdline);
-        let (_, rival) = RIVALS.iter().find(|(tuned, rival)| *tuned == key && is_there(rival))?;
-        Some(by_rival(format!("{rival} turns off what it tunes")))
-    })
+    by_iommu(&key, value, cmdline, kernel).or_else(|| by_config(&key, value, kernel).map(by_build)).or_else(
+        || {
+            let is_there = |rival: &str| Edit::Present(rival.into()).holds_in(cmdline);
+            let (_, rival) = RIVALS.iter().find(|(tuned, rival)| *tuned == key && is_there(rival))?;
+            Some(by_rival(format!("{rival} turns off what it tunes")))
+        },
+    )
 }
 
 fn by_build(why: impl Into<String>) -> Refusal {

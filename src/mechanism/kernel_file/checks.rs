@@ -1,63 +1,65 @@
 //! Tells before a write whether the kernel would refuse it, or whether it would do harm. Sources are paths in
 //! Linux 6.12.
 
-use super::paths::{beside, node_meminfo, page_size_kb};
-use super::table::{self, Cost, ValueCheck};
+use super::paths::beside;
+use super::table::{self, ValueCheck};
+use super::{actions, blends, choices, cpufreq, limits, memory, readout, sched_features};
 use crate::base::kernel_value::integers;
 use crate::base::refusal::{ReasonCode, Refusal};
-use crate::mechanism::shared::syntax::{self, ValueSyntax};
-use crate::mechanism::{DesiredValue, HostState, Resolved};
+use crate::mechanism::shared::syntax::ValueSyntax;
+use crate::mechanism::{HostState, Resolved};
 use crate::script::probe::Snapshot;
 
-const MEMINFO: &str = "/proc/meminfo";
 const ROUTES: &str = "/proc/net/ipv6_route";
 /// RTF_GATEWAY, RTF_ADDRCONF and RTF_EXPIRES, from include/uapi/linux/ipv6_route.h and route.h.
 const LEARNT_OR_ROUTED: u32 = 0x2 | 0x4_0000 | 0x40_0000;
 
 /// The other files that the checks of this pattern read.
 pub fn files_read(pattern: &str) -> Vec<String> {
-    let row = table::row(pattern);
-    match row.check {
-        Some(ValueCheck::EnergyPreference) => vec![beside(pattern, "scaling_available_governors")],
-        Some(ValueCheck::HugePages) => [MEMINFO.into()].into_iter().chain(node_meminfo(pattern)).collect(),
-        Some(ValueCheck::Forwarding) => vec![ROUTES.into(), accept_ra("*")],
-        Some(ValueCheck::Smt | ValueCheck::Governor | ValueCheck::Scheduler | ValueCheck::IndirectMtu) => {
-            vec![]
+    let own = match table::row(pattern).check {
+        Some(ValueCheck::Governor | ValueCheck::EnergyPreference) => {
+            ["scaling_available_governors", "scaling_driver"].map(|name| beside(pattern, name)).into()
         }
-        None => Vec::from_iter(row.same_as.filter(|other| other.contains("{size}")).map(|_| MEMINFO.into())),
-    }
+        Some(ValueCheck::Smt) => vec![beside(pattern, "active")],
+        Some(ValueCheck::Forwarding) => vec![ROUTES.into(), accept_ra("*")],
+        Some(ValueCheck::Scheduler | ValueCheck::IndirectMtu) | None => vec![],
+    };
+    [own, blends::files_read(pattern), limits::files_read(pattern), memory::files_read(pattern)].concat()
 }
 
 /// One path for all the spellings of a value on this host.
 pub fn identity(path: &str, snapshot: &Snapshot) -> String {
     let sized = |other: &str| {
-        let size = meminfo_kb(MEMINFO, "Hugepagesize:", snapshot)?;
+        let size = memory::default_page_size_kb(snapshot)?;
         Some(other.replace("{size}", &size.to_string()))
     };
     table::row(path).same_as.and_then(sized).unwrap_or_else(|| table::canonical(path).into())
 }
 
-/// Of a list of choices, the first that the file offers. If it offers none, the first, so that the refusal says why.
-pub fn choose(path: &str, wanted: &DesiredValue, snapshot: &Snapshot) -> DesiredValue {
-    let DesiredValue::FirstOf(choices) = wanted else { return wanted.clone() };
-    let offered = offered(path, snapshot).unwrap_or_default();
-    let choice = choices.iter().find(|choice| offered.contains(&choice.as_str())).or(choices.first());
-    DesiredValue::Exactly(choice.cloned().unwrap_or_default())
-}
-
 /// Adds the file's refusal and notes to `resolved`.
 pub fn run(path: &str, resolved: &mut Resolved, host: &HostState) {
     let now = resolved.live_text().unwrap_or_default().to_owned();
-    if table::row(path).cost == Cost::Action {
-        resolved.refusal = Some(not_writable(path, "is an action, not a setting", "a write to "));
+    if let Some(action) = actions::at(path, host) {
+        resolved.refusal = Some(action);
     } else if host.snapshot.names.contains(path) {
-        resolved.refusal = Some(not_writable(path, "is a directory", ""));
+        resolved.refusal = Some(not_writable(path, "is a directory"));
     }
     resolved.refuse(word_for_number(path, &resolved.target, &now));
+    match table::row(path).check {
+        Some(ValueCheck::Governor) => {
+            resolved.notes.extend(cpufreq::powersave_note(path, &resolved.target, host.snapshot));
+        }
+        // Such a kernel cannot switch SMT, which does not tell whether the machine has it. kernel/cpu.c
+        Some(ValueCheck::Smt) if (now.as_str(), resolved.target.as_str()) == ("notimplemented", "off") => {
+            resolved.live_is_right = host.snapshot.value(&beside(path, "active")) == Some("0");
+        }
+        _ => {}
+    }
     if resolved.live_is_right {
         return;
     }
-    resolved.refuse(unwritable(path, host));
+    resolved.refuse(unwritable(sched_features::file_of(path), host));
+    resolved.refuse(readout::cannot_go_back(&now));
     if table::is_one_way(path, &now) {
         resolved
             .refuse(ReasonCode::NeedsReboot.because(format!("{now} cannot be taken back before a reboot")));
@@ -75,7 +77,6 @@ pub fn run(path: &str, resolved: &mut Resolved, host: &HostState) {
             let why = "it is the MTU of another interface, which cannot be checked by this path; use `link`";
             resolved.refuse(ReasonCode::Unsafe.because(why));
         }
-        Some(ValueCheck::HugePages) => check_huge_pages(resolved, host.snapshot),
         Some(ValueCheck::Forwarding) => {
             resolved.notes.extend(ends_advertisements(path, &resolved.target, host.snapshot))
         }
@@ -84,20 +85,22 @@ pub fn run(path: &str, resolved: &mut Resolved, host: &HostState) {
         )
         | None => {}
     }
-    let invalid =
-        not_a_choice(path, &resolved.target, host.snapshot).or(not_numbers(path, &now, &resolved.target));
-    resolved.refuse(invalid.map(|why| ReasonCode::InvalidValue.because(why)));
+    choices::check(path, resolved, host);
+    resolved
+        .refuse(not_numbers(path, &now, &resolved.target).map(|why| ReasonCode::InvalidValue.because(why)));
+    limits::check(path, resolved, host.snapshot);
+    memory::check(path, resolved, host.snapshot);
 }
 
-fn not_writable(path: &str, fault: &'static str, lead: &str) -> Refusal {
-    ReasonCode::NotWritable.because(format!("{lead}{path} {fault}")).caused_by(fault)
+fn not_writable(path: &str, fault: &'static str) -> Refusal {
+    ReasonCode::NotWritable.because(format!("{path} {fault}")).caused_by(fault)
 }
 
 pub fn unwritable(path: &str, host: &HostState) -> Option<Refusal> {
     if host.snapshot.read_only.contains(path) {
-        Some(not_writable(path, "is read-only", ""))
+        Some(not_writable(path, "is read-only"))
     } else if host.snapshot.refused.contains(path) && host.was_read_as_root() {
-        Some(not_writable(path, "is on a read-only mount, as in a container", ""))
+        Some(not_writable(path, "is on a read-only mount, as in a container"))
     } else {
         None
     }
@@ -108,73 +111,12 @@ pub fn word_for_number(path: &str, wanted: &str, now: &str) -> Option<Refusal> {
     Some(ReasonCode::InvalidValue.because(format!("it takes a whole number: write {number}, not {wanted}")))
 }
 
-/// The values that a file lists, in itself or in its file of choices.
-fn offered<'s>(path: &str, snapshot: &'s Snapshot) -> Option<Vec<&'s str>> {
-    let listed = table::row(path).choices.and_then(|name| snapshot.value(&beside(path, name)));
-    listed.map(|text| text.split_whitespace().collect()).or_else(|| syntax::choices(snapshot.value(path)?))
-}
-
-/// Whether the driver sets frequencies itself. It then lists these two governors, whichever the kernel has.
-pub fn picks_frequencies(governor: &str, snapshot: &Snapshot) -> bool {
-    offered(governor, snapshot).is_some_and(|offered| offered == ["performance", "powersave"])
-}
-
-fn not_a_choice(path: &str, target: &str, snapshot: &Snapshot) -> Option<String> {
-    let (row, offered) = (table::row(path), offered(path, snapshot)?);
-    let is_taken_unlisted = match row.check {
-        Some(ValueCheck::Governor) if picks_frequencies(path, snapshot) => false,
-        // amd-pstate lists only `performance` under that governor, and intel_pstate also takes a number.
-        Some(ValueCheck::EnergyPreference) => offered == ["performance"] || target.parse::<u8>().is_ok(),
-        _ => row.loadable.contains(&target),
-    };
-    (!offered.contains(&target) && !is_taken_unlisted)
-        .then(|| format!("it takes one of: {}", offered.join(", ")))
-}
-
 fn not_numbers(path: &str, now: &str, target: &str) -> Option<String> {
     let count = integers(now).filter(|_| table::syntax(path) == ValueSyntax::Numbers)?.len();
     match count {
         _ if integers(target).is_some_and(|numbers| numbers.len() <= count) => None,
         1 => Some("it takes a whole number".into()),
         _ => Some(format!("it takes {count} numbers")),
-    }
-}
-
-fn meminfo_kb(file: &str, field: &str, snapshot: &Snapshot) -> Option<u64> {
-    let mut words = snapshot.value(file)?.split_whitespace();
-    words.find(|word| *word == field).and_then(|_| words.next()?.parse().ok())
-}
-
-/// The memory that a pool of huge pages has now, and will have.
-fn pool_kb(resolved: &Resolved) -> Option<[u64; 2]> {
-    let size = page_size_kb(&resolved.id.to_string())?;
-    let kb = |pages: &str| Some(size.saturating_mul(integers(pages)?.first().copied()?.try_into().ok()?));
-    Some([kb(resolved.live_text()?)?, kb(&resolved.target)?])
-}
-
-/// How much more memory a pool of huge pages will take. `None` for any other knob.
-pub fn growth_kb(resolved: &Resolved) -> Option<u64> {
-    pool_kb(resolved).map(|[now, then]| then.saturating_sub(now))
-}
-
-/// Whether the host has less memory available than this. The kernel would take all of it, and leave programs none.
-pub fn exceeds_available(needed_kb: u64, snapshot: &Snapshot) -> bool {
-    meminfo_kb(MEMINFO, "MemAvailable:", snapshot).is_some_and(|available| available < needed_kb)
-}
-
-fn check_huge_pages(resolved: &mut Resolved, snapshot: &Snapshot) {
-    let Some([now, then]) = pool_kb(resolved) else {
-        let note = "It was not checked against the host's memory: the size of a huge page is not known.";
-        return resolved.notes.push(note.into());
-    };
-    let node = node_meminfo(&resolved.knob.to_string());
-    if node.and_then(|file| meminfo_kb(&file, "MemTotal:", snapshot)).is_some_and(|total| total < then) {
-        resolved.refuse(ReasonCode::Unsafe.because("that is more memory than the NUMA node has"));
-    } else if exceeds_available(then.saturating_sub(now), snapshot) {
-        resolved.refuse(ReasonCode::Unsafe.because("that is more memory than the host has available"));
-    } else if then > now {
-        let note = "The kernel grants only as many as it finds unbroken memory for. If that is fewer, the run is undone.";
-        resolved.notes.push(note.into());
     }
 }
 

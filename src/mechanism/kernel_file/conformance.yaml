@@ -20,13 +20,13 @@ cases:
     diff: ksm/pages_to_scan
 
   - name: modules
-    tuning: {modules: {nvme: {io_timeout: 60}}}
+    tuning: {modules: {nvme_core: {max_retries: 60}}}
     stored_as: module
     furnish: |
       hide /sys/module
-      put live /sys/module/nvme/initstate
-      put 30 /sys/module/nvme/parameters/io_timeout
-    read: cat /sys/module/nvme/parameters/io_timeout
+      put live /sys/module/nvme_core/initstate
+      put 30 /sys/module/nvme_core/parameters/max_retries
+    read: cat /sys/module/nvme_core/parameters/max_retries
     expected: 60
-    drift: put 30 /sys/module/nvme/parameters/io_timeout
-    diff: io_timeout
+    drift: put 30 /sys/module/nvme_core/parameters/max_retries
+    diff: max_retries

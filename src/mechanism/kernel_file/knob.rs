@@ -6,12 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::paths::{beside, idle_state_name, is_idle_switch};
 use super::table::{self, Cost, SMT};
-use super::{MECHANISM, at_boot, checks};
+use super::{MECHANISM, at_boot, checks, choices, memory, qdisc, readout, sched_features};
 use crate::base::refusal::Refusal;
 use crate::mechanism::shared::boot_setters::BootSetters;
 use crate::mechanism::shared::schedule::{Disturbance, Stage};
 use crate::mechanism::shared::spelling;
-use crate::mechanism::shared::syntax::current;
 use crate::mechanism::{
     Change, DesiredValue, HostState, Impact, Knob, Mechanism, Resolved, Setting, Tunable, Value,
 };
@@ -63,19 +62,29 @@ impl Tunable for FileKnob {
 
     fn queries(&self) -> Vec<Query> {
         let (path, row) = (&self.0, table::row(&self.0));
-        let mut paths = vec![path.clone()];
+        let mut paths = vec![sched_features::file_of(path).to_owned()];
         paths.extend(is_idle_switch(path).then(|| beside(path, "name")));
-        paths.extend([row.choices, row.reset_by].into_iter().flatten().map(|name| beside(path, name)));
+        paths.extend(row.reset_by.map(|name| beside(path, name)));
         paths.extend(
             [row.zeroes, row.inverse, (path == SMT).then_some(ONLINE)].into_iter().flatten().map(Into::into),
         );
-        paths.into_iter().chain(checks::files_read(path)).map(Query::Read).collect()
+        let files = paths.into_iter().chain(checks::files_read(path)).map(Query::Read);
+        let qdiscs = if path == qdisc::DEFAULT_QDISC { qdisc::queries() } else { vec![] };
+        files.chain(choices::queries(path)).chain(qdiscs).collect()
     }
 
     fn read(&self, host: &HostState) -> Reading<Value> {
         let (path, snapshot) = (&self.0, host.snapshot);
+        if let Some((file, feature)) = sched_features::split(path) {
+            return match snapshot.file(file).known() {
+                Ok(text) => text
+                    .and_then(|text| sched_features::state(feature, text))
+                    .map_or(Reading::Unsupported, |word| Reading::Value(Value::plain(word))),
+                Err(why) => Reading::Unreadable(why),
+            };
+        }
         let reading = snapshot.file(path).map(|text| {
-            let text = current(text);
+            let text = readout::value_in(path, text);
             let counterpart = (text == "0").then(|| table::row(path).zeroes).flatten();
             let in_force =
                 counterpart.and_then(|other| Some((other.into(), snapshot.value(other)?.to_owned())));
@@ -90,8 +99,17 @@ impl Tunable for FileKnob {
 
     fn assess(&self, wanted: &DesiredValue, host: &HostState) -> Resolved {
         let path = &self.0;
-        let mut resolved = Resolved::new(Self::at(path), checks::choose(path, wanted, host.snapshot), host);
-        resolved.shows_target = matches!(wanted, DesiredValue::FirstOf(_));
+        let mut resolved = match wanted {
+            DesiredValue::FirstOf(list) => {
+                let chosen = DesiredValue::Exactly(choices::choose(path, list, host.snapshot));
+                Resolved {
+                    shows_target: true,
+                    choices: list.clone(),
+                    ..Resolved::new(Self::at(path), chosen, host)
+                }
+            }
+            _ => Resolved::new(Self::at(path), wanted.clone(), host),
+        };
         checks::run(path, &mut resolved, host);
         resolved
     }
@@ -105,7 +123,7 @@ impl Tunable for FileKnob {
             Cost::OneWayAt(last) if last == to => Impact::OneWay,
             Cost::OneWayAt(last) if last == from => Impact::Reboot,
             Cost::LinkReset => Impact::LinkReset,
-            Cost::Live | Cost::OneWayAt(_) | Cost::ReadAtProbe | Cost::Action => Impact::Live,
+            Cost::Live | Cost::OneWayAt(_) => Impact::Live,
         }
     }
 
@@ -116,7 +134,7 @@ impl Tunable for FileKnob {
             Stage::TopologyRestored
         } else if self.0 == SMT {
             Stage::Topology
-        } else if table::row(&self.0).reset_by.is_some() {
+        } else if table::row(&self.0).reset_by.is_some() || memory::must_wait(&self.0, change) {
             Stage::Dependents
         } else {
             Stage::Files

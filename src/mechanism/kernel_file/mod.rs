@@ -1,17 +1,29 @@
 //! Files under /proc/sys and /sys. Three kinds of rule lead to them: sysctls, sysfs patterns and module parameters.
 
+mod actions;
 mod at_boot;
+mod blends;
 mod by_tuned;
 mod checks;
+mod choices;
 mod clashes;
+mod cpufreq;
 mod knob;
 mod left_out;
+mod limits;
+mod live_parameters;
+mod loadable;
+mod memory;
 mod modprobe_d;
 mod module;
 mod observe;
 mod paths;
+mod per_nic;
 mod persist;
+mod qdisc;
+mod readout;
 mod rules;
+mod sched_features;
 mod snapshot;
 mod sysctl_d;
 pub mod table;
@@ -22,6 +34,8 @@ pub use left_out::is_secret;
 pub use module::ModuleRule;
 pub use paths::{idle_state_name, module_parameter, sysctl_key, sysctl_path};
 pub use persist::replay_file;
+pub use qdisc::{DEFAULT_QDISC, Queueing};
+pub use readout::value_in;
 pub use rules::{FileRule, SysctlRule};
 pub use write::WriteFile;
 

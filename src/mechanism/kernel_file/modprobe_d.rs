@@ -1,7 +1,7 @@
 //! How a module gets its options when it is loaded: from every `options` line in turn, then from the command line.
 
+use super::live_parameters::is_read_at_run_time;
 use super::paths::module_parameter;
-use super::table::{self, Cost};
 use crate::base::refusal::Refusal;
 use crate::boot::Cmdline;
 use crate::mechanism::HostState;
@@ -26,7 +26,21 @@ pub fn queries_for(pattern: &str) -> Vec<Query> {
         Query::List(format!("/sys/module/{module}/initstate")),
         Query::Call(MODULE.call("kt_probe_module", [module, parameter])),
     ];
-    [queries(), own, crate::boot::queries()].concat()
+    let times = Vec::from_iter((!is_read_at_run_time(pattern)).then(times_query));
+    [queries(), own, times, crate::boot::queries()].concat()
+}
+
+pub fn times_query() -> Query {
+    Query::Call(MODULE.call_bare("kt_probe_option_times"))
+}
+
+/// Whether a file of options was written since the host booted, so that a loaded module may not have read it.
+pub fn is_newer_than_boot(file: &str, snapshot: &Snapshot) -> bool {
+    let time_of = |name: &str| {
+        let mut lines = snapshot.output("times of modprobe.d")?.text.lines();
+        lines.find_map(|line| line.strip_prefix(name)?.strip_prefix(' ')?.parse::<u64>().ok())
+    };
+    time_of(file).zip(time_of("btime")).is_some_and(|(written, booted)| written > booted)
 }
 
 pub fn modinfo<'s>(module: &str, snapshot: &'s Snapshot) -> Option<&'s str> {
@@ -42,7 +56,7 @@ pub fn is_built_in(module: &str, snapshot: &Snapshot) -> bool {
 
 /// Whether a write to the running module takes effect.
 pub fn is_live(path: &str, snapshot: &Snapshot) -> bool {
-    snapshot.exists(path) && !snapshot.read_only.contains(path) && table::row(path).cost != Cost::ReadAtProbe
+    snapshot.exists(path) && !snapshot.read_only.contains(path) && is_read_at_run_time(path)
 }
 
 pub fn add_to(

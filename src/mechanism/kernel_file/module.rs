@@ -3,13 +3,15 @@
 use serde::{Deserialize, Serialize};
 
 use super::knob::FileKnob;
-use super::paths::parameter_path;
-use super::{MECHANISM, at_boot, checks, modprobe_d, table};
+use super::paths::{parameter_key, parameter_path};
+use super::{MECHANISM, actions, at_boot, checks, modprobe_d, table};
 use crate::base::diagnostic::did_you_mean;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::boot::Edit;
+use crate::mechanism::shared::boot_setters::{BootSetters, sysfs};
 use crate::mechanism::shared::conflict::{Demand, DemandedValue, DeviceFilter};
 use crate::mechanism::shared::expansion::{Expansion, ExpansionContext, ParameterProof, Substitute};
+use crate::mechanism::shared::persist;
 use crate::mechanism::{DesiredValue, HostState, Impact, Mechanism, Resolved, Rule, Setting, Tunable};
 use crate::script::probe::{Query, Reading, Snapshot};
 
@@ -71,7 +73,7 @@ impl ModuleRule {
     pub fn substitute(&self, context: &ExpansionContext) -> Substitute {
         let (host, name, path) = (context.host, &self.module, self.path());
         let mut substitute = Substitute::new(Setting::Module(self.clone()));
-        let edit = Edit::present(&format!("{name}.{}", self.assignment())).unwrap_or_default().pop();
+        let edit = Edit::present(&parameter_key(name, &self.assignment())).unwrap_or_default().pop();
         let (Ok(resolved), Some(edit), false) =
             (self.assess(host), edit, modprobe_d::is_live(&path, host.snapshot))
         else {
@@ -79,34 +81,82 @@ impl ModuleRule {
         };
         let is_on_cmdline =
             |owned: &&Setting| matches!(owned, Setting::Boot(owned) if owned.key() == edit.key());
-        let may_load_early = !resolved.live_is_right || context.owned.iter().any(is_on_cmdline);
+        let was_on_cmdline = host.running_cmdline().is_ok_and(|running| running.has(&edit.key()));
+        let may_load_early =
+            !resolved.live_is_right || was_on_cmdline || context.owned.iter().any(is_on_cmdline);
+        let (has_file, mut notes) = (host.snapshot.exists(&path), vec![]);
+        if !resolved.live_is_right && has_file && !host.snapshot.read_only.contains(&path) {
+            notes.push(match resolved.live_text().is_some_and(|live| resolved.accepts(live)) {
+                true => {
+                    format!("Its file reads right, but nothing shows that {name} was loaded with that value.")
+                }
+                false => {
+                    format!("Its file can be written, but {name} is not known to read that while it runs.")
+                }
+            });
+        } else if !resolved.live_is_right && !has_file {
+            notes.push(format!("{name} is loaded, and does not show this parameter."));
+        }
         if modprobe_d::is_built_in(name, host.snapshot) || (may_load_early && host.boot().is_ok()) {
             substitute.setting = Setting::Boot(edit);
-            if host.snapshot.exists(&path) {
+            if has_file {
                 substitute.proof = ParameterProof::Knob(Box::new(resolved));
             }
         } else if may_load_early {
-            substitute.note =
-                Some(format!("If {name} loads from the initramfs, rebuild that before the reboot."));
-        } else if !host.snapshot.exists(&path) {
-            substitute.note =
-                Some(format!("It takes effect when {name} is next loaded, and cannot be read back now."));
+            notes.push(format!("If {name} loads from the initramfs, rebuild that before the reboot."));
+        } else if !has_file && !self.is_loaded(host.snapshot) {
+            notes.push(format!("It takes effect when {name} is next loaded, and cannot be read back now."));
         }
+        substitute.note = (!notes.is_empty()).then(|| notes.join(" "));
         substitute
+    }
+
+    fn is_loaded(&self, snapshot: &Snapshot) -> bool {
+        snapshot.exists(&format!("/sys/module/{}", self.module))
+    }
+
+    /// Whether the module got the value when it was loaded. A writable file does not tell, as it also reads right
+    /// after a write that the module ignores.
+    fn was_loaded_with(&self, resolved: &Resolved, host: &HostState) -> bool {
+        let (path, snapshot) = (self.path(), host.snapshot);
+        let key = parameter_key(&self.module, &self.parameter);
+        if let Some(given) = host.running_cmdline().ok().and_then(|running| running.last(&key)) {
+            return resolved.accepts(given);
+        }
+        let mut setters = BootSetters::default();
+        let is_read = modprobe_d::add_to(&mut setters, &path, None, host).is_ok();
+        let Some(setter) = setters.winner().filter(|it| is_read && resolved.accepts(&it.value)) else {
+            return false;
+        };
+        let was_there_at_boot = !modprobe_d::is_newer_than_boot(&setter.by, snapshot);
+        if !snapshot.exists(&path) {
+            // An initramfs may lack the option, so it counts only where no command line can be edited instead.
+            return was_there_at_boot && host.boot().is_err();
+        }
+        let is_written_at_boot = sysfs::setter(&path, host).is_ok_and(|setter| setter.is_some())
+            || snapshot.value(persist::REPLAY_SCRIPT).is_some_and(|script| script.contains(&path));
+        // With a bootloader, kerntune stores an option only while its module is not loaded, or has it already.
+        let was_stored_in_time = setter.by == persist::MODPROBE_FILE && host.boot().is_ok();
+        !is_written_at_boot && (was_there_at_boot || was_stored_in_time)
     }
 
     fn assess(&self, host: &HostState) -> Result<Resolved, Refusal> {
         let path = self.path();
+        actions::known(&path).map_or(Ok(()), Err)?;
         let mut resolved = FileKnob(path.clone()).assess(&DesiredValue::Exactly(self.value.clone()), host);
         match &resolved.live {
             Reading::Value(live) if !modprobe_d::is_live(&path, host.snapshot) => {
                 resolved.impact = Impact::Reboot;
                 resolved.refusal = checks::word_for_number(&path, &self.value, &live.text);
+                resolved.live_is_right &=
+                    host.snapshot.read_only.contains(&path) || self.was_loaded_with(&resolved, host);
             }
             Reading::Value(_) | Reading::Unreadable(_) => {}
             Reading::Unset | Reading::Unsupported => {
                 self.check_exists(host.snapshot).map_err(|why| ReasonCode::Unsupported.because(why))?;
-                (resolved.live, resolved.live_is_right, resolved.refusal) = (Reading::Unset, true, None);
+                (resolved.live, resolved.refusal, resolved.impact) = (Reading::Unset, None, Impact::Reboot);
+                resolved.live_is_right =
+                    !self.is_loaded(host.snapshot) || self.was_loaded_with(&resolved, host);
             }
         }
         Ok(resolved)

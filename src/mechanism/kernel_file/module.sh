@@ -10,3 +10,11 @@ kt_probe_module() {
     [ ! -e "/sys/module/$1/parameters/$2" ] && command -v modinfo >/dev/null || return 0
     [ ! -d "/lib/modules/$(uname -r)" ] || kt_record "modinfo $1" kt_describe_module "$1"
 }
+
+# Prints when the host booted, and when each file of options was written.
+kt_show_option_times() {
+    grep '^btime ' /proc/stat
+    stat -Lc '%n %Y' /etc/modprobe.d/*.conf 2>/dev/null
+}
+
+kt_probe_option_times() { kt_record 'times of modprobe.d' kt_show_option_times; }

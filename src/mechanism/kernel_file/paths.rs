@@ -1,6 +1,12 @@
 //! Builds and takes apart the paths of kernel files.
 
+use crate::mechanism::Knob;
 use crate::script::probe::Snapshot;
+
+/// The path of a knob that is a kernel file, and otherwise the empty one.
+pub fn knob_path(knob: &Knob) -> &str {
+    if let Knob::File(file) = knob { &file.0 } else { "" }
+}
 
 pub fn sysctl_path(path: &str) -> String {
     format!("/proc/sys/{path}")
@@ -35,6 +41,11 @@ pub fn parameter_path(module: &str, parameter: &str) -> String {
     format!("/sys/module/{module}/parameters/{parameter}")
 }
 
+/// A parameter as the command line names it. sysfs files the kernel's own under a module called `kernel`.
+pub fn parameter_key(module: &str, parameter: &str) -> String {
+    if module == "kernel" { parameter.into() } else { format!("{module}.{parameter}") }
+}
+
 /// The module and the parameter that a file stands for.
 pub fn module_parameter(path: &str) -> Option<(&str, &str)> {
     path.strip_prefix("/sys/module/")?.split_once("/parameters/")
@@ -50,7 +61,12 @@ pub fn idle_state_name<'s>(path: &str, snapshot: &'s Snapshot) -> Option<&'s str
 
 /// The size of the huge pages that a pool's file counts.
 pub fn page_size_kb(path: &str) -> Option<u64> {
-    path.strip_suffix("kB/nr_hugepages")?.rsplit_once("/hugepages-")?.1.parse().ok()
+    path.trim_end_matches("_mempolicy")
+        .strip_suffix("kB/nr_hugepages")?
+        .rsplit_once("/hugepages-")?
+        .1
+        .parse()
+        .ok()
 }
 
 /// The meminfo of the NUMA node that a pool's file belongs to.

@@ -3,7 +3,7 @@
 use super::module::ModuleRule;
 use super::paths::{sysctl_key, sysctl_path};
 use super::rules::{FileRule, SysctlRule};
-use super::table::{self, Cost};
+use super::{live_parameters, readout, table};
 use crate::mechanism::shared::guard::Test;
 use crate::mechanism::shared::persist::{BootFiles, OwnedRule, REPLAY};
 use crate::mechanism::{DesiredValue, Setting};
@@ -55,7 +55,7 @@ fn store_parameter(rule: &ModuleRule, files: &mut BootFiles) {
         rule.assignment().replace('\\', "\\\\")
     ));
     let (pattern, value) = (rule.path(), DesiredValue::Exactly(rule.value.clone()));
-    if table::row(&pattern).cost != Cost::ReadAtProbe {
+    if live_parameters::is_read_at_run_time(&pattern) {
         replay_file(&FileRule { pattern, guards: vec![], value, must_match: false }, files);
     }
 }
@@ -73,26 +73,40 @@ pub fn replay_file(rule: &FileRule, files: &mut BootFiles) {
     }
     let first = |bounds: &[i64]| bounds.first().map(i64::to_string).unwrap_or_default();
     match &rule.value {
-        DesiredValue::Exactly(value) => replay_write(files, &rule.pattern, [value, "", ""], &guards),
+        DesiredValue::Exactly(value) => {
+            replay_write(files, &rule.pattern, [readout::text_to_write(value), "", ""], &guards);
+        }
         DesiredValue::Between { at_least, at_most } => {
             replay_write(files, &rule.pattern, ["", &first(at_least), &first(at_most)], &guards);
         }
-        DesiredValue::FirstOf(choices) => {
-            let menu = table::row(&rule.pattern).choices.unwrap_or_default();
-            let lacks = |choice: &String| [menu.into(), "lacks".into(), choice.clone()];
-            // If the file offers none of the choices, the first is tried all the same.
-            let none = [guards.clone(), choices.iter().flat_map(lacks).collect()].concat();
-            for choice in choices {
-                let offered = [guards.as_slice(), &[menu.into(), "offers".into(), choice.clone()]].concat();
-                replay_write(files, &rule.pattern, [choice, "", ""], &offered);
-                guards.extend(lacks(choice));
-            }
-            replay_write(files, &rule.pattern, [choices.first().map_or("", String::as_str), "", ""], &none);
+        // Under intel_pstate's performance governor the menu stays whole, and only `performance` is taken.
+        DesiredValue::FirstOf(choices)
+            if rule.pattern.ends_with("_preference")
+                && choices.iter().skip(1).any(|it| it == "performance") =>
+        {
+            let with = |more: &str| [guards.clone(), more.split(' ').map(Into::into).collect()].concat();
+            let forced = with("scaling_governor offers performance scaling_driver offers intel_pstate");
+            replay_write(files, &rule.pattern, ["performance", "", ""], &forced);
+            let other_driver = with("scaling_governor offers performance scaling_driver lacks intel_pstate");
+            replay_choices(files, &rule.pattern, choices, other_driver);
+            replay_choices(files, &rule.pattern, choices, with("scaling_governor lacks performance"));
         }
+        DesiredValue::FirstOf(choices) => replay_choices(files, &rule.pattern, choices, guards),
     }
     if let Some(inverse) = rule.inverse() {
         replay_file(&inverse, files);
     }
+}
+
+fn replay_choices(files: &mut BootFiles, pattern: &str, choices: &[String], mut guards: Vec<String>) {
+    let menu = table::row(pattern).choices.unwrap_or_default();
+    for choice in choices {
+        let offered = [guards.as_slice(), &[menu.into(), "offers".into(), choice.clone()]].concat();
+        replay_write(files, pattern, [choice, "", ""], &offered);
+        guards.extend([menu.into(), "lacks".into(), choice.clone()]);
+    }
+    // If the file offers none of the choices, the first is tried all the same.
+    replay_write(files, pattern, [choices.first().map_or("", String::as_str), "", ""], &guards);
 }
 
 fn replay_write(files: &mut BootFiles, pattern: &str, value: [&str; 3], guards: &[String]) {

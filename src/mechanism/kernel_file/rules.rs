@@ -8,16 +8,19 @@ use super::paths::{
     beside, file_name, idle_state_name, is_idle_switch, module_parameter, node_meminfo, page_size_kb,
     sysctl_path,
 };
-use super::{MECHANISM, at_boot, checks, modprobe_d, table};
+use super::{
+    MECHANISM, actions, at_boot, checks, cpufreq, live_parameters, loadable, modprobe_d, sched_features,
+    table,
+};
 use crate::base::diagnostic::did_you_mean;
 use crate::base::glob;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::shared::conflict::{Demand, DemandedValue, DeviceFilter};
-use crate::mechanism::shared::expansion::{Expansion, ExpansionContext};
+use crate::mechanism::shared::expansion::{Expansion, ExpansionContext, Substitute};
 use crate::mechanism::shared::guard::{Guard, Test};
 use crate::mechanism::shared::spelling;
 use crate::mechanism::shared::traits::AWAITS_A_DEVICE;
-use crate::mechanism::{DesiredValue, HostState, Mechanism, Resolved, Rule, Tunable};
+use crate::mechanism::{DesiredValue, HostState, Mechanism, Resolved, Rule, Setting, Tunable};
 use crate::script::probe::{Query, Snapshot};
 
 /// A value for the sysctls that match a key. sysctl.d restores it at boot.
@@ -63,6 +66,7 @@ impl Rule for SysctlRule {
 
     fn resolve(&self, host: &HostState) -> Result<Vec<Resolved>, Refusal> {
         let pattern = sysctl_path(&self.path);
+        actions::known(&pattern).map_or(Ok(()), Err)?;
         let paths = host.snapshot.paths(&pattern)?;
         if paths.is_empty() && !glob::is_pattern(&pattern) {
             return Err(ReasonCode::Unsupported.because(match table::row(&pattern).module {
@@ -86,7 +90,11 @@ impl Rule for FileRule {
     }
 
     fn demand(&self) -> Demand<'_> {
-        demand(&self.pattern, &self.guards, &self.value)
+        let demand = demand(&self.pattern, &self.guards, &self.value);
+        match self.feature_knobs().as_slice() {
+            [] => demand,
+            knobs => Demand { subject: knobs.join(" "), ..demand },
+        }
     }
 
     fn wanted(&self) -> String {
@@ -96,13 +104,22 @@ impl Rule for FileRule {
     fn queries(&self, snapshot: &Snapshot) -> Vec<Query> {
         let mut queries = queries(&self.pattern, snapshot);
         queries.extend(self.guards.iter().map(|guard| Query::Read(beside(&self.pattern, &guard.sibling))));
+        queries.extend(cpufreq::queries(&self.pattern, &self.value));
         queries.extend(spelling::knobs_spelt_as(&self.pattern).flat_map(|knob| knob.queries()));
         queries.extend(self.as_module_rule().into_iter().flat_map(|rule| rule.queries(snapshot)));
         queries
     }
 
-    /// A module's parameter that a write does not put into effect is planned as it is under `modules`.
+    /// A module's parameter that a write does not put into effect is planned as it is under `modules`. Each of
+    /// the scheduler's features gets a rule of its own.
     fn expand(&self, context: &ExpansionContext) -> Expansion {
+        if self.feature_knobs().len() > 1 {
+            let one = |word: &str| Self { value: DesiredValue::Exactly(word.into()), ..self.clone() };
+            let words = self.value.to_string();
+            return Expansion::Into(
+                words.split_whitespace().map(|word| Substitute::new(Setting::File(one(word)))).collect(),
+            );
+        }
         let snapshot = context.host.snapshot;
         let needs_loading = snapshot.exists(&self.pattern) && !modprobe_d::is_live(&self.pattern, snapshot);
         match self.as_module_rule().filter(|_| needs_loading) {
@@ -113,6 +130,7 @@ impl Rule for FileRule {
 
     fn resolve(&self, host: &HostState) -> Result<Vec<Resolved>, Refusal> {
         let snapshot = host.snapshot;
+        actions::known(&self.pattern).map_or(Ok(()), Err)?;
         if let Some(inverse) = self.inverse().filter(|inverse| snapshot.exists(&inverse.pattern)) {
             return inverse.resolve(host);
         }
@@ -153,6 +171,15 @@ impl FileRule {
         Some(Self { pattern, value: DesiredValue::Exactly(value.into()), ..self.clone() })
     }
 
+    /// The knobs of the scheduler's features that the rule names. Empty for any other file.
+    fn feature_knobs(&self) -> Vec<String> {
+        if !sched_features::is_their_file(&self.pattern) {
+            return vec![];
+        }
+        let words = self.value.to_string();
+        words.split_whitespace().map(|word| sched_features::knob_name(&self.pattern, word)).collect()
+    }
+
     fn as_module_rule(&self) -> Option<ModuleRule> {
         let (module, parameter) =
             module_parameter(&self.pattern).filter(|_| !glob::is_pattern(&self.pattern))?;
@@ -167,18 +194,25 @@ impl FileRule {
     }
 
     fn assess(&self, path: &str, host: &HostState) -> Resolved {
-        let Some(knob) = spelling::knob_spelt_as(path) else {
-            let mut resolved = FileKnob(path.into()).assess(&self.value, host);
-            if table::row(path).cost == table::Cost::ReadAtProbe && !resolved.live_is_right {
-                let why = "its driver reads it only when it is loaded; give it one value under `modules`";
-                resolved.refuse(ReasonCode::NeedsReboot.because(why));
-            }
-            return resolved;
-        };
+        let Some(knob) = spelling::knob_spelt_as(path) else { return self.assess_file(path, host) };
         let mut resolved = knob.assess(&self.value, host);
         // The replay script will write this path, whichever way the knob's own mechanism sets it.
         if !resolved.live_is_right {
             resolved.refuse(checks::unwritable(path, host));
+        }
+        resolved
+    }
+
+    fn assess_file(&self, path: &str, host: &HostState) -> Resolved {
+        let knob = FileKnob(sched_features::knob_name(path, &self.value.to_string()));
+        let mut resolved = knob.assess(&self.value, host);
+        if let (Some((_, feature)), None) = (sched_features::split(&knob.0), resolved.live_text()) {
+            resolved.refuse(host.snapshot.value(path).map(|text| sched_features::unknown(feature, text)));
+        }
+        let is_shown_right = resolved.live_is_right && host.snapshot.read_only.contains(path);
+        if !live_parameters::is_read_at_run_time(path) && !is_shown_right {
+            let why = "its module may read it only when it is loaded; give it one value under `modules`";
+            resolved.refuse(ReasonCode::NeedsReboot.because(why));
         }
         resolved
     }
@@ -193,6 +227,7 @@ fn demand<'r>(pattern: &str, guards: &'r [Guard], value: &DesiredValue) -> Deman
 
 fn queries(pattern: &str, snapshot: &Snapshot) -> Vec<Query> {
     let mut queries = [FileKnob(pattern.into()).queries(), at_boot::queries(pattern, snapshot)].concat();
+    queries.extend(loadable::family(pattern).map(|_| loadable::query()));
     // The neighbours of a missing file are the names that `suggestion` can offer.
     if !glob::is_pattern(pattern) && snapshot.paths(pattern).is_ok_and(|paths| paths.is_empty()) {
         queries.push(Query::List(beside(pattern, "*")));

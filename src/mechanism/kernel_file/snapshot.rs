@@ -1,6 +1,6 @@
 //! The kernel files that a full snapshot holds.
 
-use super::at_boot;
+use super::{at_boot, loadable, modprobe_d, qdisc};
 use crate::script::probe::Query;
 
 /// The tunable parts of /proc and /sys. Reading all of /sys would block on some files and upset some devices.
@@ -22,6 +22,7 @@ pub const TUNABLES: &[&str] = &[
     "/sys/block/*/queue/*",
     "/sys/block/*/queue/../device",
     "/sys/block/*/queue/../device/model",
+    "/sys/block/*/queue/../mq/0/nr_tags",
     "/sys/bus/pci/devices/*/class",
     "/sys/bus/pci/devices/*/iommu_group/type",
     "/sys/bus/pci/drivers/*/*/iommu_group/type",
@@ -38,6 +39,7 @@ pub const TUNABLES: &[&str] = &[
     "/sys/devices/system/cpu/*_pstate/*",
     "/sys/devices/system/cpu/cpu*/cpufreq/energy_performance_*",
     "/sys/devices/system/cpu/cpu*/cpufreq/scaling_available_governors",
+    "/sys/devices/system/cpu/cpu*/cpufreq/scaling_driver",
     "/sys/devices/system/cpu/cpu*/cpufreq/scaling_governor",
     "/sys/devices/system/cpu/cpu*/cpuidle/state*/disable",
     "/sys/devices/system/cpu/cpu*/cpuidle/state*/latency",
@@ -60,7 +62,9 @@ pub const TUNABLES: &[&str] = &[
     "/sys/firmware/acpi/platform_profile*",
     "/sys/fs/selinux/avc/cache_threshold",
     "/sys/kernel/debug/sched/*_ns",
+    "/sys/kernel/debug/sched/features",
     "/sys/kernel/debug/sched/nr_migrate",
+    "/sys/kernel/debug/sched/preempt",
     "/sys/kernel/iommu_groups/*/type",
     // Not page_idle: reading its bitmap walks all of memory.
     "/sys/kernel/mm/[!p]*/*",
@@ -70,7 +74,15 @@ pub const TUNABLES: &[&str] = &[
 
 pub fn queries() -> Vec<Query> {
     let modules = ["/sys/module/*", "/sys/module/*/initstate"].map(Query::list);
-    TUNABLES.iter().copied().map(Query::read).chain(modules).chain(at_boot::all_queries()).collect()
+    TUNABLES
+        .iter()
+        .copied()
+        .map(Query::read)
+        .chain(modules)
+        .chain([loadable::query(), modprobe_d::times_query()])
+        .chain(qdisc::queries())
+        .chain(at_boot::all_queries())
+        .collect()
 }
 
 #[cfg(test)]

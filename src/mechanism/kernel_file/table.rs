@@ -1,4 +1,5 @@
-//! All that is known of particular kernel files, in one table. A file with no row is a plain variable.
+//! What particular kernel files cost, how they read, and how they relate. A file with no row is a plain variable.
+//! Actions, limits and modules' parameters have tables of their own.
 //!
 //! A pattern is matched against a file's canonical path, and its `*` also spans slashes. The first row that matches
 //! counts. Sources are paths in Linux 6.12.
@@ -7,7 +8,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use super::paths::{file_name, module_parameter};
+use super::paths::{file_name, module_parameter, parameter_key};
 use crate::base::glob;
 use crate::mechanism::shared::spelling;
 use crate::mechanism::shared::syntax::ValueSyntax;
@@ -23,10 +24,6 @@ pub enum Cost {
     LinkReset,
     /// Live, but only a reboot takes this value back.
     OneWayAt(&'static str),
-    /// The file can be written, but the driver reads it only when it sets a device up.
-    ReadAtProbe,
-    /// A write does something, and stores nothing.
-    Action,
 }
 
 /// A check of a new value that takes code. checks.rs has each.
@@ -36,7 +33,6 @@ pub enum ValueCheck {
     Governor,
     EnergyPreference,
     Scheduler,
-    HugePages,
     Forwarding,
     /// The MTU of another interface, reached through a link such as `master`.
     IndirectMtu,
@@ -53,8 +49,8 @@ pub struct KernelFile {
     pub syntax: Option<ValueSyntax>,
     /// The file beside it that lists the values which it takes.
     pub choices: Option<&'static str>,
-    /// Values that it takes although they are not listed, because writing one loads a module.
-    pub loadable: &'static [&'static str],
+    /// The values that it takes, where no file lists them.
+    pub takes: &'static [&'static str],
     /// The file beside it whose change resets it.
     pub reset_by: Option<&'static str>,
     /// The file that a write to this one zeroes. A zero cannot be written back, so an undo writes that file.
@@ -83,7 +79,7 @@ const fn file(pattern: &'static str, source: &'static str) -> KernelFile {
         cost: Cost::Live,
         syntax: None,
         choices: None,
-        loadable: &[],
+        takes: &[],
         reset_by: None,
         zeroes: None,
         same_as: None,
@@ -118,7 +114,7 @@ const CPUIDLE: &str = "Documentation/admin-guide/pm/cpuidle.rst";
 const THP: &str = "Documentation/admin-guide/mm/transhuge.rst";
 const HUGETLB: &str = "Documentation/admin-guide/mm/hugetlbpage.rst";
 const BLOCK: &str = "Documentation/ABI/stable/sysfs-block";
-const NVME: &str = "drivers/nvme/host/pci.c";
+const BONDING: &str = "drivers/net/bonding/bond_options.c";
 const SCALING: &str = "Documentation/networking/scaling.rst";
 
 #[rustfmt::skip]
@@ -135,7 +131,7 @@ static TABLE: LazyLock<Vec<KernelFile>> = LazyLock::new(|| rows! {
         on_is: "0"
     };
     "/sys/devices/system/cpu/*/scaling_governor", CPUFREQ, {
-        choices: "scaling_available_governors", loadable: list(&["conservative", "ondemand", "powersave", "userspace"]),
+        choices: "scaling_available_governors",
         playbook_key: ["cpu", "governor"], check: ValueCheck::Governor,
         if_missing: "no cpufreq driver is active, as in most virtual machines"
     };
@@ -148,6 +144,15 @@ static TABLE: LazyLock<Vec<KernelFile>> = LazyLock::new(|| rows! {
     "/sys/devices/system/cpu/cpuidle/current_governor", CPUIDLE, {
         choices: "available_governors", boot_parameter: "cpuidle.governor", playbook_key: ["idle", "governor"]
     };
+    "/sys/devices/system/cpu/intel_pstate/status", "drivers/cpufreq/intel_pstate.c", {
+        takes: list(&["active", "passive", "off"])
+    };
+    "/sys/devices/system/cpu/amd_pstate/status", "drivers/cpufreq/amd-pstate.c", {
+        takes: list(&["active", "passive", "guided", "disable"])
+    };
+    "/sys/*/current_clocksource", "kernel/time/clocksource.c", { choices: "available_clocksource" };
+    "/sys/*/devfreq/*/governor", "drivers/devfreq/devfreq.c", { choices: "available_governors" };
+    "/sys/*/thermal_zone*/policy", "drivers/thermal/thermal_sysfs.c", { choices: "available_policies" };
     "/sys/devices/system/cpu/*/cpuidle/state*/disable", CPUIDLE, { on_is: "0" };
 
     // Memory
@@ -157,15 +162,17 @@ static TABLE: LazyLock<Vec<KernelFile>> = LazyLock::new(|| rows! {
     "/sys/kernel/mm/transparent_hugepage/defrag", THP, {
         playbook_key: ["memory", "thp_defrag"]
     };
-    "/sys/*/nr_hugepages", HUGETLB, { check: ValueCheck::HugePages };
     "/proc/sys/vm/nr_hugepages", HUGETLB, {
-        same_as: "/sys/kernel/mm/hugepages/hugepages-{size}kB/nr_hugepages", check: ValueCheck::HugePages
+        same_as: "/sys/kernel/mm/hugepages/hugepages-{size}kB/nr_hugepages"
     };
     "/proc/sys/vm/nr_hugepages_mempolicy", HUGETLB, {
-        same_as: "/sys/kernel/mm/hugepages/hugepages-{size}kB/nr_hugepages", check: ValueCheck::HugePages
+        same_as: "/sys/kernel/mm/hugepages/hugepages-{size}kB/nr_hugepages"
     };
     "/proc/sys/vm/nr_overcommit_hugepages", HUGETLB, {
         same_as: "/sys/kernel/mm/hugepages/hugepages-{size}kB/nr_overcommit_hugepages"
+    };
+    "/sys/devices/system/memory/auto_online_blocks", "drivers/base/memory.c", {
+        takes: list(&["offline", "online", "online_kernel", "online_movable"])
     };
     "/sys/kernel/mm/lru_gen/enabled", "Documentation/admin-guide/mm/multigen_lru.rst", { syntax: ValueSyntax::FeatureMask };
     "/proc/sys/vm/dirty_bytes", VM, { zeroes: "/proc/sys/vm/dirty_ratio" };
@@ -178,25 +185,27 @@ static TABLE: LazyLock<Vec<KernelFile>> = LazyLock::new(|| rows! {
     };
     "/proc/sys/vm/overcommit_kbytes", VM, { zeroes: "/proc/sys/vm/overcommit_ratio" };
     "/proc/sys/vm/overcommit_ratio", VM, { zeroes: "/proc/sys/vm/overcommit_kbytes" };
-    "/proc/sys/vm/stat_refresh", VM, { cost: Cost::Action };
 
     // Disks
     "/sys/block/*/queue/scheduler", "block/elevator.c", {
-        loadable: list(&["bfq", "kyber", "mq-deadline"]), check: ValueCheck::Scheduler
+        syntax: ValueSyntax::Scheduler, check: ValueCheck::Scheduler
     };
+    "/sys/block/*/queue/write_cache", BLOCK, { takes: list(&["write back", "write through"]) };
     "/sys/block/*/queue/nr_requests", "block/blk-mq-sched.c", { reset_by: "scheduler" };
     "/sys/block/*/queue/wbt_lat_usec", "block/bfq-iosched.c", { reset_by: "scheduler" };
     "/sys/block/*/queue/read_ahead_kb", BLOCK, {};
-    "/sys/module/nvme/parameters/poll_queues", NVME, { cost: Cost::ReadAtProbe };
-    "/sys/module/nvme/parameters/write_queues", NVME, { cost: Cost::ReadAtProbe };
-    "/sys/module/nvme/parameters/io_queue_depth", NVME, { cost: Cost::ReadAtProbe };
+
+    // Any device
+    "/sys/*/power/control", "drivers/base/power/sysfs.c", { takes: list(&["auto", "on"]) };
+    "/sys/*/driver_override", "drivers/base/driver.c", { syntax: ValueSyntax::Text };
+    "/sys/*/rng_current", "drivers/char/hw_random/core.c", { choices: "rng_available" };
 
     // The IOMMU. Every change but DMA to DMA-FQ needs the driver unbound.
     "*/iommu_group/type", "drivers/iommu/iommu.c", { cost: Cost::OneWayAt("DMA-FQ") };
     "/sys/kernel/iommu_groups/*/type", "drivers/iommu/iommu.c", { cost: Cost::OneWayAt("DMA-FQ") };
 
     // NICs. Any other file of a NIC reaches its driver, and is taken to reset the link.
-    "/sys/class/net/bonding_masters", "Documentation/networking/bonding.rst", { cost: Cost::Action };
+    "/sys/class/net/*/bonding/*", BONDING, { cost: Cost::LinkReset, syntax: ValueSyntax::NameAndNumber };
     "/sys/class/net/*/queues/*_cpus", SCALING, { syntax: ValueSyntax::CpuMask };
     "/sys/class/net/*/queues/*", SCALING, {};
     "/sys/class/net/*/gro_flush_timeout", NET, {};
@@ -210,6 +219,11 @@ static TABLE: LazyLock<Vec<KernelFile>> = LazyLock::new(|| rows! {
     // Networking
     "/proc/sys/net/ipv4/conf/all/forwarding", "net/ipv4/devinet.c", { same_as: "/proc/sys/net/ipv4/ip_forward" };
     "/proc/sys/net/ipv6/conf/*/forwarding", IP, { check: ValueCheck::Forwarding };
+    "/proc/sys/net/ipv4/tcp_congestion_control", IP, { choices: "tcp_available_congestion_control" };
+    "/proc/sys/net/ipv4/tcp_allowed_congestion_control", IP, {
+        syntax: ValueSyntax::Words, choices: "tcp_available_congestion_control"
+    };
+    "/proc/sys/net/mptcp/scheduler", "net/mptcp/ctrl.c", { choices: "available_schedulers" };
     "/proc/sys/net/*_ports", IP, { syntax: ValueSyntax::List };
     "/proc/sys/net/core/rps_default_mask", "Documentation/admin-guide/sysctl/net.rst", { syntax: ValueSyntax::CpuMask };
     "/proc/sys/net/nf_conntrack_max", CONNTRACK, {
@@ -233,12 +247,13 @@ static TABLE: LazyLock<Vec<KernelFile>> = LazyLock::new(|| rows! {
     "/proc/sys/kernel/yama/ptrace_scope", "Documentation/admin-guide/LSM/Yama.rst", { cost: Cost::OneWayAt("3") };
     "/proc/sys/kernel/panic", KERNEL, { boot_parameter: "panic" };
     "/sys/module/kernel/parameters/panic", "kernel/panic.c", { same_as: "/proc/sys/kernel/panic" };
+    "/proc/sys/kernel/printk_devkmsg", KERNEL, { takes: list(&["on", "off", "ratelimit"]) };
+    "/proc/sys/kernel/seccomp/actions_logged", "kernel/seccomp.c", { syntax: ValueSyntax::Words, choices: "actions_avail" };
+    "/sys/kernel/*/current_tracer", "kernel/trace/trace.c", { choices: "available_tracers" };
     "/proc/sys/kernel/hostname", KERNEL, { syntax: ValueSyntax::Text };
     "/proc/sys/kernel/domainname", KERNEL, { syntax: ValueSyntax::Text };
     "/proc/sys/kernel/core_pattern", KERNEL, { syntax: ValueSyntax::Text };
     "/proc/sys/kernel/watchdog_cpumask", KERNEL, { syntax: ValueSyntax::List };
-    "/sys/power/state", "Documentation/ABI/testing/sysfs-power", { cost: Cost::Action };
-    "/sys/power/resume", "Documentation/ABI/testing/sysfs-power", { cost: Cost::Action };
 
     // Masks of CPUs, wherever they are
     "*_cpus", SCALING, { syntax: ValueSyntax::CpuMask };
@@ -290,7 +305,7 @@ pub fn other_names(path: &str) -> impl Iterator<Item = &'static str> {
 /// The keys on a command line that set this file.
 pub fn boot_parameters(path: &str) -> Vec<String> {
     let sysctl = path.strip_prefix("/proc/sys/").map(|key| format!("sysctl.{}", key.replace('/', ".")));
-    let module = module_parameter(path).map(|(module, parameter)| format!("{module}.{parameter}"));
+    let module = module_parameter(path).map(|(module, parameter)| parameter_key(module, parameter));
     row(path).boot_parameter.map(String::from).into_iter().chain(sysctl).chain(module).collect()
 }
 
@@ -338,6 +353,11 @@ mod tests {
             ("/sys/class/net/eth0/queues/rx-0/rps_cpus", "F0", "00000000,000000f0", true),
             ("/sys/class/net/eth0/queues/rx-0/rps_cpus", "1,0", "01,00000000", true),
             ("/sys/class/net/eth0/queues/rx-0/rps_cpus", "10", "0a", false),
+            ("/sys/bus/pci/devices/0000:00:06.0/driver_override", "", "(null)\n", true),
+            ("/sys/class/net/bond0/bonding/mode", "802.3ad", "802.3ad 4", true),
+            ("/sys/class/net/bond0/bonding/mode", "1", "802.3ad 4", false),
+            ("/sys/block/sda/queue/scheduler", "deadline", "none [mq-deadline]", true),
+            ("/proc/sys/net/ipv4/tcp_allowed_congestion_control", "cubic reno", "reno cubic", true),
             ("/sys/kernel/mm/lru_gen/enabled", "y", "0x0007", true),
             ("/sys/kernel/mm/lru_gen/enabled", "y", "0x0000", false),
             ("/sys/kernel/mm/lru_gen/enabled", "1", "0x0007", false),

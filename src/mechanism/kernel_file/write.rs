@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::knob::FileKnob;
-use super::table;
+use super::{readout, sched_features, table};
 use crate::mechanism::shared::knob::Pair;
 use crate::mechanism::shared::schedule::Scheduled;
 use crate::mechanism::{HostState, KernelAction, LiveStep, Value};
@@ -39,8 +39,11 @@ impl KernelAction for WriteFile {
 pub fn steps(scheduled: &[Scheduled]) -> Vec<LiveStep> {
     let step = |Scheduled { change, needs_undo }: &Scheduled| {
         let path = FileKnob::path_of(&change.knob)?;
-        let write =
-            |value: &Value| value.parts.first().cloned().unwrap_or_else(|| (path.into(), value.text.clone()));
+        let write = |value: &Value| {
+            value.parts.first().cloned().unwrap_or_else(|| {
+                (sched_features::file_of(path).into(), readout::text_to_write(&value.text).into())
+            })
+        };
         let undo = (*needs_undo && !table::is_one_way(path, &change.to.text)).then(|| write(&change.from));
         Some(LiveStep::Write(WriteFile { set: write(&change.to), undo }))
     };

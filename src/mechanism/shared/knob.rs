@@ -98,6 +98,8 @@ pub struct Resolved {
     pub live: Reading<Value>,
     /// The rule's value for this device, with `max` and lists of choices worked out.
     pub wanted: DesiredValue,
+    /// The rule's list of choices, if it has one, for when another setting changes which of them the device takes.
+    pub choices: Vec<String>,
     /// What to write. For bounds, it is the live value moved no further than it must be.
     pub target: String,
     /// Whether a plan shows `target` as the wanted value, because the rule's own depends on the device.
@@ -141,6 +143,7 @@ impl Resolved {
             target,
             shows_target: false,
             is_maximum: false,
+            choices: vec![],
             refusal,
             notes: vec![],
             peer: None,

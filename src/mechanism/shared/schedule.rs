@@ -148,6 +148,15 @@ mod tests {
     }
 
     #[test]
+    fn strict_overcommit_comes_after_its_limit_and_goes_before_it() {
+        let [mode, ratio] = ["memory", "ratio"].map(|name| format!("/proc/sys/vm/overcommit_{name}"));
+        let first = |changes: &[Change]| steps(changes)[0].forward().to_string();
+        assert_eq!(first(&[file(&mode, "0", "2"), file(&ratio, "50", "90")]), format!("kt_write {ratio} 90"));
+        let back = [file(&ratio, "90", "50"), file(&mode, "2", "0")];
+        assert_eq!(first(&back.map(|it| Change { is_restore: true, ..it })), format!("kt_write {mode} 0"));
+    }
+
+    #[test]
     fn changes_go_by_stage_and_a_reset_knob_is_restored_last() {
         let changes = [
             file("/proc/sys/kernel/modules_disabled", "0", "1"),

@@ -1,9 +1,14 @@
 //! The one way to compare values, for a host and for two lines of a playbook. The kernel rarely echoes a value
 //! as it was written.
 
+use std::collections::BTreeSet;
+
 use super::desired_value::DesiredValue;
 use crate::base::cpu_set::CpuSet;
 use crate::base::kernel_value::{integer, integers, ranges, switch};
+
+/// What the kernel prints for a string that is not set.
+pub const NULL: &str = "(null)";
 
 /// How the kernel reads a knob's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +27,12 @@ pub enum ValueSyntax {
     FeatureMask,
     /// The state of SMT. `off` is also met by a machine that has one thread for each core.
     SmtState,
+    /// Names in any order.
+    Words,
+    /// A name and its number, as in `802.3ad 4`. Either sets it.
+    NameAndNumber,
+    /// An I/O scheduler. `deadline` is an alias of `mq-deadline`.
+    Scheduler,
 }
 
 impl ValueSyntax {
@@ -54,11 +65,18 @@ impl ValueSyntax {
     }
 
     fn same(self, wanted: &str, value: &str) -> bool {
-        if wanted.split_whitespace().eq(value.split_whitespace()) {
+        let is_unset = |text: &str| ["", NULL].contains(&text);
+        if wanted.split_whitespace().eq(value.split_whitespace()) || (is_unset(wanted) && is_unset(value)) {
             return true;
         }
         match self {
             Self::Text => false,
+            Self::Words => {
+                BTreeSet::from_iter(wanted.split_whitespace())
+                    == BTreeSet::from_iter(value.split_whitespace())
+            }
+            Self::NameAndNumber => value.split_whitespace().any(|word| word == wanted),
+            Self::Scheduler => [wanted, value].iter().all(|name| ["deadline", "mq-deadline"].contains(name)),
             Self::List => parse_alike(ranges, wanted, value),
             Self::CpuMask => parse_alike(CpuSet::from_mask, wanted, value),
             Self::SmtState => wanted == "off" && ["forceoff", "notsupported"].contains(&value),

@@ -4,11 +4,11 @@ mod idle;
 mod options;
 mod sysctls;
 
+use super::choices::is_refused;
 use super::paths::is_idle_switch;
-use super::table;
 use crate::mechanism::shared::boot_setters::BootSetters;
 use crate::mechanism::shared::boot_setters::tuned::{self, TunedEffect};
-use crate::mechanism::shared::{spelling, syntax};
+use crate::mechanism::shared::spelling;
 use crate::mechanism::{HostState, Setting};
 use sysctls::SysctlNames;
 
@@ -34,15 +34,10 @@ pub fn add_to(setters: &mut BootSetters, path: &str, setting: &Setting, host: &H
             ]
             .concat(),
         };
+        // TuneD logs a write that the kernel refuses, and goes on.
         writes.retain(
             |write| !matches!(&write.effect, TunedEffect::Set(value) if is_refused(path, value, host)),
         );
         writes
     });
-}
-
-/// Whether the file lists its choices and this is none of them. TuneD then logs an error and goes on.
-fn is_refused(path: &str, value: &str, host: &HostState) -> bool {
-    let listed = host.snapshot.value(path).and_then(syntax::choices);
-    listed.is_some_and(|listed| !listed.contains(&value) && !table::row(path).loadable.contains(&value))
 }
