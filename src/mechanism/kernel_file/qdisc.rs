@@ -59,10 +59,12 @@ impl Queueing {
 
     /// The default holds one reference to its module, and each queue that uses it another.
     fn without_tc(default: &str, snapshot: &Snapshot) -> Self {
-        if let Some(now) = snapshot.value(DEFAULT_QDISC).filter(|now| *now != default) {
-            return Self { is_behind: Some(true), earlier: [now.into()].into(), ..Self::default() };
+        let is_unused = |kind: &str| Some(snapshot.value(&format!("/sys/module/sch_{kind}/refcnt"))? == "1");
+        match snapshot.value(DEFAULT_QDISC).filter(|now| *now != default) {
+            // The NICs never got today's default, so they may still have the one that comes back.
+            Some(now) if is_unused(now) == Some(true) => Self::default(),
+            Some(now) => Self { is_behind: Some(true), earlier: [now.into()].into(), ..Self::default() },
+            None => Self { is_behind: is_unused(default), ..Self::default() },
         }
-        let references = snapshot.value(&format!("/sys/module/sch_{default}/refcnt"));
-        Self { is_behind: references.map(|count| count == "1"), ..Self::default() }
     }
 }

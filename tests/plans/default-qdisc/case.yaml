@@ -26,4 +26,5 @@ hosts:
         - {section: sysctl, label: net.core.default_qdisc, knob: {file: /proc/sys/net/core/default_qdisc}, value: {text: fq_codel}}
   no-tc: {}
   no-tc-stored: {base: stored, outputs: {qdiscs: {status: 127}}, files: {/sys/module/sch_fq/refcnt: 1}}
+  no-tc-taken-back: {base: no-tc-stored, remove: {paths: [/etc/sysctl.d/50-fq.conf]}}
   no-tc-built-in: {base: stored, outputs: {qdiscs: {status: 127}}}
