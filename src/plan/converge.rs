@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use indexmap::IndexSet;
+
 use super::builder::{PlanBuilder, owned_by};
 use super::records::ledger::{Claim, Original};
 use super::request::SettingRequest;
 use super::row::{Row, State, collapse};
 use crate::base::glob;
 use crate::base::refusal::{ReasonCode, Refusal};
-use crate::mechanism::shared::boot_setters::BootSetters;
+use crate::mechanism::shared::boot_setters::{BootSetters, Setter};
 use crate::mechanism::shared::knob::Resolutions;
 use crate::mechanism::shared::nic::near_miss;
 use crate::mechanism::shared::persist::{BootFiles, OwnedRule, this_boot};
@@ -217,7 +219,7 @@ impl KnobComparer<'_, '_, '_> {
             holders.last().filter(|_| self.is_replayed).map(|holder| holder.resolved.target.as_str());
         let setters = knob.boot_setters(&request.setting, replayed, host);
         let setters = setters.map(|setters| setters.after_tuned(&resolved.target, |it| resolved.accepts(it)));
-        let winner = setters.as_ref().ok().and_then(BootSetters::winner);
+        let winner = setters.as_ref().ok().and_then(|it| it.decider(|value| resolved.accepts(value)));
         let next_is_right = winner.is_some_and(|winner| resolved.accepts(&winner.value));
 
         let mut row = request.row(State::of(resolved.live_is_right, next_is_right, resolved.impact));
@@ -239,14 +241,16 @@ impl KnobComparer<'_, '_, '_> {
 
         let rival =
             holders.iter().find(|it| it.owner != self.owner && !it.resolved.accepts(&resolved.target));
-        let later =
-            setters.as_ref().ok().and_then(|setters| setters.after.as_ref()).filter(|_| !next_is_right);
-        let overridden = later.map(|it| {
-            ReasonCode::Overridden.because(format!(
-                "{} sets {} after us at boot",
-                it.by,
-                knob.shown(&it.value)
-            ))
+        let overridden = setters.as_ref().ok().and_then(|setters| {
+            let later = setters.defeater(|value| resolved.accepts(value))?;
+            let is_ordered = setters.after.as_ref() == Some(later);
+            let when =
+                if is_ordered { "after us at boot" } else { "at boot, and kerntune does not run after it" };
+            Some(ReasonCode::Overridden.because(format!(
+                "{} sets {} {when}",
+                later.by,
+                knob.shown(&later.value)
+            )))
         });
         let refusal = (resolved.refusal.clone())
             .or_else(|| rival.map(|rival| owned_by(rival.owner, rival.claim)))
@@ -271,6 +275,12 @@ fn notes(resolved: &Resolved, setters: BootSetters) -> Vec<String> {
             rival.by, rival.value
         ));
     }
+    let differing = |setters: Vec<Setter>| setters.into_iter().filter(|it| !resolved.accepts(&it.value));
+    let possible =
+        differing(setters.possible).map(|it| format!("{} may set it to {} at boot.", it.by, it.value));
+    let outrun = differing(setters.outrun)
+        .map(|it| format!("{} sets {}, and kerntune's udev rule then sets it again.", it.by, it.value));
+    notes.extend(possible.chain(outrun).collect::<IndexSet<_>>());
     notes.extend(setters.after.map(|after| format!("{} sets it too, after us at boot.", after.by)));
     notes.extend_from_slice(&resolved.notes);
     notes

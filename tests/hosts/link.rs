@@ -253,10 +253,7 @@ const MANAGERS: &[(&str, &str, &str)] = &[
     ),
     ("/etc/sysconfig/network-scripts/ifcfg-lan", "MTU=\"1500\"\nDEVICE=eth0\n", "blocks"),
     ("/etc/sysconfig/network-scripts/ifcfg-eth0.bak", "DEVICE=eth0\nMTU=1500\n", "is ignored"),
-    ("/etc/rc.local", "ip link set mtu 1500 dev eth0 && true\n", "blocks"),
     ("/etc/systemd/network/10-a.network", "[Match]\nDriver=veth\n[Link]\nMTUBytes=1500\n", "blocks"),
-    ("/etc/rc.local", "/sbin/ifconfig eth0 mtu 1500\n", "blocks"),
-    ("/etc/systemd/system/mtu.service", "ExecStart=/sbin/ip link set eth0 mtu 1500\n", "may win"),
 ];
 const NM: &str = "/etc/NetworkManager/system-connections/lan.nmconnection";
 const NETPLAN: &str = "/etc/netplan/50-lan.yaml";

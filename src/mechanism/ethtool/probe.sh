@@ -21,18 +21,3 @@ kt_probe_masters() {
 
 # kt_ethtool_help WORD: the lines of ethtool's help that hold WORD.
 kt_ethtool_help() { ethtool --help 2>/dev/null | grep -F -e "$1"; }
-
-# Network configuration can hold passwords, so only the lines about ethtool and about which NIC leave the host.
-kt_network_lines() {
-    set --
-    for kt_file in /etc/NetworkManager/system-connections/* /etc/sysconfig/network-scripts/ifcfg-* \
-        /etc/sysconfig/network/ifcfg-* /etc/network/interfaces /etc/network/interfaces.d/* /etc/rc.local \
-        /etc/udev/rules.d/*.rules /etc/systemd/system/*.service; do
-        [ ! -f "$kt_file" ] || set -- "$@" "$kt_file"
-    done
-    [ $# = 0 ] || grep -aHE '^(interface-name|mac-address|autoconnect|DEVICE|ETHTOOL_OPT[A-Z]*)=|^(feature|ring|coalesce|pause|channels)-[a-z0-9_-]* *=|^[[:space:]]*iface[[:space:]]|^[^#]*ethtool[[:space:]]+-' "$@"
-}
-
-kt_probe_network() {
-    kt_record 'network configuration' kt_network_lines
-}

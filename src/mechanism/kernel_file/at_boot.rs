@@ -1,24 +1,31 @@
-//! Who sets a kernel file at boot: the command line, modprobe.d or sysctl.d, then tmpfiles.d, the replay and TuneD.
+//! Who sets a kernel file at boot: the command line, modprobe.d or sysctl.d, then tmpfiles.d, udev and the replay,
+//! and last the services for CPUs, network managers and TuneD.
 
 use super::paths::{module_parameter, sysctl_key};
-use super::{by_tuned, modprobe_d, sysctl_d, table};
+use super::{by_cpu_services, by_network_managers, by_tuned, modprobe_d, sysctl_d, table};
 use crate::base::refusal::Refusal;
 use crate::boot::Cmdline;
-use crate::mechanism::shared::boot_setters::{BootSetters, Setter, sysfs, tuned};
+use crate::mechanism::shared::boot_setters::{BootSetters, Setter, suspects, sysfs, tuned, udev};
 use crate::mechanism::{HostState, Setting};
 use crate::script::probe::{Query, Snapshot};
 
 /// What `setters` reads for any file, apart from the bootloader's files.
 pub fn all_queries() -> Vec<Query> {
-    let tuned = vec![tuned::query()];
-    [sysctl_d::queries(), sysctl_d::module_queries(), sysfs::queries(), modprobe_d::queries(), tuned].concat()
+    let files = [sysctl_d::queries(), sysctl_d::module_queries(), sysfs::queries(), modprobe_d::queries()];
+    let others = vec![udev::query(), by_cpu_services::query(), tuned::query(), suspects::query()];
+    [files.concat(), by_network_managers::all_queries(), others].concat()
 }
 
 /// What `setters` reads for the files of a pattern. `snapshot` holds the running command line.
 pub fn queries(pattern: &str, snapshot: &Snapshot) -> Vec<Query> {
     let mut queries = if pattern.starts_with("/proc/") { sysctl_d::queries() } else { sysfs::queries() };
     queries.extend(modprobe_d::queries_for(pattern));
-    queries.push(tuned::query());
+    queries.extend(
+        [udev::queries, by_cpu_services::queries, by_network_managers::queries]
+            .iter()
+            .flat_map(|of| of(pattern)),
+    );
+    queries.extend([tuned::query(), suspects::query()]);
     if table::row(pattern).module.is_some() {
         queries.extend(sysctl_d::module_queries());
     }
@@ -44,15 +51,23 @@ pub fn setters(
     if sysctl.is_some() {
         setters.before = from_cmdline(path, host);
         sysctl_d::add_to(&mut setters, path, setting, host)?;
+        by_network_managers::add_to(&mut setters, path, host);
     } else {
         modprobe_d::add_to(&mut setters, path, from_cmdline(path, host), host)?;
         if !matches!(setting, Setting::Module(_)) || modprobe_d::is_live(path, host.snapshot) {
             // The replay runs after modules are loaded, whatever gave them their options.
-            let before = sysfs::setter(path, host)?.or(setters.winner().cloned());
-            setters = BootSetters { before, ..BootSetters::replaying(replayed) };
+            setters = BootSetters { before: setters.winner().cloned(), ..BootSetters::replaying(replayed) };
+            udev::add_to(&mut setters, path, host);
+            setters.before = sysfs::setter(path, host)?.or(setters.before);
+            by_cpu_services::add_to(&mut setters, path, host);
         }
     }
     by_tuned::add_to(&mut setters, path, setting, host);
+    let names: Vec<_> = table::other_names(path).map(suspects::naming).collect();
+    let own_name = suspects::naming(path);
+    suspects::add_to(&mut setters, host, |mention| {
+        own_name(mention) || names.iter().any(|other| other(mention))
+    });
     Ok(setters)
 }
 

@@ -3,6 +3,8 @@
 mod actions;
 mod at_boot;
 mod blends;
+mod by_cpu_services;
+mod by_network_managers;
 mod by_tuned;
 mod checks;
 mod choices;

@@ -1,12 +1,13 @@
 //! What is read from a host for its links.
 
 use super::attribute::LinkAttribute;
-use crate::mechanism::shared::boot_setters::{sysfs, tuned};
-use crate::mechanism::shared::nic::{NicSelector, flags_query, link_file, network_manager_query};
-use crate::script::probe::{PROBE, Query};
+use crate::mechanism::shared::boot_setters::{suspects, sysfs, tuned, udev};
+use crate::mechanism::shared::network_config::{NETWORK_CONFIG, hooks, manager_queries};
+use crate::mechanism::shared::nic::{NicSelector, flags_query, link_file};
+use crate::script::probe::Query;
 use crate::script::shell::Library;
 
-static LINK_PROBE: Library = Library { source: include_str!("probe.sh"), needs: &[&PROBE] };
+static LINK_PROBE: Library = Library { source: include_str!("probe.sh"), needs: &[&NETWORK_CONFIG] };
 
 /// The keys of the probe's outputs.
 pub const MTU_RANGES: &str = "MTU ranges";
@@ -15,25 +16,22 @@ pub const PING: &str = "ping from iputils";
 pub const IPV6_ADDRESSES: &str = "/proc/net/if_inet6";
 pub const UPPER_DEVICES: &str = "/sys/class/net/*/upper_*";
 
-/// The directories that networkd reads, in order of priority. At each boot, netplan fills the one in /run again.
-pub const NETWORKD_ROOTS: [&str; 5] = ["/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib"];
-
-pub fn network_files(root: &str) -> String {
-    format!("{root}/systemd/network/*.network")
-}
-
 /// All that an attribute takes, on every NIC: a change to one NIC's MTU also concerns those above and below it.
 pub fn queries(selector: &NicSelector, attribute: LinkAttribute) -> Vec<Query> {
     let mut queries = [selector.queries_with_drivers(), link_file::queries(), sysfs::queries()].concat();
-    queries.extend([Query::Read(attribute.path("*")), network_manager_query(), tuned::query()]);
+    queries.extend([
+        Query::Read(attribute.path("*")),
+        tuned::query(),
+        hooks::query(),
+        udev::query(),
+        suspects::query(),
+    ]);
+    queries.extend(manager_queries());
     queries.extend(
         ["kt_probe_mtu_ranges", "kt_probe_link_managers"].map(|it| Query::Call(LINK_PROBE.call_bare(it))),
     );
     if attribute == LinkAttribute::Mtu {
-        queries.extend([Query::read(IPV6_ADDRESSES), flags_query()]);
-        queries.extend(
-            NETWORKD_ROOTS.map(network_files).into_iter().chain([UPPER_DEVICES.into()]).map(Query::List),
-        );
+        queries.extend([Query::read(IPV6_ADDRESSES), flags_query(), Query::list(UPPER_DEVICES)]);
     }
     queries
 }

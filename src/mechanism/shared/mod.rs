@@ -7,6 +7,7 @@ pub mod expansion;
 pub mod guard;
 pub mod host;
 pub mod knob;
+pub mod network_config;
 pub mod nic;
 pub mod observation;
 pub mod persist;

@@ -9,7 +9,7 @@ use super::step::STEER;
 use super::{MECHANISM, interrupts, irqbalance};
 use crate::base::cpu_set::CpuSet;
 use crate::base::refusal::{ReasonCode, Refusal};
-use crate::mechanism::shared::boot_setters::{BootSetters, tuned};
+use crate::mechanism::shared::boot_setters::{BootSetters, suspects, tuned};
 use crate::mechanism::shared::nic::{NicSelector, SELECTION_PROBE, flags_query, is_down};
 use crate::mechanism::shared::schedule::{Disturbance, Stage};
 use crate::mechanism::{
@@ -41,7 +41,7 @@ impl fmt::Display for SteeringKnob {
 
 pub fn queries(selector: &NicSelector, kind: SteeringKind) -> Vec<Query> {
     let arguments = selector.probe_arguments().into_iter().chain([kind.key().into()]);
-    let mut queries = [selector.queries(), vec![tuned::query()]].concat();
+    let mut queries = [selector.queries(), vec![tuned::query(), suspects::query()]].concat();
     queries.push(Query::Call(STEERING_PROBE.call("kt_probe_steering", arguments)));
     queries.extend([Query::read(ONLINE), flags_query()]);
     queries.extend(ISOLATED.map(Query::read));
@@ -170,6 +170,12 @@ impl Tunable for SteeringKnob {
         setters
             .warnings
             .extend(irqbalance::warning(host.snapshot).filter(|_| self.kind == SteeringKind::Irqs));
+        let files = match self.kind {
+            SteeringKind::Irqs => "/proc/irq/*/smp_affinity".into(),
+            SteeringKind::Rps => format!("/sys/class/net/{}/queues/rx-*/rps_cpus", self.name),
+            SteeringKind::Xps => format!("/sys/class/net/{}/queues/tx-*/xps_cpus", self.name),
+        };
+        suspects::add_to(&mut setters, host, suspects::naming(&files));
         Ok(setters)
     }
 

@@ -3,8 +3,8 @@
 
 use std::collections::BTreeMap;
 
-use super::assignment::{Applies, LinkAssignment};
 use crate::facts::Nic;
+use crate::mechanism::shared::boot_setters::applies::Applies;
 use crate::mechanism::shared::boot_setters::config_lines::ConfigLines;
 use crate::mechanism::shared::boot_setters::{Setter, drop_ins};
 use crate::mechanism::shared::nic::link_file;
@@ -24,7 +24,7 @@ pub fn mtus(
     devices: &BTreeMap<String, NetplanDevice>,
     nic: &Nic,
     snapshot: &Snapshot,
-) -> Vec<LinkAssignment> {
+) -> Vec<(Applies, Setter)> {
     let assignment = |(id, device): (&String, &NetplanDevice)| {
         let applies = match &device.set_name {
             Some(name) => Applies::given([Some(*name == nic.name)]),

@@ -1,36 +1,40 @@
-//! ifupdown's stanzas and ifcfg files, and the commands of `ip` and `ifconfig` in those, rc.local, units and udev rules.
+//! ifupdown's stanzas and ifcfg files, and the commands of `ip` and `ifconfig` in those and in hooks.
 
-use super::assignment::{Applies, LinkAssignment};
 use crate::facts::Nic;
 use crate::mechanism::link::attribute::LinkAttribute;
+use crate::mechanism::shared::boot_setters::Setter;
+use crate::mechanism::shared::boot_setters::applies::Applies;
 use crate::mechanism::shared::boot_setters::config_lines::ConfigLines;
-use crate::mechanism::shared::boot_setters::{Setter, drop_ins};
+use crate::mechanism::shared::network_config::hooks::NetworkHooks;
+use crate::mechanism::shared::network_config::is_unused_ifcfg;
 
-/// The endings of copies that editors and package managers leave, and that no tool reads.
-const BACKUPS: [&str; 8] = ["~", ".bak", ".old", ".orig", ".rpmnew", ".rpmorig", ".rpmsave", ".dpkg-old"];
-
-pub fn assignments(lines: &ConfigLines, nic: &Nic, attribute: LinkAttribute) -> Vec<LinkAssignment> {
-    // kerntune's udev rule runs after those whose names sort before it.
-    let runs_later = |path: &str| !path.ends_with(".rules") || drop_ins::name(path) > "zz-kerntune.rules";
-    let is_read = |path: &str| !BACKUPS.iter().any(|ending| path.ends_with(ending));
-    let files = lines.files.iter().filter(|(path, _)| runs_later(path) && is_read(path));
+pub fn assignments(lines: &ConfigLines, nic: &Nic, attribute: LinkAttribute) -> Vec<(Applies, Setter)> {
+    let files = lines.files.iter().filter(|(path, text)| !is_unused_ifcfg(path, text));
     files.flat_map(|(path, text)| in_file(path, text, nic, attribute)).collect()
+}
+
+pub fn from_hooks(hooks: &NetworkHooks, nic: &Nic, attribute: LinkAttribute) -> Vec<(Applies, Setter)> {
+    let all = hooks.assignments(&nic.name, |flag| flag.is_none());
+    all.filter(|(key, _)| keywords(attribute).contains(key)).map(|(_, assignment)| assignment).collect()
+}
+
+/// What `ip` and `ifconfig` call the attribute.
+pub fn keywords(attribute: LinkAttribute) -> &'static [&'static str] {
+    match attribute {
+        LinkAttribute::Mtu => &["mtu"],
+        LinkAttribute::Txqueuelen => &["txqueuelen", "txqlen", "qlen"],
+    }
 }
 
 fn words(text: &str) -> Vec<&str> {
     text.split(|c: char| c.is_whitespace() || "\"'={}".contains(c)).filter(|word| !word.is_empty()).collect()
 }
 
-fn in_file(path: &str, text: &str, nic: &Nic, attribute: LinkAttribute) -> Vec<LinkAssignment> {
+fn in_file(path: &str, text: &str, nic: &Nic, attribute: LinkAttribute) -> Vec<(Applies, Setter)> {
     let lines: Vec<_> = text.lines().flat_map(|line| line.split([';', '&', '|'])).map(words).collect();
-    if lines.iter().any(|words| matches!(words[..], ["ONBOOT", "no"] | ["STARTMODE", "off" | "manual"])) {
-        return vec![];
-    }
     let device =
         lines.iter().find_map(|words| if let ["DEVICE", name] = words[..] { Some(name) } else { None });
     let mut stanza = device.or(path.rsplit_once("/ifcfg-").map(|(_, name)| name));
-    // A unit may be disabled, and a udev rule has conditions of its own.
-    let may_not_run = path.ends_with(".service") || path.ends_with(".rules");
     let mut found = vec![];
     for words in &lines {
         let (named, value) = match words[..] {
@@ -44,8 +48,10 @@ fn in_file(path: &str, text: &str, nic: &Nic, attribute: LinkAttribute) -> Vec<L
                 value_in(words, attribute),
             ),
         };
-        let applies = Applies::given([named.map(|name| name == nic.name), (!may_not_run).then_some(true)]);
-        found.extend(applies.zip(value.map(|value| Setter::new(value, path))));
+        let applies = Applies::given([named.map(|name| name == nic.name)]);
+        found.extend(applies.zip(value).map(|(applies, value)| {
+            Setter::computed(applies, Some(value).filter(|value| !value.contains('$')), path)
+        }));
     }
     found
 }
@@ -62,10 +68,6 @@ fn device_in<'w>(words: &[&'w str]) -> Option<&'w str> {
 
 /// The value that a command gives the attribute. `ip route` has an `mtu` too, which is not the link's.
 fn value_in<'w>(words: &[&'w str], attribute: LinkAttribute) -> Option<&'w str> {
-    let sets_a_link = words.iter().any(|word| ["set", "ATTR"].contains(word) || word.ends_with("ifconfig"));
-    let keywords: &[&str] = match attribute {
-        LinkAttribute::Mtu => &["mtu"],
-        LinkAttribute::Txqueuelen => &["txqueuelen", "txqlen", "qlen", "tx_queue_len"],
-    };
-    after(words, |word| keywords.contains(&word)).filter(|_| sets_a_link)
+    let sets_a_link = words.iter().any(|word| *word == "set" || word.ends_with("ifconfig"));
+    after(words, |word| keywords(attribute).contains(&word)).filter(|_| sets_a_link)
 }

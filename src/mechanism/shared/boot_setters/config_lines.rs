@@ -2,6 +2,12 @@
 
 use indexmap::IndexMap;
 
+use crate::script::probe::PROBE;
+use crate::script::shell::Library;
+
+/// `kt_grep_files` and `kt_grep_commands`, which print such lines.
+pub static CONFIG_LINES: Library = Library { source: include_str!("config_lines.sh"), needs: &[&PROBE] };
+
 /// The output of `grep -H`, by file.
 #[derive(Default)]
 pub struct ConfigLines {

@@ -23,16 +23,22 @@ const FOLLOW_CHANGES: [&str; 14] = [
     "virtio",
 ];
 
-pub fn rule(subsystem: &str) -> String {
-    let (actions, device) = match subsystem {
-        // `$name` is the NIC's name once udev has renamed it.
-        "net" => ("add|move", "$name"),
-        "cpu" => ("online|add", "$kernel"),
-        _ => ("add|bind", "$kernel"),
+/// The events of a subsystem that run the script, with `|` between them.
+pub fn actions(subsystem: &str) -> String {
+    let actions = match subsystem {
+        "net" => "add|move",
+        "cpu" => "online|add",
+        _ => "add|bind",
     };
     let change = if FOLLOW_CHANGES.contains(&subsystem) { "|change" } else { "" };
+    format!("{actions}{change}")
+}
+
+pub fn rule(subsystem: &str) -> String {
+    // `$name` is the NIC's name once udev has renamed it.
+    let device = if subsystem == "net" { "$name" } else { "$kernel" };
     let run = format!("/bin/sh {REPLAY_SCRIPT} {subsystem} {device}");
-    format!("ACTION==\"{actions}{change}\", SUBSYSTEM==\"{subsystem}\", RUN+=\"{run}\"")
+    format!("ACTION==\"{}\", SUBSYSTEM==\"{subsystem}\", RUN+=\"{run}\"", actions(subsystem))
 }
 
 /// The rules with only the events that 0.1.0 followed.
