@@ -27,6 +27,7 @@ mod nic_drivers;
 mod nic_features;
 mod nic_queues;
 mod nic_selection;
+mod other_setters;
 mod pull;
 mod replay;
 mod safety;
