@@ -243,14 +243,12 @@ impl KnobComparer<'_, '_, '_> {
             holders.iter().find(|it| it.owner != self.owner && !it.resolved.accepts(&resolved.target));
         let overridden = setters.as_ref().ok().and_then(|setters| {
             let later = setters.defeater(|value| resolved.accepts(value))?;
-            let is_ordered = setters.after.as_ref() == Some(later);
-            let when =
-                if is_ordered { "after us at boot" } else { "at boot, and kerntune does not run after it" };
-            Some(ReasonCode::Overridden.because(format!(
-                "{} sets {} {when}",
-                later.by,
-                knob.shown(&later.value)
-            )))
+            let (by, value) = (&later.by, knob.shown(&later.value));
+            Some(ReasonCode::Overridden.because(if setters.after.as_ref() == Some(later) {
+                format!("{by} sets {value} after us at boot")
+            } else {
+                format!("{by} sets {value} at boot, and kerntune does not run after it")
+            }))
         });
         let refusal = (resolved.refusal.clone())
             .or_else(|| rival.map(|rival| owned_by(rival.owner, rival.claim)))
