@@ -10,7 +10,7 @@ use crate::mechanism::shared::knob::Resolutions;
 use crate::mechanism::{DesiredValue, HostState, Resolved, Setting};
 
 /// The host's sysctls once the plan is applied.
-struct Outlook<'o, 's> {
+struct PlannedSysctls<'o, 's> {
     host: &'o HostState<'s>,
     kept: BTreeMap<String, i128>,
     /// The new value of `ip_forward`, which every NIC then gets.
@@ -28,15 +28,15 @@ pub fn add_notes(resolutions: &mut Resolutions, host: &HostState) {
     let is_switched =
         |it: &&Resolved| !it.live_is_right && it.id == FileKnob::at("/proc/sys/net/ipv4/ip_forward");
     let forwards = allowed().find(is_switched).and_then(|it| integer(&it.target));
-    let outlook = Outlook { host, kept, forwards };
+    let planned = PlannedSysctls { host, kept, forwards };
     for resolved in &mut resolutions.wanted {
         let key = FileKnob::path_of(&resolved.knob).and_then(ScopedKey::of);
-        let notes = key.zip(integer(&resolved.target)).map(|(key, wanted)| outlook.notes(&key, wanted));
+        let notes = key.zip(integer(&resolved.target)).map(|(key, wanted)| planned.notes(&key, wanted));
         resolved.notes.extend(notes.unwrap_or_default());
     }
 }
 
-impl Outlook<'_, '_> {
+impl PlannedSysctls<'_, '_> {
     fn value(&self, path: &str) -> Option<i128> {
         self.kept.get(path).copied().or_else(|| integer(self.host.snapshot.value(path)?))
     }

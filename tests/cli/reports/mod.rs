@@ -46,12 +46,16 @@ fn thousand_hosts() -> Sandbox {
 fn hostile_site() -> Sandbox {
     let sandbox = Sandbox::new();
     let unruly = format!("{HOSTILE}\u{1b}[2J\u{202e}\n\n# heading\n");
-    let files =
-        json!({"/proc/sys/kernel/core_pattern": unruly, "/etc/os-release": format!("ID='{HOSTILE}'")});
+    let files = json!({
+        "/proc/sys/kernel/core_pattern": unruly.replace('\n', "\r"),
+        "/proc/sys/kernel/poweroff_cmd": unruly,
+        "/etc/os-release": format!("ID='{HOSTILE}'"),
+    });
     save(&sandbox, "one", "<i>@team|`h`", files.as_object().unwrap().clone());
     let tunings = json!([
         {"name": HOSTILE, "why": "javascript:alert(1)", "tradeoff": unruly, "effect": unruly, "advice": unruly,
          "sysctl": {"kernel.core_pattern": "|/bin/`x`"}},
+        {"name": "Several lines", "optional": true, "sysctl": {"kernel.poweroff_cmd": "x"}},
         {"name": "Sourced", "why": "https://good.example/a?b=c", "advice": "Read it."},
     ]);
     sandbox.write("site.yaml", json!({"name": "site", "tunings": tunings}).to_string());
