@@ -15,6 +15,8 @@ mod tuned;
 
 mod mechanism;
 
+mod side_effects;
+
 mod inventory;
 
 mod playbook;

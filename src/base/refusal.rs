@@ -17,6 +17,8 @@ pub enum ReasonCode {
     OutOfRange,
     /// The kernel would refuse this value.
     InvalidValue,
+    /// The kernel refused this value when an earlier run tried it.
+    Refused,
     /// The file cannot be written, or holds no setting.
     NotWritable,
     /// The change would take away memory or addresses that the host needs.

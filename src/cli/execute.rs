@@ -86,7 +86,7 @@ pub fn execute<'s>(
     }
     let result = |host: report::plan::HostReport| {
         let result = ended.remove(&host.name).unwrap_or_else(|| HostResult::untouched(&host));
-        HostResult { settings: host.settings, ..result }
+        if result.settings.is_empty() { HostResult { settings: host.settings, ..result } } else { result }
     };
     let report =
         run::Report::new(stamp.map(|stamp| stamp.id), report.hosts.into_iter().map(result).collect());

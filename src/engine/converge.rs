@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::findings::Findings;
 use super::hooks;
 use super::host_run::{HostRun, check_undone, describe_left};
 use super::pending::{Pending, Stop};
@@ -12,7 +13,7 @@ use super::{Engine, Machine, reboot, trial};
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::plan::outcome::{Aborted, HostResult, Outcome};
 use crate::plan::records::journal::Stamp;
-use crate::plan::{self, Actions, Goal, HostPlan, Row, Verdict};
+use crate::plan::{self, Goal, HostPlan, Row, Verdict};
 use crate::playbook::desired::Rollout;
 use crate::script::probe::Snapshot;
 use crate::script::step::run;
@@ -43,18 +44,26 @@ pub fn converge<'e>(
     };
 
     let queries = plan::needs(goal, &reader.snapshot);
-    let mut host_run =
-        HostRun { goal, stamp, rollout, hooks: &hooks, plan, snapshot: reader.snapshot, queries };
-    let success = host_run.success(name);
+    let mut host_run = HostRun {
+        goal,
+        stamp,
+        rollout,
+        hooks: &hooks,
+        plan,
+        snapshot: reader.snapshot,
+        queries,
+        findings: Findings::default(),
+    };
     let mut is_drained = false;
     let ended = if host_run.plan.boot.as_ref().is_some_and(|boot| boot.trial) {
         trial::try_boot(&mut session, &mut host_run, &mut is_drained)
     } else {
-        apply(&mut session, &host_run, &mut is_drained)
+        apply(&mut session, &mut host_run, &mut is_drained)
     };
     let undrained =
         hooks.undrain.as_ref().filter(|_| is_drained).map(|hook| undrain(hook, &mut session, &ended));
-    let mut result = ended.map_or_else(|aborted| HostResult::aborted(name, aborted), |()| success);
+    let mut result =
+        ended.map_or_else(|aborted| HostResult::aborted(name, aborted), |()| host_run.success(name));
     if let Some(Err(why)) = undrained {
         result.outcome = result.outcome.max(Outcome::Failed);
         result.details.push(why);
@@ -99,7 +108,7 @@ pub fn undrain(
     })
 }
 
-fn apply(session: &mut Session, host_run: &HostRun, is_drained: &mut bool) -> Result<(), Aborted> {
+fn apply(session: &mut Session, host_run: &mut HostRun, is_drained: &mut bool) -> Result<(), Aborted> {
     let mut pending = host_run.pending(session);
     match apply_pending(&mut pending, host_run, is_drained) {
         Ok(missed) if missed.is_empty() => {}
@@ -112,7 +121,7 @@ fn apply(session: &mut Session, host_run: &HostRun, is_drained: &mut bool) -> Re
 /// Returns what a rollback could not take back.
 fn apply_pending(
     pending: &mut Pending,
-    host_run: &HostRun,
+    host_run: &mut HostRun,
     is_drained: &mut bool,
 ) -> Result<Vec<String>, Stop> {
     let left = host_run.change_live(pending, is_drained)?;
@@ -121,9 +130,9 @@ fn apply_pending(
     }
     pending.session.report("storing it for the next boot");
     if host_run.is_rollback() {
-        return store_rollback(pending, &host_run.plan.actions, &left);
+        return store_rollback(pending, host_run, &left);
     }
-    let snapshot = pending.advance_and_read(&host_run.actions(pending).stored_steps())?;
+    let snapshot = pending.advance_and_read(&host_run.actions().stored_steps())?;
     host_run.verify(&snapshot, |row| row.state.is_change(), &[])?;
     pending.commit(true)?;
     Ok(vec![])
@@ -131,7 +140,8 @@ fn apply_pending(
 
 /// Writes a rollback's files and ledger. `left` holds the values that were not restored; the ledger keeps their
 /// originals, so that the next rollback tries them again.
-fn store_rollback(pending: &mut Pending, actions: &Actions, left: &[Row]) -> Result<Vec<String>, Stop> {
+fn store_rollback(pending: &mut Pending, host_run: &HostRun, left: &[Row]) -> Result<Vec<String>, Stop> {
+    let actions = host_run.actions();
     let missed_live = std::mem::take(&mut pending.has_missed);
     pending.store(&[actions.files.clone(), actions.boot_steps()].concat())?;
 
@@ -147,6 +157,7 @@ fn store_rollback(pending: &mut Pending, actions: &Actions, left: &[Row]) -> Res
     }
 
     let mut missed: Vec<_> = left.iter().map(describe_left).collect();
+    missed.extend(host_run.findings.unmet.iter().map(|(_, why)| why.clone()));
     if missed_live || pending.has_missed || !missed.is_empty() {
         missed.append(&mut pending.complaints);
         missed.push("the rest was rolled back, and the same command tries these again".into());

@@ -2,14 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::findings::Findings;
 use super::hooks::Hooks;
+use super::live_stage;
 use super::pending::{Pending, Stop};
 use super::session::Session;
 use crate::mechanism::shared::schedule;
-use crate::mechanism::{Change, HostState, Impact, Knob};
+use crate::mechanism::{Change, HostState, Impact, Knob, LiveStep, Value};
 use crate::plan::outcome::{Aborted, HostResult, Outcome};
 use crate::plan::records::journal::{Replanned, Stamp};
-use crate::plan::{self, Actions, Goal, HostPlan, Operation, Row, RowKind, State, Verdict};
+use crate::plan::records::ledger::{Ledger, RefusedWrite};
+use crate::plan::{self, Actions, Goal, HostPlan, Operation, Row, RowKind, State, Verdict, put_back};
 use crate::playbook::desired::Rollout;
 use crate::script::probe::{Query, Snapshot};
 
@@ -26,9 +29,10 @@ pub struct HostRun<'a> {
     /// What the plan was made from.
     pub snapshot: Snapshot,
     pub queries: Vec<Query>,
+    pub findings: Findings,
 }
 
-impl HostRun<'_> {
+impl<'a> HostRun<'a> {
     pub fn reboots(&self) -> bool {
         self.goal.may_reboot && self.plan.actions.needs_reboot
     }
@@ -44,7 +48,9 @@ impl HostRun<'_> {
         } else {
             Outcome::InSync
         };
-        HostResult { changed, rebooted, ..HostResult::new(name, outcome, vec![]) }
+        let settings = if self.findings.refused.is_empty() { vec![] } else { self.plan.rows.clone() };
+        let side_effects = self.findings.unplanned(&self.plan.actions);
+        HostResult { changed, rebooted, settings, side_effects, ..HostResult::new(name, outcome, vec![]) }
     }
 
     pub fn is_rollback(&self) -> bool {
@@ -55,48 +61,99 @@ impl HostRun<'_> {
         HostState::new(&self.snapshot).boot_id().unwrap_or_default()
     }
 
-    pub fn pending<'p, 'e>(&'p self, session: &'p mut Session<'e>) -> Pending<'p, 'e> {
+    pub fn pending<'p, 'e>(&self, session: &'p mut Session<'e>) -> Pending<'p, 'e>
+    where
+        'a: 'p,
+    {
         let header = self.plan.journal_header(self.stamp.clone(), self.rollout);
         Pending::new(session, self.rollout, &header, &self.queries, self.is_rollback())
     }
 
-    /// Drains the host if the run disrupts it, then changes and confirms its running kernel.
-    pub fn change_live(&self, pending: &mut Pending, is_drained: &mut bool) -> Result<Vec<Row>, Stop> {
+    /// Drains the host if the run disrupts it, then changes and confirms its running kernel. Returns the rows that a
+    /// rollback could not take back.
+    pub fn change_live(&mut self, pending: &mut Pending, is_drained: &mut bool) -> Result<Vec<Row>, Stop> {
         if self.reboots() || self.plan.resets_links() {
             let drained = pending.hook(self.hooks.drain.as_ref());
             *is_drained = !matches!(drained, Err(Stop::Refused(_)));
             drained?;
         }
-        let changes = &self.plan.actions.changes;
-        if changes.is_empty() {
+        if !self.plan.actions.is_live() {
             return Ok(vec![]);
         }
-        let before = HostState::new(&self.snapshot);
-        let [first, rest] = schedule::batches(changes);
+        let [first, rest] = schedule::batches(&self.plan.actions.changes);
         // A rollback runs in one batch. If it planned again half way, it would mistake its own side effects for
         // someone else's changes.
-        let (mut steps, mut waiting) = match first.changes.is_empty() || self.is_rollback() {
-            true => ([first.steps, rest.steps].concat(), vec![]),
-            false => (first.steps, rest.changes),
+        let (mut steps, mut changes, mut waiting) = match first.changes.is_empty() || self.is_rollback() {
+            true => ([first.steps, rest.steps].concat(), [first.changes, rest.changes].concat(), vec![]),
+            false => (first.steps, first.changes, rest.changes),
         };
-        let mut planned: BTreeSet<_> = changes.iter().map(|change| change.knob.clone()).collect();
+        let mut planned =
+            BTreeSet::from_iter(self.plan.actions.changes.iter().map(|change| change.knob.clone()));
         let mut replans = 0;
         loop {
-            let plan = plan::plan(self.goal, &pending.change_live(&steps, &before)?);
-            let next = self.next_changes(&plan, std::mem::take(&mut waiting), &mut planned, &before);
-            if next.is_empty() || replans == MOST_REPLANS {
+            let snapshot = self.run_stage(pending, &steps, &changes, waiting.is_empty())?;
+            waiting.extend(self.skip_refused(&changes, &snapshot));
+            let plan = self.plan_again(&snapshot);
+            changes = self.next_changes(&plan, std::mem::take(&mut waiting), &mut planned);
+            if changes.is_empty() || replans == MOST_REPLANS {
                 let is_left = |row: &Row| row.impact.is_some_and(|impact| impact != Impact::Reboot);
                 return self.judge(plan, is_left, &pending.complaints);
             }
-            let known = self.plan.actions.after.originals.iter().chain(&pending.new_originals);
-            let known: BTreeSet<_> = known.map(|original| original.knob.clone()).collect();
-            let originals =
-                plan.actions.after.originals.iter().filter(|original| !known.contains(&original.knob));
-            pending.new_originals.extend(originals.cloned());
+            self.findings.add_originals(&plan.actions, &self.plan.actions);
             self.judge(plan, |_| false, &pending.complaints)?;
-            (steps, replans) = (schedule::steps(&next), replans + 1);
-            pending.replanned = Some(Replanned { replanned: next });
+            (steps, replans) = (schedule::steps(&changes), replans + 1);
+            pending.replanned = Some(Replanned { replanned: changes.clone() });
         }
+    }
+
+    /// Side effects go back in the last stage, since their causes may not go back before.
+    fn run_stage(
+        &mut self,
+        pending: &mut Pending,
+        steps: &[LiveStep],
+        changes: &[Change],
+        is_last: bool,
+    ) -> Result<Snapshot, Stop> {
+        let host = HostState::new(&self.snapshot);
+        let held = put_back::held(self.goal, &self.plan.actions.after, &host);
+        let mut aim = self.plan.actions.aim.clone().holding(held);
+        aim.put_backs.retain(|_| is_last);
+        let (snapshot, settled) = live_stage::change_live(pending, steps, changes, &aim, &host)?;
+        if !self.is_rollback() {
+            live_stage::require_settled(&settled, &pending.complaints)?;
+        }
+        self.findings.add_stage(changes, settled);
+        Ok(snapshot)
+    }
+
+    /// Plans the run anew without the optional changes that the kernel has refused. Returns the changes that this adds:
+    /// a knob that was owned with another value goes back to its original.
+    fn skip_refused(&mut self, changes: &[Change], snapshot: &Snapshot) -> Vec<Change> {
+        let Operation::Converge(desired) = &self.goal.operation else { return vec![] };
+        let host = HostState::new(snapshot);
+        let is_refused = |Change { knob, from, to, is_optional, .. }: &&Change| {
+            let is_unmoved = |now: Value| now.text == from.text && !knob.same(&to.text, &now.text);
+            *is_optional && knob.read(&host).value().is_some_and(is_unmoved)
+        };
+        let refused = Vec::from_iter(changes.iter().filter(is_refused));
+        if refused.is_empty() {
+            return vec![];
+        }
+        self.findings
+            .refused
+            .extend(refused.iter().map(|change| RefusedWrite::new(&desired.owner, change, &host)));
+        let mut plan = self.plan_again(&self.snapshot);
+        plan.actions.before = self.plan.actions.before.clone();
+        self.plan = plan;
+        let is_new = |change: &&Change| change.is_restore && refused.iter().any(|it| it.knob == change.knob);
+        self.plan.actions.changes.iter().filter(is_new).cloned().collect()
+    }
+
+    /// The host's plan, given the refusals that its ledger does not hold yet.
+    fn plan_again(&self, snapshot: &Snapshot) -> HostPlan {
+        let host = HostState::new(snapshot);
+        let ledger = Ledger::read(&host).map(|ledger| self.findings.with_refusals(ledger));
+        plan::plan_from(ledger, self.goal, &host)
     }
 
     /// The changes to make after a stage, from `plan`, which is of the host as that stage left it. They are the
@@ -106,8 +163,8 @@ impl HostRun<'_> {
         plan: &HostPlan,
         waiting: Vec<Change>,
         planned: &mut BTreeSet<Knob>,
-        before: &HostState,
     ) -> Vec<Change> {
+        let before = &HostState::new(&self.snapshot);
         let fresh: BTreeMap<_, _> =
             plan.actions.changes.iter().map(|change| (&change.knob, change)).collect();
         let refreshed = |change: Change| fresh.get(&change.knob).map_or(change, |&fresh| fresh.clone());
@@ -130,11 +187,10 @@ impl HostRun<'_> {
             .collect()
     }
 
-    /// The plan's actions, with the originals that the run has found since.
-    pub fn actions(&self, pending: &Pending) -> Actions {
-        let mut actions = self.plan.actions.clone();
-        actions.after.originals.extend_from_slice(&pending.new_originals);
-        actions
+    /// The plan's actions, with what the run has found since.
+    pub fn actions(&self) -> Actions {
+        let actions = &self.plan.actions;
+        Actions { after: self.findings.ledger(actions, &HostState::new(&self.snapshot)), ..actions.clone() }
     }
 
     /// Plans again, and fails on any row that is blocked or that `is_left` picks. A rollback does not
@@ -145,7 +201,7 @@ impl HostRun<'_> {
         is_left: fn(&Row) -> bool,
         complaints: &[String],
     ) -> Result<Vec<Row>, Stop> {
-        self.judge(plan::plan(self.goal, snapshot), is_left, complaints)
+        self.judge(self.plan_again(snapshot), is_left, complaints)
     }
 
     fn judge(
@@ -154,7 +210,9 @@ impl HostRun<'_> {
         is_left: fn(&Row) -> bool,
         complaints: &[String],
     ) -> Result<Vec<Row>, Stop> {
-        plan.rows.retain(|row| row.kind != RowKind::Lock && (row.state == State::Blocked || is_left(row)));
+        // The looks around each stage have judged the side effects.
+        let is_judged = |row: &Row| matches!(row.kind, RowKind::Lock | RowKind::SideEffect);
+        plan.rows.retain(|row| !is_judged(row) && (row.state == State::Blocked || is_left(row)));
         if self.is_rollback() || (plan.rows.is_empty() && plan.blockers.is_empty()) {
             return Ok(plan.rows);
         }

@@ -6,12 +6,13 @@
 use std::time::{Duration, Instant};
 
 use super::converge::{self, converge};
+use super::findings::Findings;
 use super::hooks::Command;
 use super::host_run::{HostRun, check_undone};
 use super::pending::{Pending, Stop};
 use super::planning::QueuedHost;
 use super::session::Session;
-use super::{Engine, Event, Hooks, HostReader, Machine, trial};
+use super::{Engine, Event, Hooks, HostReader, Machine, live_stage, trial};
 use crate::analysis::measure::variants::{Contrast, Variants};
 use crate::analysis::measure::{Estimate, Sample, Variant, live_order, reboot_order};
 use crate::base::refusal::ReasonCode;
@@ -19,12 +20,13 @@ use crate::mechanism::HostState;
 use crate::mechanism::shared::schedule;
 use crate::plan::outcome::{Aborted, HostResult, Outcome};
 use crate::plan::records::journal::{RunKind, Stamp};
-use crate::plan::{self, Goal, Operation};
+use crate::plan::{self, Goal, Operation, put_back};
 use crate::playbook::benchmark::Benchmark;
 use crate::playbook::desired::{Desired, Rollout};
 use crate::script::probe::Snapshot;
 use crate::script::shell::{Library, Script};
 use crate::script::step::run::Lease;
+use crate::side_effects::Aim;
 
 static MEASURE: Library = Library { source: include_str!("measure.sh"), needs: &[] };
 
@@ -60,6 +62,8 @@ pub fn read_variants(
     may_reboot: bool,
 ) -> Result<Variants, Aborted> {
     reader.plan_to_apply(&Goal { operation: Operation::Converge(desired.clone()), may_reboot })?;
+    let without = Desired { owner: desired.owner.clone(), tunings: vec![] };
+    reader.read_for(&Goal { operation: Operation::Converge(without), may_reboot })?;
     HostState::new(&reader.snapshot).require_root()?;
     let variants = Variants::of(desired, may_reboot, &reader.snapshot)
         .map_err(|why| Aborted::new(Outcome::Blocked, why))?;
@@ -162,6 +166,7 @@ impl<'a> Runs<'a> {
             plan: variants.plan(variant).clone(),
             queries: plan::needs(variants.goal(Variant::With), &snapshot),
             snapshot,
+            findings: Findings::default(),
         }
     }
 
@@ -189,11 +194,18 @@ impl<'a> Runs<'a> {
         let host = HostState::new(&host_run.snapshot);
         let first = variants.found.unwrap_or(Variant::Without);
         let mut now = variants.found;
+        // A switch back takes the last one's side effects back too, so that each variant is always the same host.
+        let mut way_back = None;
         for variant in live_order(first, self.method.benchmark.rounds) {
             if now != Some(variant) {
                 stop_if_interrupted(pending.session)?;
-                let snapshot =
-                    pending.change_live(&schedule::steps(&variants.changes(now, variant)), &host)?;
+                let (changes, actions) = (variants.changes(now, variant), &variants.plan(variant).actions);
+                let held = put_back::held(variants.goal(variant), &actions.after, &host);
+                let aim = way_back.take().unwrap_or_else(|| actions.aim.clone()).holding(held);
+                let (snapshot, settled) =
+                    live_stage::change_live(pending, &schedule::steps(&changes), &changes, &aim, &host)?;
+                live_stage::require_settled(&settled, &pending.complaints)?;
+                way_back = now.map(|_| Aim::reversing(&settled.side_effects));
                 // Both variants have been reached, so the journal can restore every knob from either.
                 pending.is_journalled |= variant != first;
                 now = Some(variant);

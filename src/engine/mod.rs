@@ -1,8 +1,10 @@
 //! Everything that touches hosts: reading them in parallel, and carrying plans out.
 
 mod converge;
+mod findings;
 mod hooks;
 mod host_run;
+mod live_stage;
 pub mod measure;
 mod pending;
 pub mod planning;

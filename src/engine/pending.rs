@@ -6,20 +6,17 @@ use super::hooks::{self, Command};
 use super::session::Session;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::engine::transport::Error;
-use crate::mechanism::{HostState, LiveStep};
 use crate::plan::outcome::{Aborted, Outcome};
 use crate::plan::records::journal::{Header, Replanned};
-use crate::plan::records::ledger::Original;
 use crate::playbook::desired::Rollout;
 use crate::script::probe::{Probe, Query, Snapshot};
-use crate::script::shell::Script;
-use crate::script::step::run::{Answer, Ending, Lease, Run};
+use crate::script::shell::{Call, Script};
+use crate::script::step::run::{self, Answer, Ending, Lease, Run};
 use crate::script::step::{Refresh, Step, Undoable};
+use crate::side_effects::Watch;
 
 /// The time limit for regenerating a bootloader's configuration, which probes every disk.
 const REFRESH_LIMIT: Duration = Duration::from_secs(900);
-/// The time for a phase's writes, besides what its slow steps ask for.
-const WRITES_LIMIT: Duration = Duration::from_secs(5);
 
 /// Why a run cannot go on.
 #[derive(thiserror::Error, Debug)]
@@ -59,7 +56,7 @@ pub struct Pending<'a, 'e> {
     pub rollout: &'a Rollout,
     pub run: Run,
     /// The plan's queries, for reading the host again.
-    queries: &'a [Query],
+    queries: Vec<Query>,
     /// The call that takes the lock. It is sent with the first script, to save a round trip.
     begin: Option<Script>,
     has_changed: bool,
@@ -71,8 +68,7 @@ pub struct Pending<'a, 'e> {
     pub is_journalled: bool,
     /// The next phase's changes, if they are not the header's.
     pub replanned: Option<Replanned>,
-    /// The originals of knobs that appeared during the run, for the ledger.
-    pub new_originals: Vec<Original>,
+    pub watch: Watch,
 }
 
 impl<'a, 'e> Pending<'a, 'e> {
@@ -80,7 +76,7 @@ impl<'a, 'e> Pending<'a, 'e> {
         session: &'a mut Session<'e>,
         rollout: &'a Rollout,
         header: &Header,
-        queries: &'a [Query],
+        queries: &[Query],
         past_failures: bool,
     ) -> Self {
         let run = Run::new(&header.run.id, &header.run.operator, session.keeps_a_shell(), past_failures);
@@ -90,14 +86,14 @@ impl<'a, 'e> Pending<'a, 'e> {
             session,
             rollout,
             run,
-            queries,
+            queries: queries.into(),
             begin,
             has_changed: false,
             complaints: vec![],
             has_missed: false,
             is_journalled: false,
             replanned: None,
-            new_originals: vec![],
+            watch: Watch::default(),
         }
     }
 
@@ -110,6 +106,30 @@ impl<'a, 'e> Pending<'a, 'e> {
         }
     }
 
+    /// The lease until a change is confirmed, for a script that ends with `reading` of probing.
+    pub fn unconfirmed(&self, reading: Duration) -> Lease {
+        Lease { plain: self.rollout.confirm_within + reading, ..unconfirmed(self.rollout) }
+    }
+
+    /// The script that does `steps`, as the next phase.
+    pub fn script_for<S: Undoable>(&mut self, steps: &[S]) -> Script {
+        if steps.is_empty() {
+            return Script::default();
+        }
+        self.has_changed = true;
+        if self.is_journalled {
+            self.run.unjournalled(steps)
+        } else {
+            self.run.phase(steps, self.replanned.take().as_ref().map(Replanned::line))
+        }
+    }
+
+    /// The script that corrects the neighbours of a phase.
+    pub fn corrections(&mut self, calls: impl Iterator<Item = Call>, is_patient: bool) -> Script {
+        self.has_changed = true;
+        run::corrections(calls, is_patient)
+    }
+
     /// Does `steps` and leaves the run pending under `lease`. `after` runs once the script lock is released.
     pub fn advance<S: Undoable>(
         &mut self,
@@ -118,24 +138,33 @@ impl<'a, 'e> Pending<'a, 'e> {
         after: Script,
         limit: Duration,
     ) -> Result<Vec<u8>, Stop> {
-        let mut script = self.begin.take().unwrap_or_else(|| self.run.resume());
-        if !steps.is_empty() {
-            script = script.then(if self.is_journalled {
-                self.run.unjournalled(steps)
-            } else {
-                self.run.phase(steps, self.replanned.take().as_ref().map(Replanned::line))
-            });
-            self.has_changed = true;
+        let (script, complaints) = (self.script_for(steps), self.complaints.len());
+        let stdout = self.send(script, lease, after, limit)?;
+        // Tools such as grub-mkconfig talk on standard error when all is well.
+        if steps.iter().any(Undoable::is_stored) && Answer::parse(&stdout) == Answer::Done {
+            self.complaints.truncate(complaints);
         }
-        let finished = self.session.run(&script.then(self.run.pause(lease)).then(after), limit)?;
+        Ok(stdout)
+    }
+
+    /// Runs `script` under the script lock, and `after` once that is released.
+    fn send(
+        &mut self,
+        script: Script,
+        lease: Lease,
+        after: Script,
+        limit: Duration,
+    ) -> Result<Vec<u8>, Stop> {
+        let start = self.begin.take().unwrap_or_else(|| self.run.resume());
+        let finished =
+            self.session.run(&start.then(script).then(self.run.pause(lease)).then(after), limit)?;
         let said: Vec<_> =
             finished.stderr.lines().filter(|line| !line.trim().is_empty()).map(String::from).collect();
         match Answer::parse(&finished.stdout) {
-            Answer::Done if steps.iter().any(Undoable::is_stored) => {}
-            Answer::Done => self.complaints.extend(said),
-            Answer::PartlyDone => {
-                self.complaints.extend(said);
-                self.has_missed = true;
+            answer @ (Answer::Done | Answer::PartlyDone) => {
+                self.has_missed |= answer == Answer::PartlyDone;
+                let new = Vec::from_iter(said.into_iter().filter(|line| !self.complaints.contains(line)));
+                self.complaints.extend(new);
             }
             Answer::Locked(holder) => {
                 return Err(Stop::Refused(ReasonCode::Locked.because(format!("{holder} holds its lock"))));
@@ -159,13 +188,27 @@ impl<'a, 'e> Pending<'a, 'e> {
         Ok(finished.stdout)
     }
 
-    /// Does `steps`, which are safe for the connection, and reads the host again.
+    /// Runs `script`, leaves the run pending under `lease`, and reads `queries`.
+    pub fn send_and_probe(
+        &mut self,
+        script: Script,
+        lease: Lease,
+        queries: &[Query],
+        limit: Duration,
+    ) -> Result<Snapshot, Stop> {
+        let probe = Probe::new(queries.iter().cloned());
+        absorb(&probe, &self.send(script, lease, probe.script(), limit)?)
+    }
+
+    /// Runs `script`, which is safe for the connection, and reads the host for the plan again.
+    pub fn send_and_read(&mut self, script: Script) -> Result<Snapshot, Stop> {
+        self.send_and_probe(script, self.confirmed(), &self.queries.clone(), self.limit_for(&[]))
+    }
+
+    /// Does `steps`, which are safe for the connection, and reads the host for the plan again.
     pub fn advance_and_read(&mut self, steps: &[Step]) -> Result<Snapshot, Stop> {
         let probe = Probe::new(self.queries.iter().cloned());
-        let stdout = self.advance(steps, self.confirmed(), probe.script(), self.limit_for(steps))?;
-        let mut snapshot = Snapshot::default();
-        probe.absorb(&stdout, &mut snapshot).map_err(Stop::Failed)?;
-        Ok(snapshot)
+        absorb(&probe, &self.advance(steps, self.confirmed(), probe.script(), self.limit_for(steps))?)
     }
 
     /// Does `steps`, which are safe for the connection.
@@ -198,24 +241,6 @@ impl<'a, 'e> Pending<'a, 'e> {
     /// Leaves the run pending under a new lease.
     pub fn renew(&mut self, lease: Lease) -> Result<(), Stop> {
         self.advance::<Step>(&[], lease, Script::default(), self.limit_for(&[])).map(drop)
-    }
-
-    /// Changes the running kernel, and confirms that over a new connection. Returns what that one reads.
-    pub fn change_live(&mut self, steps: &[LiveStep], host: &HostState) -> Result<Snapshot, Stop> {
-        self.session.report("changing the running kernel");
-        let steps_limit = WRITES_LIMIT + steps.iter().map(|step| step.time_limit(host)).sum::<Duration>();
-        self.advance(
-            steps,
-            unconfirmed(self.rollout),
-            Script::default(),
-            self.rollout.confirm_within + steps_limit,
-        )?;
-        self.session.report("confirming over a new connection");
-        let confirmation = self.session.reconnect(Instant::now() + self.rollout.confirm_within);
-        confirmation.map_err(|error| {
-            Stop::Failed(format!("no new connection could be made after the change: {error}"))
-        })?;
-        self.advance_and_read(&[])
     }
 
     pub fn commit(&mut self, complete: bool) -> Result<(), Stop> {
@@ -278,6 +303,12 @@ impl<'a, 'e> Pending<'a, 'e> {
         };
         Err(Aborted::new(outcome, details))
     }
+}
+
+fn absorb(probe: &Probe, stdout: &[u8]) -> Result<Snapshot, Stop> {
+    let mut snapshot = Snapshot::default();
+    probe.absorb(stdout, &mut snapshot).map_err(Stop::Failed)?;
+    Ok(snapshot)
 }
 
 fn unconfirmed(rollout: &Rollout) -> Lease {

@@ -13,10 +13,11 @@ use crate::mechanism::shared::host::bootloader_refusal;
 use crate::plan::outcome::{Aborted, Outcome};
 use crate::plan::records::journal::{RunKind, Stamp};
 use crate::plan::records::ledger::{Claims, Ledger};
-use crate::plan::{Actions, HostPlan, boot_steps};
+use crate::plan::{Actions, HostPlan, Row, boot_steps};
 use crate::script::probe::Snapshot;
 use crate::script::step::run::{self, Lease};
 use crate::script::step::{Refresh, Step, TrialStep};
+use crate::side_effects::Aim;
 
 pub fn try_boot(session: &mut Session, host_run: &mut HostRun, is_drained: &mut bool) -> Result<(), Aborted> {
     try_boot_then(session, host_run, is_drained, keep)
@@ -69,6 +70,7 @@ fn unstage(session: &mut Session, host_run: &mut HostRun) -> Result<(), Aborted>
     let after = Ledger { claims, staged: None, boot: update.originals.clone(), ..actions.before.clone() };
     let actions = Actions {
         changes: vec![],
+        aim: Aim::default(),
         files: vec![],
         boot: Some(update),
         after,
@@ -103,7 +105,7 @@ fn unstage(session: &mut Session, host_run: &mut HostRun) -> Result<(), Aborted>
 /// `has_rebooted` is set once the host may have been told to reboot.
 fn attempt(
     pending: &mut Pending,
-    host_run: &HostRun,
+    host_run: &mut HostRun,
     is_drained: &mut bool,
     has_rebooted: &mut bool,
     finish: impl FnOnce(&mut Pending, &HostRun, &Trial) -> Result<(), Stop>,
@@ -117,8 +119,10 @@ fn attempt(
                 .map_err(bootloader_refusal)
         })
         .map_err(Stop::Refused)?;
-    if let Some(row) = host_run.change_live(pending, is_drained)?.first() {
-        let subject = row.subject();
+    let left = host_run.change_live(pending, is_drained)?.first().map(Row::subject);
+    if let Some(subject) =
+        left.or_else(|| host_run.findings.unmet.first().map(|(neighbour, _)| neighbour.to_string()))
+    {
         return Err(Stop::Failed(format!("{subject} did not go back; without --reboot the rest would")));
     }
 
@@ -127,7 +131,9 @@ fn attempt(
         trial.files.iter().cloned().map(Step::File),
         trial.refresh.clone().map(Refresh::Boot),
     );
-    let steps: Vec<_> = actions
+    let steps: Vec<_> = host_run
+        .plan
+        .actions
         .files
         .iter()
         .cloned()
@@ -160,7 +166,7 @@ fn attempt(
 
 fn keep(pending: &mut Pending, host_run: &HostRun, trial: &Trial) -> Result<(), Stop> {
     pending.session.report("making it the default");
-    let actions = host_run.actions(pending);
+    let actions = host_run.actions();
     let disarm = trial.steps.iter().rev().cloned().map(Step::Disarm);
     // The trial's refresh is only marked as pending, so that one run of it serves this change and the next.
     let mark = trial.refresh.clone().map(|refresh| Step::MarkRefreshPending(Refresh::Boot(refresh)));

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::records::ledger::{Claim, Claims, Ledger, Original};
+use super::records::ledger::{Claim, Claims, Ledger, Original, RefusedWrite};
 use super::row::{Row, State};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::{Change, HostState, Knob, Resolved, Setting};
+use crate::side_effects::SideEffects;
 
 /// A claim in the ledger, at a knob that it selects today.
 pub struct Owned<'a> {
@@ -41,6 +42,9 @@ pub struct PlanBuilder<'a, 's> {
     pub changes: Vec<Change>,
     pub conflicts: Vec<Diagnostic>,
     pub undoes: Vec<String>,
+    /// The side effects of the one run that a rollback takes back.
+    pub undone_effects: SideEffects,
+    pub refused: Vec<RefusedWrite>,
     /// Each row with its position in the playbook.
     pub rows: Vec<(usize, Row)>,
 }
@@ -61,6 +65,8 @@ impl<'a, 's> PlanBuilder<'a, 's> {
             changes: vec![],
             conflicts: vec![],
             undoes: vec![],
+            undone_effects: SideEffects::default(),
+            refused: before.refused.clone(),
             rows: vec![],
         }
     }

@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 
 use super::builder::{PlanBuilder, owned_by};
 use super::records::ledger::{Claim, Original};
+use super::refused;
 use super::request::SettingRequest;
 use super::row::{Row, State, collapse};
 use crate::base::glob;
@@ -14,8 +15,9 @@ use crate::mechanism::shared::boot_setters::{BootSetters, Setter};
 use crate::mechanism::shared::knob::Resolutions;
 use crate::mechanism::shared::nic::near_miss;
 use crate::mechanism::shared::persist::{BootFiles, OwnedRule, this_boot};
-use crate::mechanism::{DesiredValue, Impact, Knob, Resolved, Running, Setting};
+use crate::mechanism::{Change, DesiredValue, Impact, Knob, Resolved, Running, Setting};
 use crate::script::probe::Reading;
+use crate::side_effects::forecast::{self, BootForecast};
 
 /// What one request resolves to.
 type Resolution = Result<Vec<Resolved>, Refusal>;
@@ -37,12 +39,16 @@ pub fn converge(
         owned: own.into_iter().map(|holder| &holder.resolved).collect(),
     };
     together.refuse_clashes(host);
+    let at_boot = forecast::foresee(&mut together, host);
+    let optional = requests.iter().zip(&mut resolutions).filter(|(request, _)| request.tuning.optional);
+    refused::skip(owner, optional.flat_map(|(_, resolution)| resolution.iter_mut().flatten()), builder);
 
     let winners = winners(requests, &resolutions, builder);
     let mut comparer = KnobComparer {
         owner,
         is_replayed: BootFiles::of(&builder.before.claims.rules()).is_replayed(host),
         has_original: builder.originals.iter().map(|original| original.knob.identity(host)).collect(),
+        at_boot,
         covered: BTreeSet::new(),
         builder,
     };
@@ -111,6 +117,7 @@ struct KnobComparer<'c, 'a, 's> {
     /// Whether the host's replay script restores what the ledger owns.
     is_replayed: bool,
     has_original: BTreeSet<Knob>,
+    at_boot: BootForecast,
     covered: BTreeSet<Knob>,
 }
 
@@ -201,7 +208,10 @@ impl KnobComparer<'_, '_, '_> {
             });
         }
         let is_due = !resolved.live_is_right || self.unproved_peer(request, resolved).is_some();
-        self.builder.changes.extend(resolved.change().filter(|_| is_due));
+        let change = resolved.change().filter(|_| is_due);
+        self.builder
+            .changes
+            .extend(change.map(|change| Change { is_optional: request.tuning.optional, ..change }));
     }
 
     /// The peer of a value that is right already. It must still answer once, before the setting is first owned.
@@ -222,7 +232,8 @@ impl KnobComparer<'_, '_, '_> {
         let winner = setters.as_ref().ok().and_then(|it| it.decider(|value| resolved.accepts(value)));
         let next_is_right = winner.is_some_and(|winner| resolved.accepts(&winner.value));
 
-        let mut row = request.row(State::of(resolved.live_is_right, next_is_right, resolved.impact));
+        let is_kept = next_is_right && (!holders.is_empty() || !self.at_boot.reset.contains(&resolved.id));
+        let mut row = request.row(State::of(resolved.live_is_right, is_kept, resolved.impact));
         if let Some(peer) = self.unproved_peer(request, resolved) {
             row.state = State::ToPersist;
             row.notes.push(format!(
@@ -251,6 +262,7 @@ impl KnobComparer<'_, '_, '_> {
             }))
         });
         let refusal = (resolved.refusal.clone())
+            .or_else(|| self.at_boot.refusals.get(&resolved.id).filter(|_| !is_kept).cloned())
             .or_else(|| rival.map(|rival| owned_by(rival.owner, rival.claim)))
             .or_else(|| setters.as_ref().err().cloned())
             .or(overridden);

@@ -5,7 +5,7 @@ use super::host_plan::{Actions, HostPlan};
 use super::records::ledger::{self, Claims, Ledger, Staged};
 use super::records::versioned;
 use super::row::{Row, RowKind, State};
-use super::{boot_params, left_behind, release};
+use super::{boot_params, left_behind, put_back, release};
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::shared::persist::{self, BootFiles};
 use crate::mechanism::shared::schedule;
@@ -21,6 +21,8 @@ pub fn finish(mut builder: PlanBuilder, owner: Option<&str>) -> HostPlan {
     let mut plan = HostPlan::default();
     let mut after =
         Ledger { claims: builder.claims.clone(), originals: builder.originals.clone(), ..before.clone() };
+    after.refused = std::mem::take(&mut builder.refused);
+    let aim = put_back::plan(&mut builder, &mut after);
     let mut files = own_files(&mut builder, &mut after).unwrap_or_else(|why| {
         plan.blockers.push(why);
         vec![]
@@ -42,6 +44,7 @@ pub fn finish(mut builder: PlanBuilder, owner: Option<&str>) -> HostPlan {
     builder.changes.extend(schedule::follow_ups(&builder.changes, settings, host));
     let mut actions = Actions {
         changes: std::mem::take(&mut builder.changes),
+        aim,
         boot,
         ledger_text: host.snapshot.file(ledger::PATH).value().map(Into::into),
         before: before.clone(),

@@ -17,6 +17,7 @@ use crate::mechanism::ethtool::PARTLY_ON;
 use crate::mechanism::{Change, Impact};
 use crate::playbook::desired::{Rollout, Tuning};
 use crate::script::step::{Refresh, Step};
+use crate::side_effects::{Aim, SideEffects};
 
 /// What a plan comes to for a host as a whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -47,6 +48,8 @@ pub struct HostPlan {
 #[derive(Clone, Debug, Default)]
 pub struct Actions {
     pub changes: Vec<Change>,
+    /// What to do about their neighbours. The engine adds the held knobs, which a plan has no use for.
+    pub aim: Aim,
     pub files: Vec<Step>,
     pub boot: Option<Update>,
     pub ledger_text: Option<String>,
@@ -125,6 +128,7 @@ impl HostPlan {
                 .collect(),
             undoes: undoes.clone(),
             pacing: rollout.without_hooks(),
+            side_effects: SideEffects::default(),
             changes: changes.clone(),
             claims_before: before.claims.clone(),
             claims_after: after.claims.clone(),
@@ -149,8 +153,13 @@ impl Actions {
         self.files.iter().cloned().chain(self.boot_steps()).chain(ledger).collect()
     }
 
+    /// Whether it changes the running kernel.
+    pub fn is_live(&self) -> bool {
+        !self.changes.is_empty() || !self.aim.put_backs.is_empty()
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.changes.is_empty() && self.stored_steps().is_empty() && self.undoes.is_empty() && !self.is_locked
+        !self.is_live() && self.stored_steps().is_empty() && self.undoes.is_empty() && !self.is_locked
     }
 }
 

@@ -12,6 +12,7 @@ use crate::mechanism::{HostState, Knob, MECHANISMS, Setting};
 use crate::script::probe::{Query, Snapshot};
 use crate::script::step::PENDING_REFRESH;
 use crate::script::step::run::{HOLDER, SEQUENCE};
+use crate::side_effects::forecast;
 
 /// What every plan reads.
 pub fn basics() -> Vec<Query> {
@@ -22,7 +23,12 @@ pub fn basics() -> Vec<Query> {
 /// What a saved snapshot holds: enough to plan any playbook, and all that `diff` compares.
 pub fn everything() -> Vec<Query> {
     let mechanisms = MECHANISMS.iter().flat_map(|mechanism| (mechanism.snapshot_queries)());
-    basics().into_iter().chain(facts::queries(&FactsUsed::everything())).chain(mechanisms).collect()
+    basics()
+        .into_iter()
+        .chain(facts::queries(&FactsUsed::everything()))
+        .chain(mechanisms)
+        .chain(forecast::snapshot_queries())
+        .collect()
 }
 
 /// Everything that planning `goal` reads, as far as `snapshot` lets that be known. Once the basics are in
@@ -37,15 +43,15 @@ pub fn needs(goal: &Goal, snapshot: &Snapshot) -> Vec<Query> {
     let mut knobs: Vec<&Knob> = ledger.originals.iter().map(|original| &original.knob).collect();
     let history =
         matches!(goal.operation, Operation::Rollback(_)).then(|| History::read(snapshot).ok()).flatten();
+    let mut moved = Vec::from_iter(&ledger.side_effects.moved);
+    let (mut wanted, mut is_releasing) = (BTreeSet::new(), true);
     match &goal.operation {
         Operation::Converge(desired) => {
-            settings.extend(
-                desired
-                    .tunings
-                    .iter()
-                    .flat_map(|tuning| &tuning.requirements)
-                    .map(|requirement| &requirement.setting),
-            );
+            let requirements = desired.tunings.iter().flat_map(|tuning| &tuning.requirements);
+            wanted.extend(requirements.map(|requirement| &requirement.setting));
+            settings.extend(&wanted);
+            is_releasing =
+                ledger.claims.of(&desired.owner).iter().any(|claim| !wanted.contains(&claim.setting));
             let expects = desired.tunings.iter().flat_map(|tuning| &tuning.expects);
             queries.extend(expects.map(|expect| Query::read(&expect.file)));
         }
@@ -55,6 +61,7 @@ pub fn needs(goal: &Goal, snapshot: &Snapshot) -> Vec<Query> {
         settings
             .extend(run.claims_before.iter().chain(run.claims_after.iter()).map(|(_, claim)| &claim.setting));
         knobs.extend(run.changes.iter().map(|change| &change.knob));
+        moved.extend(&run.side_effects.moved);
     }
 
     settings.sort();
@@ -69,6 +76,12 @@ pub fn needs(goal: &Goal, snapshot: &Snapshot) -> Vec<Query> {
     patterns.retain(|subject| glob::is_pattern(subject));
     let has_pattern = |name: String| patterns.iter().any(|pattern| glob::matches_path(pattern, &name));
     knobs.retain(|knob| !selected.contains(knob) && !has_pattern(knob.to_string()));
-    queries.extend(knobs.into_iter().flat_map(|knob| knob.queries()));
+    queries.extend(knobs.iter().flat_map(|knob| knob.queries()));
+
+    // Side effects matter only for what may change, and reading them for the rest would cost each plan a round trip.
+    is_releasing |= !knobs.is_empty();
+    let changing = settings.iter().filter(|setting| is_releasing || wanted.contains(*setting));
+    queries.extend(changing.flat_map(|setting| forecast::queries(&conflict::subject(setting))));
+    queries.extend(moved.into_iter().filter(|_| is_releasing).flat_map(|moved| moved.neighbour.queries()));
     queries
 }

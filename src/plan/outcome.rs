@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::host_report::{HostReport, Status};
 use super::row::Row;
 use crate::base::refusal::{ReasonCode, Refusal};
+use crate::side_effects::{Moved, Neighbour};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -71,8 +72,37 @@ pub struct HostResult {
     pub details: Vec<String>,
     /// Why it was left untouched as a whole, for programs. A blocked setting has its own code.
     pub reason_codes: Vec<ReasonCode>,
-    /// The plan that the run followed.
+    /// The plan that the run followed. An optional setting that the kernel refused is skipped in it.
     pub settings: Vec<Row>,
+    /// What the run's changes moved besides their own settings.
+    pub side_effects: Vec<SideEffect>,
+}
+
+/// Something that has another value because of a change to something else.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
+pub struct SideEffect {
+    pub name: String,
+    /// An address or a route is `present` or `absent`.
+    pub before: String,
+    pub after: String,
+    /// The changed settings, of which at least one moved it.
+    pub causes: Vec<String>,
+}
+
+impl SideEffect {
+    /// `None` for a knob that only came or went, as those of an I/O scheduler do with it.
+    pub fn of(Moved { neighbour, before, after, causes }: &Moved) -> Option<Self> {
+        (neighbour.knob().is_none() || (before.is_some() && after.is_some())).then(|| Self {
+            name: neighbour.to_string(),
+            before: neighbour.shown(before.as_deref()),
+            after: neighbour.shown(after.as_deref()),
+            causes: causes.iter().map(|cause| Neighbour::Knob(cause.clone()).to_string()).collect(),
+        })
+    }
+
+    pub fn summary(&self) -> String {
+        format!("{}: {} -> {}", self.name, self.before, self.after)
+    }
 }
 
 impl HostResult {
@@ -87,6 +117,7 @@ impl HostResult {
             details,
             reason_codes: vec![],
             settings: vec![],
+            side_effects: vec![],
         }
     }
 

@@ -4,18 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::builder::{LAST, Owned, PlanBuilder, ownership};
 use super::feature_originals;
+use super::put_back;
 use super::records::ledger::{Claim, Original};
 use super::row::{Row, State, collapse};
 use crate::base::refusal::ReasonCode;
 use crate::mechanism::shared::knob::Resolutions;
 use crate::mechanism::{Change, DesiredValue, HostState, Impact, Knob, Resolved, Value};
 use crate::script::probe::Reading;
+use crate::side_effects::forecast;
 
 /// `covered` holds the identities of the knobs that the new claims select.
 pub fn release(covered: &BTreeSet<Knob>, builder: &mut PlanBuilder) {
     let host = builder.host;
     feature_originals::prefer_oldest(&mut builder.originals);
-    let (kept, mut released): (Vec<_>, Vec<_>) =
+    let (mut kept, mut released): (Vec<_>, Vec<_>) =
         std::mem::take(&mut builder.originals).into_iter().partition(|original| {
             // A device that is away may come back while its setting is still owned.
             let is_its_claim = |(_, claim): (_, &Claim)| {
@@ -25,6 +27,7 @@ pub fn release(covered: &BTreeSet<Knob>, builder: &mut PlanBuilder) {
                 || feature_originals::is_in_covered_group(&original.knob, covered, host)
                 || (builder.claims.iter().any(is_its_claim) && original.knob.read(host).value().is_none())
         });
+    put_back::rebase_originals(&mut kept, &mut released, &builder.before.side_effects, host);
     builder.originals = kept;
 
     let before = builder.before;
@@ -165,8 +168,8 @@ impl Rows {
     }
 }
 
-/// Blocks the restoring of a knob where that would break a setting which stays owned, as lowering an MTU under another
-/// playbook's VLAN would.
+/// Blocks the restoring of a knob where that would cut SSH off, or break a setting which stays owned, as lowering an
+/// MTU under another playbook's VLAN would.
 pub fn refuse_harmful_restores(builder: &mut PlanBuilder) {
     let host = builder.host;
     let restores = builder.changes.iter().filter(|change| change.is_restore);
@@ -199,6 +202,13 @@ pub fn refuse_harmful_restores(builder: &mut PlanBuilder) {
             row.refuse(ReasonCode::Conflict.because(why));
             rows.push(row);
         }
+    }
+    let values = Vec::from_iter(restores.into_iter().map(|resolved| (resolved.id, resolved.target)));
+    let staying = staying.iter().map(|holder| (&holder.resolved.id, holder.resolved.target.as_str()));
+    for (knob, why) in forecast::refusals_of_restores(&values, staying, host) {
+        let mut row = Row::new("kernel", &knob.to_string(), State::Blocked);
+        row.refuse(why.code.because(format!("it cannot go back: {why}")));
+        rows.push(row);
     }
     builder.add(LAST, rows);
 }

@@ -16,6 +16,8 @@ pub fn plan(scope: &RollbackScope, history: &History, builder: &mut PlanBuilder)
     builder.is_rollback = true;
     let runs: Vec<_> = history.in_force().filter(|run| scope.includes(run)).collect();
     builder.undoes = runs.iter().map(|header| header.run.id.clone()).collect();
+    let is_undone = |owner: &str| runs.iter().any(|header| header.run.playbook.as_deref() == Some(owner));
+    builder.refused.retain(|write| *scope != RollbackScope::All && !is_undone(&write.owner));
     match scope {
         RollbackScope::Run(_) => return runs.into_iter().for_each(|header| take_back(header, builder)),
         RollbackScope::Playbook(name) => builder.claims.set(name, vec![]),
@@ -28,6 +30,7 @@ pub fn plan(scope: &RollbackScope, history: &History, builder: &mut PlanBuilder)
 /// Rolls one run back. Knobs return to the values that the run found, which may be drift rather than originals.
 fn take_back(run: &Header, builder: &mut PlanBuilder) {
     revert_claims(run, builder);
+    builder.undone_effects = run.side_effects.clone();
     let claims = builder.claims.clone();
     let owned = ownership(&claims, builder.host);
     let host = builder.host;
@@ -56,6 +59,7 @@ fn take_back(run: &Header, builder: &mut PlanBuilder) {
             let why = format!("the playbook {} has come to own it too, so it stays", other.owner);
             row.refuse_as(State::Skipped, ReasonCode::Owned.because(why));
             rows.push(row);
+            builder.undone_effects.moved.retain(|moved| !moved.causes.contains(&id));
             continue;
         }
         // The journal holds what `max` was expected to be, and the run's other changes may have moved it.

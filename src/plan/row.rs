@@ -55,6 +55,8 @@ impl State {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RowKind {
     Setting,
+    /// Something that a change moved besides its own setting.
+    SideEffect,
     /// A tuning's `expect`.
     Expectation,
     /// One of kerntune's own files, or a pending refresh.
@@ -132,6 +134,7 @@ impl Row {
     pub fn of_kind(kind: RowKind, name: &str, state: State) -> Self {
         let section = match kind {
             RowKind::Setting => "",
+            RowKind::SideEffect => "side effect",
             RowKind::Expectation => "expect",
             RowKind::OwnFile | RowKind::Upgrade => "file",
             RowKind::Lock => "lock",

@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::names;
 use super::plan_text::View;
 use super::style::{BAD, BOLD, DIM, PLAIN, TextTable, paint, paragraph};
+use crate::plan::outcome::SideEffect;
 use crate::plan::records::journal::{History, RecordedRun, RunKind, Stamp};
 use crate::script::step::run::Ending;
 
@@ -70,11 +71,13 @@ impl HostHistory {
                 (None, Ending::PartlyUndone(why)) => (RunStatus::PartlyUndone, Some(why.clone())),
                 (None, Ending::Unknown) => (RunStatus::Unfinished, None),
             };
+            let side_effects = header.side_effects.moved.iter().filter_map(SideEffect::of);
+            let side_effects = side_effects.map(|effect| format!("side effect {}", effect.summary()));
             HistoryRun {
                 stamp: header.run.clone(),
                 outcome,
                 detail,
-                changes: header.summary.clone(),
+                changes: header.summary.iter().cloned().chain(side_effects).collect(),
                 undoes: header.undoes.clone(),
             }
         };

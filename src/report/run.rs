@@ -42,7 +42,37 @@ impl Report {
         Self { format: FORMAT, run, summary, skipped, hosts }
     }
 
-    /// What went wrong, and then a line for each outcome.
+    /// Hosts with the same side effects are shown once.
+    fn side_effects(&self, view: View) -> String {
+        let mut by_effects = indexmap::IndexMap::<_, Vec<&str>>::new();
+        for host in self.hosts.iter().filter(|host| !host.side_effects.is_empty()) {
+            by_effects.entry(&host.side_effects).or_default().push(&host.name);
+        }
+        let mut text = String::new();
+        let (mut hidden, most) = (0, view.most(8));
+        for (index, (effects, hosts)) in by_effects.into_iter().enumerate() {
+            let shown = if index < most { effects.len().min(most) } else { 0 };
+            hidden += (effects.len() - shown) * hosts.len();
+            if shown > 0 {
+                let hosts = names::compress(hosts, view.most(6));
+                text += &format!("\n{}  {}\n", paint(BOLD, &hosts), paint(CHANGE, "side effects"));
+                text.extend(
+                    effects[..shown].iter().map(|effect| paragraph(PLAIN, 2, &effect.summary(), view.width)),
+                );
+            }
+        }
+        if hidden > 0 {
+            text += &paragraph(
+                DIM,
+                0,
+                &format!("`history -v` lists {}.", count(hidden, "more side effect")),
+                view.width,
+            );
+        }
+        text
+    }
+
+    /// The side effects, what went wrong, and then a line for each outcome.
     pub fn render(&self, view: View) -> String {
         let mut by_details = indexmap::IndexMap::<_, Vec<&str>>::new();
         for host in self.hosts.iter().filter(|host| !host.details.is_empty()) {
@@ -50,7 +80,7 @@ impl Report {
         }
         // What needs a person comes first, so that it is never among what is left out.
         by_details.sort_by_key(|(outcome, _), _| std::cmp::Reverse(*outcome));
-        let mut text = String::new();
+        let mut text = self.side_effects(view);
         let hidden: usize = by_details.values().skip(view.most(20)).map(Vec::len).sum();
         for ((outcome, details), hosts) in by_details.into_iter().take(view.most(20)) {
             text += &format!(

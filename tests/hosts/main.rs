@@ -34,6 +34,7 @@ mod safety;
 mod same_knob;
 mod samples;
 mod sections;
+mod side_effects;
 mod stages;
 mod steering;
 mod tuned;

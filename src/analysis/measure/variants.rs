@@ -117,12 +117,10 @@ impl Variants {
             let (from, to) = (values.on(from).clone(), values.on(Some(to)).clone());
             if values.is_maximum || !knob.is_back_at(&to, &from) {
                 changes.push(Change {
-                    knob: knob.clone(),
-                    from,
-                    to,
                     peer: peer.cloned(),
                     is_restore,
                     is_maximum,
+                    ..Change::new(knob.clone(), from, to)
                 });
             }
         }

@@ -12,6 +12,7 @@ mod group;
 mod knob;
 mod knock_on;
 mod limits;
+pub mod listing;
 mod lro;
 mod maximum;
 mod network_files;

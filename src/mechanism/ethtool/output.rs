@@ -54,6 +54,8 @@ pub struct Field {
     pub requested: Option<String>,
     /// The feature group that this is a member of.
     pub parent: Option<String>,
+    /// Its line in the output, counted from 0.
+    pub line: usize,
 }
 
 /// The fields that a device supports: `n/a` is left out.
@@ -61,7 +63,7 @@ fn parse(group: NicGroup, text: &str) -> Vec<Field> {
     let mut fields: Vec<Field> = vec![];
     let mut maximums = vec![];
     let (mut in_maximums, mut last_parent) = (false, String::new());
-    for line in text.lines() {
+    for (number, line) in text.lines().enumerate() {
         for (label, rest) in split_line(line) {
             let key = key_of(group, &label);
             let value = rest.split_whitespace().next().unwrap_or_default();
@@ -87,6 +89,7 @@ fn parse(group: NicGroup, text: &str) -> Vec<Field> {
                             .split_once("[requested ")
                             .map(|(_, state)| state.trim_end_matches(']').into()),
                         parent: is_member.then(|| last_parent.clone()),
+                        line: number,
                         key,
                     });
                 }

@@ -3,16 +3,12 @@
 
 use super::paths::beside;
 use super::table::{self, ValueCheck};
-use super::{actions, blends, choices, cpufreq, limits, memory, readout, sched_features};
+use super::{actions, blends, choices, cpufreq, limits, memory, process_limits, readout, sched_features};
 use crate::base::kernel_value::integers;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::shared::syntax::ValueSyntax;
 use crate::mechanism::{HostState, Resolved};
 use crate::script::probe::Snapshot;
-
-const ROUTES: &str = "/proc/net/ipv6_route";
-/// RTF_GATEWAY, RTF_ADDRCONF and RTF_EXPIRES, from include/uapi/linux/ipv6_route.h and route.h.
-const LEARNT_OR_ROUTED: u32 = 0x2 | 0x4_0000 | 0x40_0000;
 
 /// The other files that the checks of this pattern read.
 pub fn files_read(pattern: &str) -> Vec<String> {
@@ -21,10 +17,16 @@ pub fn files_read(pattern: &str) -> Vec<String> {
             ["scaling_available_governors", "scaling_driver"].map(|name| beside(pattern, name)).into()
         }
         Some(ValueCheck::Smt) => vec![beside(pattern, "active")],
-        Some(ValueCheck::Forwarding) => vec![ROUTES.into(), accept_ra("*")],
         Some(ValueCheck::Scheduler | ValueCheck::IndirectMtu) | None => vec![],
     };
-    [own, blends::files_read(pattern), limits::files_read(pattern), memory::files_read(pattern)].concat()
+    [
+        own,
+        blends::files_read(pattern),
+        limits::files_read(pattern),
+        memory::files_read(pattern),
+        process_limits::files_read(pattern),
+    ]
+    .concat()
 }
 
 /// One path for all the spellings of a value on this host.
@@ -77,9 +79,6 @@ pub fn run(path: &str, resolved: &mut Resolved, host: &HostState) {
             let why = "it is the MTU of another interface, which cannot be checked by this path; use `link`";
             resolved.refuse(ReasonCode::Unsafe.because(why));
         }
-        Some(ValueCheck::Forwarding) => {
-            resolved.notes.extend(ends_advertisements(path, &resolved.target, host.snapshot))
-        }
         Some(
             ValueCheck::Smt | ValueCheck::Scheduler | ValueCheck::Governor | ValueCheck::EnergyPreference,
         )
@@ -90,6 +89,7 @@ pub fn run(path: &str, resolved: &mut Resolved, host: &HostState) {
         .refuse(not_numbers(path, &now, &resolved.target).map(|why| ReasonCode::InvalidValue.because(why)));
     limits::check(path, resolved, host.snapshot);
     memory::check(path, resolved, host.snapshot);
+    resolved.refuse(process_limits::refusal(path, &resolved.target, host.snapshot));
 }
 
 fn not_writable(path: &str, fault: &'static str) -> Refusal {
@@ -118,25 +118,4 @@ fn not_numbers(path: &str, now: &str, target: &str) -> Option<String> {
         1 => Some("it takes a whole number".into()),
         _ => Some(format!("it takes {count} numbers")),
     }
-}
-
-fn accept_ra(nic: &str) -> String {
-    format!("/proc/sys/net/ipv6/conf/{nic}/accept_ra")
-}
-
-/// Warns if forwarding would end a NIC's learnt routes, since a router ignores advertisements unless accept_ra is 2.
-/// Documentation/networking/ip-sysctl.rst
-fn ends_advertisements(path: &str, value: &str, snapshot: &Snapshot) -> Option<String> {
-    let scope = path.strip_prefix("/proc/sys/net/ipv6/conf/")?.strip_suffix("/forwarding")?;
-    let at_risk = |route: &str| {
-        let mut fields = route.split_whitespace().rev();
-        let (nic, flags) = (fields.next()?, u32::from_str_radix(fields.next()?, 16).ok()?);
-        let affected = value != "0" && [nic, "all"].contains(&scope) && flags & LEARNT_OR_ROUTED != 0;
-        (affected && snapshot.value(&accept_ra(nic)) == Some("1")).then(|| nic.to_owned())
-    };
-    let nic = snapshot.value(ROUTES)?.lines().find_map(at_risk)?;
-    Some(format!(
-        "With forwarding on, {nic} ignores router advertisements, and what it learnt from them will expire, which \
-         can cut SSH long after the change is confirmed. Set net.ipv6.conf.{nic}.accept_ra to 2 first."
-    ))
 }

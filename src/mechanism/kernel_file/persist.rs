@@ -1,9 +1,10 @@
 //! Stores kernel files for the next boot: sysctls in sysctl.d, options in modprobe.d, and sysfs in the replay script.
 
 use super::module::ModuleRule;
-use super::paths::{sysctl_key, sysctl_path};
+use super::paths::{path_of_key, sysctl_key, sysctl_path};
 use super::rules::{FileRule, SysctlRule};
-use super::{live_parameters, readout, table};
+use super::{live_parameters, readout, resets, table};
+use crate::base::glob;
 use crate::mechanism::shared::guard::Test;
 use crate::mechanism::shared::persist::{BootFiles, OwnedRule, REPLAY};
 use crate::mechanism::{DesiredValue, Setting};
@@ -23,6 +24,7 @@ pub fn persist(owned: &[OwnedRule], files: &mut BootFiles) {
             _ => {}
         }
     }
+    put_reset_keys_last(files);
     dependents.into_iter().for_each(|rule| replay_file(rule, files));
 }
 
@@ -35,6 +37,20 @@ fn patterns(setting: &Setting) -> Vec<String> {
         }
         _ => vec![],
     }
+}
+
+/// sysctl.d is applied in order, so a key that another resets goes after it. systemd-sysctl would apply it where an
+/// earlier file has the same text, so its number gets a leading zero. systemd 257, src/sysctl/sysctl.c
+fn put_reset_keys_last(files: &mut BootFiles) {
+    let resets = files.sysctls.iter().flat_map(|(key, value)| resets::at_boot(&path_of_key(key), value));
+    let resets = Vec::from_iter(resets);
+    let is_reset = |(key, value): &(String, String)| {
+        resets.iter().any(|(pattern, reset)| reset != value && glob::matches_path(pattern, &path_of_key(key)))
+    };
+    let (reset, rest): (Vec<_>, Vec<_>) = files.sysctls.drain(..).partition(is_reset);
+    let padded =
+        |(key, value): (String, String)| (key, if value.len() == 1 { format!("0{value}") } else { value });
+    files.sysctls.extend(rest.into_iter().chain(reset.into_iter().map(padded)));
 }
 
 /// Adds a sysctl to sysctl.d. An exact value replaces a pinned one, since it is within the bounds of every owner.

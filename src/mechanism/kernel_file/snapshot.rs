@@ -17,7 +17,7 @@ pub const TUNABLES: &[&str] = &[
     "/proc/sys/vm/s[!t]*",
     "/proc/sys/vm/stat_interval",
     "/proc/meminfo",
-    "/proc/net/ipv6_route",
+    "/proc/loadavg",
     "/sys/block/*/device/model",
     "/sys/block/*/queue/*",
     "/sys/block/*/queue/../device",

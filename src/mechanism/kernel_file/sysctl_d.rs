@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::paths::path_of_key;
-use super::table;
+use super::{resets, table};
 use crate::base::glob;
 use crate::base::refusal::Refusal;
 use crate::mechanism::shared::boot_setters::{BootSetters, Setter, drop_ins};
@@ -20,7 +20,17 @@ struct SysctlFiles {
     /// A key with no setters was named as `-key`, which only exempts it from patterns.
     by_path: BTreeMap<String, Vec<Setter>>,
     patterns: Vec<(String, Setter)>,
+    /// The lines that make the kernel set other keys, in order.
+    resets: Vec<ResetAtBoot>,
     main_file: BTreeMap<String, Setter>,
+}
+
+struct ResetAtBoot {
+    cause: String,
+    pattern: String,
+    setter: Setter,
+    /// The keys that a later line sets again.
+    set_again: Vec<String>,
 }
 
 pub fn queries() -> Vec<Query> {
@@ -49,12 +59,7 @@ impl SysctlFiles {
                 if glob::is_pattern(&path) {
                     files.patterns.extend(setter.map(|setter| (path, setter)));
                 } else {
-                    if let Some(zeroed) = table::row(&path)
-                        .zeroes
-                        .filter(|_| setter.as_ref().is_some_and(|set| set.value != "0"))
-                    {
-                        files.by_path.entry(zeroed.into()).or_default().push(Setter::new("0", file));
-                    }
+                    setter.iter().for_each(|setter| files.note_resets(&path, setter));
                     files.by_path.entry(path).or_default().extend(setter);
                 }
             }
@@ -62,6 +67,28 @@ impl SysctlFiles {
         let main_file = assignments(MAIN_FILE, snapshot.file(MAIN_FILE).value().unwrap_or_default());
         files.main_file = main_file.filter_map(|(path, setter)| Some((path, setter?))).collect();
         Ok(files)
+    }
+
+    /// systemd-sysctl writes a key once. A line that only repeats its value does not move it to a later place.
+    fn note_resets(&mut self, path: &str, setter: &Setter) {
+        if self
+            .by_path
+            .get(path)
+            .and_then(|earlier| earlier.last())
+            .is_some_and(|it| it.value == setter.value)
+        {
+            return;
+        }
+        self.resets.retain(|reset| reset.cause != path);
+        for reset in self.resets.iter_mut().filter(|reset| glob::matches_path(&reset.pattern, path)) {
+            reset.set_again.push(path.into());
+        }
+        self.resets.extend(resets::at_boot(path, &setter.value).map(|(pattern, value)| ResetAtBoot {
+            cause: path.into(),
+            pattern,
+            setter: Setter::new(&value, &setter.by),
+            set_again: vec![path.into()],
+        }));
     }
 }
 
@@ -91,6 +118,19 @@ pub fn add_to(
         (Some(_), true) => setters.after = setters.winner().cloned(),
         (None, false) => setters.before = setters.after.take().or(setters.before.take()),
         _ => {}
+    }
+    let is_reset = |it: &&ResetAtBoot| {
+        glob::matches_path(&it.pattern, path) && !it.set_again.iter().any(|key| key == path)
+    };
+    for reset in files.resets.iter().filter(is_reset) {
+        // A key that is right only through another of kerntune's keys would go with that one, so it needs its own line.
+        let is_borrowed = reset.setter.by == persist::SYSCTL_FILE
+            && setters.ours.is_none()
+            && table::row(path).zeroes.is_none()
+            && rule.is_some_and(|rule| table::syntax(path).accepts(&rule.value, &reset.setter.value));
+        if !is_borrowed {
+            setters.add_drop_in(reset.setter.clone(), persist::SYSCTL_FILE);
+        }
     }
     // Another name of the same value counts if its file is read later than all that name this key.
     let by_other_names = table::other_names(path).filter_map(|name| files.by_path.get(name)?.last());

@@ -33,7 +33,6 @@ pub enum ValueCheck {
     Governor,
     EnergyPreference,
     Scheduler,
-    Forwarding,
     /// The MTU of another interface, reached through a link such as `master`.
     IndirectMtu,
 }
@@ -218,7 +217,6 @@ static TABLE: LazyLock<Vec<KernelFile>> = LazyLock::new(|| rows! {
 
     // Networking
     "/proc/sys/net/ipv4/conf/all/forwarding", "net/ipv4/devinet.c", { same_as: "/proc/sys/net/ipv4/ip_forward" };
-    "/proc/sys/net/ipv6/conf/*/forwarding", IP, { check: ValueCheck::Forwarding };
     "/proc/sys/net/ipv4/tcp_congestion_control", IP, { choices: "tcp_available_congestion_control" };
     "/proc/sys/net/ipv4/tcp_allowed_congestion_control", IP, {
         syntax: ValueSyntax::Words, choices: "tcp_available_congestion_control"

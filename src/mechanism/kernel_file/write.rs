@@ -19,11 +19,13 @@ static WRITE: Library = Library { source: include_str!("write.sh"), needs: &[&FI
 pub struct WriteFile {
     set: Pair,
     undo: Option<Pair>,
+    #[serde(skip)]
+    is_optional: bool,
 }
 
 impl KernelAction for WriteFile {
     fn command(&self) -> Call {
-        WRITE.call("kt_write", [&self.set.0, &self.set.1])
+        WRITE.call(if self.is_optional { "kt_try_write" } else { "kt_write" }, [&self.set.0, &self.set.1])
     }
 
     fn undo(&self) -> Option<Call> {
@@ -45,7 +47,11 @@ pub fn steps(scheduled: &[Scheduled]) -> Vec<LiveStep> {
             })
         };
         let undo = (*needs_undo && !table::is_one_way(path, &change.to.text)).then(|| write(&change.from));
-        Some(LiveStep::Write(WriteFile { set: write(&change.to), undo }))
+        Some(LiveStep::Write(WriteFile { set: write(&change.to), undo, is_optional: change.is_optional }))
     };
-    scheduled.iter().filter_map(step).collect()
+    // Forwarding deletes an interface's advertised routes unless its accept_ra is 2 by then.
+    let keeps_routes =
+        |it: &&Scheduled| it.change.to.text == "2" && it.change.knob.to_string().ends_with("/accept_ra");
+    let (first, rest): (Vec<_>, Vec<_>) = scheduled.iter().partition(keeps_routes);
+    first.into_iter().chain(rest).filter_map(step).collect()
 }

@@ -10,6 +10,9 @@ kt_write() {
     { printf '%s\n' "$2" >"$1"; } 2>/dev/null || kt_is_offline "$1" || kt_fail "the kernel refused '$2' for $1"
 }
 
+# The read-back tells whether the kernel took it.
+kt_try_write() { kt_write "$@" 2>/dev/null || :; }
+
 # kt_write_back PATH VALUE: as kt_write, unless the value is there already or the device is gone.
 kt_write_back() {
     [ -e "$1" ] || return 0

@@ -60,11 +60,14 @@ pub struct Change {
     /// Whether the device is to get the most that it takes once earlier changes are made, which `to` only foretells.
     #[serde(skip)]
     pub is_maximum: bool,
+    /// Whether the run goes on if the kernel refuses it.
+    #[serde(skip)]
+    pub is_optional: bool,
 }
 
 impl Change {
     pub fn new(knob: Knob, from: Value, to: Value) -> Self {
-        Self { knob, from, to, peer: None, is_restore: false, is_maximum: false }
+        Self { knob, from, to, peer: None, is_restore: false, is_maximum: false, is_optional: false }
     }
 }
 

@@ -1,5 +1,5 @@
 //! A host's history. A run's journal is a header line, then a line of steps for each phase that began.
-//! A phase that follows a new plan has a line with its changes too.
+//! A phase that follows a new plan has a line with its changes too, and a live phase is followed by its side effects.
 
 use std::collections::BTreeSet;
 
@@ -14,6 +14,7 @@ use crate::mechanism::shared::stored_knob;
 use crate::playbook::desired::Rollout;
 use crate::script::probe::{Query, Snapshot};
 use crate::script::step::run::{Ending, HISTORY};
+use crate::side_effects::SideEffects;
 
 /// What a run was started for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -63,6 +64,21 @@ pub struct Header {
     pub released: Vec<Original>,
     /// How the run was paced, for its rollback. It has no hooks: a host never gives the controller a command.
     pub pacing: Rollout,
+    /// From the journal's later lines.
+    #[serde(skip)]
+    pub side_effects: SideEffects,
+}
+
+/// What a live phase moved besides its own knobs.
+#[derive(Serialize, Deserialize)]
+pub struct Surveyed {
+    pub side_effects: SideEffects,
+}
+
+impl Surveyed {
+    pub fn line(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
 }
 
 /// The changes of a phase that was planned after the header was written. They replace the header's for the same knobs.
@@ -92,10 +108,13 @@ impl Header {
             versioned::parse(file, journal.lines().next().unwrap_or_default(), versioned::newest_format())?;
         // Skip a line that a reset has cut short: its phase never began.
         let later = journal.lines().skip(1).filter(|line| line.starts_with('{'));
-        for Replanned { replanned } in later.filter_map(|line| serde_json::from_str(line).ok()) {
+        for Replanned { replanned } in later.clone().filter_map(|line| serde_json::from_str(line).ok()) {
             let knobs: BTreeSet<_> = replanned.iter().map(|change| &change.knob).collect();
             header.changes.retain(|change| !knobs.contains(&change.knob));
             header.changes.extend(replanned);
+        }
+        for Surveyed { side_effects } in later.filter_map(|line| serde_json::from_str(line).ok()) {
+            header.side_effects.append(side_effects);
         }
         Ok(Self { pacing: header.pacing.without_hooks(), ..header })
     }

@@ -11,6 +11,7 @@ use crate::mechanism::shared::persist::OwnedRule;
 use crate::mechanism::shared::stored_knob;
 use crate::mechanism::{HostState, Knob, Setting, Value};
 use crate::script::step::{FileEdit, Step};
+use crate::side_effects::SideEffects;
 
 pub const PATH: &str = "/var/lib/kerntune/ledger.json";
 
@@ -123,6 +124,16 @@ pub struct Staged {
     pub booted: Claims,
 }
 
+/// A write for an optional setting that the kernel refused.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RefusedWrite {
+    pub owner: String,
+    pub knob: Knob,
+    pub value: String,
+    /// The release of the kernel that refused it.
+    pub kernel: Option<String>,
+}
+
 /// The contents of a host's ledger.json.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ledger {
@@ -133,6 +144,11 @@ pub struct Ledger {
     pub staged: Option<Staged>,
     /// A digest of each of kerntune's boot files, by which someone else's edit is noticed.
     pub written: BTreeMap<String, String>,
+    /// What the changes to the knobs in `originals` have moved besides.
+    #[serde(default, skip_serializing_if = "SideEffects::is_empty")]
+    pub side_effects: SideEffects,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refused: Vec<RefusedWrite>,
 }
 
 impl Ledger {

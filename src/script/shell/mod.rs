@@ -68,6 +68,20 @@ impl Call {
         self.args.extend(inner.args);
         self
     }
+
+    /// The function and its arguments, for a script that keeps calls as data.
+    pub fn words(&self) -> Vec<&str> {
+        [self.function].into_iter().chain(self.args.iter().map(String::as_str)).collect()
+    }
+
+    /// Also needs the libraries of the calls that its arguments hold as data.
+    pub fn with_libraries_of<'c>(mut self, calls: impl IntoIterator<Item = &'c Call>) -> Self {
+        calls
+            .into_iter()
+            .flat_map(|call| &call.libraries)
+            .for_each(|library| library.collect(&mut self.libraries));
+        self
+    }
 }
 
 impl fmt::Display for Call {

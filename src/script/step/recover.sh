@@ -30,15 +30,28 @@ kt_await_lease() {
     exit 0
 }
 
+# Sets kt_neighbours to what must be as it is now, or as the run found it, once the steps are undone. That is saved,
+# since an undo that is cut off and starts again could not tell its own side effects from someone else's changes.
+kt_note_neighbours() {
+    kt_neighbours=
+    [ -e "$kt_pending/neighbours" ] || return 0
+    kt_neighbours=$(sh "$kt_pending/neighbours" note "$kt_pending/moved" "$kt_rebooted") || return
+    [ ! -e "$kt_pending/moved" ] || printf '%s\n' "$kt_neighbours" 2>/dev/null >>"$kt_pending/moved" || :
+}
+
 kt_undo_phases() {
+    kt_rebooted=
     # What was written last before a reset may be lost, so every step is taken to have begun.
     read -r kt_progress_boot KT_BEGUN 2>/dev/null <"$kt_pending/progress" &&
-        [ "$kt_progress_boot" = "$kt_boot" ] || KT_BEGUN=999999999
+        [ "$kt_progress_boot" = "$kt_boot" ] || KT_BEGUN=999999999 kt_rebooted=yes
     export KT_BEGUN
     kt_verdict=undone
+    kt_note_neighbours || kt_verdict=partly-undone
     for kt_phase in 9 8 7 6 5 4 3 2 1; do
         [ ! -e "$kt_pending/undo.$kt_phase" ] || sh "$kt_pending/undo.$kt_phase" || kt_verdict=partly-undone
     done
+    [ -z "$kt_neighbours" ] || printf '%s\n' "$kt_neighbours" | sh "$kt_pending/neighbours" settle ||
+        kt_verdict=partly-undone
 }
 
 # kt_recover RUN TRIAL_LIMIT
@@ -59,7 +72,8 @@ kt_recover() {
         kt_has_ended "$1" || kt_undo_phases
         # On a full disk, remove the undo scripts, which have run, to make room for the outcome.
         kt_finish "$1" "$kt_verdict $kt_reason" 2>/dev/null ||
-            { rm -f "$kt_pending"/undo.* "$kt_pending/progress" && kt_finish "$1" "$kt_verdict $kt_reason"; }
+            { rm -f "$kt_pending"/undo.* "$kt_pending/neighbours" "$kt_pending/progress" &&
+                kt_finish "$1" "$kt_verdict $kt_reason"; }
         if [ -n "$kt_verdict" ] && kt_is_trial_boot "$1"; then kt_reboot_soon; fi
     fi
     kt_unlock_script

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{FILES, Undoable};
-use crate::script::shell::{Library, Script};
+use crate::script::shell::{Call, Library, Script};
 
 static STATE: Library = Library { source: include_str!("state.sh"), needs: &[&FILES] };
 static RUN: Library = Library { source: include_str!("run.sh"), needs: &[&STATE] };
@@ -102,6 +102,13 @@ impl Run {
             .collect()
     }
 
+    /// Tells the undo which neighbours have moved, and adds `line` to the journal.
+    pub fn record_side_effects(&self, moved: &str, line: Option<String>) -> Script {
+        Script::from_iter([
+            RUN.call("kt_record_side_effects", [self.id.clone(), moved.into()].into_iter().chain(line))
+        ])
+    }
+
     /// Ends a script that leaves the run pending.
     pub fn pause(&self, lease: Lease) -> Script {
         Script::from_iter([RUN.call("kt_pause", [seconds(lease.plain), seconds(lease.while_connected)])])
@@ -120,6 +127,17 @@ impl Run {
     fn holder(&self) -> [String; 3] {
         [self.id.clone(), self.operator.clone(), if self.keeps_a_shell { "yes" } else { "no" }.into()]
     }
+}
+
+/// Saves the script that puts the neighbours back in an undo. Follows `begin` or `resume`.
+pub fn watch(neighbours: &Script) -> Script {
+    Script::from_iter([RUN.call("kt_watch", [saved(neighbours)])])
+}
+
+/// Runs calls that may fail, after a second if `is_patient`. The script that `watch` saved is their undo.
+pub fn corrections(calls: impl Iterator<Item = Call>, is_patient: bool) -> Script {
+    let wait = is_patient.then(|| RUN.call_bare("kt_be_patient"));
+    wait.into_iter().chain(calls.map(|call| RUN.call_bare("kt_correct").around(call))).collect()
 }
 
 /// The word on a trial boot's command line that ties it to a run.

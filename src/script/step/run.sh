@@ -88,6 +88,24 @@ kt_phase() {
     kt_stop_for_disk "the journal in $kt_state"
 }
 
+# kt_save NAME TEXT: replace a file of the pending run, wholly or not at all.
+kt_save() {
+    kt_privately "$2" "$kt_pending/new" && mv -f "$kt_pending/new" "$kt_pending/$1" ||
+        kt_stop_for_disk "the journal in $kt_state"
+}
+
+# kt_watch SCRIPT: until the next steps' side effects are known, an undo puts back all that this script holds.
+kt_watch() {
+    kt_save neighbours "$1"
+    [ ! -e "$kt_pending/moved" ] || rm "$kt_pending/moved" || kt_stop_for_disk "the journal in $kt_state"
+}
+
+# kt_record_side_effects RUN MOVED [JOURNAL_LINE]
+kt_record_side_effects() {
+    kt_save moved "$2"
+    [ $# = 2 ] || kt_privately "$3" "$kt_state/history/$1.journal" || kt_stop_for_disk "the journal in $kt_state"
+}
+
 # kt_recover_at_boot UNIT: install the unit that undoes the run at boot, since the steps that follow outlast a reset.
 kt_recover_at_boot() {
     [ -d /run/systemd/system ] && [ ! -L "$kt_recovery_link" ] || return 0
@@ -107,6 +125,11 @@ kt_step() { kt_attempt "$@" || kt_stop failed; }
 # kt_try NUMBER COMMAND...: a rollback goes on past a step that fails.
 kt_try() { kt_attempt "$@" || kt_missed=yes; }
 
+# kt_correct COMMAND...: the controller looks at the result, and may try again.
+kt_correct() { "$@" || :; }
+
+kt_be_patient() { sleep 1; }
+
 # kt_pause SECONDS [SECONDS_WHILE_THE_HOLDER_LIVES]: end this script and leave the run pending. The guard undoes the
 # run unless the controller returns in that time.
 kt_pause() {
@@ -116,7 +139,7 @@ kt_pause() {
 }
 
 kt_commit() {
-    kt_finish "$1" "$2" || kt_has_ended "$1" || kt_stop_for_disk "in $kt_state"
+    kt_finish "$1" "$2" "$kt_state/history/$1.journal" || kt_has_ended "$1" || kt_stop_for_disk "in $kt_state"
     kt_outcome_of "$1"
 }
 

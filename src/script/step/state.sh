@@ -6,6 +6,8 @@
 #   lease      the boot id, the uptime at which the guard undoes the run, and a later one for a confirmed holder
 #   progress   the boot id, and the number of the last step that began
 #   undo.N     takes back phase N
+#   neighbours puts back the side effects of all phases
+#   moved      which of the neighbours the run has moved, once that is known
 #   kerntune-recover.sh   runs those backwards
 # A script changes these, or the host, only while it holds the script lock. Others read the first three at any time,
 # so each is overwritten in place (`1<>`) and never found empty; only its first line counts.
@@ -73,11 +75,11 @@ kt_lock_script() {
 
 kt_unlock_script() { rm -f "$kt_script_lock"; }
 
-# kt_finish RUN OUTCOME: end the run. Writing the outcome's file decides it; the rest is cleaning up.
+# kt_finish RUN OUTCOME [FILE_TO_SYNC]: end the run. Writing the outcome's file decides it; the rest is cleaning up.
 kt_finish() {
     kt_outcome=$kt_state/history/$1.outcome
     if ! kt_has_ended "$1"; then
-        printf '%s\n' "$2" >"$kt_outcome" && kt_sync "$kt_outcome" "$kt_state/history" || return
+        printf '%s\n' "$2" >"$kt_outcome" && kt_sync ${3:+"$3"} "$kt_outcome" "$kt_state/history" || return
     fi
     rm -rf "$kt_recovery_link" "$kt_recovery_unit" "$kt_pending" 2>/dev/null
     [ ! -e "$kt_pending" ]

@@ -1,0 +1,69 @@
+//! What a run learns about its host while it changes it, and the ledger that follows from that.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::mechanism::{Change, HostState, Knob};
+use crate::plan::outcome::SideEffect;
+use crate::plan::records::ledger::{Ledger, Original, RefusedWrite};
+use crate::plan::{Actions, put_back};
+use crate::side_effects::{Neighbour, Settled, SideEffects};
+
+#[derive(Default)]
+pub struct Findings {
+    /// The originals of knobs that appeared during the run.
+    originals: Vec<Original>,
+    /// Each changed knob's value before the run.
+    found: BTreeMap<Knob, String>,
+    side_effects: SideEffects,
+    /// The neighbours that a rollback could not set, each with the words for that.
+    pub unmet: Vec<(Neighbour, String)>,
+    pub refused: Vec<RefusedWrite>,
+}
+
+impl Findings {
+    pub fn add_stage(&mut self, changes: &[Change], settled: Settled) {
+        for change in changes {
+            self.found.entry(change.knob.clone()).or_insert_with(|| change.from.text.clone());
+        }
+        self.side_effects.append(settled.side_effects);
+        self.unmet.extend(settled.unmet);
+    }
+
+    /// Adds the originals that a later plan has, and the approved one lacks.
+    pub fn add_originals(&mut self, later: &Actions, approved: &Actions) {
+        let known = approved.after.originals.iter().chain(&self.originals);
+        let known = BTreeSet::from_iter(known.map(|original| original.knob.clone()));
+        self.originals.extend(later.after.originals.iter().filter(|it| !known.contains(&it.knob)).cloned());
+    }
+
+    pub fn with_refusals(&self, mut ledger: Ledger) -> Ledger {
+        let new =
+            Vec::from_iter(self.refused.iter().filter(|write| !ledger.refused.contains(write)).cloned());
+        ledger.refused.extend(new);
+        ledger
+    }
+
+    /// The ledger to write. It keeps the side effects that a rollback could not put back, for the next one.
+    pub fn ledger(&self, actions: &Actions, host: &HostState) -> Ledger {
+        let mut ledger = self.with_refusals(actions.after.clone());
+        ledger.originals.extend_from_slice(&self.originals);
+        let was_found =
+            |it: &&Original| self.found.get(&it.knob).is_some_and(|found| *found == it.value.text);
+        let left_original =
+            ledger.originals.iter().filter(was_found).map(|it| it.knob.identity(host)).collect();
+        put_back::record(&self.side_effects, &left_original, &mut ledger);
+
+        let unmet = BTreeSet::from_iter(self.unmet.iter().map(|(neighbour, _)| neighbour));
+        let left = actions.before.side_effects.moved.iter().filter(|moved| unmet.contains(&moved.neighbour));
+        let left = Vec::from_iter(left.filter(|moved| !ledger.side_effects.moved.contains(moved)).cloned());
+        ledger.side_effects.moved.extend(left);
+        ledger
+    }
+
+    /// The side effects to report: all but those that the plan showed going back.
+    pub fn unplanned(&self, actions: &Actions) -> Vec<SideEffect> {
+        let planned = BTreeSet::from_iter(actions.aim.put_backs.iter().map(|moved| &moved.neighbour));
+        let moved = self.side_effects.moved.iter().filter(|moved| !planned.contains(&moved.neighbour));
+        moved.filter_map(SideEffect::of).collect()
+    }
+}

@@ -1,0 +1,3 @@
+name: site
+tunings:
+  - {name: Swap, sysctl: {vm.swappiness: 60}}

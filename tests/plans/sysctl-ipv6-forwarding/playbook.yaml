@@ -1,3 +1,0 @@
-name: site
-tunings:
-  - {name: Router, sysctl: {net.ipv6.conf.all.forwarding: 1}}
