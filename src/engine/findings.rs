@@ -18,6 +18,8 @@ pub struct Findings {
     /// The neighbours that a rollback could not set, each with the words for that.
     pub unmet: Vec<(Neighbour, String)>,
     pub refused: Vec<RefusedWrite>,
+    /// The parts of changed knobs that the kernel would not set, and that the plan could not know of.
+    pub immovable: BTreeSet<String>,
 }
 
 impl Findings {
@@ -27,6 +29,13 @@ impl Findings {
         }
         self.side_effects.append(settled.side_effects);
         self.unmet.extend(settled.unmet);
+    }
+
+    pub fn add_immovable(&mut self, changes: &[Change], before: &HostState, after: &HostState) {
+        let newly_found = |Change { knob, .. }: &Change| {
+            knob.immovable_parts(after).filter(|parts| knob.immovable_parts(before).as_ref() != Some(parts))
+        };
+        self.immovable.extend(changes.iter().filter_map(newly_found));
     }
 
     /// Adds the originals that a later plan has, and the approved one lacks.

@@ -50,7 +50,8 @@ impl<'a> HostRun<'a> {
         };
         let settings = if self.findings.refused.is_empty() { vec![] } else { self.plan.rows.clone() };
         let side_effects = self.findings.unplanned(&self.plan.actions);
-        HostResult { changed, rebooted, settings, side_effects, ..HostResult::new(name, outcome, vec![]) }
+        let details = Vec::from_iter(self.findings.immovable.iter().cloned());
+        HostResult { changed, rebooted, settings, side_effects, ..HostResult::new(name, outcome, details) }
     }
 
     pub fn is_rollback(&self) -> bool {
@@ -123,6 +124,7 @@ impl<'a> HostRun<'a> {
             live_stage::require_settled(&settled, &pending.complaints)?;
         }
         self.findings.add_stage(changes, settled);
+        self.findings.add_immovable(changes, &host, &HostState::new(&snapshot));
         Ok(snapshot)
     }
 

@@ -125,7 +125,7 @@ fn a_managed_interrupt_is_left_and_named() {
     }
     let site = fleet.playbook("site", "ethtool: {match: {name: igb}, steering: {irqs: 4-6}}");
     assert!(notes(&site).contains("Interrupt 101 (eth0-TxRx-0) of igb is left"));
-    fleet.apply(&site).succeeds();
+    fleet.apply(&site).succeeds().stdout_has("102 (eth0-TxRx-1)");
     assert_eq!(affinities(host), "0-7 0-7 0-7 6 4");
     fleet.plan(&site).succeeds();
     assert!(notes(&site).contains("101 (eth0-TxRx-0), 102 (eth0-TxRx-1) of igb are left"));

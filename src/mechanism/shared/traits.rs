@@ -78,6 +78,10 @@ pub trait Tunable: Display {
     fn knobs_moved_along(&self, value: &Value) -> Vec<(Knob, String)>;
     /// Compares the live value with `wanted`, and checks that the host can take it.
     fn assess(&self, wanted: &DesiredValue, host: &HostState) -> Resolved;
+    /// Names the parts of the knob that the kernel lets nobody set. A host may show them only once a write was tried.
+    fn immovable_parts(&self, _: &HostState) -> Option<String> {
+        None
+    }
     /// Whether `value`, as the kernel or a boot file gives it, is as wanted.
     fn accepts(&self, wanted: &DesiredValue, value: &str) -> bool;
     fn impact(&self, from: &str, to: &str, host: &HostState) -> Impact;

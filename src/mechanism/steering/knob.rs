@@ -136,6 +136,11 @@ impl Tunable for SteeringKnob {
         resolved
     }
 
+    fn immovable_parts(&self, host: &HostState) -> Option<String> {
+        let found = interrupts::of(&self.name, host.snapshot).filter(|_| self.kind == SteeringKind::Irqs)?;
+        interrupts::managed_note(&self.name, &found)
+    }
+
     fn accepts(&self, wanted: &DesiredValue, value: &str) -> bool {
         matches!(wanted, DesiredValue::Exactly(wanted) if self.kind.accepts(wanted, value))
     }
