@@ -178,7 +178,9 @@ measure:
     assert_eq!(fleet.host(1).read("/tmp/log"), "drain\n1\n2\n2\n1\nundrain");
 
     // A host that does not go back to how it was found stays out of service.
-    fleet.host(1).stand_in("ethtool", r#"case "$*" in -L*'rx 1') ;; *) exec /usr/sbin/ethtool "$@" ;; esac"#);
+    fleet
+        .host(1)
+        .stand_in("ethtool", r#"case "$*" in -L*'rx 1'*) ;; *) exec /usr/sbin/ethtool "$@" ;; esac"#);
     assert!(measure(&fleet, &[], 1)[0]["details"].to_string().contains("it is left drained"));
     assert_eq!(fleet.host(1).read("/tmp/log").matches("undrain").count(), 1);
 }

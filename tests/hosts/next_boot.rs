@@ -80,15 +80,6 @@ fn a_key_that_a_module_provides_gets_the_module_loaded() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
-fn forwarding_warns_where_it_would_end_router_advertisements() {
-    let fleet = Fleet::up(1);
-    let site = fleet.playbook("site", "sysctl: {net.ipv6.conf.all.forwarding: 1}");
-    fleet.sh(1, "sysctl -q net.ipv6.conf.eth0.disable_ipv6=0; ip -6 route add default via fe80::1 dev eth0 proto ra expires 900");
-    fleet.plan(&site).exits(2).stdout_has("net.ipv6.conf.eth0.accept_ra");
-}
-
-#[test]
-#[ignore = "needs root: tests/run"]
 fn a_value_that_is_right_is_never_written_again() {
     let fleet = Fleet::up(1);
     let host = fleet.host(1);

@@ -222,7 +222,8 @@ fn queues_that_new_channels_bring_are_steered_in_the_same_run() {
         "ethtool",
         &format!(
             r#"cd {NIC}/queues
-            [ "$1" = -l ] || {{ rm -r rx-*; for n in $(seq "$4"); do mkdir rx-$n; echo 0 >rx-$n/rps_cpus; done; exit; }}
+            [ "$1" != -L ] || {{ rm -r rx-*; for n in $(seq "$4"); do mkdir rx-$n; echo 0 >rx-$n/rps_cpus; done; }}
+            [ "$1" = -l ] || exit 0
             printf 'Pre-set maximums:\nCombined:\t8\nCurrent hardware settings:\nCombined:\t%s\n' $(ls -d rx-* | wc -l)"#
         ),
     );
