@@ -87,6 +87,7 @@ fn every_kind_of_setting_holds_and_rolls_back() {
     an_mtu_that_would_not_hold_blocks(&guest);
     a_value_that_the_driver_refuses_undoes_the_run(&guest);
     the_guard_reverts_what_nobody_confirms(&guest);
+    the_kernels_side_effects_go_back(&guest);
     assert_stored(&guest, &stock_files);
 
     guest.sh("echo 0 >/sys/devices/system/cpu/cpu1/online");
@@ -278,6 +279,31 @@ fn the_guard_reverts_what_nobody_confirms(guest: &Guest) {
     await_path(guest, "! -e /var/lib/kerntune/pending");
     assert_eq!(nic(guest, IGB), STOCK_IGB);
     kerntune(guest, "history").succeeds().stdout_has("reverted by itself");
+}
+
+/// A driver's override is no side effect, but it too cannot go back by a write of what was read.
+fn the_kernels_side_effects_go_back(guest: &Guest) {
+    let driver_override = "/sys/bus/pci/devices/0000:00:06.0/driver_override";
+    let read = || {
+        guest.sh(&format!(
+            "cd /sys/block/vda/queue; cat scheduler nr_requests iosched/fifo_batch {driver_override}
+            sysctl -n vm.dirty_ratio vm.dirty_bytes kernel.watchdog kernel.soft_watchdog"
+        ))
+    };
+    guest.sh("cd /sys/block/vda/queue; echo mq-deadline >scheduler; echo 100 >nr_requests; echo 7 >iosched/fifo_batch");
+    let start = read();
+    let sections = format!(
+        "disk: {{match: {{name: vda}}, scheduler: none}}, sysctl: {{vm.dirty_bytes: 50000000, kernel.watchdog: 0}}, \
+         sysfs: {{'{driver_override}': vfio-pci}}"
+    );
+    playbook(guest, "wide", &sections, "health: {remote: 'false'}");
+    kerntune(guest, "apply wide.yaml --yes").exits(1).stdout_has("rolled back");
+    assert_eq!(read(), start);
+    playbook(guest, "wide", &sections, "");
+    kerntune(guest, "apply wide.yaml --yes").succeeds().stdout_has("queue/nr_requests: 100 -> ");
+    kerntune(guest, "rollback --yes").succeeds();
+    assert_eq!(read(), start);
+    guest.sh(&format!("{REBIND}; test -d /sys/class/net/{IGB}"));
 }
 
 fn a_second_apply_writes_nothing(guest: &Guest) {
