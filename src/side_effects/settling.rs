@@ -210,6 +210,8 @@ impl<'a> Settling<'a> {
         self.aim.held.iter().filter(|(id, _)| !self.changes.contains_key(id)).filter_map(
             move |(id, owner)| {
                 let (was, now) = (id.read(&before).value()?, id.read(host).value()?);
+                // A feature may have been off only because it was held back. Now it must be asked for.
+                let was = if matches!(id, Knob::Nic(_)) { Value::plain(was.text) } else { was };
                 (!id.same(&was.text, &now.text)).then(|| (Change::new(id.clone(), now, was), owner.as_str()))
             },
         )

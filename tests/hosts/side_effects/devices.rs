@@ -15,6 +15,21 @@ fn features_that_go_off_with_another_are_reported() {
     assert_state(fleet.host(1), &start, "a rollback");
 }
 
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_feature_that_is_owned_off_stays_off_when_nothing_holds_it_back_any_more() {
+    let fleet = Fleet::up(1);
+    let start = state(fleet.host(1));
+    apply(&fleet, "site", "ethtool: [{match: {name: eth0}, features: {sg: off}}]").succeeds();
+    apply(&fleet, "other", "ethtool: [{match: {name: eth0}, features: {tso: off}}]").succeeds();
+    roll_back(&fleet, &["--playbook", "site"]).succeeds();
+    let features =
+        ["scatter-gather", "tcp-segmentation-offload"].map(|name| fleet.host(1).feature("eth0", name));
+    assert_eq!(features, ["on", "off"]);
+    roll_back(&fleet, &["--all"]).succeeds();
+    assert_state(fleet.host(1), &start, "both rollbacks");
+}
+
 /// A driver that no table knows. A change of its channels resets its rings and coalescing, and takes the link down.
 const FORGETFUL_DRIVER: &str = r#"
 case $1/$2 in
