@@ -137,3 +137,38 @@ fn a_list_of_preferences_follows_the_governor_now_and_at_boot() {
         fleet.plan(&site).exits(0);
     }
 }
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn files_that_bound_each_other_are_written_in_an_order_that_works() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    let [low, high] = ["net.ipv4.ipfrag_low_thresh", "net.ipv4.ipfrag_high_thresh"];
+    let both = || [low, high].map(|key| host.sysctl(key));
+    let defaults = both();
+    let alone = fleet.playbook("site", &format!("sysctl: {{{high}: 262144}}"));
+    fleet.plan(&alone).exits(4).stdout_has("below 3145728 unless you lower ipfrag_low_thresh too");
+    let ports = fleet.playbook("site", "sysctl: {net.ipv4.ip_local_port_range: 80 65000}");
+    fleet.plan(&ports).exits(4).stdout_has("below 1024");
+
+    for (sysctls, wanted) in [
+        (format!("{low}: 8000000, {high}: 16000000"), ["8000000", "16000000"]),
+        (format!("{high}: 262144, {low}: 196608"), ["196608", "262144"]),
+    ] {
+        let site = fleet.playbook("site", &format!("sysctl: {{{sysctls}}}"));
+        fleet.apply(&site).succeeds();
+        assert_eq!(both(), wanted);
+        let stored = host.read("/etc/sysctl.d/zz-kerntune.conf");
+        fleet.kerntune(&["rollback", "--yes"]).succeeds();
+        assert_eq!(both(), defaults);
+
+        // A boot writes the lines in their order, starting from the defaults.
+        host.write("/tmp/stored.conf", stored);
+        host.sh("busybox sysctl -p /tmp/stored.conf");
+        assert_eq!(both(), wanted);
+        let [was_low, was_high] = &defaults;
+        host.sh(&format!(
+            "for line in {low}=0 {high}={was_high} {low}={was_low}; do busybox sysctl -w $line; done"
+        ));
+    }
+}

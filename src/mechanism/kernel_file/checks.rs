@@ -3,7 +3,9 @@
 
 use super::paths::beside;
 use super::table::{self, ValueCheck};
-use super::{actions, blends, choices, cpufreq, limits, memory, process_limits, readout, sched_features};
+use super::{
+    actions, blends, choices, cpufreq, limits, memory, pairs, process_limits, readout, sched_features,
+};
 use crate::base::kernel_value::integers;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::shared::syntax::ValueSyntax;
@@ -24,6 +26,7 @@ pub fn files_read(pattern: &str) -> Vec<String> {
         blends::files_read(pattern),
         limits::files_read(pattern),
         memory::files_read(pattern),
+        Vec::from_iter(pairs::partner(pattern)),
         process_limits::files_read(pattern),
     ]
     .concat()

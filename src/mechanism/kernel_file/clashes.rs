@@ -1,7 +1,7 @@
 //! Kernel files whose values are valid alone but not together.
 
 use super::knob::FileKnob;
-use super::{cpufreq, limits, memory, per_nic, table};
+use super::{cpufreq, limits, memory, pairs, per_nic, table};
 use crate::base::refusal::ReasonCode;
 use crate::mechanism::HostState;
 use crate::mechanism::shared::knob::Resolutions;
@@ -11,6 +11,7 @@ pub fn refuse(resolutions: &mut Resolutions, host: &HostState) {
     cpufreq::fit_preferences(resolutions, host);
     limits::refuse_deep_queues(resolutions, host);
     memory::refuse_clashes(resolutions, host);
+    pairs::refuse_crossings(resolutions, host.snapshot);
     per_nic::add_notes(resolutions, host);
 }
 

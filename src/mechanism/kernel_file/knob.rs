@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::paths::{beside, idle_state_name, is_idle_switch};
 use super::table::{self, Cost, SMT};
-use super::{MECHANISM, at_boot, checks, choices, memory, qdisc, readout, sched_features};
+use super::{MECHANISM, at_boot, checks, choices, memory, pairs, qdisc, readout, sched_features};
 use crate::base::refusal::Refusal;
 use crate::mechanism::shared::boot_setters::BootSetters;
 use crate::mechanism::shared::schedule::{Disturbance, Stage};
@@ -134,7 +134,10 @@ impl Tunable for FileKnob {
             Stage::TopologyRestored
         } else if self.0 == SMT {
             Stage::Topology
-        } else if table::row(&self.0).reset_by.is_some() || memory::must_wait(&self.0, change) {
+        } else if table::row(&self.0).reset_by.is_some()
+            || memory::must_wait(&self.0, change)
+            || pairs::must_wait(&self.0, change)
+        {
             Stage::Dependents
         } else {
             Stage::Files

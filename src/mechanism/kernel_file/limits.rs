@@ -58,6 +58,9 @@ const LIMITS: &[(&str, Bound, Bound, Rounding)] = &[
 /// The size of a disk's own queue, from its `queue` directory. block/blk-mq-sysfs.c
 const HARDWARE_QUEUE: &str = "../mq/0/nr_tags";
 
+/// The most requests that a scheduler queues. block/blk-mq-sched.h, MAX_SCHED_RQ
+const SCHEDULER_QUEUE: i128 = 2048;
+
 fn limits(path: &str) -> Option<(Bound, Bound, Rounding)> {
     LIMITS
         .iter()
@@ -108,7 +111,7 @@ pub fn check(path: &str, resolved: &mut Resolved, snapshot: &Snapshot) {
     }
 }
 
-/// Refuses more requests than a disk's own queue holds, unless a scheduler will queue them. block/blk-mq-tag.c,
+/// Refuses more requests than a disk's own queue holds, or its scheduler's. block/blk-mq-tag.c,
 /// blk_mq_tag_update_depth
 pub fn refuse_deep_queues(resolutions: &mut Resolutions, host: &HostState) {
     let schedulers = resolutions.all().filter(|it| knob_path(&it.id).ends_with("/queue/scheduler"));
@@ -123,9 +126,11 @@ pub fn refuse_deep_queues(resolutions: &mut Resolutions, host: &HostState) {
             Some(wanted) => wanted == "none",
             None => host.snapshot.value(&file).is_some_and(|menu| menu.contains("[none]")),
         };
-        let most = Beside(HARDWARE_QUEUE).at(path, host.snapshot);
-        if let Some(most) = most.filter(|most| has_none && integer(&resolved.target) > Some(*most)) {
-            let why = format!("with no scheduler it takes at most {most}");
+        // The block layer before blk-mq has neither that file nor a limit.
+        let Some(own) = Beside(HARDWARE_QUEUE).at(path, host.snapshot) else { continue };
+        let (scheduler, most) = if has_none { ("no", own) } else { ("a", SCHEDULER_QUEUE) };
+        if integer(&resolved.target) > Some(most) && (has_none || !resolved.live_is_right) {
+            let why = format!("with {scheduler} scheduler it takes at most {most}");
             resolved.refuse(ReasonCode::OutOfRange.because(why));
         }
     }

@@ -19,6 +19,7 @@ mod memory;
 mod modprobe_d;
 mod module;
 mod observe;
+mod pairs;
 mod paths;
 mod per_nic;
 mod persist;

@@ -3,7 +3,7 @@
 use super::module::ModuleRule;
 use super::paths::{path_of_key, sysctl_key, sysctl_path};
 use super::rules::{FileRule, SysctlRule};
-use super::{live_parameters, readout, resets, table};
+use super::{live_parameters, pairs, readout, resets, table};
 use crate::base::glob;
 use crate::mechanism::shared::guard::Test;
 use crate::mechanism::shared::persist::{BootFiles, OwnedRule, REPLAY};
@@ -24,6 +24,7 @@ pub fn persist(owned: &[OwnedRule], files: &mut BootFiles) {
             _ => {}
         }
     }
+    pairs::order_for_boot(&mut files.sysctls);
     put_reset_keys_last(files);
     dependents.into_iter().for_each(|rule| replay_file(rule, files));
 }
