@@ -75,7 +75,7 @@ impl NetworkFiles {
                 assignments.extend(from_script(file, &lines));
             } else if !manager_is_off
                 && !network_manager::is_ignored(file)
-                && !lines.contains(&"autoconnect=false")
+                && !lines.iter().any(|line| line.replace([' ', '\t'], "") == "autoconnect=false")
             {
                 assignments.extend(from_profile(file, &lines));
             }

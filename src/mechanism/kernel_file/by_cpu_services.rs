@@ -61,21 +61,25 @@ pub fn add_to(setters: &mut BootSetters, path: &str, host: &HostState) {
     let has_preference = host.snapshot.exists(&beside(path, PREFERENCE));
     // Asking for a governor that is not listed loads its module, unless the CPU picks its own frequency.
     let if_possible = |(applies, setter): (Applies, Setter)| match file {
-        GOVERNOR if !is_offered(&setter.value) => (!has_preference).then_some((Applies::Perhaps, setter)),
+        GOVERNOR if applies == Applies::Surely && !is_offered(&setter.value) => {
+            (!has_preference).then_some((Applies::Perhaps, setter))
+        }
         _ => Some((applies, setter)),
     };
     let found = [
         services.cpupower(file).and_then(if_possible),
-        services
-            .cpufrequtils()
-            .filter(|_| file == GOVERNOR)
-            .and_then(|it| if_possible((Applies::Surely, it))),
+        services.cpufrequtils().filter(|_| file == GOVERNOR).and_then(if_possible),
         services.ondemand(is_offered).map(|setter| (Applies::Surely, setter)),
         services.power_profiles(file).filter(|_| has_preference),
     ];
     for (applies, setter) in found.into_iter().flatten() {
         setters.add_contender(applies, setter);
     }
+}
+
+/// The value, unless the shell would work it out.
+fn literal(value: &str) -> Option<&str> {
+    Some(value).filter(|value| !value.is_empty() && !value.contains(['$', '`']))
 }
 
 impl CpuServices {
@@ -86,7 +90,8 @@ impl CpuServices {
     /// A variable's last value in a file, without its quotes. Its name may be in either case.
     fn variable(&self, file: &str, name: &str) -> Option<&str> {
         let assignments = self.0.files.get(file)?.lines().filter_map(|line| line.split_once('='));
-        let is_it = |key: &str| key.split_whitespace().last().is_some_and(|it| it.eq_ignore_ascii_case(name));
+        let is_it =
+            |key: &str| key.rsplit([' ', '\t', ';']).next().is_some_and(|it| it.eq_ignore_ascii_case(name));
         let (_, value) = assignments.rev().find(|(key, _)| is_it(key))?;
         Some(value.trim_matches([' ', '"', '\'']))
     }
@@ -95,24 +100,26 @@ impl CpuServices {
         let (_, options, variable) = CPUPOWER.iter().find(|(own, ..)| *own == file)?;
         CPUPOWER_FILES.iter().find_map(|config| {
             let command = self.variable(config, "CPUPOWER_START_OPTS").unwrap_or_default();
-            let words: Vec<_> = command.split([' ', '=']).filter(|word| !word.is_empty()).collect();
+            let words: Vec<_> = command.split([' ', '\t', '=']).filter(|word| !word.is_empty()).collect();
             let after =
                 |options: &[&str]| words.windows(2).find(|it| options.contains(&it[0])).map(|it| it[1]);
             let value =
                 after(options).or_else(|| self.variable(config, variable)).filter(|it| !it.is_empty())?;
             let is_for_all = after(&["-c", "--cpu"]).is_none_or(|cpus| cpus == "all");
-            let setter = Setter::new(value, &format!("cpupower.service with {config}"));
-            Some((if is_for_all { Applies::Surely } else { Applies::Perhaps }, setter))
+            let applies = if is_for_all { Applies::Surely } else { Applies::Perhaps };
+            Some(Setter::computed(applies, literal(value), &format!("cpupower.service with {config}")))
         })
     }
 
     /// Debian's /etc/init.d/cpufrequtils, which chooses ondemand unless it is told otherwise.
-    fn cpufrequtils(&self) -> Option<Setter> {
+    fn cpufrequtils(&self) -> Option<(Applies, Setter)> {
         const CONFIG: &str = "/etc/default/cpufrequtils";
         let runs = self.has("cpufrequtils") && self.variable(CONFIG, "ENABLE").is_none_or(|it| it == "true");
         runs.then(|| match self.variable(CONFIG, "GOVERNOR") {
-            Some(governor) => Setter::new(governor, &format!("cpufrequtils with {CONFIG}")),
-            None => Setter::new("ondemand", "/etc/init.d/cpufrequtils"),
+            Some(governor) => {
+                Setter::computed(Applies::Surely, literal(governor), &format!("cpufrequtils with {CONFIG}"))
+            }
+            None => (Applies::Surely, Setter::new("ondemand", "/etc/init.d/cpufrequtils")),
         })
     }
 

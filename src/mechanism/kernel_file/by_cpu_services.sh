@@ -32,7 +32,7 @@ kt_show_cpu_services() {
         set -- "$@" /var/lib/power-profiles-daemon/state.ini /sys/devices/system/cpu/intel_pstate/status
     fi
     kt_keys='CPUPOWER_START_OPTS|GOVERNOR|governor|PERF_BIAS|perf_bias|EPP|ENABLE|Profile'
-    kt_grep_files "^[[:space:]]*(export +)?($kt_keys)=[-\"'A-Za-z0-9_,.= ]*|^active\$" "$@"
+    kt_grep_commands "(^|[[:blank:];])($kt_keys)=(\"[^\"]*\"|'[^']*'|[^[:space:];]*)|^active\$" "$@"
 }
 
 kt_probe_cpu_services() { kt_record 'CPU services' kt_show_cpu_services; }

@@ -20,8 +20,9 @@ kt_show_netplan() {
 }
 
 kt_show_link_scripts() {
-    kt_arguments='( +[-$%"{}A-Za-z0-9_.:]+)*'
-    kt_command="(ip +(-[a-z0-9]+ +)*l[ink]* +set|ifconfig)$kt_arguments +(mtu|txqueuelen|txqlen|qlen)$kt_arguments"
+    kt_arguments='([[:blank:]]+[-$%"{}A-Za-z0-9_.:]+)*'
+    kt_command="(ip[[:blank:]]+(-[a-z0-9]+[[:blank:]]+)*l[ink]*[[:blank:]]+set|ifconfig)$kt_arguments"
+    kt_command="${kt_command}[[:blank:]]+(mtu|txqueuelen|txqlen|qlen)$kt_arguments"
     kt_grep_interfaces "^(MTU=|[[:space:]]*mtu[[:space:]])[^#]*|$kt_command"
 }
 

@@ -1,6 +1,6 @@
 //! The services that choose a governor, and udev's `ATTR{}` rules. The files under /sys are stand-ins.
 
-use super::Effect::{Blocks, Decides, Loses, Suspect, Unnamed};
+use super::Effect::{Blocks, Decides, Loses, MayWin, Suspect, Unnamed};
 use super::{bare_fleet, check, effect, enable};
 use crate::lab::{Fleet, Shell};
 
@@ -34,6 +34,8 @@ fn an_enabled_service_with_another_governor_blocks() {
     let cases = [
         (red_hat, &*starting("powersave"), Blocks),
         (red_hat, &starting("performance"), Unnamed),
+        (red_hat, "CPUPOWER_START_OPTS=\"frequency-set\t-g\tpowersave\" \r\n", Blocks),
+        (red_hat, "GOVERNOR=$CHOSEN\n", MayWin),
         ("/etc/default/cpupower", "governor='ondemand'\n", Blocks),
     ];
     check(&fleet, PERFORMANCE, &cases);
@@ -43,6 +45,7 @@ fn an_enabled_service_with_another_governor_blocks() {
     let cases = [
         (debian, "GOVERNOR=ondemand\n", Blocks),
         (debian, "GOVERNOR=\"performance\"\n", Unnamed),
+        (debian, "ENABLE=true; GOVERNOR=performance MAX_SPEED=0 # GOVERNOR=ondemand\n", Unnamed),
         (debian, "ENABLE=false\nGOVERNOR=ondemand\n", Unnamed),
     ];
     check(&fleet, PERFORMANCE, &cases);
@@ -92,6 +95,8 @@ fn a_udev_rule_that_writes_an_attribute_comes_before_the_replay() {
             (path, &rule(r#"KERNEL=="sd*""#, 256), Decides),
             (path, &rule(r#"KERNEL=="nvme*""#, 4096), Unnamed),
             (path, &rule(r#"ATTR{queue/rotational}=="1""#, 4096), Unnamed),
+            (path, &rule(r#"KERNEL=="nvme*""#, 4096).replace('\n', "\r\n"), Unnamed),
+            (path, &on_every_event.replace("}=", "}\t=\t"), Loses),
             (path, &jumping, Unnamed),
             (path, "KERNEL==\"sd*\", RUN+=\"/sbin/blockdev --setra 8192 /dev/%k\"\n", Suspect),
         ],

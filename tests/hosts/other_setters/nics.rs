@@ -123,6 +123,31 @@ fn the_options_of_ifupdown_are_read() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
+fn a_file_is_read_however_it_is_spaced() {
+    let fleet = bare_fleet();
+    let profile = "/etc/NetworkManager/system-connections/lan.nmconnection";
+    let cases = [
+        (RC_LOCAL, "#!/bin/sh\nethtool\t-K\teth0\tgro\toff\n", Blocks),
+        (RC_LOCAL, "#!/bin/sh\nethtool \\\n  -K eth0 gro off\n", Blocks),
+        (RC_LOCAL, "#!/bin/sh\n\"${ETHTOOL_BIN}\" -K eth0 gro off\n", Blocks),
+        (INTERFACES, "auto eth0\r\niface\teth0 inet dhcp \r\n\tup ethtool\t-K $IFACE\tgro off \r\n", Blocks),
+        (profile, "[connection]\ninterface-name = eth0\n[ethtool]\n feature-gro\t= false\n", Blocks),
+        (profile, "[connection]\ninterface-name = eth1\n[ethtool]\nfeature-gro=false\n", Unnamed),
+    ];
+    check(&fleet, GRO, &cases);
+    let network = "/etc/systemd/network/10-lan.network";
+    let cases = [
+        (network, "\u{feff}[Match]\r\nName=eth0\r\n[Link]\r\nMTUBytes\t= 1500 \r\n", Blocks),
+        (network, "[Match]\nName=eth1 \\\n  eth0\n[Link]\nMTUBytes=1500\n", MayWin),
+        (network, "[Match]\nName=eth0\nName=\nName=eth1\n[Link]\nMTUBytes=1500\n", Unnamed),
+        (RC_LOCAL, "#!/bin/sh\nip link set eth0 \\\n  mtu 1500\n", Blocks),
+        (INTERFACES, "auto eth0\niface eth0 inet dhcp\n\tup ip\tlink set eth0\tmtu\t1500\n", Blocks),
+    ];
+    check(&fleet, "link: {match: {name: eth0}, mtu: 9000}", &cases);
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
 fn a_group_of_features_meets_its_members() {
     let fleet = bare_fleet();
     let wanting = |feature| format!("ethtool: [{{match: {{name: eth0}}, features: {{{feature}}}}}]");

@@ -29,6 +29,8 @@ fn only_what_is_active_is_a_suspect() {
             ("/etc/systemd/system/idle.service", &unit, Unnamed),
             ("/opt/app/prepare", "#!/bin/sh\necho 10 >/proc/sys/net/core/somaxconn\n", Suspect),
             ("/etc/cron.d/tune", "@reboot root sysctl -w 'net.core.somaxconn=10'\n", Suspect),
+            ("/etc/rc.local", "#!/bin/sh\ncd /proc/sys/net/core\necho 10 > somaxconn\n", Suspect),
+            ("/etc/rc.local", "#!/bin/sh\ncd /proc/sys/net/core\nls >x # echo 10 >somaxconn\n", Unnamed),
             ("/etc/cron.d/tune.dpkg-old", COMMAND, Unnamed),
             ("/etc/ufw/sysctl.conf", "net/core/somaxconn=10\n", Suspect),
             ("/etc/init.d/never-started", SCRIPT, Unnamed),
@@ -62,6 +64,10 @@ fn every_kind_of_setting_can_have_suspects() {
     let forwarding = [(job, "@reboot root sysctl net.ipv4.conf.all.forwarding=0\n", Suspect)];
     check(&fleet, "sysctl: {net.ipv4.ip_forward: 1}", &forwarding);
 
+    let each = "#!/bin/sh\nfor nic in /proc/sys/net/ipv4/conf/*; do\n  echo 0 >\"$nic/rp_filter\"\ndone\n";
+    check(&fleet, "sysctl: {net.ipv4.conf.all.rp_filter: 1}", &[("/etc/rc.local", each, Suspect)]);
+    check(&fleet, "sysctl: {net.ipv4.conf.all.arp_filter: 1}", &[("/etc/rc.local", each, Unnamed)]);
+
     enable(&fleet, "google-guest-agent.service");
     let script = "#!/bin/bash\nethtool -L \"$dev\" combined \"$most\"\necho 1 >\"$queue\"/xps_cpus\n";
     let google = [("/usr/bin/google_set_multiqueue", script, Suspect)];
@@ -72,7 +78,10 @@ fn every_kind_of_setting_can_have_suspects() {
 fn with_a_suspect() -> Fleet {
     let fleet = bare_fleet();
     let text = "#!/bin/sh\nTOKEN=hunter2\nsysctl -w net.core.somaxconn=7654321 && curl -u me:hunter2 kernel.hunter2\n\
-                login hunter2 && ethtool -K eth0 gro off # hunter2\n";
+                login hunter2 && ethtool -K eth0 gro off # hunter2\n\
+                ip link add t0 mtu 1400 type gre key 7654321 alias hunter2 1\ncd /proc/sys/net/ipv4; echo hunter2 >tcp_sack\n";
+    let ifcfg = "DEVICE=eth1 KEY=hunter2\nETHTOOL_OPTS=\"wol s sopass\thunter2\"\n";
+    fleet.host(1).write("/etc/sysconfig/network-scripts/ifcfg-eth1", ifcfg);
     fleet.host(1).write("/etc/rc.local", text);
     fleet.host(1).write("/etc/cron.d/nic", "@reboot root KEY=hunter2 ethtool -G eth0 rx 7654321\n");
     fleet.sh(1, "chmod 700 /etc/rc.local");

@@ -18,5 +18,5 @@ kt_grep_commands() {
     kt_wanted=$1
     shift
     kt_lines=$(kt_grep_files "#.*|^($kt_unused).*|$kt_wanted" "$@" 2>&1)
-    [ -z "$kt_lines" ] || printf '%s\n' "$kt_lines" | sed -E -e "/^[^:]*:($kt_unused)/d" -e 's/sopass +[^ ;]*//g'
+    [ -z "$kt_lines" ] || printf '%s\n' "$kt_lines" | sed -E -e "/^[^:]*:($kt_unused)/d" -e 's/sopass[[:blank:]]+[^ ;]*//g'
 }

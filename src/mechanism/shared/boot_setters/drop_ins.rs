@@ -37,7 +37,7 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> {
 pub fn ini(text: &str) -> impl Iterator<Item = (&str, &str, &str)> {
     let mut section = "";
     lines(text).filter_map(move |line| {
-        if let Some(header) = line.strip_prefix('[') {
+        if let Some(header) = line.trim_start_matches('\u{feff}').strip_prefix('[') {
             section = header.split(']').next().unwrap_or(header);
             return None;
         }

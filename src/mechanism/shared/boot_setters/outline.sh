@@ -5,7 +5,8 @@
 
 kt_outline_begin() {
     kt_ethtool_flags='-[KLGCA]|--(offload|features|set-channels|set-ring|coalesce|pause|set-priv-flags)'
-    kt_nic_commands="(ethtool|ETHTOOL[}]?)\"? +($kt_ethtool_flags) |(ip|ifconfig) [^;&|]*(mtu|txqueuelen|qlen) "
+    kt_nic_commands="(ethtool|ETHTOOL)[A-Za-z_]*[}]?\"?[[:blank:]]+($kt_ethtool_flags)[[:blank:]]"
+    kt_nic_commands="$kt_nic_commands|(ip|ifconfig)[[:blank:]][^;&|]*(mtu|txqueuelen|qlen)[[:blank:]]"
     # What comes before a word that is in no comment.
     kt_code='^([^#]|[^#[:space:]]#+)*'
     kt_hides_values='' kt_variables=' ' kt_nic_names=' '
@@ -28,6 +29,11 @@ kt_outline_value() { [ -z "$kt_hides_values" ] || kt_word='?'; }
 
 # kt_outline_argument WORD NEXT: for the arguments of ethtool and ip. A key is known by the value that follows it.
 kt_outline_argument() {
+    # ip also takes tunnels' keys, so of its settings only a link's are kept.
+    [ "$kt_sets_nic" = ethtool ] || case ${kt_outlined##* }:$1 in
+    *:set | *:dev | *:mtu | *:txqueuelen | *:txqlen | *:qlen | mtu:* | txqueuelen:* | txqlen:* | qlen:*) ;;
+    *) kt_word=_ && return ;;
+    esac
     case $1 in
     -[KLGCA] | --offload | --features | --set-channels | --set-ring | --coalesce | --pause | --set-priv-flags) return ;;
     set | dev) return ;;
@@ -48,7 +54,7 @@ kt_outline() {
         [ ${#kt_outlined} -lt 1000 ] || { kt_outlined="$kt_outlined ; _ << _" && break; }
         kt_word=$1
         case $1 in
-        ethtool | */ethtool | ip | */ip | ifconfig | */ifconfig) kt_word=${1##*/} kt_sets_nic=1 ;;
+        ethtool | */ethtool | ip | */ip | ifconfig | */ifconfig) kt_word=${1##*/} kt_sets_nic=${1##*/} ;;
         ';' | ';;' | '&' | '&&' | '|' | '||') kt_sets_nic= ;;
         '(' | ')' | '{' | '}' | '[' | ']' | '[[' | ']]' | '<<' | '*' | '!' | = | == | != | -a | -o | -x | :) ;;
         for)

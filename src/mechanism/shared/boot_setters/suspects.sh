@@ -120,10 +120,29 @@ kt_is_setting() {
     case $kt_name in '*' | 'ipv*') [ -d "$kt_root" ] ;; *) [ -e "$kt_root/$kt_name" ] ;; esac
 }
 
+# kt_print_entries DIRECTORY: a script that names a directory of sysctls may write its files by their last name, after
+# a `cd` or through a variable. DIRECTORY may be a pattern.
+kt_print_entries() {
+    kt_directory=${1%/} kt_entries=''
+    set +f
+    set -- $kt_directory/
+    set -- "$1"*
+    set -f
+    for kt_entry; do
+        kt_entry=${kt_entry##*/}
+        case $kt_entry in *[!A-Za-z0-9_-]*) ;; *) kt_entries="$kt_entries|$kt_entry" ;; esac
+    done
+    [ -n "$kt_entries" ] && [ $kt_searches -lt 20 ] || return 0
+    kt_searches=$((kt_searches + 1))
+    kt_lead='>[[:blank:]]*"?|tee +|[$][{]?[A-Za-z0-9_]+[}]?"?/'
+    grep -snoE -m 200 "(^|[[:blank:]])#.*|($kt_lead)(${kt_entries#?})(\"|[[:space:];&|)]|\$)" "${kt_place%%:*}" |
+        sed -nE "/#/d;s,^([0-9]+):.*[^A-Za-z0-9_-]([A-Za-z0-9_-]+).?\$,${kt_place%%:*}:\\1:$kt_directory/\\2,p"
+}
+
 # Reads each line's place and then what was found in it, and prints PATH:LINE:NAME.
 kt_print_mentions() {
     set -f
-    kt_room=2000
+    kt_room=2000 kt_searches=0
     while [ $kt_room -gt 0 ] && read -r kt_found; do
         case $kt_found in
         /sys/*: | /proc/*:) continue ;;
@@ -132,6 +151,7 @@ kt_print_mentions() {
         /* | *.* | */*/* | vm/* | fs/* | kernel/* | user/*)
             kt_is_setting "$kt_found" || continue
             printf '%s%s\n' "$kt_place" "$kt_found"
+            case $kt_found in /proc/sys/*) kt_print_entries "$kt_found" ;; esac
             ;;
         *) printf '%s%s\n' "$kt_place" "$kt_found" ;;
         esac
@@ -168,7 +188,8 @@ kt_show_mentions() {
         sed -E -e "/^[^:]*:[0-9]+:[[:space:]]*($kt_idle|(pre-|post-)?down[[:space:]])/d" -e 's/^[^:]*:[0-9]+:/& /' \
             -e 's/[[:space:]]#.*//' -e 's/ [12]>/ >/g' \
             -e 's,ATTR[{](bdi/|queue/|cpufreq/|power/)?[a-z_]*[}],,g' -e "s/[\"']//g" \
-            -e 's/[$][{]?ETHTOOL[}]?/ethtool/g' -e 's/[$][{][^}]*[}]|[$][(][^()]*[)]|[$]+[A-Za-z0-9_]+/*/g' \
+            -e 's/[$][{]?(ETHTOOL|ethtool)[A-Za-z_]*[}]?/ethtool/g' \
+            -e 's/[$][{][^}]*[}]|[$][(][^()]*[)]|[$]+[A-Za-z0-9_]+/*/g' \
             -e 's/%[a-zI]|[{][0-9.,]+[}]|\\$/*/g' -e 's/[[:space:]=,(){}<>`]-?([a-z]+[./])/ \1/g' -e 's/[[:space:]]+/ /g' |
         grep -aoE "^/[^: ]*:[0-9]+:|(/proc)?/sys/$kt_path| $kt_key$kt_path|($kt_nic_commands)[^;&|<>]*|$1" |
         kt_print_mentions

@@ -19,12 +19,14 @@ kt_show_udev_rules() {
         kt_add_sources kt_is_unmasked_rule $kt_rules/udev/rules.d/*.rules
     done
     kt_keep_small stat || return 0
-    kt_sources=$(grep -slE '^[^#]*ATTR[{][^}]*[}] *[+:]?= *"' $kt_sources)
+    kt_sources=$(grep -slE '^[^#]*ATTR[{][^}]*[}][[:blank:]]*[+:]?=[[:blank:]]*"' $kt_sources)
     [ -n "$kt_sources" ] || return 0
     kt_known='(ACTION|SUBSYSTEM|KERNEL|ENV[{]DEVTYPE[}]|ATTR[{](queue/rotational|address)[}])[=!]=|GOTO=|LABEL='
     kt_written='ATTR[{][a-z0-9_/]*[}][+:]?='
-    grep -asnoHE '^[[:space:]]*#.*|[A-Z_]+([{][^}]*[}])? *[-=!+:]?= *[a-z]?"([^"\\]|\\.)*"|\\$' $kt_sources |
-        sed -nE -e 's/ *([=!+:]?=) *"/\1"/' -e '/^[^:]*:[0-9]+:ATTR[{][^}]*(pass|secret|key|psk|token|auth)/d' \
+    kt_pair='[A-Z_]+([{][^}]*[}])?[[:blank:]]*[-=!+:]?=[[:blank:]]*[a-z]?"([^"\\]|\\.)*"'
+    grep -asnoHE '^[[:space:]]*#.*|\\[[:cntrl:]]?$|'"$kt_pair" $kt_sources |
+        sed -nE -e 's/[[:cntrl:]]$//' -e 's/[[:blank:]]*([=!+:]?=)[[:blank:]]*"/\1"/' \
+            -e '/^[^:]*:[0-9]+:ATTR[{][^}]*(pass|secret|key|psk|token|auth)/d' \
             -e "\\,^[^:]*:[0-9]+:(\\\\\$|($kt_known)\"[][A-Za-z0-9_.:|*?!-]*\"|$kt_written\"[a-z0-9_-]*\"),{p;d;}" \
             -e "s,^([^:]*:[0-9]+:$kt_written)\".*,\\1,p;t" \
             -e 's/^([^:]*:[0-9]+:)([A-Z_]+([{][^}]*[}])?[=!]=|PROGRAM|IMPORT).*/\1?/p'

@@ -54,8 +54,12 @@ impl Network {
         {
             for (section, key, value) in drop_ins::ini(text) {
                 if section == "Match" {
-                    let patterns = value.split_whitespace().map(String::from);
-                    network.conditions.entry(key.into()).or_default().extend(patterns);
+                    let patterns = network.conditions.entry(key.into()).or_default();
+                    // An empty value resets the list.
+                    if value.is_empty() {
+                        patterns.clear();
+                    }
+                    patterns.extend(value.split_whitespace().map(String::from));
                 } else {
                     network.settings.push((section.into(), key.into(), Setter::new(value, file)));
                 }
@@ -121,6 +125,10 @@ fn applies(Network { conditions, .. }: &Network, nic: &Nic, snapshot: &Snapshot)
 }
 
 fn matches(key: &str, pattern: &str, nic: &Nic, snapshot: &Snapshot) -> Option<bool> {
+    // The line goes on in the next, which the probe has left out.
+    if pattern.ends_with('\\') {
+        return None;
+    }
     if key != "Type" {
         return link_file::matches(key, pattern, nic, snapshot);
     }

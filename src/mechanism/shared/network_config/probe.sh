@@ -12,12 +12,15 @@ kt_show_networkd() {
     kt_pairs='Name|(Permanent)?MACAddress|Driver|Type|MTUBytes|UseMTU|Unmanaged|LinkLocalAddressing|Bond|Bridge'
     kt_sysctls='IP(v[46])?(Forward[a-z]*|Proxy(ARP|NDP)|AcceptLocal|RouteLocalnet|ReversePathFilter|MTUBytes)'
     kt_pairs="$kt_pairs|$kt_sysctls|IPv6(PrivacyExtensions|DuplicateAddressDetection|HopLimit)"
-    kt_grep_files "^[[:space:]]*(\\[[A-Za-z0-9]*]|($kt_keys|Architecture|Firmware) *=|($kt_pairs) *=.*)" "$@"
+    kt_keys="($kt_keys|Architecture|Firmware)[[:blank:]]*=|($kt_pairs)[[:blank:]]*=.*"
+    # A byte-order mark may come before the first section.
+    kt_grep_files "^[^A-Za-z0-9#;]*\\[[A-Za-z0-9]*]|^[[:space:]]*($kt_keys)" "$@"
 }
 
 kt_show_network_manager() {
     kt_pairs='interface-name|mac-address|autoconnect|master|controller|mtu|tx-queue-length|method|ip6-privacy|forwarding'
-    kt_grep_files "^(\\[[a-z0-9-]*]|($kt_pairs) *=.*)" /etc/NetworkManager/system-connections/* \
+    kt_grep_files "^[[:blank:]]*(\\[[a-z0-9-]*]|($kt_pairs)[[:blank:]]*=.*)" \
+        /etc/NetworkManager/system-connections/* \
         /usr/lib/NetworkManager/system-connections/* /run/NetworkManager/system-connections/*
 }
 
@@ -30,7 +33,7 @@ kt_probe_network_managers() {
 kt_grep_interfaces() {
     kt_no_sources
     kt_add_interfaces
-    kt_stanzas='^((DEVICE|ONBOOT|STARTMODE)=[^#]*|[[:space:]]*iface[[:space:]][^#]*)'
+    kt_stanzas='^((DEVICE|ONBOOT|STARTMODE)=[^#;[:space:]]*|[[:space:]]*iface[[:space:]][^#]*)'
     kt_grep_commands "$kt_stanzas|$1" /etc/sysconfig/network-scripts/ifcfg-* /etc/sysconfig/network/ifcfg-* $kt_sources
 }
 
@@ -45,7 +48,8 @@ kt_show_hooks() {
     kt_add_hooks
     kt_keep_small stat || return 0
     kt_outline_begin
-    kt_hook_files=$(grep -lIE "$kt_code($kt_nic_commands)" $kt_sources)
+    kt_continued='(ethtool|ETHTOOL|ifconfig|ip[[:blank:]]+l)[^;&|]*\\$'
+    kt_hook_files=$(grep -lIE "$kt_code($kt_nic_commands|$kt_continued)" $kt_sources)
     kt_room=30
     for kt_source in $kt_hook_files; do
         kt_room=$((kt_room - 1))
@@ -53,7 +57,8 @@ kt_show_hooks() {
         kt_is_trusted "$kt_source" || continue
         # sed drops comments and quotes, joins continued lines, and puts spaces around operators.
         sed -E -e '2000q' -e ':a' -e 's/(^|[[:space:]])#.*//' -e '/\\$/{N;s/\\\n/ /;ba' -e '}' -e "s/[\"']//g" \
-            -e 's/[$][{]([A-Za-z0-9_]+)[}]/$\1/g' -e 's/[$]ETHTOOL/ethtool/g' -e 's/[0-9&]?>+&? *[^ ;&|)]*//g' \
+            -e 's/[$][{]([A-Za-z0-9_]+)[}]/$\1/g' -e 's/[$](ETHTOOL|ethtool)[A-Za-z_]*/ethtool/g' \
+            -e 's/[0-9&]?>+&? *[^ ;&|)]*//g' \
             -e 's/;;|&&|[|][|]|<<|[;&|()]/ & /g' -e 's/(^|[[:space:]])([A-Za-z_][A-Za-z0-9_]*=)/ \2 /g' "$kt_source" |
             kt_print_outline
     done
