@@ -46,9 +46,12 @@ fn take_back(run: &Header, builder: &mut PlanBuilder) {
     let (mut rows, mut changes) = (Rows::default(), vec![]);
     for Change { knob, from, to, .. } in run.changes.iter().rev() {
         let id = knob.identity(host);
-        let (section, label) =
-            names.get(&id).map_or(("kernel", "a value"), |named| (&named.section, &named.label));
-        let mut row = Row::new(section, label, State::ToRestore);
+        let mut row = match names.get(&id) {
+            Some(named) => Row::new(&named.section, &named.label, State::ToRestore),
+            // The kernel refused it, so the run left no original.
+            None if knob.read(host).value().is_some_and(|live| knob.is_back_at(from, &live)) => continue,
+            None => Row::new("kernel", &knob.to_string(), State::ToRestore),
+        };
         let mut others = owned
             .get(&id)
             .into_iter()

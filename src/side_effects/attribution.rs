@@ -46,6 +46,13 @@ impl Causes {
         self.by_neighbourhood.iter().any(|(around, knobs)| has_other(knobs) && around.contains(&neighbour))
     }
 
+    pub fn is_known_to_move(&self, knob: &Knob) -> bool {
+        let neighbour = Neighbour::Knob(knob.clone());
+        self.far_reaching
+            .iter()
+            .any(|(cause, value)| cause != knob && is_known_effect(cause, value, &neighbour))
+    }
+
     pub fn of(&self, neighbour: &Neighbour) -> BTreeSet<Knob> {
         let known = self.far_reaching.iter().filter(|(knob, value)| is_known_effect(knob, value, neighbour));
         let known = BTreeSet::from_iter(known.map(|(knob, _)| knob.clone()));

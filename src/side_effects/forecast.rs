@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::attribution::is_known_effect;
-use super::lockout::{self, CONSULTED, HAZARDS, Intended};
+use super::lockout::{self, HAZARDS, Intended};
 use super::neighbour::{Neighbour, name_of};
 use super::neighbourhood::turns_lro_off;
-use super::routing::{self, Routing};
+use super::routing::{self, IpEntry, Routing};
 use super::ssh_path;
 use crate::base::glob;
 use crate::base::refusal::{ReasonCode, Refusal};
@@ -28,10 +27,7 @@ pub fn queries(pattern: &str) -> Vec<Query> {
         Vec::from_iter(resets.filter(|it| it.value.is_some()).map(|it| Query::Read(it.pattern)));
     if HAZARDS.iter().any(|hazard| may_overlap(hazard, pattern)) {
         queries.extend(network_queries());
-        queries.extend(CONSULTED.map(Query::read));
-        queries.extend(
-            InterfaceKey::of(pattern).map(|key| Query::Read(InterfaceKey { scope: "*", ..key }.path())),
-        );
+        queries.extend(lockout::files_read(pattern).into_iter().map(Query::Read));
     }
     queries
 }
@@ -128,7 +124,7 @@ fn of_change(
         notes.push("It also turns LRO off on each NIC that forwards.".into());
     }
     match InterfaceKey::of(path).filter(|key| key.family == "ipv6" && key.scope != "default") {
-        Some(key) if key.key == "disable_ipv6" && value != "0" => notes.extend(removals(knob, key, host)?),
+        Some(key) if key.key == "disable_ipv6" && value != "0" => notes.extend(removals(key, host)?),
         Some(key) => notes.extend(ended_advertisements(key, value, intended, host.snapshot)),
         None => {}
     }
@@ -162,7 +158,7 @@ fn describe(cause: &str, reset: &Reset, intended: &Intended, snapshot: &Snapshot
 }
 
 /// Names the addresses and routes that turning IPv6 off removes.
-fn removals(knob: &Knob, key: InterfaceKey, host: &HostState) -> Result<Vec<String>, Refusal> {
+fn removals(key: InterfaceKey, host: &HostState) -> Result<Vec<String>, Refusal> {
     let is_in_scope = |interface: &str| key.interface().is_none_or(|own| own == interface);
     let Some(routing) = Routing::of(host) else {
         // The fourth field of a line is the scope, and the last the interface.
@@ -181,10 +177,18 @@ fn removals(knob: &Knob, key: InterfaceKey, host: &HostState) -> Result<Vec<Stri
         return Ok(vec!["It removes the IPv6 addresses and routes.".into()]);
     };
     let is_automatic = |name: &str| name.starts_with("::1/") || name.starts_with("fe80:");
-    let removed = routing.entries.iter().filter(|entry| {
-        !is_automatic(&entry.object.name) && is_known_effect(knob, "1", &Neighbour::Ip(entry.object.clone()))
-    });
-    let (fixed, leased): (Vec<_>, Vec<_>) = removed.partition(|entry| entry.is_static);
+    // A route stays for as long as one of its next hops does.
+    let is_removed = |IpEntry { object, attributes, .. }: &&IpEntry| {
+        let is_cut_off = Neighbour::Ip(object.clone()).interfaces(Some(attributes)).all(is_in_scope);
+        object.is_ipv6 && is_cut_off && !is_automatic(&object.name)
+    };
+    let (fixed, leased): (Vec<_>, Vec<_>) =
+        routing.entries.iter().filter(is_removed).partition(|it| it.is_static);
+    if let Some(entry) = fixed.iter().find(|entry| !entry.can_be_made_again()) {
+        let why =
+            format!("it removes {}, which an undo could not make again; delete that first", entry.object);
+        return Err(ReasonCode::Unsafe.because(why));
+    }
     let [fixed, mut leased] =
         [fixed, leased].map(|it| Vec::from_iter(it.iter().map(|entry| entry.object.to_string())));
     let learnt = routing::learnt_routes(host.snapshot).filter(|route| is_in_scope(route.interface));

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
+use super::arp;
 use super::neighbour::name_of;
 use super::routing::{OwnAddress, Routing};
 use super::ssh_path::{self, SshPath};
@@ -16,7 +17,9 @@ use crate::script::probe::Snapshot;
 
 /// The files that `harm` knows.
 pub const HAZARDS: &[&str] = &[
+    "/proc/sys/net/ipv4/conf/*/arp_filter",
     "/proc/sys/net/ipv4/conf/*/arp_ignore",
+    "/proc/sys/net/ipv4/conf/*/rp_filter",
     "/proc/sys/net/ipv[46]/neigh/*/mcast_solicit",
     "/proc/sys/net/ipv[46]/neigh/default/gc_thresh3",
     "/proc/sys/net/ipv6/conf/*/accept_ra*",
@@ -30,15 +33,19 @@ pub const HAZARDS: &[&str] = &[
     "/sys/class/net/*/flags",
 ];
 
-/// The sysctls that decide whether the kernel takes advertisements.
-pub const CONSULTED: [&str; 2] =
-    ["/proc/sys/net/ipv6/conf/*/accept_ra", "/proc/sys/net/ipv6/conf/*/forwarding"];
-
 /// A neighbour table that is full takes no new entry, not even the gateway's. net/core/neighbour.c, neigh_alloc
 const LEAST_NEIGHBOURS: i128 = 32;
 
 /// The values that kernel files will be kept at, by their canonical paths.
 pub type Intended = BTreeMap<String, String>;
+
+/// The other sysctls that the check of this file, or of the files of this pattern, consults.
+pub fn files_read(pattern: &str) -> Vec<String> {
+    let Some(own) = InterfaceKey::of(pattern) else { return vec![] };
+    let others: &[&str] = if own.family == "ipv4" { &arp::KEYS } else { &["accept_ra", "forwarding"] };
+    let others = others.iter().map(|key| InterfaceKey { table: "conf", key, ..own });
+    others.chain([own]).map(|key| InterfaceKey { scope: "*", ..key }.path()).collect()
+}
 
 /// Refuses to change the file to `value`, or gives the note that this could not be checked.
 pub fn check(
@@ -132,13 +139,10 @@ impl Connectivity<'_> {
                     .find(|nic| self.reaches(key, nic, true))?;
                 Some(format!("SSH uses IPv6 on {nic}, and this would remove its addresses and routes"))
             }
-            (_, "arp_ignore")
-                if is_next_hops_family && self.reaches(key, interface, true) && self.ignores_arp(number) =>
-            {
-                Some(format!(
-                    "{interface} would stop answering ARP for the address that SSH uses, and the host would be lost once its peers' entries expire"
-                ))
-            }
+            ("ipv4", name) if arp::KEYS.contains(&name) && is_next_hops_family && self.silences_arp(path) => Some(
+                "the host would stop answering ARP for the address that SSH uses, and be lost once its peers' entries expire"
+                    .into(),
+            ),
             (_, "mcast_solicit")
                 if is_next_hops_family && self.reaches(key, interface, false) && number == 0 =>
             {
@@ -165,23 +169,23 @@ impl Connectivity<'_> {
         }
     }
 
-    /// net/ipv4/arp.c, arp_ignore
-    fn ignores_arp(&self, mode: i128) -> bool {
-        let SshPath { address, interface, next_hop, .. } = &self.way;
-        let mut local = self.addresses.iter().filter(|it| it.interface == *interface);
-        let is_local = address.interface == *interface;
-        // A peer asks for the address itself if it is on the link. Otherwise it asks for the interface's own.
-        let is_asked_for = is_local || local.clone().any(|it| it.shares_subnet_with(address.ip));
-        let own_interface_answers =
-            !is_local && address.interface != "lo" && address.shares_subnet_with(*next_hop);
-        let is_in_subnet = address.shares_subnet_with(*next_hop)
-            || local.any(|it| it.shares_subnet_with(address.ip) && it.shares_subnet_with(*next_hop));
-        match mode {
-            1 => is_asked_for && !is_local && !own_interface_answers,
-            2 => is_asked_for && !own_interface_answers && !(is_local && is_in_subnet),
-            3 => is_asked_for && address.has_host_scope,
-            mode => mode == 8,
-        }
+    /// Whether ARP is answered now and would not be with the intended values, and this file has a part in that.
+    fn silences_arp(&self, path: &str) -> bool {
+        let is_answered = |counts: &dyn Fn(&str) -> bool| {
+            arp::is_answered(&self.way, self.addresses, |nic, key| {
+                let at = |scope| InterfaceKey { family: "ipv4", table: "conf", scope, key }.path();
+                let intended =
+                    |scope| self.intended.get(&at(scope)).filter(|_| counts(&at(scope))).map(String::as_str);
+                let inherited = || intended("default").filter(|_| nic != "all");
+                intended(nic)
+                    .or_else(inherited)
+                    .or_else(|| self.snapshot.value(&at(nic)))
+                    .and_then(integer)
+                    .unwrap_or(0)
+            })
+        };
+        let has_a_part = || is_answered(&|other| other != path) || !is_answered(&|other| other == path);
+        is_answered(&|_| false) && !is_answered(&|_| true) && has_a_part()
     }
 
     /// Documentation/networking/ip-sysctl.rst. A network manager that reads advertisements itself sets accept_ra to 0,
@@ -228,8 +232,12 @@ impl Connectivity<'_> {
             "accept_ra_rt_info_max_plen" => has_route && Some(number) < now(key.key),
             "accept_ra_rt_info_min_plen" => has_route && Some(number) > now(key.key),
             "router_solicitations" => (has_route || has_address) && number == 0,
-            // The link-local address counts too.
-            "max_addresses" => has_address && number == 1,
+            // The interface's other addresses count too, and it has at least a link-local one.
+            "max_addresses" => {
+                let own =
+                    self.addresses.iter().filter(|it| it.ip.is_ipv6() && it.interface == address.interface);
+                has_address && (1..own.count().max(2) as i128).contains(&number)
+            }
             // With no link-local address, the interface solicits no router.
             "addr_gen_mode" => has_route && number == 1,
             _ => false,

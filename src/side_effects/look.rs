@@ -54,7 +54,11 @@ impl Look {
             add(Neighbour::Knob(knob), value.clone(), &format!("{path}:{value}"), None);
         }
         let routing = Routing::of(&HostState::new(snapshot));
-        for entry in routing.iter().flat_map(|routing| &routing.entries).filter(|entry| entry.is_static) {
+        for entry in routing
+            .iter()
+            .flat_map(|routing| &routing.entries)
+            .filter(|it| it.is_static && it.can_be_made_again())
+        {
             add(Neighbour::Ip(entry.object.clone()), entry.attributes.clone(), &entry.line, None);
         }
         let interfaces = snapshot.seen(INTERFACES).into_iter().filter_map(|path| path.rsplit('/').nth(1));

@@ -4,6 +4,7 @@
 //! again what must stay, records the rest, and leaves the host a script that puts everything back in an undo. The
 //! effects that are known beforehand are in the plan, and those that would cut SSH are refused.
 
+mod arp;
 mod attribution;
 pub mod forecast;
 mod lockout;

@@ -101,6 +101,13 @@ pub struct IpEntry {
     pub is_static: bool,
 }
 
+impl IpEntry {
+    /// `ip` shows most encapsulations in other words than it takes.
+    pub fn can_be_made_again(&self) -> bool {
+        word_after("encap", &self.attributes).is_none_or(|kind| kind == "mpls")
+    }
+}
+
 /// An address of an interface.
 #[derive(Clone, Debug)]
 pub struct OwnAddress {
@@ -175,7 +182,7 @@ impl Routing {
 
     /// `eth0 inet 192.0.2.1/24 brd 192.0.2.255 scope global eth0:1\ valid_lft forever preferred_lft forever`
     fn address(&mut self, line: &str) -> Option<IpEntry> {
-        let words = Vec::from_iter(line.split('\\').next()?.split_whitespace());
+        let words = Vec::from_iter(line.split("\\ ").next()?.split_whitespace());
         let [interface, family @ ("inet" | "inet6"), address, ref rest @ ..] = words[..] else { return None };
         let (is_ipv6, peer) = (family == "inet6", word_after("peer", line));
         let has = |flag| rest.contains(&flag);
@@ -203,7 +210,7 @@ impl Routing {
         // NetworkManager marks its link-local address with noprefixroute, and keepalived deprecates a floating one.
         let is_marked = has("proto")
             || (object.is_link_local_address() && has("noprefixroute"))
-            || (has("deprecated") && address.ends_with("/128"));
+            || (has("deprecated") && has("nodad") && address.ends_with("/128") && interface != "lo");
         let is_static = !own.is_leased && !is_marked;
         self.addresses.push(own);
         Some(IpEntry { object, attributes: attributes.join(" "), line: line.into(), is_static })
@@ -212,7 +219,7 @@ impl Routing {
     /// `2001:db8:1::/48 via 2001:db8::fe dev eth0 table 7 metric 1024 pref medium`. Next hops follow a backslash.
     fn route(&self, line: &str, is_ipv6: bool, origin: &str) -> Option<IpEntry> {
         const TYPES: &str = "local anycast broadcast multicast blackhole unreachable prohibit throw";
-        let (own, next_hops) = line.split_once('\\').unwrap_or((line, ""));
+        let (own, next_hops) = line.split_once("\\\t").unwrap_or((line, ""));
         let mut words = own.split_whitespace();
         let mut name = vec![words.next()?];
         if TYPES.split(' ').any(|kind| name == [kind]) {
@@ -223,7 +230,9 @@ impl Routing {
             let is_key = ["from", "tos", "dev", "table", "metric"].contains(&word);
             if is_key { name.extend([word, words.next()?]) } else { attributes.push(word) }
         }
-        attributes.extend(next_hops.split(['\\', '\t', ' ']).filter(|word| !word.is_empty()));
+        attributes.extend(next_hops.split_whitespace().filter(|word| *word != "\\"));
+        // `ip` locks this metric by itself, and does not take the word that it shows for that.
+        attributes.dedup_by(|next, earlier| (*earlier, *next) == ("rto_min", "lock"));
         let object = IpObject { kind: IpKind::Route, is_ipv6, name: name.join(" ") };
 
         // dhclient does not mark its routes. Only daemons use nexthop objects.
@@ -240,12 +249,21 @@ impl Routing {
 fn neighbour_entry(line: &str) -> Option<IpEntry> {
     let (ip, interface) = (line.split(' ').next()?.parse::<IpAddr>().ok()?, word_after("dev", line)?);
     let has = |flag| line.split(' ').any(|word| word == flag);
-    let (name, attributes) = match word_after("lladdr", line) {
-        _ if has("proxy") => (format!("proxy {ip} dev {interface}"), String::new()),
-        link_address => {
-            let router = if has("router") { " router" } else { "" };
-            (format!("{ip} dev {interface}"), format!("lladdr {} nud permanent{router}", link_address?))
-        }
+    let (name, attributes) = if has("proxy") {
+        (format!("proxy {ip} dev {interface}"), String::new())
+    } else {
+        // The kernel makes entries that need no ARP for groups, and on links that have no addresses.
+        let is_of_one_peer = |mac: &&str| {
+            let is_group = mac
+                .get(..2)
+                .and_then(|first| u8::from_str_radix(first, 16).ok())
+                .is_none_or(|it| it & 1 != 0);
+            mac.len() == 17 && !is_group && interface != "lo"
+        };
+        let link_address = word_after("lladdr", line).filter(|mac| !has("NOARP") || is_of_one_peer(mac))?;
+        let (state, router) =
+            (if has("NOARP") { "noarp" } else { "permanent" }, if has("router") { " router" } else { "" });
+        (format!("{ip} dev {interface}"), format!("lladdr {link_address} nud {state}{router}"))
     };
     let object = IpObject { kind: IpKind::Neighbour, is_ipv6: ip.is_ipv6(), name };
     Some(IpEntry { object, attributes, line: line.into(), is_static: !has("proto") && !has("extern_learn") })
@@ -290,10 +308,12 @@ default via 192.0.2.254 dev eth0
 blackhole 203.0.113.0/24 table 7
 # route -6 static
 2001:db8:1::/48 metric 5 pref medium\\\tnexthop via fe80::a dev eth0 weight 1 \\\tnexthop via fe80::b dev eth1 weight 2
+2001:db8:3::/48 dev a\\b metric 1024 rto_min lock 50ms pref medium
 2001:db8:2::/48 dev eth0 metric 1024 expires finite pref medium
 # neighbour
 2001:db8::9 dev eth0 lladdr 02:00:00:00:00:09 router PERMANENT
 192.0.2.9 dev eth0 lladdr 02:00:00:00:00:09 PERMANENT proto zebra
+ff02::16 dev eth0 lladdr 33:33:00:00:00:16 NOARP
 # neighbour
 2001:db8::8 dev eth0 proxy";
 
@@ -310,6 +330,7 @@ blackhole 203.0.113.0/24 table 7
                 "-6 address replace 2001:db8::1/64 dev eth0",
                 "-6 address replace 2001:db8::2/64 dev eth0 metric 7 nodad preferred_lft 0",
                 "-4 route replace blackhole 203.0.113.0/24 table 7 proto boot",
+                "-6 route append 2001:db8:3::/48 dev 'a\\b' metric 1024 proto static rto_min 50ms pref medium",
                 "-6 neighbour replace 2001:db8::9 dev eth0 lladdr 02:00:00:00:00:09 nud permanent router",
                 "-6 neighbour replace proxy 2001:db8::8 dev eth0",
                 "-6 route replace 2001:db8:1::/48 metric 5 proto static pref medium \

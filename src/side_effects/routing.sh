@@ -11,11 +11,12 @@ kt_list_part() {
 }
 
 # Drops the words that change by themselves, so that a line stays the same for as long as its entry does, and
-# those that an entry lacks when it is made again by hand.
+# those that an entry lacks when it is made again by hand. An interface may be named like one of them.
 kt_without_state() {
     sed -E -e 's/^[0-9]+: //; s/ [1-9][0-9]*sec/ finite/g; s/ (uid|error) -?[0-9]+//' \
-        -e 's/ stable-privacy//; s/ proto kernel_[a-z]+//' -e :again \
-        -e 's/ (tentative|dadfailed|secondary|linkdown|dead|(rt_)?(offload|trap)(_failed)?)( |$)/\5/' -e 't again'
+        -e 's/ stable-privacy//; s/ proto kernel_[a-z]+//; s/ dev / dev=/g' -e :again \
+        -e 's/ (tentative|dadfailed|secondary|linkdown|dead|(rt_)?(offload|trap)(_failed)?)( |$)/\5/' -e 't again' \
+        -e 's/ dev=/ dev /g'
 }
 
 # Routes are listed by their origin, since a router may have a million that a daemon made.
@@ -28,7 +29,7 @@ kt_list_routing() {
                 kt_list_part "route $kt_family $kt_origin" "$kt_family" route show table all proto "$kt_origin"
             done
         done
-        kt_list_part neighbour neighbour show nud permanent
+        kt_list_part neighbour neighbour show nud permanent nud noarp
         kt_list_part neighbour neighbour show proxy
     } | kt_without_state
 }

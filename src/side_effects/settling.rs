@@ -196,7 +196,10 @@ impl<'a> Settling<'a> {
             let now = id.read(host).value().filter(|now| !is_reached(change, now))?;
             let is_last =
                 matches!(id, Knob::Nic(knob) if [NicGroup::Rings, NicGroup::Channels].contains(&knob.group));
-            (!is_last && self.causes.could_move(id)).then(|| Change {
+            // If the kernel refused it in this order, it would at boot too, so a second try would prove nothing.
+            let is_refused =
+                change.is_optional && now.text == change.from.text && !self.causes.is_known_to_move(id);
+            (!is_last && !is_refused && self.causes.could_move(id)).then(|| Change {
                 from: now,
                 peer: None,
                 ..(*change).clone()

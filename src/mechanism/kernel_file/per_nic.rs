@@ -90,6 +90,9 @@ impl PlannedSysctls<'_, '_> {
                 (true, _) => "stay at",
                 (false, _) => "will be at",
             };
+            // An IPv4 key follows `default` until the NIC gets an address. net/ipv4/devinet.c, inet_set_ifa
+            let may_follow = when.is_empty() && key.at(key.scope).contains("/ipv4/conf/default/");
+            let when = if may_follow { " where there is an IPv4 address" } else { when };
             format!("{names} {verb} {gets}{when}, as {why}. Set {} too.", key.key_at("*"))
         };
         missed.into_iter().map(note).collect()

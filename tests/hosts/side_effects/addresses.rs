@@ -71,7 +71,6 @@ fn addresses_come_back_only_when_the_last_switch_that_removed_them_goes() {
 fn what_cannot_be_put_back_is_never_called_rolled_back_and_is_tried_again() {
     let fleet = fleet_with_ipv6();
     let host = fleet.host(1);
-    let start = state(host);
     let refuse_one =
         || host.stand_in("ip", r#"case $* in *replace\ 2001:db8:1::2/*) exit 2 ;; esac; exec /bin/ip "$@""#);
     refuse_one();
@@ -82,6 +81,8 @@ fn what_cannot_be_put_back_is_never_called_rolled_back_and_is_tried_again() {
         .stdout_has("h1  failed")
         .stdout_has("could not put back eth1 inet6 2001:db8:1::2/64");
     host.sh("rm /usr/local/sbin/ip; ip address add 2001:db8:1::2/64 dev eth1 noprefixroute");
+    // The address is the newest now, and so is listed first.
+    let start = state(host);
 
     apply(&fleet, "site", IPV6_OFF).succeeds();
     refuse_one();

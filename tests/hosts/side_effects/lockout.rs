@@ -95,6 +95,29 @@ fn arp_keeps_working_for_ssh() {
     survives("net.ipv4.conf.all.arp_ignore: 1");
 }
 
+#[test]
+#[ignore = "needs root: tests/run"]
+fn arp_keeps_working_for_the_second_nic_of_a_subnet() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    let namespace = std::fs::read_to_string(fleet.path("pids/h1")).unwrap();
+    let peer = format!("peer name eth1 netns {}", namespace.split(' ').next().unwrap());
+    on_controller(&fleet, &format!("ip link add second type veth {peer}; ip link set second master br0 up"));
+    host.sh("ip address add 192.0.2.101/24 dev eth1; ip link set eth1 up");
+    reach_at(&fleet, "192.0.2.101");
+    let sysctls =
+        |keys: &[&str]| Vec::from_iter(keys.iter().map(|key| format!("net.ipv4.conf.{key}"))).join(", ");
+    for other in ["all.rp_filter: 1", "all.arp_filter: 1", "eth1.arp_ignore: 8"] {
+        assert_blocked(&fleet, &sysctls(&["all.arp_ignore: 1", other]), "would stop answering ARP");
+    }
+    for keys in [["all.arp_ignore: 1", "all.rp_filter: 2"], ["all.arp_filter: 1", "eth1.arp_ignore: 8"]] {
+        apply(&fleet, "site", &format!("sysctl: {{{}}}", sysctls(&keys))).succeeds();
+        host.sh("ip neighbour flush all");
+        on_controller(&fleet, "ip neighbour flush all");
+        roll_back(&fleet, &[]).succeeds();
+    }
+}
+
 /// Sends one advertisement of a default route and of 2001:db8:a::/64.
 const ADVERTISE: &str = r#"/usr/bin/python3 -c '
 import socket, struct
@@ -124,9 +147,13 @@ fn what_ssh_has_from_router_advertisements_stays() {
     fleet.plan(&file).exits(2).stdout_has("It ends the routes that routers advertise on eth0.");
 
     reach_at(&fleet, "2001:db8:a::5");
-    for sysctl in
-        ["eth0.accept_ra: 0", "default.accept_ra: 0", "eth0.accept_ra_defrtr: 0", "eth0.autoconf: 0"]
-    {
+    for sysctl in [
+        "eth0.accept_ra: 0",
+        "default.accept_ra: 0",
+        "eth0.accept_ra_defrtr: 0",
+        "eth0.autoconf: 0",
+        "eth0.max_addresses: 2",
+    ] {
         assert_blocked(&fleet, &format!("net.ipv6.conf.{sysctl}"), "comes from router advertisements");
     }
     for scope in ["all", "eth0", "eth1"] {

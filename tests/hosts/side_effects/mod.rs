@@ -20,7 +20,7 @@ const STATE: &str = r#"
     for nic in $(ls /sys/class/net); do ethtool -k $nic; ethtool -l $nic || :; done 2>&1
     ip -o link; ip -o address
     { ip -4 -o route show table all; ip -6 -o route show table all; } | sort
-    ip neighbour show nud permanent; ip neighbour show proxy"#;
+    ip neighbour show nud permanent; ip neighbour show proxy; ip neighbour show nud noarp to 2001:db8::/32"#;
 
 /// Waits until no address is still being checked for a duplicate, and then reads the state.
 #[track_caller]
@@ -48,7 +48,9 @@ fn add_static_network(host: Host) {
         ip address add 2001:db8:1::1/64 dev eth1; ip address add 2001:db8:1::2/64 dev eth1 noprefixroute
         ip address add fe80::1/64 dev eth1
         ip route add default via 2001:db8::fe
-        ip route add 2001:db8:7::/48 via 2001:db8:1::fe src 2001:db8:1::1 table 7 proto static metric 9 mtu 1400
+        ip route add 2001:db8:7::/48 via 2001:db8:1::fe src 2001:db8:1::1 table 7 proto static metric 9 mtu 1400 rto_min 50ms
+        ip address add 2001:db8:28::1/128 dev eth1 preferred_lft 0
+        ip neighbour add 2001:db8:1::7 lladdr 02:00:00:00:00:07 dev eth1 nud noarp
         ip route add 2001:db8:8::/48 nexthop via 2001:db8::a dev eth0 nexthop via 2001:db8:1::b dev eth1 weight 2
         ip neighbour add 2001:db8:1::9 lladdr 02:00:00:00:00:09 dev eth1
         ip neighbour add proxy 2001:db8:1::8 dev eth1",
