@@ -63,8 +63,8 @@ fn conditions_and_variables_are_answered_by_the_host() {
         "11",
     );
 
-    host.write("/etc/default/app", "password=hunter2\nbacklog = 13\n");
-    sets("[variables]\ninclude=/etc/default/app\n[sysctl]\nnet.core.somaxconn=${backlog}\n", "13");
+    host.write("/etc/tuned/app.conf", "password=hunter2\nbacklog = 13\n");
+    sets("[variables]\ninclude=/etc/tuned/app.conf\n[sysctl]\nnet.core.somaxconn=${backlog}\n", "13");
     fleet.kerntune(&["snapshot", "--out", "saved"]).succeeds();
     let saved = fleet.files.read(&format!("saved/{}.json", host.name()));
     assert!(saved.contains("backlog = 13") && !saved.contains("hunter2"));

@@ -69,11 +69,7 @@ kt_tuned_extras() {
             case $kt_path in
             lscpu) kt_record 'TuneD lscpu' lscpu ;;
             udev) kt_record 'TuneD udev' kt_tuned_udev ;;
-            *)
-                # The files in /etc/tuned itself have been read whole.
-                [ "${kt_path%/*}" = /etc/tuned ] && [ "${kt_path##*.}" = conf ] && [ -e "$kt_path" ] && continue
-                kt_record "TuneD variables $kt_path" kt_tuned_variables "$kt_path" "$@" /etc/tuned/*.conf
-                ;;
+            *) kt_record "TuneD variables $kt_path" kt_tuned_variables "$kt_path" "$@" /etc/tuned/*.conf ;;
             esac
         done
     }
@@ -97,8 +93,8 @@ kt_probe_tuned() {
     set +f
     kt_cpus=/sys/devices/system/cpu
     # The last three lines are what tells a guest from bare metal.
-    kt_read "$@" /etc/tuned/active_profile /etc/tuned/post_loaded_profile /etc/tuned/profile_mode '/etc/tuned/*.conf' \
-        '/etc/sysctl.d/*.conf' /etc/sysctl.conf /proc/meminfo '/usr/lib/python*/*-packages/tuned/version.py' \
+    kt_read "$@" /etc/tuned/active_profile /etc/tuned/post_loaded_profile /etc/tuned/profile_mode \
+        /etc/tuned/tuned-main.conf '/etc/sysctl.d/*.conf' /etc/sysctl.conf /proc/meminfo '/usr/lib/python*/*-packages/tuned/version.py' \
         /proc/sys/kernel/hostname /proc/sys/kernel/version $kt_cpus/present $kt_cpus/online \
         "$kt_cpus/cpu*/topology/physical_package_id" "$kt_cpus/cpufreq/policy*/boost" \
         "$kt_cpus/cpu0/cpuidle/state*/name" "$kt_cpus/cpu0/cpuidle/state*/latency" \
