@@ -189,7 +189,7 @@ impl<'a> Settling<'a> {
         }
     }
 
-    /// The changes that do not read back, and that a later one may have reset. Nothing resets a NIC's rings or
+    /// The changes that do not read back, and that a later one may have reset, or that may need a put-back. Nothing resets a NIC's rings or
     /// channels once they are set, and trying those again would only cost another link reset.
     fn reset_changes<'s>(&'s self, host: &'s HostState) -> impl Iterator<Item = Change> {
         self.changes.iter().filter_map(|(id, change)| {
@@ -199,11 +199,8 @@ impl<'a> Settling<'a> {
             // If the kernel refused it in this order, it would at boot too, so a second try would prove nothing.
             let is_refused =
                 change.is_optional && now.text == change.from.text && !self.causes.is_known_to_move(id);
-            (!is_last && !is_refused && self.causes.could_move(id)).then(|| Change {
-                from: now,
-                peer: None,
-                ..(*change).clone()
-            })
+            (!is_last && !is_refused && (!self.aim.put_backs.is_empty() || self.causes.could_move(id)))
+                .then(|| Change { from: now, peer: None, ..(*change).clone() })
         })
     }
 
