@@ -1,9 +1,11 @@
 //! Files that take one of a few words: which those are on a host, and which of a playbook's list it gets.
 
+use super::knob::FileKnob;
 use super::paths::beside;
 use super::table::{self, ValueCheck};
 use super::{cpufreq, loadable, readout};
 use crate::base::refusal::ReasonCode;
+use crate::mechanism::shared::knob::Resolutions;
 use crate::mechanism::shared::syntax::ValueSyntax;
 use crate::mechanism::{DesiredValue, HostState, Resolved};
 use crate::script::probe::{Query, Reading, Snapshot};
@@ -108,6 +110,22 @@ pub fn check(path: &str, resolved: &mut Resolved, host: &HostState) {
             let note =
                 format!("Whether this kernel has {target} is not known. If it has not, the run is undone.");
             resolved.notes.push(note);
+        }
+    }
+}
+
+/// Takes back the refusal to allow an algorithm that an earlier setting loads, by making it the default.
+pub fn allow_loaded_algorithm(resolutions: &mut Resolutions, host: &HostState) {
+    let mut loaded = None;
+    for resolved in &mut resolutions.wanted {
+        match FileKnob::path_of(&resolved.id) {
+            Some(CONGESTION) if resolved.refusal.is_none() => loaded = Some(resolved.target.clone()),
+            Some(ALLOWED) if loaded.is_some() => {
+                let is_there = |word| loaded.as_deref() == Some(word) || !is_refused(ALLOWED, word, host);
+                let is_whole = resolved.target.split_whitespace().all(is_there);
+                resolved.refusal.take_if(|refusal| is_whole && refusal.code == ReasonCode::InvalidValue);
+            }
+            _ => {}
         }
     }
 }

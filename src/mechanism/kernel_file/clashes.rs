@@ -1,13 +1,14 @@
 //! Kernel files whose values are valid alone but not together.
 
 use super::knob::FileKnob;
-use super::{cpufreq, limits, memory, pairs, per_nic, table};
+use super::{choices, cpufreq, limits, memory, pairs, per_nic, table};
 use crate::base::refusal::ReasonCode;
 use crate::mechanism::HostState;
 use crate::mechanism::shared::knob::Resolutions;
 
 pub fn refuse(resolutions: &mut Resolutions, host: &HostState) {
     refuse_counterparts(resolutions);
+    choices::allow_loaded_algorithm(resolutions, host);
     cpufreq::fit_preferences(resolutions, host);
     limits::refuse_deep_queues(resolutions, host);
     memory::refuse_clashes(resolutions, host);
