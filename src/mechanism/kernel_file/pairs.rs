@@ -15,23 +15,23 @@ use crate::script::probe::Snapshot;
 struct OrderedPair {
     lower: &'static str,
     upper: &'static str,
-    /// The upper one's value when the kernel starts.
-    upper_at_boot: i128,
+    /// Their values when the kernel starts.
+    at_boot: [i128; 2],
 }
 
 /// Sources are paths in Linux 6.12.
 #[rustfmt::skip]
 const PAIRS: &[OrderedPair] = &[
     // net/ipv4/ip_fragment.c, net/ipv6/reassembly.c, net/ipv6/netfilter/nf_conntrack_reasm.c
-    OrderedPair { lower: "ipfrag_low_thresh", upper: "ipfrag_high_thresh", upper_at_boot: 4 << 20 },
-    OrderedPair { lower: "ip6frag_low_thresh", upper: "ip6frag_high_thresh", upper_at_boot: 4 << 20 },
-    OrderedPair { lower: "nf_conntrack_frag6_low_thresh", upper: "nf_conntrack_frag6_high_thresh", upper_at_boot: 4 << 20 },
+    OrderedPair { lower: "ipfrag_low_thresh", upper: "ipfrag_high_thresh", at_boot: [3 << 20, 4 << 20] },
+    OrderedPair { lower: "ip6frag_low_thresh", upper: "ip6frag_high_thresh", at_boot: [3 << 20, 4 << 20] },
+    OrderedPair { lower: "nf_conntrack_frag6_low_thresh", upper: "nf_conntrack_frag6_high_thresh", at_boot: [3 << 20, 4 << 20] },
     // net/ipv4/sysctl_net_ipv4.c. The range counts by its first port.
-    OrderedPair { lower: "ip_unprivileged_port_start", upper: "ip_local_port_range", upper_at_boot: 32768 },
+    OrderedPair { lower: "ip_unprivileged_port_start", upper: "ip_local_port_range", at_boot: [1024, 32768] },
     // kernel/sched/rt.c, sched_rt_global_validate
-    OrderedPair { lower: "sched_rt_runtime_us", upper: "sched_rt_period_us", upper_at_boot: 1_000_000 },
+    OrderedPair { lower: "sched_rt_runtime_us", upper: "sched_rt_period_us", at_boot: [950_000, 1_000_000] },
     // drivers/cpufreq/intel_pstate.c, store_min_perf_pct and store_max_perf_pct
-    OrderedPair { lower: "min_perf_pct", upper: "max_perf_pct", upper_at_boot: 100 },
+    OrderedPair { lower: "min_perf_pct", upper: "max_perf_pct", at_boot: [0, 100] },
 ];
 
 /// A file's pair, and whether the file is its lower one.
@@ -76,12 +76,14 @@ pub fn must_wait(path: &str, change: &Change) -> bool {
     })
 }
 
-/// Orders the lines of sysctl.d so that the kernel, starting from its defaults, takes both of a pair.
+/// Orders the lines of sysctl.d so that the kernel, starting from its defaults, takes both of a pair. An order that
+/// works already stays.
 pub fn order_for_boot(sysctls: &mut IndexMap<String, String>) {
     let paths: BTreeSet<_> = sysctls.keys().map(|key| path_of_key(key)).collect();
     let must_wait = |path: &str, value: &str| {
         let ((pair, is_lower), value) = pair_of(path).zip(first_number(value))?;
-        let crosses = if is_lower { value > pair.upper_at_boot } else { value < pair.upper_at_boot };
+        let [lower, upper] = pair.at_boot;
+        let crosses = if is_lower { value > upper } else { value < lower };
         Some(crosses && paths.contains(&partner(path)?))
     };
     sysctls.sort_by_cached_key(|key, value| must_wait(&path_of_key(key), value) == Some(true));
