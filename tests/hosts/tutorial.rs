@@ -34,7 +34,9 @@ fn the_tutorial_works_as_it_is_written() {
     let readme = fs::read_to_string(checkout("README.md")).unwrap();
     let command = readme.lines().find(|line| line.contains("-i inventory.ini")).unwrap();
     fleet.files.write("examples/local.yaml", fs::read(checkout("examples/local.yaml")).unwrap());
-    replay(&format!("$ {}\n2 hosts: 2 to change", command.trim()), || fleet.controller("sh"));
+    replay(&format!("$ {}\n2 hosts: 2 to change; 2 settings skipped on 2 hosts", command.trim()), || {
+        fleet.controller("sh")
+    });
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! Files that take one of a few words: which those are on a host, and which of a playbook's list it gets.
 
-use super::knob::FileKnob;
-use super::paths::beside;
+use super::paths::{beside, knob_path};
 use super::table::{self, ValueCheck};
 use super::{cpufreq, loadable, readout};
 use crate::base::refusal::ReasonCode;
@@ -118,9 +117,9 @@ pub fn check(path: &str, resolved: &mut Resolved, host: &HostState) {
 pub fn allow_loaded_algorithm(resolutions: &mut Resolutions, host: &HostState) {
     let mut loaded = None;
     for resolved in &mut resolutions.wanted {
-        match FileKnob::path_of(&resolved.id) {
-            Some(CONGESTION) if resolved.refusal.is_none() => loaded = Some(resolved.target.clone()),
-            Some(ALLOWED) if loaded.is_some() => {
+        match knob_path(&resolved.id) {
+            CONGESTION if resolved.refusal.is_none() => loaded = Some(resolved.target.clone()),
+            ALLOWED if loaded.is_some() => {
                 let is_there = |word| loaded.as_deref() == Some(word) || !is_refused(ALLOWED, word, host);
                 let is_whole = resolved.target.split_whitespace().all(is_there);
                 resolved.refusal.take_if(|refusal| is_whole && refusal.code == ReasonCode::InvalidValue);

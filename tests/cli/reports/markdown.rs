@@ -26,7 +26,7 @@ fn a_thousand_unlike_hosts_fit_one_comment() {
 #[ignore = "needs cmark-gfm: tests/run"]
 fn hostile_text_stays_text_in_githubs_renderer() {
     let sandbox = hostile_site();
-    for (command, cells) in [(PLAN, 6), (AUDIT, 4)] {
+    for (command, cells) in [(PLAN, 12), (AUDIT, 6)] {
         sandbox.write("report.md", render(&sandbox, command, "markdown", 0));
         let options = "--unsafe -e table -e autolink -e strikethrough report.md";
         let html = run(sandbox.command("cmark-gfm").args(options.split(' '))).succeeds().stdout.clone();
