@@ -43,7 +43,7 @@ pub fn converge<'e>(
         return HostResult::aborted(name, ReasonCode::ChangedSince.because(why).into());
     };
 
-    let queries = plan::needs(goal, &reader.snapshot);
+    let queries = plan::needs::to_verify(goal, &reader.snapshot);
     let mut host_run = HostRun {
         goal,
         stamp,

@@ -164,7 +164,7 @@ impl<'a> Runs<'a> {
             rollout: self.method.rollout,
             hooks: &self.subject.hooks,
             plan: variants.plan(variant).clone(),
-            queries: plan::needs(variants.goal(Variant::With), &snapshot),
+            queries: plan::needs::to_verify(variants.goal(Variant::With), &snapshot),
             snapshot,
             findings: Findings::default(),
         }

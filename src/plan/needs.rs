@@ -7,6 +7,7 @@ use super::records::journal::History;
 use super::records::ledger::{self, Ledger};
 use crate::base::glob;
 use crate::facts::{self, FactsUsed};
+use crate::mechanism::shared::boot_setters::suspects;
 use crate::mechanism::shared::{conflict, persist};
 use crate::mechanism::{HostState, Knob, MECHANISMS, Setting};
 use crate::script::probe::{Query, Snapshot};
@@ -29,6 +30,12 @@ pub fn everything() -> Vec<Query> {
         .chain(mechanisms)
         .chain(forecast::snapshot_queries())
         .collect()
+}
+
+/// What checking a run reads: `needs`, less the search for suspects, which is slow and decides nothing.
+pub fn to_verify(goal: &Goal, snapshot: &Snapshot) -> Vec<Query> {
+    let search = suspects::query();
+    needs(goal, snapshot).into_iter().filter(|query| *query != search).collect()
 }
 
 /// Everything that planning `goal` reads, as far as `snapshot` lets that be known. Once the basics are in
