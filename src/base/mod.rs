@@ -7,5 +7,6 @@ pub mod duration;
 pub mod glob;
 pub mod kernel_value;
 pub mod refusal;
+pub mod secret;
 pub mod text;
 pub mod yaml;

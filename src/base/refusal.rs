@@ -39,6 +39,10 @@ pub enum ReasonCode {
     ExpectationFailed,
     /// The host, or the value, has changed since it was planned or applied.
     ChangedSince,
+    /// Another run has changed the host since it was planned.
+    Overtaken,
+    /// A rollback would reset a link or reboot without the drain that its run had.
+    NeedsHooks,
     /// A ledger, journal or snapshot is damaged, or comes from a newer kerntune.
     BadRecord,
     /// The playbook has errors for this host.
@@ -55,6 +59,11 @@ impl ReasonCode {
     /// Whether something else on the host, or in a playbook, wants another value.
     pub fn is_conflict(self) -> bool {
         matches!(self, Self::Conflict | Self::Owned | Self::Overridden)
+    }
+
+    /// Whether it leaves open what the host has.
+    pub fn is_unread(self) -> bool {
+        matches!(self, Self::Unreadable | Self::NeedsRoot | Self::Bootloader)
     }
 
     pub fn because(self, message: impl Into<String>) -> Refusal {
@@ -75,6 +84,12 @@ impl Refusal {
     /// refused alike can share one row.
     pub fn caused_by(self, cause: impl Into<String>) -> Self {
         Self { cause: Some(cause.into()), ..self }
+    }
+
+    /// The message, but for a failed login the one that hosts which failed alike have in common.
+    pub fn for_any_host(&self) -> String {
+        let is_login = matches!(self.code, ReasonCode::Unreachable | ReasonCode::NeedsRoot);
+        self.cause.as_ref().filter(|_| is_login).unwrap_or(&self.message).clone()
     }
 
     /// Equal for refusals that differ only in the device that they name.

@@ -29,7 +29,7 @@ use std::time::Duration;
 pub use cmdline::{Cmdline, TRIAL_KEY, Token};
 pub use detect::{CONTAINER_SIGNS, queries};
 pub use edit::Edit;
-pub use grub::drop_in_of_format_1;
+pub use grub::{DROP_IN, drop_in_edits, drop_in_of_format_1};
 pub use original_lines::OriginalLines;
 pub use reach::Fallback;
 pub use repeats::page_size;

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::execute::{RunArgs, RunDescription, execute};
 use super::hosts::HostArgs;
-use super::{CommandResult, Exit, plan, print, show};
+use super::{CommandResult, Exit, print, scheduling, show};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::yaml::Var;
 use crate::cli::files::{git, load_playbook};
@@ -18,7 +18,6 @@ use crate::engine::planning::{HostRequest, Purpose, plan_fleet};
 use crate::engine::transport::{Relay, Target};
 use crate::engine::{Access, Hooks, Machine};
 use crate::inventory::{Inventory, Vars, parse_vars};
-use crate::plan::records::journal::RunKind;
 use crate::plan::{Goal, Operation};
 use crate::playbook::desired::Desired;
 use crate::playbook::{PerHost, Playbook, Scope};
@@ -95,21 +94,19 @@ pub fn run(args: Args) -> CommandResult {
         diagnostics.0.extend(variables.ambiguities(&per_host, scope, &desired));
         let hooks = Hooks::render(&rollout, playbook.vars(), scope, diagnostics);
         Ok(HostRequest {
-            goal: Goal::new(Operation::Converge(desired), false, &rollout),
+            goal: Goal::new(Operation::Converge(vec![desired]), false, &rollout),
             hooks,
             fingerprint: None,
         })
     });
     if task.check {
-        let waves = plan::check(&site, &machines, &mut planned, &rollout)?;
+        let waves = scheduling::check(&site, &machines, &mut planned, &rollout)?;
         let hosts = planned.into_iter().map(|host| host.report).collect();
         print(&json(&report::plan::Report::new(playbook.name(), hosts, waves)))?;
         return Ok(Exit::Success);
     }
     let commit = if let PlaybookSource::Path(path) = &task.playbook { git::commit_of(path) } else { None };
-    let name = playbook.name().to_owned();
-    let description =
-        RunDescription { kind: RunKind::Apply, title: name.clone(), playbook: Some(name), commit };
+    let description = RunDescription::of_apply(playbook.name().into(), commit);
     execute(&site, &machines, planned, &rollout, description, &args.run)
 }
 

@@ -1,19 +1,21 @@
 //! What `apply` and `rollback` share: show the plan, ask, roll out, and say how each host ended.
 
+use std::collections::BTreeMap;
 use std::io::{IsTerminal, Write};
 use std::time::SystemTime;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::hosts::Site;
-use super::{CommandResult, Exit, Format, plan, print};
+use super::{CommandResult, Exit, Format, print, scheduling};
 use crate::base::diagnostic::Diagnostic;
+use crate::base::refusal::ReasonCode;
 use crate::engine::planning::Planned;
 use crate::engine::rollout::{Approved, roll_out};
 use crate::engine::{Engine, Event, Machine};
-use crate::plan::outcome::HostResult;
+use crate::plan::outcome::{HostResult, Outcome};
 use crate::plan::records::journal::{RunKind, Stamp};
-use crate::playbook::desired::Rollout;
+use crate::playbook::desired::{Amount, Rollout};
 use crate::report::run;
 use crate::report::{self, count, json, plan_text};
 
@@ -38,6 +40,31 @@ pub struct RunDescription {
     pub title: String,
     pub playbook: Option<String>,
     pub commit: Option<String>,
+    /// The lines above the plan, which say what a rollback takes back.
+    pub heading: Vec<String>,
+    pub takes_back: Vec<Stamp>,
+}
+
+impl RunDescription {
+    pub fn of_apply(title: String, commit: Option<String>) -> Self {
+        let playbook = Some(title.clone());
+        Self { kind: RunKind::Apply, title, playbook, commit, heading: vec![], takes_back: vec![] }
+    }
+}
+
+/// Why no host may start: another run holds the canary, or is busy with the same playbooks on some host.
+fn contested(planned: &[Planned], rollout: &Rollout) -> Option<String> {
+    let is_held = |host: &&Planned| host.report.reason_codes.contains(&ReasonCode::Locked);
+    let has_canary = !matches!(rollout.canary, Amount::Hosts(0) | Amount::Percent(0));
+    let canary = planned.iter().find(|host| is_held(host) || host.queued.is_some()).filter(|_| has_canary);
+    let (held, role) = match canary.filter(is_held) {
+        Some(canary) => (canary, "its canary"),
+        None => (planned.iter().find(|host| host.is_held_by_rival)?, "the host"),
+    };
+    Some(format!(
+        "another run holds {role} {}, and two runs would split the fleet; try again once it ends",
+        held.report.name
+    ))
 }
 
 pub fn execute<'s>(
@@ -48,8 +75,8 @@ pub fn execute<'s>(
     description: RunDescription,
     args: &RunArgs,
 ) -> CommandResult {
-    let waves = plan::check(site, machines, &mut planned, rollout)?;
-    let (mut reports, mut approved) = (vec![], vec![]);
+    let waves = scheduling::check(site, machines, &mut planned, rollout)?;
+    let (mut reports, mut approved, contested) = (vec![], vec![], contested(&planned, rollout));
     for Planned { report, approved: plan, candidate, queued, .. } in planned {
         approved.extend(queued.zip(plan).zip(candidate).map(|((queued, plan), candidate)| Approved {
             queued,
@@ -58,8 +85,15 @@ pub fn execute<'s>(
         }));
         reports.push(report);
     }
-    let report = report::plan::Report::new(&description.title, reports, waves);
-    let text = plan_text::render(&report, site.view());
+    approved.retain(|_| contested.is_none());
+    let report = report::plan::Report {
+        soak_seconds: rollout.soak.map(|soak| soak.as_secs()),
+        heading: description.heading.clone(),
+        is_rollback: description.kind == RunKind::Rollback,
+        ..report::plan::Report::new(&description.title, reports, waves)
+    };
+    let (text, kind, takes_back) =
+        (plan_text::render(&report, site.view()), description.kind, description.takes_back.clone());
     let asks = !args.yes && !approved.is_empty();
     match args.format {
         Format::Text => print(&text)?,
@@ -78,7 +112,7 @@ pub fn execute<'s>(
     }
 
     let stamp = (!approved.is_empty()).then(|| stamp(description));
-    let mut ended = std::collections::BTreeMap::new();
+    let mut ended = BTreeMap::new();
     if let Some(stamp) = &stamp {
         catch_interrupts(&site.engine);
         let results = roll_out(&site.engine, approved, rollout, machines.len(), stamp);
@@ -86,11 +120,16 @@ pub fn execute<'s>(
     }
     let result = |host: report::plan::HostReport| {
         let result = ended.remove(&host.name).unwrap_or_else(|| HostResult::untouched(&host));
-        let result = HostResult { failed_trial: host.failed_trial, ..result };
+        let mut result = HostResult { failed_trial: host.failed_trial, ..result };
+        result.details.extend(contested.clone().filter(|_| result.outcome == Outcome::NotStarted));
+        if kind == RunKind::Rollback && result.outcome == Outcome::RolledBack {
+            result.outcome = Outcome::Failed;
+            result.details.push("the rollback was undone, so the host keeps the settings".into());
+        }
         if result.settings.is_empty() { HostResult { settings: host.settings, ..result } } else { result }
     };
-    let report =
-        run::Report::new(stamp.map(|stamp| stamp.id), report.hosts.into_iter().map(result).collect());
+    let hosts = report.hosts.into_iter().map(result).collect();
+    let report = run::Report { takes_back, ..run::Report::new(kind, stamp.map(|stamp| stamp.id), hosts) };
     print(&match args.format {
         Format::Text => report.render(site.view()),
         Format::Json => json(&report),
@@ -144,7 +183,7 @@ pub fn stamp(RunDescription { kind, playbook, commit, .. }: RunDescription) -> S
         uid => format!("uid{}", uid.as_raw()),
     });
     let operator = format!("{user}@{}", rustix::system::uname().nodename().to_string_lossy());
-    // The host's lock holds the operator as one word of a line.
-    let operator = operator.replace(|c: char| c.is_whitespace() || c.is_control(), "_");
-    Stamp { id, kind, started, operator, playbook, commit }
+    // The host's lock holds the operator as one word of a line, and the history is listed up to a journal's first `[`.
+    let operator = operator.replace(|c: char| c.is_whitespace() || c.is_control() || c == '[', "_");
+    Stamp { id, kind, started, operator, playbook, commit, renamed: BTreeMap::new(), drains: None }
 }

@@ -29,12 +29,17 @@ const EXAMPLES: &[(&str, &[Example])] = &[
     ]),
     ("apply", &[
         ("Show the plan, ask, and apply it", "kerntune apply site.yaml -i inventory.ini -b"),
+        ("Change a setting that two playbooks own", "kerntune apply base.yaml web.yaml -i inventory.ini -b"),
         ("Also reboot where it is needed", "kerntune apply site.yaml -i inventory.ini -b --reboot"),
         ("Carry out a saved plan, without asking", "kerntune apply site.plan --yes"),
     ]),
     ("rollback", &[
         ("Take back the newest run", "kerntune rollback -i inventory.ini -b"),
         ("Take back a playbook's settings on one host", "kerntune rollback --playbook site -i db1, -b"),
+    ]),
+    ("status", &[
+        ("See what the hosts own, and what has drifted", "kerntune status -i inventory.ini -b"),
+        ("Also find settings whose playbook is gone", "kerntune status base.yaml web.yaml -i inventory.ini -b"),
     ]),
     ("history", &[("See who changed a host, and when", "kerntune history -i inventory.ini -l db1 -b")]),
     ("facts", &[

@@ -4,8 +4,7 @@ use super::hosts::PatternArgs;
 use super::{CommandResult, Format, print};
 use crate::base::diagnostic::Diagnostics;
 use crate::engine::HostReader;
-use crate::plan::records::journal::History;
-use crate::report::history::{HostHistory, Report};
+use crate::report::history::{HostHistory, Report, TriedEdits};
 use crate::report::{FORMAT, json};
 
 pub fn run(args: PatternArgs) -> CommandResult {
@@ -14,16 +13,21 @@ pub fn run(args: PatternArgs) -> CommandResult {
     let machines = site.select(&args.pattern)?;
     let histories = site.engine.read_all(&machines, |machine| {
         let mut reader = HostReader::open(&site.engine, machine)?;
-        reader.read(vec![History::query()])?;
-        History::read(&reader.snapshot)
+        let history = reader.history()?;
+        let (mut host, ids) =
+            (HostHistory::new(&machine.host.name, &history), HostHistory::journals(&history));
+        let mut tried = TriedEdits::default();
+        reader.each_journal(&ids, |journal| host.add(journal, &history, &mut tried))?;
+        Ok(host.finish())
     });
-    let hosts = machines.iter().zip(&histories).map(|(machine, history)| {
-        HostHistory::new(&machine.host.name, history.as_ref().map_err(|why| why.message.as_str()))
+    let exit = site.exit_after_reading(&histories);
+    let hosts = machines.iter().zip(histories).map(|(machine, history)| {
+        history.unwrap_or_else(|why| HostHistory::unread(&machine.host.name, &why))
     });
     let report = Report { format: FORMAT, hosts: hosts.collect() };
     print(&match args.format {
         Format::Text => report.render(site.view()),
         Format::Json => json(&report),
     })?;
-    Ok(site.exit_after_reading(&histories))
+    Ok(exit)
 }

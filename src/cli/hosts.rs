@@ -2,20 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::progress;
 use super::selection::InventoryArgs;
 use super::{Exit, Format, show};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
-use crate::base::refusal::Refusal;
+use crate::base::refusal::{ReasonCode, Refusal};
 use crate::engine::snapshot_files;
 use crate::engine::transport::{Options, Target, TransportChoice};
 use crate::engine::{Access, Engine, Machine};
 use crate::inventory::{Inventory, Vars};
 use crate::plan::outcome::Outcome;
 use crate::playbook::variable;
-use crate::report::plan_text::View;
+use crate::report::offline::Offline;
+use crate::report::style::View;
 
 /// The flags that say which hosts to reach, and how.
 #[derive(clap::Args, Clone)]
@@ -103,6 +104,8 @@ pub struct Site {
     snapshots: BTreeMap<String, PathBuf>,
     /// For each edited snapshot, its own note of what was changed.
     edited: BTreeMap<String, String>,
+    /// When each snapshot was taken, in RFC 3339.
+    taken: BTreeMap<String, String>,
     /// With `--local`, this machine's name in the inventory.
     own_name: Option<String>,
 }
@@ -125,7 +128,7 @@ impl HostArgs {
         let extra =
             self.inventory.extra().map_err(|errors| diagnostics.0.extend(errors.0)).unwrap_or_default();
         let listed = self.snapshots.as_deref().map(snapshot_files::list).transpose();
-        let (mut snapshots, mut edited) = (BTreeMap::new(), BTreeMap::new());
+        let (mut snapshots, mut edited, mut taken) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
         for (label, path) in
             listed.map_err(|errors| diagnostics.0.extend(errors.0)).into_iter().flatten().flatten()
         {
@@ -135,6 +138,7 @@ impl HostArgs {
                 inventory.add_host(&label.host, &label.groups);
             }
             edited.extend(label.edited.map(|how| (label.host.clone(), how)));
+            taken.insert(label.host.clone(), label.taken);
             snapshots.insert(label.host, path);
         }
         let own_name = self.local.then(|| self.own_name(&mut inventory)).transpose();
@@ -149,7 +153,7 @@ impl HostArgs {
             return Err(diagnostics);
         }
         show(&diagnostics);
-        Ok(Site { snapshots, edited, own_name, ..self.with_inventory(inventory, extra)? })
+        Ok(Site { snapshots, edited, taken, own_name, ..self.with_inventory(inventory, extra)? })
     }
 
     /// The site of an inventory that has been read already.
@@ -165,8 +169,8 @@ impl HostArgs {
             connect_timeout: self.timeout,
         };
         let engine = Engine::new(&options, self.forks.into(), progress::start(self.verbose > 0));
-        let (snapshots, edited) = Default::default();
-        Ok(Site { args: self, inventory, extra, engine, options, snapshots, edited, own_name: None })
+        let (snapshots, edited, taken) = Default::default();
+        Ok(Site { args: self, inventory, extra, engine, options, snapshots, edited, taken, own_name: None })
     }
 
     fn own_name(&self, inventory: &mut Inventory) -> Result<String, Diagnostics> {
@@ -220,6 +224,12 @@ impl Site {
         self.edited.get(host).map(|how| format!("Edited snapshot: {how}"))
     }
 
+    /// How old the state of `machines` is, if it comes from snapshots.
+    pub fn offline(&self, machines: &[Machine]) -> Option<Offline> {
+        let taken = machines.iter().filter_map(|machine| self.taken.get(&machine.host.name));
+        self.args.snapshots.as_ref().map(|_| Offline::of(taken.map(String::as_str), SystemTime::now()))
+    }
+
     /// The machines that a pattern and `--limit` select.
     pub fn select(&self, pattern: &str) -> Result<Vec<Machine>, Diagnostics> {
         self.machines(self.inventory.select(pattern)?)
@@ -230,6 +240,7 @@ impl Site {
         let mut names = self.args.inventory.limit(&self.inventory, names)?;
         names.retain(|name| self.own_name.as_ref().is_none_or(|own| own == name));
         if names.is_empty() {
+            self.refuse_no_hosts()?;
             let help = self
                 .own_name
                 .as_ref()
@@ -244,21 +255,34 @@ impl Site {
         if problems.has_errors() { Err(problems) } else { Ok(machines) }
     }
 
+    /// Having no host is an error, unless `--local` or `--limit` names hosts which the playbook is just not for.
+    fn refuse_no_hosts(&self) -> Result<(), Diagnostics> {
+        let all = self.inventory.select("all")?;
+        let why = match &self.args.inventory.limit {
+            _ if self.own_name.is_some() => return Ok(()),
+            _ if all.is_empty() => "the inventory has no hosts",
+            Some(_) if !self.args.inventory.limit(&self.inventory, all)?.is_empty() => return Ok(()),
+            Some(_) => "--limit leaves none",
+            None => "the pattern matches none of the inventory's",
+        };
+        let error = Diagnostic::error(format!("no host is selected: {why}"));
+        Err(error.help("`kerntune inventory --list` shows the inventory as it is read").into())
+    }
+
     pub fn machine(&self, name: &str) -> Result<Machine, Diagnostic> {
         let host = self
             .inventory
             .host(name)
             .ok_or_else(|| Diagnostic::error(format!("the inventory has no host {name}")))?;
+        let missing = |why: String| Access::Missing(ReasonCode::Unreachable.because(why));
         let access = match (&self.args.snapshots, self.snapshots.get(name)) {
             (Some(_), Some(path)) => Access::Snapshot(path.clone()),
-            (Some(directory), None) => {
-                Access::Missing(format!("{} has no snapshot of it", directory.display()))
-            }
+            (Some(directory), None) => missing(format!("{} has no snapshot of it", directory.display())),
             (None, _) => {
                 let lookup = |name: &str| variable(name, &host, &self.extra).map_err(|error| error.message);
                 // A wrong connection variable makes only this host unreachable.
                 Target::new(name, &self.options, &lookup)
-                    .map_or_else(Access::Missing, |target| Access::Live(Box::new(target)))
+                    .map_or_else(missing, |target| Access::Live(Box::new(target)))
             }
         };
         Ok(Machine { host, access })

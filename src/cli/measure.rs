@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::execute::{self, catch_interrupts, confirm};
 use super::hosts::{HostArgs, Site};
-use super::{CommandResult, Format, plan, print, show};
+use super::{CommandResult, Format, playbooks, print, show};
 use crate::analysis::measure::BenchmarkVerdict;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::refusal::ReasonCode;
@@ -45,7 +45,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> CommandResult {
     args.hosts.refuse_snapshots("measure")?;
-    let (playbook, site) = plan::open(&args.playbook, args.hosts.clone())?;
+    let (playbook, site) = playbooks::open_one(&args.playbook, args.hosts.clone())?;
     let (benchmark, rollout) = (playbook.benchmark(&site.extra)?, playbook.rollout(&site.extra)?);
     let per_host = playbook.bind(&site.inventory, &site.extra)?;
     let machines = site.machines(per_host.hosts().to_vec())?;
@@ -56,13 +56,8 @@ pub fn run(args: Args) -> CommandResult {
     catch_interrupts(&site.engine);
     let commit = git::commit_of(&args.playbook);
     let stamp = || {
-        let (title, commit) = (playbook.name().to_owned(), commit.clone());
-        execute::stamp(execute::RunDescription {
-            kind: RunKind::Measure,
-            playbook: Some(title.clone()),
-            title,
-            commit,
-        })
+        let description = execute::RunDescription::of_apply(playbook.name().into(), commit.clone());
+        execute::stamp(execute::RunDescription { kind: RunKind::Measure, ..description })
     };
     let unit = benchmark.parser.unit();
     let mut failures = 0;

@@ -19,11 +19,15 @@ mod kconfig;
 mod man;
 mod measure;
 mod plan;
+mod playbooks;
 mod progress;
 mod rollback;
+mod saved_plans;
+mod scheduling;
 mod schema;
 mod selection;
 mod snapshot;
+mod status;
 mod validate;
 
 use std::ffi::OsString;
@@ -48,10 +52,12 @@ enum CliCommand {
     Validate(validate::Args),
     /// Show what would change. Writes nothing on any host
     Plan(plan::Args),
-    /// Converge hosts on a playbook or a saved plan, and verify the result
+    /// Converge hosts on playbooks or a saved plan, and verify the result
     Apply(apply::Args),
     /// Take back a run, a playbook's settings, or everything
     Rollback(rollback::Args),
+    /// Show who owns what, and what has drifted, from the hosts' own records. Needs no playbook
+    Status(status::Args),
     /// List the runs on each host
     History(hosts::PatternArgs),
     /// Check hosts for known losses of performance. Needs no playbook, and changes nothing
@@ -92,7 +98,7 @@ enum Format {
     Json,
 }
 
-/// The formats of a plan and of an audit.
+/// The formats of an audit.
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 enum ReportFormat {
     #[default]
@@ -139,6 +145,7 @@ fn dispatch(command: CliCommand) -> CommandResult {
         CliCommand::Apply(args) => apply::run(args),
         CliCommand::Ansible(args) => ansible::run(args),
         CliCommand::Rollback(args) => rollback::run(args),
+        CliCommand::Status(args) => status::run(args),
         CliCommand::History(args) => history::run(args),
         CliCommand::Audit(args) => audit::run(args),
         CliCommand::Diff(args) => diff::run(args),

@@ -14,6 +14,7 @@ const SCHEMAS: &[(&str, Generate)] = &[
     ("validate", of::<super::validate::Report>),
     ("plan", of::<report::plan::Report>),
     ("apply", of::<report::run::Report>),
+    ("status", of::<report::status::Report>),
     ("history", of::<report::history::Report>),
     ("audit", of::<report::audit::Report>),
     ("diff", of::<report::diff::Report>),

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::hosts::HostArgs;
-use super::{CommandResult, Exit, Format, plan, print};
+use super::{CommandResult, Exit, Format, playbooks, print};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::base::refusal::Refusal;
 use crate::engine::HostReader;
@@ -61,7 +61,7 @@ struct Saved {
 pub fn run(args: Args) -> CommandResult {
     args.hosts.refuse_snapshots("snapshot")?;
     let (playbook, site) = match &args.playbook {
-        Some(path) => plan::open(path, args.hosts).map(|(playbook, site)| (Some(playbook), site))?,
+        Some(path) => playbooks::open_one(path, args.hosts).map(|(playbook, site)| (Some(playbook), site))?,
         None => (None, args.hosts.open(None, Diagnostics::default())?),
     };
     let per_host =

@@ -2,19 +2,22 @@
 
 use std::time::{Duration, Instant};
 
+use super::drain::{self, DrainState};
 use super::findings::Findings;
-use super::hooks;
+use super::hooks::{self, Hooks};
 use super::host_run::{HostRun, check_undone, describe_left};
 use super::pending::{Pending, Stop, trial_limit};
-use super::planning::{CachedPlan, QueuedHost};
+use super::planning::{Approval, CachedPlan, QueuedHost};
 use super::reader::HostReader;
 use super::session::Session;
-use super::{Engine, Machine, reboot, trial, unattended};
+use super::soak::Participant;
+use super::{Engine, Machine, pruning, reboot, trial, unattended};
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::HostState;
 use crate::plan::outcome::{Aborted, HostResult, Outcome};
 use crate::plan::records::journal::Stamp;
-use crate::plan::{self, Actions, BootPlan, Goal, HostPlan, Row, Verdict};
+use crate::plan::records::retention;
+use crate::plan::{self, Actions, BootPlan, Goal, HostPlan, Operation, Row, Verdict};
 use crate::playbook::desired::Rollout;
 use crate::script::probe::Snapshot;
 use crate::script::step::run;
@@ -25,12 +28,12 @@ const FRESH: Duration = Duration::from_secs(2);
 pub fn converge<'e>(
     engine: &'e Engine,
     queued: QueuedHost<'e>,
-    approved: &(Goal, String),
-    stamp: &Stamp,
-    rollout: &Rollout,
+    approval: &Approval,
+    (stamp, rollout): (&Stamp, &Rollout),
+    soak: Option<&Participant>,
 ) -> HostResult {
     let QueuedHost { machine, hooks, cached } = queued;
-    let (name, (goal, fingerprint)) = (&machine.host.name, approved);
+    let (name, goal) = (&machine.host.name, &approval.goal);
     let (reader, plan) = match current_plan(engine, machine, cached, goal) {
         Ok(current) => current,
         Err(error) => return HostResult::aborted(name, error.into()),
@@ -38,38 +41,59 @@ pub fn converge<'e>(
     if plan.verdict() == Verdict::InSync && plan.actions.is_empty() {
         return HostResult::new(name, Outcome::InSync, vec![]);
     }
-    let is_as_approved = plan.fingerprint() == *fingerprint && plan.verdict() != Verdict::Blocked;
+    let is_as_approved = plan.fingerprint() == approval.fingerprint && plan.verdict() != Verdict::Blocked;
     let Some(mut session) = reader.session.filter(|_| is_as_approved) else {
-        let why = "it has changed since the plan was made; plan again";
-        return HostResult::aborted(name, ReasonCode::ChangedSince.because(why).into());
+        let why = match plan.actions.sequence == approval.sequence {
+            true => ReasonCode::ChangedSince.because("it has changed since the plan was made; plan again"),
+            false => ReasonCode::Overtaken
+                .because("another run has changed it since the plan was made; plan again"),
+        };
+        return HostResult::aborted(name, why.into());
     };
 
-    let queries = plan::needs::to_verify(goal, &reader.snapshot);
+    let is_pruned = retention::is_due(plan.actions.sequence, &reader.snapshot);
     let mut host_run = HostRun {
         goal,
-        stamp,
+        stamp: &stamp_on_host(stamp, goal, &hooks),
         rollout,
         hooks: &hooks,
+        drain: if plan.actions.undrains { DrainState::LeftDrained } else { DrainState::InService },
+        soak,
         plan,
+        queries: plan::needs::to_verify(goal, &reader.snapshot),
         snapshot: reader.snapshot,
-        queries,
         findings: Findings::default(),
     };
-    let mut is_drained = false;
     let ended = if host_run.plan.boot.as_ref().is_some_and(BootPlan::is_attended_trial) {
-        trial::try_boot(&mut session, &mut host_run, &mut is_drained)
+        trial::try_boot(&mut session, &mut host_run)
     } else {
-        apply(&mut session, &mut host_run, &mut is_drained)
+        apply(&mut session, &mut host_run)
     };
-    let undrained =
-        hooks.undrain.as_ref().filter(|_| is_drained).map(|hook| undrain(hook, &mut session, &ended));
+    let undrained = drain::finish(host_run.drain, &hooks, &mut session, &ended);
     let mut result =
         ended.map_or_else(|aborted| HostResult::aborted(name, aborted), |()| host_run.success(name));
-    if let Some(Err(why)) = undrained {
+    if let Err(why) = undrained {
         result.outcome = result.outcome.max(Outcome::Failed);
         result.details.push(why);
     }
+    if is_pruned && result.outcome != Outcome::Lost {
+        pruning::prune(&mut session);
+    }
     result
+}
+
+/// An apply's record names only the playbooks that select the host.
+fn stamp_on_host(stamp: &Stamp, goal: &Goal, hooks: &Hooks) -> Stamp {
+    let Operation::Converge(playbooks) = &goal.operation else { return stamp.clone() };
+    let names = Vec::from_iter(playbooks.iter().map(|desired| desired.owner.as_str()));
+    let renamed =
+        playbooks.iter().flat_map(|it| it.formerly.iter().map(|former| (former.clone(), it.owner.clone())));
+    Stamp {
+        playbook: Some(names.join(Stamp::BETWEEN_NAMES)),
+        renamed: renamed.collect(),
+        drains: Some(!hooks.drain.is_empty()),
+        ..stamp.clone()
+    }
 }
 
 /// The host's plan as of now, over the connection from planning if that still works.
@@ -94,31 +118,17 @@ fn current_plan<'e>(
     Ok((reader, plan))
 }
 
-/// Runs the undrain hook, but only on a host that is wholly on its old settings or wholly on its new ones.
-pub fn undrain(
-    hook: &hooks::Command,
-    session: &mut Session,
-    ended: &Result<(), Aborted>,
-) -> Result<(), String> {
-    if ended.as_ref().is_err_and(|aborted| aborted.outcome >= Outcome::Failed && !aborted.is_untouched) {
-        return Err("it is left drained".into());
-    }
-    hook.run(session).map_err(|failure| match failure {
-        hooks::Failure::Refused(why) => why,
-        hooks::Failure::Cut(error) => format!("the undrain hook did not finish: {error}"),
-    })
-}
-
-fn apply(session: &mut Session, host_run: &mut HostRun, is_drained: &mut bool) -> Result<(), Aborted> {
+fn apply(session: &mut Session, host_run: &mut HostRun) -> Result<(), Aborted> {
     let unstages = host_run.plan.actions.waits && host_run.plan.actions.before.staged.is_some();
     if unstages {
         trial::unstage(session, host_run)?;
     }
     let mut pending = host_run.pending(session);
-    match apply_pending(&mut pending, host_run, is_drained) {
+    match apply_pending(&mut pending, host_run) {
         Ok(missed) if missed.is_empty() => {}
         Ok(missed) => return Err(Aborted::new(Outcome::Failed, missed)),
         Err(stop) => {
+            host_run.drain_for_undo(&mut pending);
             return pending.undo(stop).map_err(|mut ended| {
                 ended.details.extend(unstages.then(|| trial::UNSTAGED.into()));
                 check_undone(session, host_run, ended)
@@ -129,14 +139,11 @@ fn apply(session: &mut Session, host_run: &mut HostRun, is_drained: &mut bool) -
 }
 
 /// Returns what a rollback could not take back.
-fn apply_pending(
-    pending: &mut Pending,
-    host_run: &mut HostRun,
-    is_drained: &mut bool,
-) -> Result<Vec<String>, Stop> {
-    let left = host_run.change_live(pending, is_drained)?;
+fn apply_pending(pending: &mut Pending, host_run: &mut HostRun) -> Result<Vec<String>, Stop> {
+    let left = host_run.change_live(pending)?;
     if host_run.plan.verdict() == Verdict::ToChange && !host_run.reboots() {
-        pending.hook(host_run.hooks.health.as_ref())?;
+        pending.hook(&host_run.hooks.health)?;
+        host_run.soak(pending)?;
     }
     pending.session.report("storing it for the next boot");
     let mut actions = host_run.actions();
@@ -171,7 +178,8 @@ fn store_rollback(
             ledger.originals.push(original.clone());
         }
     }
-    if !pending.has_missed && actions.must_write(&ledger) {
+    let still_stored = &actions.still_stored;
+    if !pending.has_missed && !still_stored.keeps_claims && actions.must_write(&ledger) {
         pending.store(&[ledger.step(actions.ledger_text.as_deref())])?;
     }
 
@@ -181,12 +189,12 @@ fn store_rollback(
         missed.append(&mut pending.complaints);
         missed.push("the rest was rolled back, and the same command tries these again".into());
     }
-    pending.commit(missed.is_empty())?;
-    Ok(missed)
+    pending.commit(missed.is_empty() && !still_stored.keeps_claims)?;
+    Ok([still_stored.reasons.clone(), missed].concat())
 }
 
 /// Reboots a host that cannot try a boot first. Its run is already committed.
-fn reboot_into_stored(session: &mut Session, host_run: &HostRun) -> Result<(), Aborted> {
+fn reboot_into_stored(session: &mut Session, host_run: &mut HostRun) -> Result<(), Aborted> {
     session.report("rebooting");
     let deadline = Instant::now() + host_run.rollout.reboot_timeout;
     // The answer may not get out before the host goes down.
@@ -199,7 +207,9 @@ fn reboot_into_stored(session: &mut Session, host_run: &HostRun) -> Result<(), A
         let mut snapshot = Snapshot::default();
         session.probe(host_run.queries.clone(), &mut snapshot, limit)?;
         host_run.verify(&snapshot, |row| row.impact.is_some(), &[])?;
-        Ok(host_run.hooks.health.iter().try_for_each(|health| health.run(session))?)
+        host_run.verify_rolled_back_line(&snapshot)?;
+        hooks::run_all(&host_run.hooks.health, session)?;
+        host_run.soak_committed(session)
     };
     let kept = "it booted with the new settings, and keeps them until a rollback";
     check().map_err(|stop| Aborted::new(Outcome::Failed, vec![stop.to_string(), kept.into()]))

@@ -24,20 +24,19 @@ pub struct Command {
     hidden: Vec<String>,
 }
 
-/// A rollout's hooks, rendered for one host.
+/// The hooks of a run's playbooks, rendered for one host. Each list is in the order in which it runs.
 #[derive(Default)]
 pub struct Hooks {
-    pub drain: Option<Command>,
-    pub health: Option<Command>,
-    pub undrain: Option<Command>,
+    pub drain: Vec<Command>,
+    pub health: Vec<Command>,
+    pub undrain: Vec<Command>,
 }
 
 impl Hooks {
     pub fn render(rollout: &Rollout, defaults: &Vars, scope: Scope, diagnostics: &mut Diagnostics) -> Self {
         let mut render = |name, hook: &Option<Hook>| {
-            Command::render(name, hook.as_ref()?, defaults, scope)
-                .map_err(|error| diagnostics.push(error))
-                .ok()
+            let command = hook.as_ref().map(|hook| Command::render(name, hook, defaults, scope));
+            Vec::from_iter(command.transpose().map_err(|error| diagnostics.push(error)).unwrap_or_default())
         };
         Self {
             drain: render("drain", &rollout.drain),
@@ -45,6 +44,23 @@ impl Hooks {
             undrain: render("undrain", &rollout.undrain),
         }
     }
+
+    /// Adds a later playbook's hooks. A command that two playbooks share runs once.
+    pub fn extend(&mut self, later: Self) {
+        let new = |mut commands: Vec<Command>, known: &[Command]| {
+            commands.retain(|it| {
+                known.iter().all(|old| (old.on_controller, &old.text) != (it.on_controller, &it.text))
+            });
+            commands
+        };
+        self.drain.extend(new(later.drain, &self.drain));
+        self.health.extend(new(later.health, &self.health));
+        self.undrain.splice(..0, new(later.undrain, &self.undrain));
+    }
+}
+
+pub(super) fn run_all(commands: &[Command], session: &mut Session) -> Result<(), Failure> {
+    commands.iter().try_for_each(|command| command.run(session))
 }
 
 /// Why a hook did not succeed.

@@ -2,11 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::drain::{self, DrainState};
 use super::findings::Findings;
-use super::hooks::Hooks;
+use super::hooks::{self, Hooks};
 use super::live_stage;
 use super::pending::{Pending, Stop};
 use super::session::Session;
+use super::soak::Participant;
+use super::soaked::{CommittedSoak, PendingSoak};
+use crate::base::secret::MASK;
 use crate::mechanism::shared::schedule;
 use crate::mechanism::{Change, HostState, Impact, Knob, LiveStep, Value};
 use crate::plan::outcome::{Aborted, HostResult, Outcome};
@@ -25,6 +29,8 @@ pub struct HostRun<'a> {
     pub stamp: &'a Stamp,
     pub rollout: &'a Rollout,
     pub hooks: &'a Hooks,
+    pub drain: DrainState,
+    pub soak: Option<&'a Participant<'a>>,
     pub plan: HostPlan,
     /// What the plan was made from.
     pub snapshot: Snapshot,
@@ -40,7 +46,8 @@ impl<'a> HostRun<'a> {
     /// The host's result if all goes well.
     pub fn success(&self, name: &str) -> HostResult {
         let rebooted = self.reboots();
-        let changed = rebooted || self.plan.verdict() == Verdict::ToChange;
+        let takes_back = self.is_rollback() && !self.plan.actions.is_empty();
+        let changed = rebooted || takes_back || self.plan.verdict() == Verdict::ToChange;
         let outcome = if self.plan.actions.needs_reboot && !rebooted {
             Outcome::AwaitingReboot
         } else if changed {
@@ -48,7 +55,11 @@ impl<'a> HostRun<'a> {
         } else {
             Outcome::InSync
         };
-        let settings = if self.findings.refused.is_empty() { vec![] } else { self.plan.rows.clone() };
+        let settings = if self.findings.refused.is_empty() {
+            vec![]
+        } else {
+            self.plan.rows.iter().cloned().map(Row::masked).collect()
+        };
         let side_effects = self.findings.unplanned(&self.plan.actions);
         let details = Vec::from_iter(self.findings.immovable.iter().cloned());
         HostResult { changed, rebooted, settings, side_effects, ..HostResult::new(name, outcome, details) }
@@ -70,13 +81,70 @@ impl<'a> HostRun<'a> {
         Pending::new(session, self.rollout, &header, &self.queries, self.is_rollback())
     }
 
+    fn drain(&mut self, pending: &mut Pending) -> Result<(), Stop> {
+        if self.hooks.drain.is_empty() && self.hooks.undrain.is_empty() {
+            return Ok(());
+        }
+        pending.under_lock(|session| {
+            if self.drain != DrainState::LeftDrained {
+                self.drain = DrainState::Drained;
+            }
+            drain::drain(self.hooks, &self.stamp.id, &self.goal.hooks_of, session)
+        })
+    }
+
+    /// Takes a soaking host out of service again, if its undo disrupts it. The undo follows whether or not that works.
+    pub fn drain_for_undo(&mut self, pending: &mut Pending) {
+        if self.drain == DrainState::Soaking && (self.reboots() || self.plan.resets_links()) {
+            let _ = self.drain(pending);
+        }
+    }
+
+    /// Waits out the rollout's soak, if it has one, with the run pending.
+    pub fn soak(&mut self, pending: &mut Pending) -> Result<(), Stop> {
+        let Some(participant) = self.soak else { return Ok(()) };
+        pending.under_lock(|session| self.undrain_to_soak(session))?;
+        participant.soak(&mut PendingSoak { pending, health: &self.hooks.health, held: None })?;
+        pending.renew(pending.confirmed())
+    }
+
+    /// The soak of a host that has rebooted with no trial, and so has no pending run.
+    pub fn soak_committed(&mut self, session: &mut Session) -> Result<(), Stop> {
+        let Some(participant) = self.soak else { return Ok(()) };
+        self.undrain_to_soak(session)?;
+        participant.soak(&mut CommittedSoak { session, health: &self.hooks.health, rollout: self.rollout })
+    }
+
+    /// A soak shows little of a host that has no load.
+    fn undrain_to_soak(&mut self, session: &mut Session) -> Result<(), hooks::Failure> {
+        if self.drain != DrainState::InService {
+            drain::undrain(self.hooks, session)?;
+            self.drain = DrainState::Soaking;
+        }
+        session.report("soaking");
+        Ok(())
+    }
+
+    /// Fails unless the running line has what a rollback has stored. Planning again cannot tell, as the claims are gone.
+    pub fn verify_rolled_back_line(&self, snapshot: &Snapshot) -> Result<(), Stop> {
+        let Actions { boot: Some(update), before, after, .. } = &self.plan.actions else { return Ok(()) };
+        let host = HostState::new(snapshot);
+        let running = host.running_cmdline().map_err(|why| Stop::Failed(why.into()))?;
+        let mut edits =
+            before.claims.edits().into_iter().chain(after.claims.edits()).filter(|_| self.is_rollback());
+        match edits.find(|edit| edit.shown_in(running) != edit.shown_in(&update.result)) {
+            Some(edit) => {
+                Err(Stop::Failed(format!("the running command line does not have {} as stored", edit.key())))
+            }
+            None => Ok(()),
+        }
+    }
+
     /// Drains the host if the run disrupts it, then changes and confirms its running kernel. Returns the rows that a
     /// rollback could not take back.
-    pub fn change_live(&mut self, pending: &mut Pending, is_drained: &mut bool) -> Result<Vec<Row>, Stop> {
+    pub fn change_live(&mut self, pending: &mut Pending) -> Result<Vec<Row>, Stop> {
         if self.reboots() || self.plan.resets_links() {
-            let drained = pending.hook(self.hooks.drain.as_ref());
-            *is_drained = !matches!(drained, Err(Stop::Refused(_)));
-            drained?;
+            self.drain(pending)?;
         }
         if !self.plan.actions.is_live() {
             return Ok(vec![]);
@@ -131,19 +199,19 @@ impl<'a> HostRun<'a> {
     /// Plans the run anew without the optional changes that the kernel has refused. Returns the changes that this adds:
     /// a knob that was owned with another value goes back to its original.
     fn skip_refused(&mut self, changes: &[Change], snapshot: &Snapshot) -> Vec<Change> {
-        let Operation::Converge(desired) = &self.goal.operation else { return vec![] };
         let host = HostState::new(snapshot);
-        let is_refused = |Change { knob, from, to, is_optional, .. }: &&Change| {
+        let is_refused = |change @ Change { knob, from, to, .. }: &&Change| {
             let is_unmoved = |now: Value| now.text == from.text && !knob.same(&to.text, &now.text);
-            *is_optional && knob.read(&host).value().is_some_and(is_unmoved)
+            change.is_optional() && knob.read(&host).value().is_some_and(is_unmoved)
         };
         let refused = Vec::from_iter(changes.iter().filter(is_refused));
         if refused.is_empty() {
             return vec![];
         }
-        self.findings
-            .refused
-            .extend(refused.iter().map(|change| RefusedWrite::new(&desired.owner, change, &host)));
+        for change in &refused {
+            let writes = change.optional_for.iter().map(|owner| RefusedWrite::new(owner, change, &host));
+            self.findings.refused.extend(writes);
+        }
         let mut plan = self.plan_again(&self.snapshot);
         plan.actions.before = self.plan.actions.before.clone();
         self.plan = plan;
@@ -213,7 +281,7 @@ impl<'a> HostRun<'a> {
         complaints: &[String],
     ) -> Result<Vec<Row>, Stop> {
         // The looks around each stage have judged the side effects.
-        let is_judged = |row: &Row| matches!(row.kind, RowKind::Lock | RowKind::SideEffect);
+        let is_judged = |row: &Row| matches!(row.kind, RowKind::Lock | RowKind::Drain | RowKind::SideEffect);
         plan.rows.retain(|row| !is_judged(row) && (row.state == State::Blocked || is_left(row)));
         if self.is_rollback() || (plan.rows.is_empty() && plan.blockers.is_empty()) {
             return Ok(plan.rows);
@@ -231,7 +299,7 @@ impl<'a> HostRun<'a> {
 /// Says how a row differs from what the run was to leave.
 pub fn describe_left(row: &Row) -> String {
     let values = |values: &[String]| if values.is_empty() { "unset".into() } else { values.join(", ") };
-    let subject = row.subject();
+    let (subject, row) = (row.subject(), &row.clone().masked());
     match row.impact {
         _ if row.reason.is_some() => row.summary(),
         Some(_) => format!("{subject} reads back as {}, not {}", values(&row.live), values(&row.wanted)),
@@ -258,7 +326,8 @@ pub fn check_undone(session: &mut Session, run: &HostRun, mut aborted: Aborted) 
     }
     let stuck = run.plan.actions.changes.iter().filter_map(|change| {
         let now = change.knob.read(&host).value().filter(|now| !change.knob.is_back_at(&change.from, now))?;
-        Some(format!("{} stays at {}, and was {}", change.knob, now.text, change.from.text))
+        let [now, was] = [&now, &change.from].map(|it| if change.knob.is_secret() { MASK } else { &it.text });
+        Some(format!("{} stays at {now}, and was {was}", change.knob))
     });
     for detail in stuck.take(10) {
         aborted.outcome = Outcome::Failed;

@@ -5,14 +5,15 @@
 
 use std::time::{Duration, Instant};
 
-use super::converge::{self, converge};
+use super::converge::converge;
+use super::drain::{self, DrainState};
 use super::findings::Findings;
-use super::hooks::Command;
+use super::hooks::{self, Command};
 use super::host_run::{HostRun, check_undone};
 use super::pending::{Pending, Stop};
-use super::planning::QueuedHost;
+use super::planning::{Approval, QueuedHost};
 use super::session::Session;
-use super::{Engine, Event, Hooks, HostReader, Machine, live_stage, trial};
+use super::{Engine, Event, Hooks, HostReader, Machine, live_stage, pruning, trial};
 use crate::analysis::measure::variants::{Contrast, Variants};
 use crate::analysis::measure::{Estimate, Sample, Variant, live_order, reboot_order};
 use crate::base::refusal::ReasonCode;
@@ -20,6 +21,7 @@ use crate::mechanism::HostState;
 use crate::mechanism::shared::schedule;
 use crate::plan::outcome::{Aborted, HostResult, Outcome};
 use crate::plan::records::journal::{RunKind, Stamp};
+use crate::plan::records::retention;
 use crate::plan::{self, Goal, put_back};
 use crate::playbook::benchmark::Benchmark;
 use crate::playbook::desired::{Desired, Rollout};
@@ -62,7 +64,7 @@ pub fn read_variants(
     may_reboot: bool,
 ) -> Result<Variants, Aborted> {
     reader.plan_to_apply(&Goal::to_have(desired.clone(), may_reboot))?;
-    let without = Desired { owner: desired.owner.clone(), tunings: vec![] };
+    let without = Desired { tunings: vec![], ..desired.clone() };
     reader.read_for(&Goal::to_have(without, may_reboot))?;
     HostState::new(&reader.snapshot).require_root()?;
     let variants = Variants::of(desired, may_reboot, &reader.snapshot)
@@ -75,12 +77,14 @@ pub fn read_variants(
 }
 
 pub fn measure(engine: &Engine, subject: &mut Subject, method: &Method, stamp: &Stamp) -> Measured {
-    // Take the drain hook out: the host is drained once for the whole measurement, not at each switch.
-    let drain = subject.hooks.drain.take();
+    // Take these hooks out: the host is drained once for the whole measurement, not at each switch.
+    let (drain, undrain) =
+        (std::mem::take(&mut subject.hooks.drain), std::mem::take(&mut subject.hooks.undrain));
+    let draining = Hooks { drain, undrain, health: vec![] };
     let mut runs = Runs { subject, method, stamp, samples: vec![], benchmark_failed: false };
-    let ended = runs.run_all(engine, drain.as_ref());
+    let ended = runs.run_all(engine, &draining);
     let Runs { samples, benchmark_failed, .. } = runs;
-    subject.hooks.drain = drain;
+    (subject.hooks.drain, subject.hooks.undrain) = (draining.drain, draining.undrain);
     let too_few = || failed("the runs were too few for an interval");
     let result = ended.and_then(|()| Estimate::of(&samples).ok_or_else(too_few));
     Measured { samples, result, benchmark_failed }
@@ -89,16 +93,16 @@ pub fn measure(engine: &Engine, subject: &mut Subject, method: &Method, stamp: &
 /// Keeps the playbook by an ordinary apply, which has its own checks and its own line in the history.
 pub fn keep<'e>(engine: &'e Engine, subject: Subject<'e>, method: &Method, stamp: &Stamp) -> HostResult {
     let Subject { machine, desired, hooks, .. } = subject;
-    let goal = Goal::to_have(desired, method.may_reboot);
+    let goal = Goal { can_undrain: !hooks.undrain.is_empty(), ..Goal::to_have(desired, method.may_reboot) };
     match HostReader::open(engine, machine).and_then(|mut reader| reader.plan_to_apply(&goal)) {
         Ok(plan) => {
             let stamp = Stamp { kind: RunKind::Apply, ..stamp.clone() };
             converge(
                 engine,
                 QueuedHost { machine, hooks, cached: None },
-                &(goal, plan.fingerprint()),
-                &stamp,
-                method.rollout,
+                &Approval::of(goal, &plan),
+                (&stamp, method.rollout),
+                None,
             )
         }
         Err(refusal) => HostResult::aborted(&machine.host.name, refusal.into()),
@@ -115,15 +119,22 @@ struct Runs<'a> {
 }
 
 impl<'a> Runs<'a> {
-    fn run_all(&mut self, engine: &'a Engine, drain: Option<&Command>) -> Result<(), Aborted> {
-        let Subject { machine, desired, hooks, contrasts, .. } = self.subject;
+    fn run_all(&mut self, engine: &'a Engine, draining: &Hooks) -> Result<(), Aborted> {
+        let Subject { machine, desired, contrasts, .. } = self.subject;
         let mut reader = HostReader::open(engine, machine)?;
         let variants = read_variants(&mut reader, desired, self.method.may_reboot)?;
         let (Some(mut session), true) = (reader.session, variants.contrasts() == *contrasts) else {
             return Err(changed_meanwhile());
         };
         let disrupts = variants.needs_reboot() || variants.resets_links();
-        let drained = drain.filter(|_| disrupts).map_or(Ok(()), |drain| drain.run(&mut session));
+        let (state, drained) = match disrupts {
+            true => {
+                let playbooks = std::slice::from_ref(&desired.owner);
+                (DrainState::Drained, drain::drain(draining, &self.stamp.id, playbooks, &mut session))
+            }
+            false => (DrainState::InService, Ok(())),
+        };
+        let is_pruned = retention::is_due(variants.plan(Variant::With).actions.sequence, &reader.snapshot);
         let ended =
             drained.map_err(|failure| self.stopped(failure.into())).and_then(|()| match variants.found {
                 Some(found) if variants.needs_reboot() => {
@@ -131,8 +142,10 @@ impl<'a> Runs<'a> {
                 }
                 _ => self.within_one_run(&mut session, &variants, reader.snapshot),
             });
-        let Some(undrain) = hooks.undrain.as_ref().filter(|_| disrupts) else { return ended };
-        let Err(failure) = converge::undrain(undrain, &mut session, &ended) else { return ended };
+        if is_pruned && ended.is_ok() {
+            pruning::prune(&mut session);
+        }
+        let Err(failure) = drain::finish(state, draining, &mut session, &ended) else { return ended };
         let mut aborted = ended.err().unwrap_or(Aborted::new(Outcome::Failed, vec![]));
         aborted.outcome = aborted.outcome.max(Outcome::Failed);
         aborted.details.push(failure);
@@ -163,6 +176,8 @@ impl<'a> Runs<'a> {
             stamp,
             rollout: self.method.rollout,
             hooks: &self.subject.hooks,
+            drain: DrainState::InService,
+            soak: None,
             plan: variants.plan(variant).clone(),
             queries: plan::needs::to_verify(variants.goal(Variant::With), &snapshot),
             snapshot,
@@ -213,7 +228,7 @@ impl<'a> Runs<'a> {
                 if variant == Variant::With {
                     host_run.verify(&snapshot, |row| row.impact.is_some(), &pending.complaints)?;
                 }
-                pending.hook(host_run.hooks.health.as_ref())?;
+                pending.hook(&host_run.hooks.health)?;
             }
             let warmup = if self.samples.is_empty() { self.method.benchmark.warmup } else { 0 };
             self.hold(pending, warmup)?;
@@ -244,7 +259,7 @@ impl<'a> Runs<'a> {
             stop_if_interrupted(session).map_err(|stop| self.stopped(stop))?;
             let stamp = Stamp { id: format!("{}-{}", self.stamp.id, run.div_ceil(2)), ..self.stamp.clone() };
             let mut host_run = self.host_run(&variants, variant, &stamp, std::mem::take(&mut snapshot));
-            let undone = trial::try_boot_then(session, &mut host_run, &mut false, |pending, _, _| {
+            let undone = trial::try_boot_then(session, &mut host_run, |pending, _, _| {
                 self.hold(pending, benchmark.warmup)?;
                 self.sample(pending.session, variant, benchmark.warmup)?;
                 Err(Stop::Measured)
@@ -253,9 +268,8 @@ impl<'a> Runs<'a> {
 
             let back = session.probe(host_run.queries, &mut snapshot, session.engine.timeout);
             back.map_err(failed)?;
-            if let Some(health) = &self.subject.hooks.health {
-                health.run(session).map_err(|failure| failed(Stop::from(failure)))?;
-            }
+            hooks::run_all(&self.subject.hooks.health, session)
+                .map_err(|failure| failed(Stop::from(failure)))?;
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Everything that touches hosts: reading them in parallel, and carrying plans out.
 
 mod converge;
+mod drain;
 mod findings;
 mod hooks;
 mod host_run;
@@ -8,11 +9,14 @@ mod live_stage;
 pub mod measure;
 mod pending;
 pub mod planning;
+mod pruning;
 mod reader;
 mod reboot;
 pub mod rollout;
 mod session;
 pub mod snapshot_files;
+mod soak;
+mod soaked;
 pub mod transport;
 mod trial;
 mod unattended;
@@ -28,6 +32,7 @@ use rayon::prelude::*;
 pub use hooks::{Command, Hooks};
 pub use reader::HostReader;
 
+use crate::base::refusal::Refusal;
 use crate::engine::transport::{Dialer, Options, Target};
 use crate::inventory;
 
@@ -42,7 +47,7 @@ pub enum Access {
     Live(Box<Target>),
     Snapshot(PathBuf),
     /// Why the host cannot be read at all.
-    Missing(String),
+    Missing(Refusal),
 }
 
 /// Progress that a worker sends to the one thread which owns the terminal.

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::hooks::{self, Command};
 use super::session::Session;
 use crate::base::refusal::{ReasonCode, Refusal};
+use crate::base::secret;
 use crate::engine::transport::Error;
 use crate::plan::outcome::{Aborted, Outcome};
 use crate::plan::records::journal::{Header, Replanned};
@@ -59,6 +60,10 @@ pub struct Pending<'a, 'e> {
     queries: Vec<Query>,
     /// The call that takes the lock. It is sent with the first script, to save a round trip.
     begin: Option<Script>,
+    /// The host's lease is one that covers a hook.
+    is_confirmed: bool,
+    /// The values of the secret knobs that the run changes, which a step's complaint may quote.
+    secrets: Vec<String>,
     has_changed: bool,
     /// What steps have said on standard error, which explains a value that does not read back.
     pub complaints: Vec<String>,
@@ -82,12 +87,15 @@ impl<'a, 'e> Pending<'a, 'e> {
         let run = Run::new(&header.run.id, &header.run.operator, session.keeps_a_shell(), past_failures);
         let begin =
             Some(run.begin(header.sequence, &header.line(), unconfirmed(rollout), trial_limit(rollout)));
+        let secret_changes = header.changes.iter().filter(|change| change.knob.is_secret());
         Self {
             session,
             rollout,
             run,
             queries: queries.into(),
             begin,
+            is_confirmed: false,
+            secrets: secret_changes.flat_map(|it| [it.from.text.clone(), it.to.text.clone()]).collect(),
             has_changed: false,
             complaints: vec![],
             has_missed: false,
@@ -158,8 +166,8 @@ impl<'a, 'e> Pending<'a, 'e> {
         let start = self.begin.take().unwrap_or_else(|| self.run.resume());
         let finished =
             self.session.run(&start.then(script).then(self.run.pause(lease)).then(after), limit)?;
-        let said: Vec<_> =
-            finished.stderr.lines().filter(|line| !line.trim().is_empty()).map(String::from).collect();
+        self.is_confirmed = !lease.while_connected.is_zero();
+        let said = self.masked_lines(&finished.stderr);
         match Answer::parse(&finished.stdout) {
             answer @ (Answer::Done | Answer::PartlyDone) => {
                 self.has_missed |= answer == Answer::PartlyDone;
@@ -171,7 +179,7 @@ impl<'a, 'e> Pending<'a, 'e> {
             }
             Answer::Overtaken => {
                 let why = "another run has changed it since the plan was made";
-                return Err(Stop::Refused(ReasonCode::ChangedSince.because(why)));
+                return Err(Stop::Refused(ReasonCode::Overtaken.because(why)));
             }
             Answer::Over(_) => {
                 return Err(Stop::Failed("the host ended the run before it was complete".into()));
@@ -186,6 +194,11 @@ impl<'a, 'e> Pending<'a, 'e> {
             }
         }
         Ok(finished.stdout)
+    }
+
+    fn masked_lines(&self, said: &str) -> Vec<String> {
+        let lines = said.lines().filter(|line| !line.trim().is_empty());
+        lines.map(|line| secret::mask_values(line, &self.secrets)).collect()
     }
 
     /// Runs `script`, leaves the run pending under `lease`, and reads `queries`.
@@ -223,19 +236,26 @@ impl<'a, 'e> Pending<'a, 'e> {
         if refreshes { REFRESH_LIMIT } else { self.session.engine.timeout * 2 }
     }
 
-    /// Takes the lock if it is not held yet, and runs a hook under it.
-    pub fn hook(&mut self, command: Option<&Command>) -> Result<(), Stop> {
-        let Some(command) = command else { return Ok(()) };
+    /// Takes the lock if it is not held yet, and runs hooks under it.
+    pub fn hook(&mut self, commands: &[Command]) -> Result<(), Stop> {
+        commands.iter().try_for_each(|command| self.under_lock(|session| command.run(session)))
+    }
+
+    /// Takes the lock if it is not held yet, and gives `work` the time that a hook may take.
+    pub fn under_lock(
+        &mut self,
+        work: impl FnOnce(&mut Session) -> Result<(), hooks::Failure>,
+    ) -> Result<(), Stop> {
         let confirmed = self.confirmed();
         if self.session.keeps_a_shell() {
-            if self.begin.is_some() {
+            if !self.is_confirmed {
                 self.renew(confirmed)?;
             }
-            return Ok(command.run(self.session)?);
+            return Ok(work(self.session)?);
         }
         // Without a lasting shell the host cannot see that the controller lives, so the long lease covers only the hook.
         self.renew(Lease { plain: confirmed.while_connected, ..confirmed })?;
-        command.run(self.session)?;
+        work(self.session)?;
         self.renew(confirmed)
     }
 
@@ -298,7 +318,7 @@ impl<'a, 'e> Pending<'a, 'e> {
                     }
                     _ => "undoing it did not finish; the host tries again, and so does the next apply".into(),
                 });
-                details.extend(finished.stderr.lines().map(String::from));
+                details.extend(self.masked_lines(&finished.stderr));
                 Outcome::Failed
             }
         };

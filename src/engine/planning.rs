@@ -12,7 +12,7 @@ use crate::facts::{Facts, FactsUsed};
 use crate::mechanism::{HostState, Impact};
 use crate::plan::host_report::{HostReport, platform};
 use crate::plan::waves::Candidate;
-use crate::plan::{Goal, HostPlan, Verdict};
+use crate::plan::{Goal, HostPlan, RowKind, Verdict};
 
 /// What a fleet is planned for, which decides how much of each plan is kept.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,12 +48,28 @@ pub(super) struct CachedPlan<'e> {
     pub made: Instant,
 }
 
+/// A goal, and what its plan was when it was shown.
+pub struct Approval {
+    pub goal: Goal,
+    pub fingerprint: String,
+    /// The number that the run would have had on the host.
+    pub sequence: u64,
+}
+
+impl Approval {
+    pub fn of(goal: Goal, plan: &HostPlan) -> Self {
+        Self { goal, fingerprint: plan.fingerprint(), sequence: plan.actions.sequence }
+    }
+}
+
 /// One host after planning.
 pub struct Planned<'e> {
     pub report: HostReport,
     pub diagnostics: Diagnostics,
-    /// The goal, and the fingerprint of the plan for it. Left out where the plan is only shown.
-    pub approved: Option<(Goal, String)>,
+    /// Left out where the plan is only shown.
+    pub approved: Option<Approval>,
+    /// Another run holds it, with a playbook of this one.
+    pub is_held_by_rival: bool,
     /// For the schedule, with its places still to be filled in.
     pub candidate: Option<Candidate>,
     pub queued: Option<QueuedHost<'e>>,
@@ -69,16 +85,18 @@ pub fn plan_fleet<'e>(
     let cached = AtomicUsize::new(0);
     engine.read_all(machines, |machine| {
         let name = &machine.host.name;
-        let mut diagnostics = Diagnostics::default();
+        let (mut diagnostics, mut is_held_by_rival) = (Diagnostics::default(), false);
         let planned = HostReader::open(engine, machine).and_then(|mut reader| {
             let HostRequest { goal, hooks, fingerprint } = request(machine, &mut reader, &mut diagnostics)?;
             if diagnostics.has_errors() {
                 return Err(ReasonCode::BadPlaybook.because("the playbook has errors"));
             }
-            let mut plan =
-                if purpose == Purpose::Apply { reader.plan_to_apply(&goal)? } else { reader.plan(&goal)? };
+            let plan =
+                if purpose == Purpose::Apply { reader.plan_to_apply(&goal) } else { reader.plan(&goal) };
+            is_held_by_rival = plan.as_ref().is_err_and(|why| why.code == ReasonCode::Locked)
+                && reader.is_held_by_rival(&goal);
+            let mut plan = plan?;
             diagnostics.0.append(&mut plan.conflicts);
-            let now = matches!(purpose, Purpose::Save | Purpose::Apply).then(|| plan.fingerprint());
             // A host that has all of a saved plan already is not refused, so that the same command resumes.
             let is_done = plan.verdict() != Verdict::Blocked && candidate(&plan, &goal).is_none();
             if fingerprint.is_some_and(|saved| !plan.has_fingerprint(&saved)) && !is_done {
@@ -100,20 +118,17 @@ pub fn plan_fleet<'e>(
                         .then(|| Box::new(CachedPlan { reader, plan: plan.clone(), made: Instant::now() })),
                 }
             });
+            let approved =
+                matches!(purpose, Purpose::Save | Purpose::Apply).then(|| Approval::of(goal, &plan));
             if purpose == Purpose::ShowBrief {
                 plan.rows.retain(|row| !row.is_quiet());
                 plan.rows.shrink_to_fit();
             }
-            Ok((
-                HostReport::of(name, platform, plan),
-                now.map(|fingerprint| (goal, fingerprint)),
-                candidate,
-                queued,
-            ))
+            Ok((HostReport::of(name, platform, plan), approved, candidate, queued))
         });
         let (report, approved, candidate, queued) =
             planned.unwrap_or_else(|error| (HostReport::refused(name, error), None, None, None));
-        Planned { report, diagnostics, approved, candidate, queued }
+        Planned { report, diagnostics, approved, is_held_by_rival, candidate, queued }
     })
 }
 
@@ -148,7 +163,11 @@ fn candidate(plan: &HostPlan, goal: &Goal) -> Option<Candidate> {
         .iter()
         .filter(|row| row.state.is_change() || (reboots && row.impact == Some(Impact::Reboot)));
     // A host that only stores a value it already runs with proves nothing about setting it.
-    let changes: BTreeSet<_> =
-        rows.map(|row| format!("{} {} {}", row.section, row.name, row.impact.is_some())).collect();
-    Some(Candidate { disrupts: reboots || plan.resets_links(), places: vec![], changes })
+    let (mut changes, mut values) = (BTreeSet::new(), BTreeSet::new());
+    for row in rows.filter(|row| !matches!(row.kind, RowKind::Drain | RowKind::Lock)) {
+        let change = format!("{} {} {}", row.section, row.name, row.impact.is_some());
+        values.extend(row.wanted.iter().map(|value| format!("{change} {value}")));
+        changes.insert(change);
+    }
+    Some(Candidate { disrupts: reboots || plan.resets_links(), places: vec![], changes, values })
 }

@@ -1,23 +1,30 @@
 //! Reading one host, or its saved snapshot.
 
+use std::net::IpAddr;
 use std::time::Duration;
 
 use super::session::Session;
 use super::{Access, Engine, Event, Machine, reboot};
 use crate::base::refusal::{ReasonCode, Refusal};
+use crate::base::secret;
 use crate::engine::snapshot_files;
-use crate::engine::transport;
+use crate::engine::transport::{self, Target};
 use crate::facts::{self, Facts, FactsUsed};
 use crate::mechanism::HostState;
+use crate::plan::records::history::History;
+use crate::plan::records::journal::{Header, RunKind};
 use crate::plan::{self, Goal, HostPlan};
 use crate::script::probe::{Query, Snapshot};
-use crate::script::step::run::{self, Answer, HOLDER};
+use crate::script::step::run::{self, Answer, HOLDER, SEQUENCE};
 use crate::script::step::waiting::{self, TRIAL_HOME, TrialState};
 
 /// The time limit for undoing a dead run, which may regenerate a bootloader's configuration.
 const RECOVERY_LIMIT: Duration = Duration::from_secs(600);
 /// How long a run that replaces a trial waits for the host to judge that trial's boot.
 const VERDICT_LIMIT: Duration = Duration::from_secs(240);
+
+/// How many journals are held in memory at once.
+pub const JOURNALS_AT_ONCE: usize = 25;
 
 impl From<transport::Error> for Refusal {
     fn from(error: transport::Error) -> Self {
@@ -30,6 +37,23 @@ impl From<transport::Error> for Refusal {
     }
 }
 
+/// Gives a failed login a cause without the host's name and address, so that hosts which fail alike share one line.
+fn alike_on_all_hosts(refusal: Refusal, machine: &Machine, target: &Target) -> Refusal {
+    let address = target.address();
+    let is_the_host = |word: &str| {
+        word == machine.host.name
+            || word.parse::<IpAddr>().is_ok()
+            || (word.len() > 1 && address.split(['@', ':']).any(|it| it == word) && word.contains('.'))
+    };
+    let is_between_words = |c: char| !(c.is_alphanumeric() || "._-".contains(c));
+    let general = |piece: &str| {
+        let word = piece.trim_end_matches(is_between_words);
+        if is_the_host(word) { format!("HOST{}", &piece[word.len()..]) } else { piece.into() }
+    };
+    let cause = String::from_iter(refusal.message.split_inclusive(is_between_words).map(general));
+    refusal.caused_by(cause)
+}
+
 fn locked_by(holder: &str) -> Refusal {
     ReasonCode::Locked.because(format!("{holder} holds its lock"))
 }
@@ -39,22 +63,24 @@ pub struct HostReader<'e> {
     /// `None` for a saved snapshot, to which nothing can be added.
     pub(super) session: Option<Session<'e>>,
     pub snapshot: Snapshot,
-    /// The dead run that `take_over` undid.
-    pub recovered: Option<String>,
 }
 
 impl<'e> HostReader<'e> {
     pub fn open(engine: &'e Engine, machine: &'e Machine) -> Result<Self, Refusal> {
         let (session, snapshot) = match &machine.access {
             Access::Live(target) => {
-                (Some(Session::open(engine, &machine.host.name, target)?), Snapshot::default())
+                let session = Session::open(engine, &machine.host.name, target);
+                (
+                    Some(session.map_err(|error| alike_on_all_hosts(error.into(), machine, target))?),
+                    Snapshot::default(),
+                )
             }
             Access::Snapshot(path) => {
                 (None, snapshot_files::read(path).map_err(|why| ReasonCode::BadRecord.because(why))?)
             }
-            Access::Missing(why) => return Err(ReasonCode::Unreachable.because(why)),
+            Access::Missing(why) => return Err(why.clone()),
         };
-        Ok(Self { session, snapshot, recovered: None })
+        Ok(Self { session, snapshot })
     }
 
     /// Reads what is not in the snapshot yet, in one round trip.
@@ -92,7 +118,51 @@ impl<'e> HostReader<'e> {
         if !plan::basics().iter().all(|query| self.snapshot.answers(query)) {
             self.read(plan::needs(goal, &self.snapshot))?;
         }
-        self.read(plan::needs(goal, &self.snapshot))
+        for _ in 0..plan::needs::MOST_ROUNDS {
+            let queries = plan::needs(goal, &self.snapshot);
+            let is_last = !plan::needs::reads_records(&queries);
+            self.read(queries)?;
+            if is_last {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn history(&mut self) -> Result<History, Refusal> {
+        self.read(vec![History::query(), Query::read(SEQUENCE)])?;
+        History::read(&self.snapshot)
+    }
+
+    /// Reads the journals of `runs` a few at a time, and hands each over.
+    pub fn each_journal(
+        &mut self,
+        runs: &[&str],
+        mut take: impl FnMut(Result<Header, String>),
+    ) -> Result<(), Refusal> {
+        let Some(session) = &mut self.session else { return Ok(()) };
+        for runs in runs.chunks(JOURNALS_AT_ONCE) {
+            let (mut journals, limit) = (Snapshot::default(), session.engine.timeout);
+            session.probe(
+                runs.iter().map(|id| History::journal_query(id)).collect(),
+                &mut journals,
+                limit,
+            )?;
+            runs.iter().for_each(|id| take(History::journal(id, &journals)));
+        }
+        Ok(())
+    }
+
+    /// Whether the run that holds the lock is a rollback, or has a playbook of `goal`. Two such runs would split a fleet.
+    pub fn is_held_by_rival(&mut self, goal: &Goal) -> bool {
+        let holder = self.snapshot.value(HOLDER).and_then(|line| line.split(' ').next()).map(String::from);
+        let (Some(holder), Ok(history)) = (holder, self.history()) else { return false };
+        history.find(&holder).is_some_and(|run| {
+            let is_shared = |name| goal.operation.owners().any(|own| own == name);
+            run.stamp.kind == RunKind::Rollback
+                || goal.operation.playbooks().is_empty()
+                || run.stamp.playbooks().any(is_shared)
+        })
     }
 
     pub fn plan(&mut self, goal: &Goal) -> Result<HostPlan, Refusal> {
@@ -142,7 +212,7 @@ impl<'e> HostReader<'e> {
                 let (name, run) = (session.name, run::describe_holder(holder));
                 session.engine.tell(Event::Say(format!(
                     "{name}: undid {run}, which was cut off. {}",
-                    finished.stderr.trim()
+                    secret::mask_recorded(finished.stderr.trim())
                 )));
                 let id = holder.split(' ').next().unwrap_or_default();
                 let marker = run::trial_marker(id);
@@ -150,7 +220,6 @@ impl<'e> HostReader<'e> {
                     reboot::await_fall_back(session, &marker, RECOVERY_LIMIT)
                         .map_err(|why| ReasonCode::Unreachable.because(why))?;
                 }
-                self.recovered = Some(id.into());
             }
             _ => {}
         }

@@ -1,22 +1,27 @@
 //! Takes a fleet through its waves, within one budget of failures.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread::ScopedJoinHandle;
 
 use super::converge::converge;
-use super::planning::QueuedHost;
+use super::planning::{Approval, QueuedHost};
+use super::soak::{Participant, Soak};
 use super::{Engine, Event, parallel};
-use crate::plan::Goal;
+use crate::base::refusal::ReasonCode;
 use crate::plan::outcome::{HostResult, Outcome};
 use crate::plan::records::journal::Stamp;
 use crate::plan::waves::{Candidate, Wave, WaveKind, schedule};
 use crate::playbook::desired::Rollout;
 
+/// A soaking host takes a thread, so a larger wave soaks in parts.
+const MOST_SOAKING: usize = 2000;
+
 /// A host whose plan has been shown and approved.
 pub struct Approved<'e> {
     pub queued: QueuedHost<'e>,
-    /// The goal, and the fingerprint of the plan that was shown.
-    pub plan: (Goal, String),
+    pub plan: Approval,
     pub candidate: Candidate,
 }
 
@@ -32,13 +37,19 @@ pub fn roll_out<'e>(
     let candidates: Vec<_> = hosts.iter().map(|host| host.candidate.clone()).collect();
     let names: Vec<_> = hosts.iter().map(|host| host.queued.machine.host.name.as_str()).collect();
     let hosts: Vec<_> = hosts.into_iter().map(|host| std::sync::Mutex::new(Some(host))).collect();
-    let work = |index: usize| {
+    let work = |index: usize, soak: Option<&Participant>| {
         let Approved { queued, plan, .. } = hosts[index].lock().ok()?.take()?;
-        let result = converge(engine, queued, &plan, stamp, rollout);
-        engine.tell(Event::Done { host: result.name.clone(), ending: Some(result.outcome.words().into()) });
+        let result = converge(engine, queued, &plan, (stamp, rollout), soak);
+        engine.tell(Event::Done {
+            host: result.name.clone(),
+            ending: Some(result.outcome.words_for(stamp.kind).into()),
+        });
         Some(result)
     };
-    let pace = Pace { candidates: &candidates, rollout, fleet, forks: engine.forks };
+    // A soaking host keeps its connection, and needs a second one for the check.
+    let most_soaking =
+        (engine.dialer.max_connections().saturating_sub(engine.forks) / 2).clamp(1, MOST_SOAKING);
+    let pace = Pace { candidates: &candidates, rollout, fleet, forks: engine.forks, most_soaking };
     let results = pace.run(|| engine.is_interrupted(), work);
     engine.clear_progress();
     let named = |(result, name): (Result<HostResult, &str>, &str)| {
@@ -47,11 +58,21 @@ pub fn roll_out<'e>(
     results.into_iter().zip(names).map(named).collect()
 }
 
+/// Gives each item a thread of its own, for work that waits for the other items.
+fn all_at_once<I: Send, T: Send>(items: Vec<I>, work: impl Fn(I) -> T + Sync) -> Vec<T> {
+    std::thread::scope(|scope| {
+        let threads = Vec::from_iter(items.into_iter().map(|item| scope.spawn(|| work(item))));
+        let join = |thread: ScopedJoinHandle<T>| thread.join().unwrap_or_else(|panic| resume_unwind(panic));
+        threads.into_iter().map(join).collect()
+    })
+}
+
 struct Pace<'a> {
     candidates: &'a [Candidate],
     rollout: &'a Rollout,
     fleet: usize,
     forks: usize,
+    most_soaking: usize,
 }
 
 impl Pace<'_> {
@@ -59,17 +80,18 @@ impl Pace<'_> {
     fn run(
         &self,
         is_interrupted: impl Fn() -> bool + Sync,
-        work: impl Fn(usize) -> Option<HostResult> + Sync,
+        work: impl Fn(usize, Option<&Participant>) -> Option<HostResult> + Sync,
     ) -> Vec<Result<HostResult, &'static str>> {
         let budget = self.rollout.max_failures.of(self.fleet);
         let failures = AtomicUsize::new(0);
-        let mut results: Vec<_> = self.candidates.iter().map(|_| Err("a canary failed")).collect();
+        let mut results: Vec<_> = self.candidates.iter().map(|_| Err("")).collect();
         let (mut proven, mut down) = (BTreeSet::new(), vec![]);
         let mut waves = self.waves((0..self.candidates.len()).collect(), &proven);
         while let Some(Wave { stage, hosts }) = waves.pop_front() {
             let mut disrupted = down.clone();
             let admitted = hosts.iter().map(|&host| (host, self.admit(host, &mut disrupted))).collect();
-            let ended = parallel(admitted, self.forks, |(host, has_room)| {
+            let soak = self.rollout.soak.map(|time| Soak::new(time, hosts.len(), self.forks));
+            let start = |(host, has_room): (usize, bool), soak: Option<&Participant>| {
                 if is_interrupted() {
                     return Err("the run was interrupted");
                 } else if failures.load(Ordering::SeqCst) > budget {
@@ -77,23 +99,37 @@ impl Pace<'_> {
                 } else if !has_room {
                     return Err("a host that failed is still down, and `per` allows no more");
                 }
-                let result = work(host).ok_or("it was scheduled twice")?;
+                let result = work(host, soak).ok_or("it was scheduled twice")?;
                 failures.fetch_add(result.outcome.is_failure().into(), Ordering::SeqCst);
                 Ok(result)
-            });
-            let (mut has_failure, mut has_untouched) = (false, false);
+            };
+            let ended = match &soak {
+                Some(soak) => all_at_once(admitted, |host| start(host, Some(&soak.join()))),
+                None => parallel(admitted, self.forks, |host| start(host, None)),
+            };
+            let (mut has_failure, mut has_untouched, mut is_contested) = (false, false, false);
             for (host, result) in hosts.into_iter().zip(ended) {
                 let outcome = result.as_ref().map_or(Outcome::NotStarted, |result| result.outcome);
+                let mut codes = result.iter().flat_map(|result| &result.reason_codes);
+                is_contested |= codes.any(|code| matches!(code, ReasonCode::Locked | ReasonCode::Overtaken));
                 results[host] = result;
                 has_failure |= outcome.is_failure();
                 has_untouched |= matches!(outcome, Outcome::Blocked | Outcome::Unreachable);
                 if outcome.is_success() {
-                    proven.extend(self.candidates[host].changes.iter().cloned());
+                    proven
+                        .extend(self.candidates[host].changes.union(&self.candidates[host].values).cloned());
                 } else if outcome >= Outcome::Failed {
                     down.push(host);
                 }
             }
-            if stage == WaveKind::Canary && has_failure {
+            let stop = match stage {
+                _ if soak.is_some_and(|soak| soak.has_failed()) => Some("an earlier wave failed its soak"),
+                WaveKind::Canary if has_failure => Some("a canary failed"),
+                WaveKind::Canary if is_contested => Some("another run has taken a canary"),
+                _ => None,
+            };
+            if let Some(why) = stop {
+                waves.iter().flat_map(|wave| &wave.hosts).for_each(|&host| results[host] = Err(why));
                 break;
             } else if stage == WaveKind::Canary && has_untouched {
                 // A canary that was never changed has proved nothing, so another takes its place.
@@ -106,12 +142,20 @@ impl Pace<'_> {
     fn waves(&self, hosts: Vec<usize>, proven: &BTreeSet<String>) -> VecDeque<Wave> {
         let candidates: Vec<_> = hosts.iter().map(|&host| self.candidates[host].clone()).collect();
         let waves = schedule(&candidates, self.rollout, self.fleet, proven).into_iter();
-        waves.map(|wave| Wave { hosts: wave.hosts.iter().map(|&at| hosts[at]).collect(), ..wave }).collect()
+        let most = if self.rollout.soak.is_some() { self.most_soaking } else { usize::MAX };
+        let parts = |wave: Wave| {
+            let part = |part: &[usize]| Wave {
+                stage: wave.stage,
+                hosts: part.iter().map(|&at| hosts[at]).collect(),
+            };
+            Vec::from_iter(wave.hosts.chunks(most).map(part))
+        };
+        waves.flat_map(parts).collect()
     }
 
-    /// Whether `per` allows disrupting this host too. Hosts that failed and are still down count against the limit.
+    /// Whether `per` allows changing this host too. Hosts that failed and are still down count against the limit.
     fn admit(&self, host: usize, disrupted: &mut Vec<usize>) -> bool {
-        let Candidate { disrupts, places, .. } = &self.candidates[host];
+        let places = &self.candidates[host].places;
         let has_room = |(variable, (_, limit)): (usize, &(String, usize))| {
             disrupted
                 .iter()
@@ -119,8 +163,8 @@ impl Pace<'_> {
                 .count()
                 < *limit
         };
-        let is_admitted = !disrupts || self.rollout.per.iter().enumerate().all(has_room);
-        if is_admitted && *disrupts {
+        let is_admitted = self.rollout.per.iter().enumerate().all(has_room);
+        if is_admitted {
             disrupted.push(host);
         }
         is_admitted
@@ -143,16 +187,18 @@ mod tests {
             disrupts,
             places: vec![Some((host % 3).to_string())],
             changes: ["x".into()].into(),
+            values: BTreeSet::new(),
         };
         let candidates: Vec<_> = (0..fates.len()).map(candidate).collect();
         let order = Mutex::new(vec![]);
-        let results = Pace { candidates: &candidates, rollout, fleet: fates.len(), forks: 1 }.run(
-            || false,
-            |host| {
-                order.lock().unwrap().push(host);
-                Some(HostResult::new("", fates[host], vec![]))
-            },
-        );
+        let results =
+            Pace { candidates: &candidates, rollout, fleet: fates.len(), forks: 1, most_soaking: 1 }.run(
+                || false,
+                |host, _| {
+                    order.lock().unwrap().push(host);
+                    Some(HostResult::new("", fates[host], vec![]))
+                },
+            );
         let order = order.into_inner().unwrap();
         assert_eq!(results.iter().filter(|result| result.is_ok()).count(), order.len());
         order

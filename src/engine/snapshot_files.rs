@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use crate::base::atomic_file::{Readers, replace_file};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::text::{MAX_BYTES, decode_text};
 use crate::plan::records::full_snapshot::{self, Label};
@@ -98,6 +99,7 @@ pub fn write(directory: &Path, label: &Label, snapshot: Snapshot) -> Result<Path
     if path.exists() {
         read(&path).map_err(|why| format!("{why}. It is left as it is"))?;
     }
-    crate::base::atomic_file::replace_file(&path, &full_snapshot::text(label, snapshot))?;
+    let readers = if snapshot.private.is_empty() { Readers::Anyone } else { Readers::Owner };
+    replace_file(&path, &full_snapshot::text(label, snapshot), readers)?;
     Ok(path)
 }

@@ -6,7 +6,7 @@ use super::host_run::{HostRun, check_undone};
 use super::pending::{Pending, Stop, trial_limit};
 use super::reboot::{await_fall_back, await_new_boot, await_services};
 use super::session::Session;
-use crate::base::refusal::Refusal;
+use crate::base::refusal::{ReasonCode, Refusal};
 use crate::boot::{RESCUE_GRACE, Trial, Update};
 use crate::mechanism::HostState;
 use crate::mechanism::shared::host::bootloader_refusal;
@@ -24,15 +24,16 @@ use crate::side_effects::Aim;
 pub const UNSTAGED: &str = "the command line that was staged earlier is withdrawn";
 const FELL_BACK: &str = "the trial boot failed, and the host fell back to its old command line";
 
-pub fn try_boot(session: &mut Session, host_run: &mut HostRun, is_drained: &mut bool) -> Result<(), Aborted> {
-    try_boot_then(session, host_run, is_drained, keep)
+pub fn try_boot(session: &mut Session, host_run: &mut HostRun) -> Result<(), Aborted> {
+    try_boot_then(session, host_run, keep)?;
+    let left = &host_run.plan.actions.still_stored.reasons;
+    if left.is_empty() { Ok(()) } else { Err(Aborted::new(Outcome::Failed, left.clone())) }
 }
 
 /// `finish` runs once the trial boot is verified and healthy. If it fails, the host goes back.
 pub fn try_boot_then(
     session: &mut Session,
     host_run: &mut HostRun,
-    is_drained: &mut bool,
     finish: impl FnOnce(&mut Pending, &HostRun, &Trial) -> Result<(), Stop>,
 ) -> Result<(), Aborted> {
     let was_staged = host_run.plan.actions.before.has_unbooted_line();
@@ -44,9 +45,10 @@ pub fn try_boot_then(
     let mut pending = Pending::new(session, host_run.rollout, &header, &host_run.queries, false);
     let marker = pending.run.trial_marker();
     let mut has_rebooted = false;
-    let Err(stop) = attempt(&mut pending, host_run, is_drained, &mut has_rebooted, finish) else {
+    let Err(stop) = attempt(&mut pending, host_run, &mut has_rebooted, finish) else {
         return Ok(());
     };
+    host_run.drain_for_undo(&mut pending);
     let Err(mut aborted) = pending.undo(stop) else { return Ok(()) };
     if aborted.details.iter().any(|detail| detail == run::NOT_OFFERED) {
         aborted.details.retain(|detail| detail != FELL_BACK);
@@ -115,11 +117,13 @@ pub fn unstage(session: &mut Session, host_run: &mut HostRun) -> Result<(), Abor
 fn attempt(
     pending: &mut Pending,
     host_run: &mut HostRun,
-    is_drained: &mut bool,
     has_rebooted: &mut bool,
     finish: impl FnOnce(&mut Pending, &HostRun, &Trial) -> Result<(), Stop>,
 ) -> Result<(), Stop> {
     let (actions, marker) = (&host_run.plan.actions, pending.run.trial_marker());
+    if let (true, [why, ..]) = (actions.still_stored.keeps_claims, &actions.still_stored.reasons[..]) {
+        return Err(Stop::Refused(ReasonCode::BadRecord.because(why)));
+    }
     let trial = update(&host_run.snapshot, &actions.after.claims, &actions.before)
         .and_then(|update| {
             HostState::new(&host_run.snapshot)
@@ -128,7 +132,7 @@ fn attempt(
                 .map_err(bootloader_refusal)
         })
         .map_err(Stop::Refused)?;
-    let left = host_run.change_live(pending, is_drained)?.first().map(Row::subject);
+    let left = host_run.change_live(pending)?.first().map(Row::subject);
     if let Some(subject) =
         left.or_else(|| host_run.findings.unmet.first().map(|(neighbour, _)| neighbour.to_string()))
     {
@@ -168,7 +172,8 @@ fn attempt(
     let (script, limit) = await_services(host_run.rollout.reboot_timeout);
     pending.advance(&stop_timer, pending.confirmed(), script, limit)?;
     host_run.verify(&pending.advance_and_read(&[])?, |row| row.impact.is_some(), &[])?;
-    pending.hook(host_run.hooks.health.as_ref())?;
+    pending.hook(&host_run.hooks.health)?;
+    host_run.soak(pending)?;
     finish(pending, host_run, &trial)
 }
 

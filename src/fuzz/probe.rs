@@ -13,7 +13,8 @@ use crate::plan::{self, Goal, HostPlan, Operation};
 use crate::playbook::desired::Rollout;
 use crate::playbook::{Playbook, Scope};
 use crate::report::plan::{HostReport, Report, platform};
-use crate::report::plan_text::{self, View};
+use crate::report::plan_text;
+use crate::report::style::View;
 use crate::script::probe::{Snapshot, decode};
 use crate::script::shell::bytes;
 use crate::script::step::run::HISTORY;
@@ -108,10 +109,7 @@ pub fn check(data: &[u8]) -> bool {
         } else {
             plan::RollbackScope::All
         };
-        planned(
-            &Goal { operation: Operation::Rollback(scope), may_reboot: false, skips_trial: false },
-            &snapshot,
-        );
+        planned(&Goal::new(Operation::Rollback(scope), false, &Default::default()), &snapshot);
     }
     converge(&PLAYBOOK, &snapshot, data.len().is_multiple_of(2)).is_some()
 }

@@ -52,6 +52,14 @@ impl Inventory {
         self.directories.push(directory);
     }
 
+    /// This inventory as another playbook sees it, which has `directory` beside it.
+    pub fn for_playbook(&self, directory: Option<VarsDirectory>) -> Self {
+        let mut inventory = self.clone();
+        inventory.directories.retain(|directory| directory.beside != Beside::Playbook);
+        inventory.directories.extend(directory);
+        inventory
+    }
+
     /// Remembers a source of variables that could not be read without a vault password.
     pub fn add_encrypted(&mut self, file: &str) {
         self.encrypted.push(file.to_owned());

@@ -8,31 +8,35 @@ use super::builder::{LAST, PlanBuilder};
 use super::records::ledger::{Claim, Claims};
 use super::request::SettingRequest;
 use super::row::{Row, State};
+use super::sharing;
 use crate::base::refusal::Refusal;
-use crate::boot::{Cmdline, Edit, Stored, Update};
+use crate::boot::{Cmdline, Edit, Stored, Update, drop_in_edits};
 use crate::mechanism::cmdline;
 use crate::mechanism::shared::expansion::ParameterProof;
 use crate::mechanism::shared::host::bootloader_refusal;
 use crate::mechanism::{Impact, Running, Setting};
 use crate::script::step::waiting::TRIAL_HOME;
 
-/// Adds a row for each boot parameter, and returns the claims that the requests make, by their position.
-pub fn converge(owner: &str, requests: &[SettingRequest], builder: &mut PlanBuilder) -> Vec<(usize, Claim)> {
+/// Adds a row for each boot parameter, and returns the claims that the requests make, each with its playbook.
+pub fn converge<'q>(requests: &'q [SettingRequest], builder: &mut PlanBuilder) -> Vec<(&'q str, Claim)> {
     let edits = requests.iter().filter_map(|request| match &*request.setting {
         Setting::Boot(edit) => Some((request, edit)),
         _ => None,
     });
     let all: Vec<_> = edits.clone().map(|(_, edit)| edit).collect();
     let owned_keys: Vec<_> = builder.before.claims.edits().into_iter().map(Edit::key).collect();
+    let in_drop_in = drop_in_edits(builder.host.snapshot);
     let mut claims = vec![];
     for (request, edit) in edits {
         let mut row = request.row(State::InSync);
         let verdict = judge(request, edit, &all, &mut row, builder)
-            .and_then(|()| builder.rival_claim(owner, &request.setting).map_or(Ok(()), Err));
+            .and_then(|()| sharing::rival_of(request, requests, builder).map_or(Ok(()), Err));
         match verdict {
             Err(reason) => row.refuse(reason),
-            Ok(()) if row.state.is_change() || owned_keys.contains(&edit.key()) => {
-                claims.push((request.position, request.claim(None)))
+            Ok(())
+                if row.state.is_change() || owned_keys.contains(&edit.key()) || in_drop_in.contains(edit) =>
+            {
+                claims.push((&*request.owner, request.claim(None)))
             }
             Ok(()) => {}
         }
@@ -114,18 +118,15 @@ pub struct LineChange {
 }
 
 /// The edits of the bootloader's files. Also adds rows for the parameters that no playbook line stands for.
-pub fn update(builder: &mut PlanBuilder, owner: Option<&str>) -> Option<LineChange> {
+pub fn update(builder: &mut PlanBuilder) -> Option<LineChange> {
     let (before, booted) = (builder.before, builder.before.booted_claims());
     let withdrawn = withdrawn_claims(builder.host).filter(|_| !builder.is_blocked());
-    let earlier = before.claims.iter().chain(booted.iter()).chain(withdrawn.iter().flat_map(Claims::iter));
-    let earlier: Vec<_> = earlier
-        .filter(|(name, _)| owner.is_none_or(|owner| owner == *name))
-        .map(|(_, claim)| claim)
-        .collect();
-    let now = owner.map_or(&[][..], |owner| builder.claims.of(owner));
-    let is_involved = match owner {
-        Some(_) => earlier.iter().copied().chain(now).any(|claim| claim.edit().is_some()),
-        None => before.claims.edits() != builder.claims.edits() || withdrawn.is_some(),
+    let earlier = [&before.claims, &booted].into_iter().chain(&withdrawn);
+    let earlier = Vec::from_iter(earlier.flat_map(|claims| builder.at_stake(claims)));
+    let is_involved = if builder.is_rollback {
+        before.claims.edits() != builder.claims.edits() || withdrawn.is_some()
+    } else {
+        earlier.iter().copied().chain(builder.at_stake(&builder.claims)).any(|claim| claim.edit().is_some())
     };
     if !is_involved {
         return None;

@@ -8,6 +8,7 @@ use super::builder::PlanBuilder;
 use super::host_plan::{Actions, BootPlan, FailedTrial, FallbackLevel};
 use super::records::ledger::{Claims, Ledger, LineOnTrial};
 use crate::base::refusal::{ReasonCode, Refusal};
+use crate::base::secret;
 use crate::boot::{Cmdline, Edit, Fallback, TRIAL_KEY};
 use crate::mechanism::HostState;
 use crate::mechanism::cmdline::{is_harmless, is_harmless_among};
@@ -22,12 +23,12 @@ const RUNS_FAILED_LINE: &str = "the host still runs a line that failed its trial
 
 /// Tells `builder` of the trial that waits on its host. `trial: off` is passed over while another playbook's
 /// parameters wait, since it would store those untried.
-pub fn prepare(builder: &mut PlanBuilder, owner: Option<&str>, wants_trial: bool) {
+pub fn prepare(builder: &mut PlanBuilder, wants_trial: bool) {
     let before = builder.before;
     let is_foreign = |trial: &LineOnTrial| {
         let owners = BTreeSet::from_iter(before.claims.owners().chain(trial.stored.owners()));
         let (now, stored) = (before.claims.boot_only(), &trial.stored);
-        owners.into_iter().any(|other| Some(other) != owner && now.of(other) != stored.of(other))
+        owners.into_iter().any(|other| !builder.applies(other) && now.of(other) != stored.of(other))
     };
     builder.stores_directly = !wants_trial && !before.trial.as_ref().is_some_and(is_foreign);
     if !builder.stores_directly {
@@ -67,7 +68,8 @@ pub fn is_running_line_proven(host: &HostState) -> bool {
 
 /// The claims of the running line, if that has failed its trial.
 pub fn withdrawn_claims(host: &HostState) -> Option<Claims> {
-    Some(serde_json::from_str(host.snapshot.value(WITHDRAWN)?).unwrap_or_default())
+    let claims = || serde_json::from_str(host.snapshot.value(WITHDRAWN)?).ok();
+    host.snapshot.exists(WITHDRAWN).then(|| claims().unwrap_or_default())
 }
 
 fn attended_fallback(host: &HostState) -> Fallback {
@@ -114,7 +116,7 @@ pub fn require_fallback(
     let untried = "`rollout: {trial: off}` stores it untried";
     Err(ReasonCode::NeedsReboot.because(match attended_fallback(host) {
         Fallback::None(why) => format!("{risk}, and a trial has no fall-back here: {why}. {untried}"),
-        _ if needs_reboot && builder.may_reboot => return Ok(()),
+        _ if needs_reboot && builder.goal.may_reboot => return Ok(()),
         _ if needs_reboot => {
             format!("{risk}, and a trial needs kerntune's help here: {why}. Add --reboot, or {untried}")
         }
@@ -171,7 +173,7 @@ pub fn failure(actions: &Actions, host: &HostState) -> Option<FailedTrial> {
         return None;
     };
     let is_news = actions.ledger_text.as_ref().is_some_and(|text| text.contains(&run));
-    (is_news || actions.boot.is_some()).then_some(FailedTrial { run, why })
+    (is_news || actions.boot.is_some()).then(|| FailedTrial { run, why: secret::mask_recorded(&why) })
 }
 
 pub fn boot_plan(actions: &Actions, builder: &PlanBuilder) -> Option<BootPlan> {
@@ -180,7 +182,7 @@ pub fn boot_plan(actions: &Actions, builder: &PlanBuilder) -> Option<BootPlan> {
     }
     let host = builder.host;
     let is_on_trial = actions.waits || actions.after.trial.is_some();
-    let unattended = is_on_trial && !builder.may_reboot;
+    let unattended = is_on_trial && !builder.goal.may_reboot;
     let is_edited =
         actions.boot.as_ref().is_some_and(|update| update.refresh.is_some() || !update.files.is_empty());
     let fallback = if unattended {
@@ -201,6 +203,6 @@ pub fn boot_plan(actions: &Actions, builder: &PlanBuilder) -> Option<BootPlan> {
         Fallback::Partial(why) => (FallbackLevel::Partial, Some(why)),
         Fallback::None(why) => (FallbackLevel::None, Some(why)),
     };
-    let trial = (unattended || builder.may_reboot) && fallback != FallbackLevel::None;
+    let trial = (unattended || builder.goal.may_reboot) && fallback != FallbackLevel::None;
     Some(BootPlan { trial, unattended, fallback, limit, kernel: host.other_next_kernel() })
 }

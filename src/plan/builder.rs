@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use super::goal::{Goal, Operation, RollbackScope};
 use super::records::ledger::{Claim, Claims, Ledger, Original, RefusedWrite};
 use super::row::{Row, State};
 use crate::base::diagnostic::Diagnostic;
-use crate::base::refusal::{ReasonCode, Refusal};
+use crate::base::refusal::ReasonCode;
 use crate::boot::Cmdline;
-use crate::mechanism::{Change, HostState, Knob, Resolved, Setting};
+use crate::mechanism::shared::knob::common_value;
+use crate::mechanism::{Change, HostState, Knob, Resolved};
 use crate::side_effects::SideEffects;
 
 /// A claim in the ledger, at a knob that it selects today.
@@ -27,6 +29,11 @@ pub fn ownership<'a>(claims: &'a Claims, host: &HostState) -> BTreeMap<Knob, Vec
             holders.push(Owned { owner, claim, resolved });
         }
     }
+    for holders in owned.values_mut().filter(|holders| holders.len() > 1) {
+        if let Some(value) = common_value(&Vec::from_iter(holders.iter().map(|holder| &holder.resolved))) {
+            holders.iter_mut().for_each(|holder| holder.resolved.target.clone_from(&value));
+        }
+    }
     owned
 }
 
@@ -35,7 +42,7 @@ pub struct PlanBuilder<'a, 's> {
     pub host: &'a HostState<'s>,
     pub before: &'a Ledger,
     pub owned: BTreeMap<Knob, Vec<Owned<'a>>>,
-    pub may_reboot: bool,
+    pub goal: &'a Goal,
     /// A new command line goes straight into the default entry, whatever the risk.
     pub stores_directly: bool,
     /// The line that the next boot gets, or that this one is being judged on, in place of the default entry's.
@@ -47,6 +54,10 @@ pub struct PlanBuilder<'a, 's> {
     pub changes: Vec<Change>,
     pub conflicts: Vec<Diagnostic>,
     pub undoes: Vec<String>,
+    /// Whether a run that a rollback takes back had a drain hook. `None` if the journal does not say.
+    pub was_drained: Option<bool>,
+    pub notes: Vec<String>,
+    pub has_unowned_lines: bool,
     /// The side effects of the one run that a rollback takes back.
     pub undone_effects: SideEffects,
     pub refused: Vec<RefusedWrite>,
@@ -58,20 +69,23 @@ pub struct PlanBuilder<'a, 's> {
 pub const LAST: usize = usize::MAX;
 
 impl<'a, 's> PlanBuilder<'a, 's> {
-    pub fn new(host: &'a HostState<'s>, before: &'a Ledger, may_reboot: bool) -> Self {
+    pub fn new(host: &'a HostState<'s>, before: &'a Ledger, goal: &'a Goal) -> Self {
         Self {
             host,
             before,
             owned: ownership(&before.claims, host),
-            may_reboot,
+            goal,
             stores_directly: false,
             line_on_trial: None,
-            is_rollback: false,
+            is_rollback: matches!(goal.operation, Operation::Rollback(_)),
             claims: before.claims.clone(),
             originals: before.originals.clone(),
             changes: vec![],
             conflicts: vec![],
             undoes: vec![],
+            was_drained: Some(false),
+            notes: vec![],
+            has_unowned_lines: false,
             undone_effects: SideEffects::default(),
             refused: before.refused.clone(),
             rows: vec![],
@@ -82,24 +96,29 @@ impl<'a, 's> PlanBuilder<'a, 's> {
         self.rows.extend(rows.into_iter().map(|row| (position, row)));
     }
 
+    /// Whether the run decides this playbook's claims anew.
+    pub fn applies(&self, owner: &str) -> bool {
+        self.goal.operation.owners().any(|name| name == owner)
+    }
+
+    pub fn takes_back_one_run(&self) -> bool {
+        matches!(self.goal.operation, Operation::Rollback(RollbackScope::Run(_)))
+    }
+
+    /// The claims in `claims` that the run is about: its playbooks', or all in a rollback.
+    pub fn at_stake<'c>(&self, claims: &'c Claims) -> impl Iterator<Item = &'c Claim> {
+        claims.iter().filter(|(owner, _)| self.is_rollback || self.applies(owner)).map(|(_, claim)| claim)
+    }
+
     /// The claim whose value a knob gets: the last one that selects it.
     pub fn last_owner(&self, knob: &Knob) -> Option<&Owned<'a>> {
         self.owned.get(&knob.identity(self.host))?.last()
     }
 
-    /// Refuses a setting that another playbook's claim contradicts, whichever devices the two select.
-    pub fn rival_claim(&self, owner: &str, setting: &Setting) -> Option<Refusal> {
-        let (mut others, demand) =
-            (self.before.claims.iter().filter(|(other, _)| *other != owner), setting.demand());
-        others
-            .find(|(_, claim)| claim.setting.demand().conflicts_with(&demand))
-            .map(|(other, it)| owned_by(other, it))
-    }
-
     /// Blocks optional settings that are owned and could not be read. Skipping one would give it up, and a failed
     /// read is no reason for that.
-    pub fn block_unreadable_claims(&mut self, owner: &str) {
-        let claims = self.before.claims.of(owner);
+    pub fn block_unreadable_claims(&mut self) {
+        let claims = Vec::from_iter(self.at_stake(&self.before.claims));
         for (_, row) in self.rows.iter_mut().filter(|(_, row)| row.state == State::Skipped) {
             let is_owned = claims.iter().any(|claim| claim.section == row.section && claim.label == row.name);
             if is_owned && matches!(row.reason_code, Some(ReasonCode::Unreadable | ReasonCode::Bootloader)) {
@@ -111,8 +130,4 @@ impl<'a, 's> PlanBuilder<'a, 's> {
     pub fn is_blocked(&self) -> bool {
         self.rows.iter().any(|(_, row)| row.state == State::Blocked)
     }
-}
-
-pub fn owned_by(other: &str, claim: &Claim) -> Refusal {
-    ReasonCode::Owned.because(format!("the playbook {other} owns it, and wants {}", claim.setting.wanted()))
 }

@@ -3,34 +3,36 @@
 use super::boot_params::{LineChange, LineRoute};
 use super::builder::{LAST, PlanBuilder};
 use super::host_plan::{Actions, FailedTrial, HostPlan};
-use super::records::ledger::{self, Claims, Ledger, Staged};
-use super::records::versioned;
+use super::own_files::{self, OwnFiles};
+use super::records::ledger::{self, Claim, Claims, Ledger, Staged};
 use super::row::{Row, RowKind, State};
-use super::{boot_params, boot_trial, left_behind, pending_refreshes, put_back, release};
-use crate::base::refusal::{ReasonCode, Refusal};
-use crate::mechanism::shared::persist::{self, BootFiles};
+use super::{
+    boot_params, boot_trial, drained, left_behind, pending_refreshes, put_back, release, until_reboot,
+};
+use crate::base::refusal::ReasonCode;
+use crate::mechanism::shared::persist;
 use crate::mechanism::shared::schedule;
 use crate::mechanism::{HostState, Impact};
 use crate::script::step::Step;
 use crate::script::step::run::{HOLDER, SEQUENCE, describe_holder};
 use crate::script::step::waiting::TRIAL_HOME;
 
-/// `owner` is the playbook being applied. The bootloader is looked at only if that playbook has boot parameters.
-pub fn finish(mut builder: PlanBuilder, owner: Option<&str>) -> HostPlan {
+pub fn finish(mut builder: PlanBuilder) -> HostPlan {
     let (host, before) = (builder.host, builder.before);
     release::refuse_harmful_restores(&mut builder);
     left_behind::add_rows(&mut builder);
     let mut plan = HostPlan::default();
     let mut after =
         Ledger { claims: builder.claims.clone(), originals: builder.originals.clone(), ..before.clone() };
-    after.refused = std::mem::take(&mut builder.refused);
+    (after.refused, after.rebuilt_from) = (std::mem::take(&mut builder.refused), None);
     let aim = put_back::plan(&mut builder, &mut after);
-    let mut files = own_files(&mut builder, &mut after).unwrap_or_else(|why| {
-        plan.blockers.push(why);
-        vec![]
-    });
+    let OwnFiles { steps: mut files, still_stored } = own_files::plan(&mut builder, &mut after)
+        .unwrap_or_else(|why| {
+            plan.blockers.push(why);
+            OwnFiles::default()
+        });
 
-    let line = boot_params::update(&mut builder, owner);
+    let line = boot_params::update(&mut builder);
     if let Some(LineChange { update, .. }) = line.as_ref().filter(|line| line.route != LineRoute::IsOnTrial) {
         (after.boot, after.trial) = (update.originals.clone(), None);
         let booted = before.booted_claims();
@@ -58,60 +60,77 @@ pub fn finish(mut builder: PlanBuilder, owner: Option<&str>) -> HostPlan {
     };
     actions.retire = boot_trial::retirement(&actions, host);
     let planned = [files.clone(), actions.boot_steps()].concat();
-    files.extend(pending_refreshes::steps(&mut builder, owner, &planned));
+    files.extend(pending_refreshes::steps(&mut builder, &planned));
+    name_playbooks(&mut builder);
+    if builder.is_rollback {
+        files.extend(until_reboot::plan(&mut builder));
+    }
     actions.files = files;
     explain(&mut builder, &actions);
+    explain_rebuilding(&mut builder);
+    actions.undrains = drained::plan(&mut builder);
     builder.rows.sort_by_key(|(position, _)| *position);
     plan.rows = std::mem::take(&mut builder.rows).into_iter().map(|(_, row)| row).collect();
     actions.needs_reboot = plan.rows.iter().any(|row| row.impact == Some(Impact::Reboot));
     plan.boot = boot_trial::boot_plan(&actions, &builder);
-    actions.waits &= !(builder.may_reboot && actions.needs_reboot);
+    actions.waits &= !(builder.goal.may_reboot && actions.needs_reboot);
     plan.failed_trial = boot_trial::failure(&actions, host);
     plan.notes = plan.failed_trial.iter().map(FailedTrial::summary).collect();
     plan.notes.extend(notes(&plan.rows, &actions, host));
-    plan.conflicts = builder.conflicts;
-    if builder.may_reboot
+    plan.notes.append(&mut builder.notes);
+    plan.has_unowned_lines = builder.has_unowned_lines;
+    plan.conflicts = std::mem::take(&mut builder.conflicts);
+    if builder.goal.may_reboot
         && actions.needs_reboot
         && (host.facts().is_container() || !(host.runs_systemd() || host.boot().is_ok()))
     {
         let why = "it needs a reboot, and is a container or has no boot of its own that kerntune knows";
         plan.blockers.push(ReasonCode::NeedsReboot.because(why));
     }
-    plan.actions = actions;
+    if actions.is_empty() {
+        plan.blockers.extend(still_stored.reasons.iter().map(|why| ReasonCode::BadRecord.because(why)));
+    } else {
+        plan.notes.extend(still_stored.reasons.iter().map(|why| format!("{why}.")));
+    }
+    plan.actions = Actions { still_stored, ..actions };
+    check_drain(&mut plan, &builder);
     plan
 }
 
-fn own_files(builder: &mut PlanBuilder, after: &mut Ledger) -> Result<Vec<Step>, Refusal> {
-    let (boot_files, snapshot) = (BootFiles::of(&after.claims.rules()), builder.host.snapshot);
-    let mut files = boot_files.render();
-    files.extend(persist::initramfs::hooks(&files, builder.host));
-    super::upgrade::explain(&mut files, builder);
-    files.retain_mut(|(path, wanted)| {
-        let Some(now) = snapshot.file(path).value().filter(|now| Some(*now) != wanted.as_deref()) else {
-            return true;
-        };
-        let is_as_written = builder.before.written.get(*path) == Some(&versioned::digest(now));
-        // A replay script from another release is not drift if it restores the same settings in the same way.
-        let may_stay = *path == persist::REPLAY_SCRIPT && !persist::is_outdated(now);
-        if is_as_written && may_stay && boot_files.has_same_calls(now) {
-            *wanted = Some(now.into());
-        }
-        let is_left = builder.is_rollback && !is_as_written;
-        if is_left && after.claims != builder.before.claims {
-            let mut row = Row::of_kind(RowKind::OwnFile, path, State::Skipped);
-            let why = "someone has edited it since, so it is left as it is";
-            row.refuse_as(State::Skipped, ReasonCode::ChangedSince.because(why));
-            builder.add(LAST, [row]);
-        }
-        !is_left
-    });
-    after
-        .written
-        .retain(|path, _| after.claims != Claims::default() && !files.iter().any(|file| file.0 == path));
-    after.written.extend(
-        files.iter().filter_map(|(path, text)| Some(((*path).into(), versioned::digest(text.as_ref()?)))),
-    );
-    persist::steps(&files, builder.host)
+fn explain_rebuilding(builder: &mut PlanBuilder) {
+    let Some(run) = &builder.before.rebuilt_from else { return };
+    let fate = if builder.host.snapshot.exists(ledger::PATH) { "damaged" } else { "lost" };
+    let notes = vec![format!("It is {fate}, and is rebuilt from the journal of run {run}.")];
+    builder.add(LAST, [Row { notes, ..Row::of_kind(RowKind::OwnFile, ledger::PATH, State::ToPersist) }]);
+}
+
+/// Gives each row that restores a setting the playbook that owned it.
+fn name_playbooks(builder: &mut PlanBuilder) {
+    let claims = &builder.before.claims;
+    for (_, row) in builder.rows.iter_mut().filter(|(_, row)| row.playbook.is_none()) {
+        let gives_up = |(owner, claim): &(&str, &Claim)| !builder.claims.of(owner).contains(claim);
+        let owners =
+            || claims.iter().filter(|(_, claim)| claim.section == row.section && claim.label == row.name);
+        row.playbook = owners().find(gives_up).or(owners().next()).map(|(owner, _)| owner.into());
+    }
+}
+
+/// Refuses a rollback that would disrupt a host without the drain that its run had.
+fn check_drain(plan: &mut HostPlan, builder: &PlanBuilder) {
+    let reboots = builder.goal.may_reboot && plan.actions.needs_reboot;
+    if !builder.is_rollback || !builder.goal.hooks_of.is_empty() || !(reboots || plan.resets_links()) {
+        return;
+    }
+    let cost = if reboots { "reboots the host" } else { "resets a link" };
+    match builder.was_drained {
+        Some(true) => plan.blockers.push(ReasonCode::NeedsHooks.because(format!(
+            "taking it back {cost}, and the run had a `drain` hook: add `--rollout PLAYBOOK` to use that playbook's hooks"
+        ))),
+        None => plan.notes.push(format!(
+            "This {cost} undrained. The journal does not say whether the run had hooks; `--rollout PLAYBOOK` gives them."
+        )),
+        Some(false) => {}
+    }
 }
 
 /// Adds rows for steps that no setting accounts for, since an apply may do nothing that the plan does not show.

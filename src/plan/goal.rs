@@ -1,6 +1,5 @@
 //! What a plan is for.
 
-use super::records::journal::Header;
 use crate::playbook::desired::{Desired, Rollout};
 
 /// The planner's input, besides the host.
@@ -11,24 +10,47 @@ pub struct Goal {
     pub may_reboot: bool,
     /// `trial: off`: it is stored untried.
     pub skips_trial: bool,
+    /// The playbooks whose hooks the run has, under their former names too. Empty for a rollback without `--rollout`.
+    pub hooks_of: Vec<String>,
+    /// One of those hooks undrains.
+    pub can_undrain: bool,
 }
 
 impl Goal {
     pub fn new(operation: Operation, may_reboot: bool, rollout: &Rollout) -> Self {
-        Self { operation, may_reboot, skips_trial: rollout.skips_trial }
+        Self {
+            hooks_of: operation.owners().map(String::from).collect(),
+            operation,
+            may_reboot,
+            skips_trial: rollout.skips_trial,
+            can_undrain: rollout.undrain.is_some(),
+        }
     }
 
     /// The goal of a command that has no rollout to follow.
     pub fn to_have(desired: Desired, may_reboot: bool) -> Self {
-        Self { operation: Operation::Converge(desired), may_reboot, skips_trial: false }
+        Self::new(Operation::Converge(vec![desired]), may_reboot, &Rollout::default())
     }
 }
 
 /// The two things that a run can do.
 #[derive(Clone, Debug)]
 pub enum Operation {
-    Converge(Desired),
+    /// What each of the run's playbooks asks of the host.
+    Converge(Vec<Desired>),
     Rollback(RollbackScope),
+}
+
+impl Operation {
+    pub fn playbooks(&self) -> &[Desired] {
+        if let Self::Converge(playbooks) = self { playbooks } else { &[] }
+    }
+
+    /// The names whose claims an apply decides anew: its playbooks', and those that they take over from.
+    pub fn owners(&self) -> impl Iterator<Item = &str> {
+        let names = self.playbooks().iter().flat_map(|it| [&it.owner].into_iter().chain(&it.formerly));
+        names.map(String::as_str)
+    }
 }
 
 /// Which of a host's runs a rollback takes back.
@@ -37,14 +59,4 @@ pub enum RollbackScope {
     Run(String),
     Playbook(String),
     All,
-}
-
-impl RollbackScope {
-    pub fn includes(&self, header: &Header) -> bool {
-        match self {
-            Self::Run(id) => header.run.id == *id,
-            Self::Playbook(name) => header.run.playbook.as_ref() == Some(name),
-            Self::All => true,
-        }
-    }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::own_files::StillStored;
 use super::records::fingerprint::ReplayFunctions;
 use super::records::journal::{Header, Stamp};
 use super::records::ledger::Ledger;
@@ -12,6 +13,7 @@ use super::records::versioned;
 use super::row::{Row, RowKind, State};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::refusal::Refusal;
+use crate::base::secret;
 use crate::boot::Update;
 use crate::mechanism::ethtool::PARTLY_ON;
 use crate::mechanism::{Change, Impact};
@@ -41,6 +43,8 @@ pub struct HostPlan {
     pub advice: Vec<Arc<Tuning>>,
     pub boot: Option<BootPlan>,
     pub failed_trial: Option<FailedTrial>,
+    /// kerntune's files hold settings that no playbook is known to own.
+    pub has_unowned_lines: bool,
     /// Errors in the playbook that only this host brings out.
     pub conflicts: Vec<Diagnostic>,
     pub actions: Actions,
@@ -66,6 +70,9 @@ pub struct Actions {
     pub needs_reboot: bool,
     /// Another run is pending on the host.
     pub is_locked: bool,
+    /// An earlier run left the host drained, and this one undrains it.
+    pub undrains: bool,
+    pub still_stored: StillStored,
 }
 
 impl HostPlan {
@@ -108,16 +115,22 @@ impl HostPlan {
     fn fingerprint_with(&self, functions: ReplayFunctions) -> String {
         let Actions { changes, files, before, after, .. } = &self.actions;
         let (files, after) = functions.substitute(files, after);
-        let rows = self.rows.iter().filter(|row| row.kind != RowKind::Upgrade);
-        let seen: Vec<_> = rows.map(|row| (row.state, &row.live, &row.next_boot)).collect();
+        let rows = self.rows.iter().filter(|row| !matches!(row.kind, RowKind::Upgrade | RowKind::Drain));
+        let masks = matches!(functions, ReplayFunctions::LeftOut);
+        let shown = |row: &Row| if masks { row.clone().masked() } else { row.clone() };
+        let seen = Vec::from_iter(rows.map(shown).map(|row| (row.state, row.live, row.next_boot)));
         let all = (seen, changes, files, functions.substitute_boot(self.actions.boot_steps()), before, after);
-        let text = serde_json::to_string(&all).unwrap_or_default();
         versioned::digest(&match functions {
+            // A snapshot and a saved plan hold no secret, so the digest must not depend on one.
             ReplayFunctions::LeftOut => {
-                text + self.boot.as_ref().and_then(|boot| boot.kernel.as_deref()).unwrap_or("")
+                let mut all = serde_json::to_value(&all).unwrap_or_default();
+                secret::mask_record(&mut all);
+                all.to_string() + self.boot.as_ref().and_then(|boot| boot.kernel.as_deref()).unwrap_or("")
             }
             // Format 1 calls a group of features on if any member is.
-            ReplayFunctions::OfFormat1 => text.replace(&format!("\"{PARTLY_ON}\""), "\"on\""),
+            ReplayFunctions::OfFormat1 => {
+                serde_json::to_string(&all).unwrap_or_default().replace(&format!("\"{PARTLY_ON}\""), "\"on\"")
+            }
         })
     }
 
@@ -173,7 +186,11 @@ impl Actions {
     }
 
     pub fn is_empty(&self) -> bool {
-        !self.is_live() && self.stored_steps().is_empty() && self.undoes.is_empty() && !self.is_locked
+        !self.is_live()
+            && self.stored_steps().is_empty()
+            && self.undoes.is_empty()
+            && !self.is_locked
+            && !self.undrains
     }
 }
 

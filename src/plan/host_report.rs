@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::host_plan::{BootPlan, FailedTrial, HostPlan, Verdict};
 use super::row::{Row, State};
 use crate::base::refusal::{ReasonCode, Refusal};
+use crate::base::secret::mask_values;
 use crate::facts::Facts;
 use crate::mechanism::Impact;
 use crate::script::step::Step;
@@ -29,6 +30,9 @@ pub struct HostReport {
     pub platform: String,
     /// Why it is unreachable, or blocked as a whole. A blocked setting has its own reason.
     pub reasons: Vec<String>,
+    /// The same without the host's own name and address, for a group of hosts.
+    #[serde(skip)]
+    pub common_reasons: Vec<String>,
     /// The code of each of those reasons, for programs.
     pub reason_codes: Vec<ReasonCode>,
     pub settings: Vec<Row>,
@@ -84,9 +88,10 @@ impl HostReport {
             files: files.collect(),
             advice: advice.collect(),
             reason_codes: plan.blockers.iter().map(|refusal| refusal.code).collect(),
-            reasons: plan.blockers.into_iter().map(Into::into).collect(),
-            settings: plan.rows,
-            notes: plan.notes,
+            reasons: plan.blockers.iter().map(|why| mask_values(&why.message, [])).collect(),
+            common_reasons: plan.blockers.iter().map(|why| mask_values(&why.for_any_host(), [])).collect(),
+            settings: plan.rows.into_iter().map(Row::masked).collect(),
+            notes: plan.notes.iter().map(|note| mask_values(note, [])).collect(),
             boot: plan.boot,
             failed_trial: plan.failed_trial,
         }

@@ -4,6 +4,7 @@ mod boot_params;
 mod boot_trial;
 mod builder;
 mod converge;
+pub mod drained;
 pub mod expect;
 mod feature_originals;
 mod finish;
@@ -13,6 +14,7 @@ pub mod host_report;
 mod left_behind;
 pub mod needs;
 pub mod outcome;
+mod own_files;
 mod pending_refreshes;
 pub mod put_back;
 pub mod records;
@@ -20,12 +22,16 @@ mod refused;
 mod release;
 mod request;
 mod rollback;
+pub mod rollback_choice;
 mod row;
+mod sharing;
+mod superseded;
+pub mod until_reboot;
 mod upgrade;
 pub mod waves;
 
 pub use goal::{Goal, Operation, RollbackScope};
-pub use host_plan::{Actions, BootPlan, FallbackLevel, HostPlan, Verdict, boot_steps};
+pub use host_plan::{Actions, BootPlan, FailedTrial, FallbackLevel, HostPlan, Verdict, boot_steps};
 pub use needs::{basics, needs};
 pub use row::{Row, RowKind, State};
 
@@ -34,7 +40,7 @@ use crate::mechanism::HostState;
 use crate::script::probe::Snapshot;
 use builder::PlanBuilder;
 use finish::finish;
-use records::journal::History;
+use records::history::History;
 use records::ledger::Ledger;
 
 pub fn plan(goal: &Goal, snapshot: &Snapshot) -> HostPlan {
@@ -50,34 +56,38 @@ pub fn plan_from(ledger: Result<Ledger, Refusal>, goal: &Goal, host: &HostState)
 }
 
 fn try_plan(before: Ledger, goal: &Goal, host: &HostState) -> Result<HostPlan, Refusal> {
-    let mut builder = PlanBuilder::new(host, &before, goal.may_reboot);
-    let desired = match &goal.operation {
-        Operation::Converge(desired) => desired,
+    let mut builder = PlanBuilder::new(host, &before, goal);
+    boot_trial::prepare(&mut builder, !goal.skips_trial);
+    let playbooks = match &goal.operation {
+        Operation::Converge(playbooks) => playbooks,
         Operation::Rollback(scope) => {
-            boot_trial::prepare(&mut builder, None, !goal.skips_trial);
-            rollback::plan(scope, &History::read(host.snapshot)?, &mut builder);
-            return Ok(finish(builder, None));
+            rollback::plan(scope, &History::read(host.snapshot)?, &mut builder)?;
+            return Ok(finish(builder));
         }
     };
-    let owner = desired.owner.as_str();
-    boot_trial::prepare(&mut builder, Some(owner), !goal.skips_trial);
-    let requests = request::requests(desired, &mut builder);
-    let (mut claims, mut covered) = converge::converge(owner, &requests, &mut builder);
-    claims.extend(boot_params::converge(owner, &requests, &mut builder));
-    builder.claims.set(owner, claims.into_iter().map(|(_, claim)| claim).collect());
-    let is_shared = |holders: &[builder::Owned]| holders.iter().any(|holder| holder.owner != owner);
+    let requests = request::requests(playbooks, &mut builder);
+    let (mut claims, mut covered) = converge::converge(&requests, &mut builder);
+    claims.extend(boot_params::converge(&requests, &mut builder));
+    for owner in goal.operation.owners() {
+        let own = claims.iter().filter(|(claimant, _)| *claimant == owner);
+        builder.claims.set(owner, own.map(|(_, claim)| claim.clone()).collect());
+    }
+    let is_shared = |holders: &[builder::Owned]| holders.iter().any(|holder| !builder.applies(holder.owner));
     covered
         .extend(builder.owned.iter().filter(|(_, holders)| is_shared(holders)).map(|(knob, _)| knob.clone()));
-    builder.block_unreadable_claims(owner);
+    builder.block_unreadable_claims();
     // A blocked setting makes no claim. Releasing now would treat it as if it had left the playbook.
     if builder.is_blocked() {
         builder.claims = before.claims.clone();
     } else {
         release::release(&covered, &mut builder);
+        sharing::add_handovers(playbooks, &mut builder);
     }
 
-    let mut plan = finish(builder, Some(owner));
-    plan.rows.extend(expect::failures(desired, &plan.rows, host.snapshot));
-    plan.advice = desired.tunings.iter().filter(|tuning| tuning.advice.is_some()).cloned().collect();
+    let mut plan = finish(builder);
+    for desired in playbooks {
+        plan.rows.extend(expect::failures(desired, &plan.rows, host.snapshot));
+        plan.advice.extend(desired.tunings.iter().filter(|tuning| tuning.advice.is_some()).cloned());
+    }
     Ok(plan)
 }

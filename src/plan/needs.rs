@@ -2,24 +2,38 @@
 
 use std::collections::BTreeSet;
 
-use super::goal::{Goal, Operation};
-use super::records::journal::History;
+use super::goal::{Goal, Operation, RollbackScope};
+use super::records::history::History;
 use super::records::ledger::{self, Ledger};
+use super::records::{recovery, retention};
+use super::{boot_trial, superseded, until_reboot};
 use crate::base::glob;
+use crate::boot::DROP_IN;
 use crate::facts::{self, FactsUsed};
 use crate::mechanism::shared::boot_setters::suspects;
 use crate::mechanism::shared::{conflict, persist};
 use crate::mechanism::{HostState, Knob, MECHANISMS, Setting};
+use crate::playbook::desired::Desired;
 use crate::script::probe::{Query, Snapshot};
 use crate::script::step::PENDING_REFRESH;
-use crate::script::step::run::{HOLDER, SEQUENCE};
+use crate::script::step::run::{DRAINED, HOLDER, SEQUENCE};
 use crate::script::step::waiting::{JUDGE_LINK, TRIAL_HOME, TRIAL_STATE, WITHDRAWN};
 use crate::side_effects::forecast;
 
 /// What every plan reads.
 pub fn basics() -> Vec<Query> {
-    let records = [ledger::PATH, HOLDER, SEQUENCE, TRIAL_STATE, WITHDRAWN, &format!("{PENDING_REFRESH}*")]
-        .map(Query::read);
+    let records = [
+        ledger::PATH,
+        HOLDER,
+        SEQUENCE,
+        TRIAL_STATE,
+        WITHDRAWN,
+        DRAINED,
+        DROP_IN,
+        until_reboot::PATH,
+        &format!("{PENDING_REFRESH}*"),
+    ]
+    .map(Query::read);
     let trial = [TRIAL_HOME, JUDGE_LINK].map(Query::list);
     [
         HostState::queries(),
@@ -27,6 +41,7 @@ pub fn basics() -> Vec<Query> {
         persist::queries(),
         records.into(),
         trial.into(),
+        vec![retention::count_query()],
     ]
     .concat()
 }
@@ -48,34 +63,58 @@ pub fn to_verify(goal: &Goal, snapshot: &Snapshot) -> Vec<Query> {
     needs(goal, snapshot).into_iter().filter(|query| *query != search).collect()
 }
 
-/// Everything that planning `goal` reads, as far as `snapshot` lets that be known. Once the basics are in
-/// the snapshot the list is complete, so two round trips always do.
+/// The most rounds of reading: the basics, the journals or a ledger's copy, and what those name.
+pub const MOST_ROUNDS: usize = 3;
+
+/// Whether `needs` may name more once its queries are answered, even though the basics were known.
+pub fn reads_records(queries: &[Query]) -> bool {
+    queries.contains(&History::query())
+}
+
+/// The runs whose journals the rollback of one run reads.
+fn journals<'h>(scope: &'h RollbackScope, history: &'h History) -> Vec<&'h str> {
+    let RollbackScope::Run(id) = scope else { return vec![] };
+    let runs =
+        scope.runs(history).flat_map(|run| [run].into_iter().chain(superseded::newer_runs(id, history)));
+    runs.map(|run| run.stamp.id.as_str()).collect()
+}
+
+/// Everything that planning `goal` reads, as far as `snapshot` lets that be known. Once the basics are in the
+/// snapshot the list is complete, unless it `reads_records`.
 pub fn needs(goal: &Goal, snapshot: &Snapshot) -> Vec<Query> {
     let mut queries = basics();
-    let ledger = snapshot.value(ledger::PATH).and_then(|text| Ledger::parse(text).ok()).unwrap_or_default();
+    let host = HostState::new(snapshot);
+    let ledger = Ledger::read(&host);
+    queries.extend(recovery::queries(&ledger, snapshot));
+    let ledger = ledger.unwrap_or_default();
     let mut settings: Vec<&Setting> = ledger.claims.iter().map(|(_, claim)| &claim.setting).collect();
-    let booted = ledger.booted_claims();
-    settings.extend(booted.iter().map(|(_, claim)| &claim.setting));
+    let (booted, withdrawn) =
+        (ledger.booted_claims(), boot_trial::withdrawn_claims(&host).unwrap_or_default());
+    settings.extend(booted.iter().chain(withdrawn.iter()).map(|(_, claim)| &claim.setting));
     let mut knobs: Vec<&Knob> = ledger.originals.iter().map(|original| &original.knob).collect();
-    let history =
-        matches!(goal.operation, Operation::Rollback(_)).then(|| History::read(snapshot).ok()).flatten();
     let mut moved = Vec::from_iter(&ledger.side_effects.moved);
-    let (mut wanted, mut is_releasing) = (BTreeSet::new(), true);
+    let (mut wanted, mut is_releasing, mut runs) = (BTreeSet::new(), true, vec![]);
     match &goal.operation {
-        Operation::Converge(desired) => {
-            let requirements = desired.tunings.iter().flat_map(|tuning| &tuning.requirements);
-            wanted.extend(requirements.map(|requirement| &requirement.setting));
+        Operation::Converge(playbooks) => {
+            wanted.extend(playbooks.iter().flat_map(Desired::requirements).map(|it| &it.setting));
             settings.extend(&wanted);
-            is_releasing =
-                ledger.claims.of(&desired.owner).iter().any(|claim| !wanted.contains(&claim.setting));
-            let expects = desired.tunings.iter().flat_map(|tuning| &tuning.expects);
-            queries.extend(expects.map(|expect| Query::read(&expect.file)));
+            let mut claims = goal.operation.owners().flat_map(|owner| ledger.claims.of(owner));
+            is_releasing = claims.any(|claim| !wanted.contains(&claim.setting));
+            let tunings = playbooks.iter().flat_map(|desired| &desired.tunings);
+            queries
+                .extend(tunings.flat_map(|tuning| &tuning.expects).map(|expect| Query::read(&expect.file)));
         }
-        Operation::Rollback(_) => queries.push(History::query()),
+        Operation::Rollback(scope) => {
+            queries.push(History::query());
+            let history = History::read(snapshot).unwrap_or_default();
+            for id in journals(scope, &history) {
+                queries.push(History::journal_query(id));
+                runs.extend(History::journal(id, snapshot));
+            }
+        }
     }
-    for run in history.iter().flat_map(History::in_force) {
-        settings
-            .extend(run.claims_before.iter().chain(run.claims_after.iter()).map(|(_, claim)| &claim.setting));
+    for run in &runs {
+        settings.extend(run.changed_claims().map(|(_, claim)| &claim.setting));
         knobs.extend(run.changes.iter().map(|change| &change.knob));
         moved.extend(&run.side_effects.moved);
     }
@@ -83,7 +122,6 @@ pub fn needs(goal: &Goal, snapshot: &Snapshot) -> Vec<Query> {
     settings.sort();
     settings.dedup();
     queries.extend(settings.iter().flat_map(|setting| setting.queries(snapshot)));
-    let host = HostState::new(snapshot);
     if wanted.iter().any(|setting| matches!(setting, Setting::Boot(_) | Setting::Kconfig(_))) {
         queries.extend(host.next_kernel_queries());
     }

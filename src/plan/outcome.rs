@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::host_plan::FailedTrial;
 use super::host_report::{HostReport, Status};
+use super::records::journal::RunKind;
 use super::row::Row;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::side_effects::{Moved, Neighbour};
@@ -45,6 +46,16 @@ impl Outcome {
         self <= Self::AwaitingReboot
     }
 
+    /// The words for it in a run of this kind.
+    pub fn words_for(self, kind: RunKind) -> &'static str {
+        match (kind, self) {
+            (RunKind::Rollback, Self::InSync) => "nothing to roll back",
+            (RunKind::Rollback, Self::Changed) => "rolled back",
+            (RunKind::Rollback, Self::RolledBack) => "failed",
+            _ => self.words(),
+        }
+    }
+
     pub fn words(self) -> &'static str {
         match self {
             Self::InSync => "in sync",
@@ -71,6 +82,9 @@ pub struct HostResult {
     pub reboot_required: bool,
     /// What went wrong.
     pub details: Vec<String>,
+    /// The same without the host's own name and address, where that differs.
+    #[serde(skip)]
+    pub common_details: Option<Vec<String>>,
     /// Why it was left untouched as a whole, for programs. A blocked setting has its own code.
     pub reason_codes: Vec<ReasonCode>,
     /// The plan that the run followed. An optional setting that the kernel refused is skipped in it.
@@ -118,6 +132,7 @@ impl HostResult {
             rebooted: false,
             reboot_required,
             details,
+            common_details: None,
             reason_codes: vec![],
             settings: vec![],
             side_effects: vec![],
@@ -134,7 +149,12 @@ impl HostResult {
             Status::Unreachable => Outcome::Unreachable,
             Status::ToChange => Outcome::NotStarted,
         };
-        Self { reason_codes: host.reason_codes.clone(), ..Self::new(&host.name, outcome, host.all_reasons()) }
+        let common_details = (outcome == Outcome::Unreachable).then(|| host.common_reasons.clone());
+        Self {
+            reason_codes: host.reason_codes.clone(),
+            common_details,
+            ..Self::new(&host.name, outcome, host.all_reasons())
+        }
     }
 
     pub fn aborted(name: &str, Aborted { outcome, details, code, .. }: Aborted) -> Self {

@@ -9,14 +9,14 @@ use crate::mechanism::shared::persist::{BootFiles, UDEV_FILE};
 use crate::script::step::{PENDING_REFRESH, Refresh, Step};
 
 /// The pending refreshes that this run needs, and that are not among its `planned` steps.
-pub fn steps(builder: &mut PlanBuilder, owner: Option<&str>, planned: &[Step]) -> Vec<Step> {
+pub fn steps(builder: &mut PlanBuilder, planned: &[Step]) -> Vec<Step> {
     let (snapshot, mut steps) = (builder.host.snapshot, vec![]);
     let markers = snapshot.seen(&format!("{PENDING_REFRESH}*")).into_iter();
     for marked in markers.filter_map(|path| serde_json::from_str::<Refresh>(snapshot.value(path)?).ok()) {
         if planned.iter().any(|step| matches!(step, Step::Refresh(other) if other.name() == marked.name())) {
             continue;
         }
-        match is_needed(builder, &claims_at_stake(builder, owner), &marked) {
+        match is_needed(builder, &claims_at_stake(builder), &marked) {
             Ok(is_needed) => steps.extend(is_needed.then_some(Step::Refresh(marked))),
             Err(why) => {
                 let mut row =
@@ -29,12 +29,12 @@ pub fn steps(builder: &mut PlanBuilder, owner: Option<&str>, planned: &[Step]) -
     steps
 }
 
-/// The claims of the playbook being applied, or those that a rollback changes. A rollback that has failed leaves the
+/// The claims of the playbooks being applied, or those that a rollback changes. A rollback that has failed leaves the
 /// ledger as it was, so its repeat changes the same claims.
-fn claims_at_stake(builder: &PlanBuilder, owner: Option<&str>) -> Vec<Claim> {
+fn claims_at_stake(builder: &PlanBuilder) -> Vec<Claim> {
     let (before, after) = (&builder.before.claims, &builder.claims);
-    if let Some(owner) = owner {
-        return [before.of(owner), after.of(owner)].concat();
+    if !builder.is_rollback {
+        return builder.at_stake(before).chain(builder.at_stake(after)).cloned().collect();
     }
     let pairs = [(before, after), (after, before)].into_iter();
     let changed = pairs.flat_map(|(one, other)| one.iter().filter(|(_, claim)| !other.has(&claim.setting)));

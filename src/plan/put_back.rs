@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::builder::{LAST, PlanBuilder};
 use super::feature_originals;
-use super::goal::{Goal, Operation};
+use super::goal::Goal;
 use super::records::ledger::{Ledger, Original};
 use super::row::{Row, RowKind, State, collapse};
 use crate::base::refusal::ReasonCode;
@@ -149,9 +149,8 @@ fn row(Moved { neighbour, before, after, .. }: &Moved, host: &HostState) -> Opti
 /// The knobs that are right, and that the goal or a claim in `ledger` wants to stay so, each with its playbook.
 pub fn held(goal: &Goal, ledger: &Ledger, host: &HostState) -> BTreeMap<Knob, String> {
     let mut settings = Vec::from_iter(ledger.claims.iter().map(|(owner, claim)| (owner, &claim.setting)));
-    if let Operation::Converge(desired) = &goal.operation {
-        let requirements = desired.tunings.iter().flat_map(|tuning| &tuning.requirements);
-        settings.extend(requirements.map(|requirement| (desired.owner.as_str(), &requirement.setting)));
+    for desired in goal.operation.playbooks() {
+        settings.extend(desired.requirements().map(|it| (desired.owner.as_str(), &it.setting)));
     }
     let resolved = settings.into_iter().flat_map(|(owner, setting)| {
         setting.resolve(host).unwrap_or_default().into_iter().map(move |resolved| (owner, resolved))

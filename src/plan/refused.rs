@@ -16,12 +16,13 @@ impl RefusedWrite {
     }
 }
 
-/// Refuses the knobs among `optional` that the same kernel would be asked the same for again. The playbook's other
-/// records are dropped.
-pub fn skip<'r>(owner: &str, optional: impl Iterator<Item = &'r mut Resolved>, builder: &mut PlanBuilder) {
-    let (own, others): (Vec<_>, _) = builder.refused.drain(..).partition(|write| write.owner == owner);
+/// Refuses the knobs among `optional`, each with its playbook, that the same kernel would be asked the same for again.
+/// The other records of the run's playbooks are dropped.
+pub fn skip<'r>(optional: impl Iterator<Item = (&'r str, &'r mut Resolved)>, builder: &mut PlanBuilder) {
+    let recorded = std::mem::take(&mut builder.refused);
+    let (own, others): (Vec<_>, _) = recorded.into_iter().partition(|write| builder.applies(&write.owner));
     builder.refused = others;
-    for resolved in optional.filter(|resolved| !own.is_empty() && !resolved.live_is_right) {
+    for (owner, resolved) in optional.filter(|(_, resolved)| !own.is_empty() && !resolved.live_is_right) {
         let write = resolved.change().map(|change| RefusedWrite::new(owner, &change, builder.host));
         if let Some(write) = write.filter(|write| own.contains(write)) {
             let why = "the kernel refused this value; it is tried again under another kernel, or without `optional`";

@@ -8,7 +8,7 @@ use super::put_back;
 use super::records::ledger::{Claim, Original};
 use super::row::{Row, State, collapse};
 use crate::base::refusal::ReasonCode;
-use crate::mechanism::shared::knob::Resolutions;
+use crate::mechanism::shared::knob::{Resolutions, within_bounds};
 use crate::mechanism::{Change, DesiredValue, HostState, Impact, Knob, Resolved, Value};
 use crate::script::probe::Reading;
 use crate::side_effects::forecast;
@@ -51,6 +51,7 @@ pub fn release(covered: &BTreeSet<Knob>, builder: &mut PlanBuilder) {
             row.notes.extend(
                 unknown.then(|| "Its value stays until the next boot, or until its driver restarts.".into()),
             );
+            row.impact = (unknown && builder.is_rollback).then_some(Impact::Reboot);
             rows.push(row);
         }
     }
@@ -69,8 +70,47 @@ pub fn release(covered: &BTreeSet<Knob>, builder: &mut PlanBuilder) {
             &mut changes,
         ));
     }
+    release_shared(&mut rows, &mut changes, builder);
     builder.changes.splice(..0, changes);
     rows.finish(builder);
+}
+
+/// Deals with the knobs that one of several owners gives up. If the others have only bounds, the knob goes as near to
+/// its original as those allow. Otherwise it stays.
+fn release_shared(rows: &mut Rows, changes: &mut Vec<Change>, builder: &PlanBuilder) {
+    if builder.owned.values().all(|holders| holders.len() < 2) || builder.takes_back_one_run() {
+        return;
+    }
+    let owned = ownership(&builder.claims, builder.host);
+    for (id, earlier) in &builder.owned {
+        let staying = owned.get(id).filter(|all| all.iter().all(|holder| !builder.applies(holder.owner)));
+        let Some(staying) = staying else { continue };
+        let is_gone = |holder: &&Owned| staying.iter().all(|other| other.owner != holder.owner);
+        let Some(Owned { claim, resolved, .. }) = earlier.iter().find(is_gone) else { continue };
+        let demands = Vec::from_iter(staying.iter().map(|holder| &holder.resolved));
+        let original = builder.originals.iter().find(|original| original.knob.identity(builder.host) == *id);
+        let value = original
+            .filter(|_| demands.iter().all(|it| matches!(it.wanted, DesiredValue::Between { .. })))
+            .and_then(|original| within_bounds(&demands, &original.value.text))
+            .filter(|value| resolved.live_text() != Some(value));
+        let mut row = Row::new(&claim.section, &claim.label, State::ToRestore);
+        if let Some(value) = value {
+            rows.extend(restore(
+                row,
+                &resolved.knob,
+                &Value::plain(value),
+                resolved.live_is_right,
+                builder,
+                changes,
+            ));
+        } else if builder.is_rollback {
+            let why = format!("the playbook {} owns it too, so it stays", staying[0].owner);
+            row.live.extend(resolved.live_text().map(Into::into));
+            row.is_secret = id.is_secret();
+            row.refuse_as(State::Skipped, ReasonCode::Owned.because(why));
+            rows.push(row);
+        }
+    }
 }
 
 /// A knob's original may be the side effect of an earlier change to another knob, as a VLAN's MTU is of lowering its
@@ -120,6 +160,7 @@ pub fn restore(
     changes: &mut Vec<Change>,
 ) -> Option<Row> {
     row.devices.extend(knob.device(builder.host));
+    row.is_secret = knob.is_secret();
     row.wanted.push(knob.shown(&value.text).into());
     row.next_boot.extend(builder.last_owner(knob).map(|holder| knob.shown(&holder.resolved.target).into()));
     let live = match knob.read(builder.host) {
@@ -140,7 +181,8 @@ pub fn restore(
             row.refuse_as(State::Skipped, ReasonCode::ChangedSince.because(why));
         }
         Impact::Reboot => {
-            row.notes.push("The change was one-way: the running kernel keeps it until a reboot.".into())
+            row.notes.push("The change was one-way: the running kernel keeps it until a reboot.".into());
+            row.impact = builder.is_rollback.then_some(Impact::Reboot);
         }
         impact => {
             row.impact = Some(impact);
@@ -198,7 +240,10 @@ pub fn refuse_harmful_restores(builder: &mut PlanBuilder) {
     for ((resolved, alone), beside) in restores.iter().zip(refusals(&[])).zip(refusals(&staying)) {
         if let (None, Some(why)) = (alone, beside) {
             let mut row = Row::new("kernel", &resolved.knob.to_string(), State::Blocked);
-            let why = format!("it cannot go back while another setting is owned: {why}");
+            let why = format!(
+                "it cannot go back while another setting is owned: {why}. Take that one back first, or drop both in \
+                 one apply; `kerntune status` names the owners"
+            );
             row.refuse(ReasonCode::Conflict.because(why));
             rows.push(row);
         }

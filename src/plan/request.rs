@@ -10,6 +10,7 @@ use super::records::ledger::Claim;
 use super::row::{Row, State};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::refusal::{ReasonCode, Refusal};
+use crate::base::secret;
 use crate::mechanism::shared::conflict::disagree;
 use crate::mechanism::shared::expansion::{Expansion, ExpansionContext, ParameterProof, Substitute};
 use crate::mechanism::shared::persist::{BootFiles, OwnedRule};
@@ -21,6 +22,8 @@ use crate::playbook::desired::{Desired, Requirement, Tuning};
 pub struct SettingRequest<'d> {
     /// Its place in the document.
     pub position: usize,
+    /// The name of the playbook that asks for it.
+    pub owner: Arc<str>,
     pub tuning: &'d Arc<Tuning>,
     pub requirement: &'d Requirement,
     pub setting: Cow<'d, Setting>,
@@ -36,6 +39,7 @@ impl SettingRequest<'_> {
             source: Some(self.requirement.origin.to_string()),
             notes: self.note.iter().cloned().collect(),
             tuning: Some(self.tuning.clone()),
+            playbook: Some(self.owner.clone()),
             ..Row::new(&self.requirement.section, &self.label, state)
         }
     }
@@ -68,23 +72,43 @@ impl SettingRequest<'_> {
             .at(&self.requirement.origin)
             .also(
                 &earlier.requirement.origin,
-                format!("{} is wanted as {} here", earlier.label, earlier.setting.wanted()),
+                format!(
+                    "{} is wanted as {} here",
+                    earlier.label,
+                    secret::shown_value(&earlier.label, &earlier.setting.wanted())
+                ),
             )
             .help("give the later tuning `override: true` to let it win")
     }
 
     fn substituted(&self, Substitute { setting, label, note, proof }: Substitute) -> Self {
         let label = label.map_or_else(|| self.label.clone(), Cow::Owned);
-        Self { setting: Cow::Owned(setting), label, note, proof, ..*self }
+        Self { setting: Cow::Owned(setting), label, note, proof, owner: self.owner.clone(), ..*self }
     }
 }
 
-pub fn requests<'d>(desired: &'d Desired, builder: &mut PlanBuilder) -> Vec<SettingRequest<'d>> {
+/// The requests of all playbooks, in their order.
+pub fn requests<'d>(playbooks: &'d [Desired], builder: &mut PlanBuilder) -> Vec<SettingRequest<'d>> {
+    let (mut requests, mut first_position) = (vec![], 0);
+    for desired in playbooks {
+        requests.extend(requests_of(desired, first_position, builder));
+        first_position += desired.requirements().count();
+    }
+    requests
+}
+
+fn requests_of<'d>(
+    desired: &'d Desired,
+    first_position: usize,
+    builder: &mut PlanBuilder,
+) -> Vec<SettingRequest<'d>> {
+    let owner = Arc::<str>::from(desired.owner.as_str());
     let requirements =
         desired.tunings.iter().flat_map(|tuning| tuning.requirements.iter().map(move |it| (tuning, it)));
     let request =
         |(position, (tuning, requirement)): (usize, (&'d Arc<Tuning>, &'d Requirement))| SettingRequest {
             position,
+            owner: owner.clone(),
             tuning,
             requirement,
             setting: Cow::Borrowed(&requirement.setting),
@@ -92,7 +116,7 @@ pub fn requests<'d>(desired: &'d Desired, builder: &mut PlanBuilder) -> Vec<Sett
             note: None,
             proof: ParameterProof::default(),
         };
-    let requests = apply_overrides(requirements.enumerate().map(request).collect(), builder);
+    let requests = apply_overrides((first_position..).zip(requirements).map(request).collect(), builder);
 
     let requested: Vec<&Setting> = requests.iter().map(|request| &*request.setting).collect();
     let owned: Vec<_> = builder.before.claims.iter().map(|(_, claim)| &claim.setting).collect();

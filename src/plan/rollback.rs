@@ -4,27 +4,129 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::builder::{Owned, PlanBuilder, ownership};
 use super::goal::RollbackScope;
-use super::records::journal::{Header, History};
+use super::records::history::{History, RecordedRun};
+use super::records::journal::Header;
 use super::records::ledger::Claims;
 use super::release::{Rows, release, restore};
 use super::row::{Row, State};
-use crate::base::refusal::ReasonCode;
+use super::superseded;
+use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::Change;
 use crate::mechanism::shared::conflict::disagree;
+use crate::script::shell::quote;
 
-pub fn plan(scope: &RollbackScope, history: &History, builder: &mut PlanBuilder) {
-    builder.is_rollback = true;
-    let runs: Vec<_> = history.in_force().filter(|run| scope.includes(run)).collect();
-    builder.undoes = runs.iter().map(|header| header.run.id.clone()).collect();
-    let is_undone = |owner: &str| runs.iter().any(|header| header.run.playbook.as_deref() == Some(owner));
-    builder.refused.retain(|write| *scope != RollbackScope::All && !is_undone(&write.owner));
+impl RollbackScope {
+    /// The runs in force that it takes back, wholly or in part, oldest first.
+    pub fn runs<'h>(&self, history: &'h History) -> impl Iterator<Item = &'h RecordedRun> {
+        history.in_force().filter(move |run| match self {
+            Self::Run(id) => run.stamp.id == *id,
+            Self::Playbook(name) => {
+                history.standing_playbooks(run).any(|it| history.name_since(run, it) == name)
+            }
+            Self::All => true,
+        })
+    }
+}
+
+pub fn plan(scope: &RollbackScope, history: &History, builder: &mut PlanBuilder) -> Result<(), Refusal> {
+    let runs = Vec::from_iter(scope.runs(history));
+    let is_whole = |run: &&&RecordedRun| {
+        !matches!(scope, RollbackScope::Playbook(_)) || history.standing_playbooks(run).count() == 1
+    };
+    builder.undoes = runs.iter().filter(is_whole).map(|run| run.stamp.id.clone()).collect();
+    let drains = Vec::from_iter(runs.iter().map(|run| run.stamp.drains));
+    builder.was_drained =
+        [Some(true), None].into_iter().find(|it| drains.contains(it)).unwrap_or(Some(false));
+    builder.refused.retain(|write| match scope {
+        RollbackScope::Run(_) => {
+            !runs.iter().any(|run| run.stamp.playbooks().any(|name| name == write.owner))
+        }
+        RollbackScope::Playbook(name) => write.owner != *name,
+        RollbackScope::All => false,
+    });
+    pass_over_damaged(scope, history, builder)?;
     match scope {
-        RollbackScope::Run(_) => return runs.into_iter().for_each(|header| take_back(header, builder)),
-        RollbackScope::Playbook(name) => builder.claims.set(name, vec![]),
+        RollbackScope::Run(_) => return runs.into_iter().try_for_each(|run| plan_run(run, history, builder)),
+        RollbackScope::Playbook(name) => {
+            refuse_former_name(name, history, builder)?;
+            builder.claims.set(name, vec![]);
+        }
         RollbackScope::All => builder.claims = Claims::default(),
     }
     let covered = ownership(&builder.claims, builder.host).into_keys().collect();
     release(&covered, builder);
+    Ok(())
+}
+
+/// Only the rollback of that very run needs a journal. The others work from the ledger.
+fn pass_over_damaged(
+    scope: &RollbackScope,
+    history: &History,
+    builder: &mut PlanBuilder,
+) -> Result<(), Refusal> {
+    for run in history.damaged_in_force() {
+        let playbook = run.stamp.as_ref().and_then(|stamp| stamp.playbook.as_deref());
+        match scope {
+            RollbackScope::Run(id) if *id == run.id => {
+                return Err(without_journal(&run.describe(), playbook));
+            }
+            RollbackScope::Playbook(name) if playbook == Some(name) => builder.undoes.push(run.id.clone()),
+            RollbackScope::All => builder.undoes.push(run.id.clone()),
+            _ => {}
+        }
+    }
+    builder
+        .notes
+        .extend(history.damaged.iter().map(|run| format!("{}, and is passed over.", run.describe())));
+    Ok(())
+}
+
+fn without_journal(why: &str, playbook: Option<&str>) -> Refusal {
+    let name = playbook.filter(|name| !name.contains(',')).map_or("NAME".into(), quote);
+    ReasonCode::BadRecord.because(format!(
+        "{why}, so this run cannot be taken back alone. `--playbook {name}` takes back all that its playbook owns"
+    ))
+}
+
+fn refuse_former_name(name: &str, history: &History, builder: &PlanBuilder) -> Result<(), Refusal> {
+    let heir =
+        history.in_force().rev().find_map(|run| Some(history.name_since(run, run.stamp.renamed.get(name)?)));
+    match heir.filter(|heir| builder.claims.of(name).is_empty() && !builder.claims.of(heir).is_empty()) {
+        Some(heir) => Err(ReasonCode::Owned.because(format!(
+            "{name} has handed its settings over to {heir}: give `--playbook {}`",
+            quote(heir)
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn plan_run(run: &RecordedRun, history: &History, builder: &mut PlanBuilder) -> Result<(), Refusal> {
+    let header = History::journal(&run.stamp.id, builder.host.snapshot);
+    let header = header.map_err(|why| without_journal(&why, run.stamp.playbook.as_deref()))?;
+    let header = standing_part(header, run, history, builder);
+    superseded::refuse(&header, history, builder)?;
+    take_back(&header, builder);
+    Ok(())
+}
+
+/// A run of several playbooks, less those that `rollback --playbook` has taken back since.
+fn standing_part(mut header: Header, run: &RecordedRun, history: &History, builder: &PlanBuilder) -> Header {
+    let standing = Vec::from_iter(history.standing_playbooks(run));
+    if standing.len() == run.stamp.playbooks().count() {
+        return header;
+    }
+    let former = run.stamp.renamed.iter().map(|(former, name)| (former.as_str(), name.as_str()));
+    for (owner, playbook) in run.stamp.playbooks().map(|name| (name, name)).chain(former) {
+        if !standing.contains(&playbook) {
+            header.claims_before.set(owner, vec![]);
+            header.claims_after.set(owner, vec![]);
+        }
+    }
+    let claims = [header.claims_before.clone(), header.claims_after.clone()];
+    let knobs =
+        BTreeSet::from_iter(claims.iter().flat_map(|claims| ownership(claims, builder.host).into_keys()));
+    header.changes.retain(|change| knobs.contains(&change.knob.identity(builder.host)));
+    header
 }
 
 /// Rolls one run back. Knobs return to the values that the run found, which may be drift rather than originals.
@@ -56,7 +158,7 @@ fn take_back(run: &Header, builder: &mut PlanBuilder) {
             .get(&id)
             .into_iter()
             .flatten()
-            .filter(|holder| Some(holder.owner) != run.run.playbook.as_deref());
+            .filter(|holder| run.run.playbooks().all(|name| name != holder.owner));
         let is_new = |holder: &Owned| !run.claims_before.of(holder.owner).contains(holder.claim);
         if let Some(other) = others.find(|holder| is_new(holder) && !holder.resolved.accepts(&from.text)) {
             let why = format!("the playbook {} has come to own it too, so it stays", other.owner);

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::base::refusal::{ReasonCode, Refusal};
+use crate::base::secret;
 use crate::mechanism::{Impact, Running};
 use crate::playbook::desired::Tuning;
 
@@ -65,6 +66,10 @@ pub enum RowKind {
     Upgrade,
     /// Another run's lock on the host.
     Lock,
+    /// The settings of a playbook's former name.
+    Handover,
+    /// An earlier run left the host drained.
+    Drain,
 }
 
 /// One setting on one host.
@@ -102,6 +107,17 @@ pub struct Row {
     #[serde(serialize_with = "tuning_name")]
     #[schemars(with = "Option<String>")]
     pub tuning: Option<Arc<Tuning>>,
+    /// The name of the playbook that asks for it, or that owned it.
+    #[serde(serialize_with = "playbook_name")]
+    #[schemars(with = "Option<String>")]
+    pub playbook: Option<Arc<str>>,
+    /// Its values must not be shown, although its name may not say so.
+    #[serde(skip)]
+    pub is_secret: bool,
+}
+
+fn playbook_name<S: serde::Serializer>(name: &Option<Arc<str>>, serializer: S) -> Result<S::Ok, S::Error> {
+    name.as_deref().serialize(serializer)
 }
 
 fn tuning_name<S: serde::Serializer>(tuning: &Option<Arc<Tuning>>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -127,6 +143,8 @@ impl Row {
             reason_code: None,
             notes: vec![],
             tuning: None,
+            playbook: None,
+            is_secret: false,
         }
     }
 
@@ -138,6 +156,8 @@ impl Row {
             RowKind::Expectation => "expect",
             RowKind::OwnFile | RowKind::Upgrade => "file",
             RowKind::Lock => "lock",
+            RowKind::Handover => "owner",
+            RowKind::Drain => "undrain",
         };
         Self { kind, ..Self::new(section, name, state) }
     }
@@ -177,7 +197,24 @@ impl Row {
             }
         }
         self.impact = self.impact.max(other.impact);
+        self.is_secret |= other.is_secret;
         self.next_boot_by = self.next_boot_by.take().or_else(|| other.next_boot_by.clone());
+    }
+
+    /// The row as it may be shown or saved.
+    pub fn masked(mut self) -> Self {
+        let is_secret = self.is_secret || secret::is_secret_key(&self.name);
+        let mut hidden = vec![];
+        for value in self.live.iter_mut().chain(&mut self.next_boot).chain(&mut self.wanted) {
+            let masked = if is_secret { secret::MASK.into() } else { secret::mask(value) };
+            if masked != *value {
+                let masked = masked.into_owned();
+                hidden.push(std::mem::replace(value, masked));
+            }
+        }
+        let messages = self.notes.iter_mut().chain(self.reason.iter_mut().map(|reason| &mut reason.message));
+        messages.for_each(|message| *message = secret::mask_values(message, &hidden));
+        self
     }
 
     /// `ethtool eth0 gro`
@@ -189,12 +226,12 @@ impl Row {
     /// `ethtool eth0 gro: off -> on`, for a history or an error.
     pub fn summary(&self) -> String {
         let values = |values: &[String]| if values.is_empty() { "unset".into() } else { values.join(", ") };
-        let subject = self.subject();
-        match (&self.reason, self.state) {
+        let (subject, Self { reason, state, live, wanted, .. }) = (self.subject(), self.clone().masked());
+        match (reason, state) {
             (Some(reason), _) => format!("{subject}: {reason}"),
-            _ if self.wanted.is_empty() && self.live.is_empty() => subject,
-            (None, State::ToPersist) => format!("{subject}: {} at boot too", values(&self.wanted)),
-            (None, _) => format!("{subject}: {} -> {}", values(&self.live), values(&self.wanted)),
+            _ if wanted.is_empty() && live.is_empty() => subject,
+            (None, State::ToPersist) => format!("{subject}: {} at boot too", values(&wanted)),
+            (None, _) => format!("{subject}: {} -> {}", values(&live), values(&wanted)),
         }
     }
 }

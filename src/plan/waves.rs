@@ -1,5 +1,6 @@
 //! The order of a rollout. A wave ends before the next begins.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
@@ -16,6 +17,8 @@ pub struct Candidate {
     pub places: Vec<Option<String>>,
     /// Names for its changes, so that each can be tried on a canary first.
     pub changes: BTreeSet<String>,
+    /// The same with their values.
+    pub values: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -24,7 +27,7 @@ pub struct Candidate {
 pub enum WaveKind {
     /// The first hosts to get a change. If one fails or is lost, no other host starts.
     Canary,
-    /// Hosts that nothing disrupts.
+    /// Hosts that nothing disrupts, in a rollout that gives no `batch`.
     Together,
     Batch,
 }
@@ -37,87 +40,131 @@ pub struct Wave {
     pub hosts: Vec<usize>,
 }
 
-impl Amount {
-    pub fn of(self, fleet: usize) -> usize {
-        match self {
-            Self::Hosts(count) => count,
-            Self::Percent(percent) => fleet.saturating_mul(percent) / 100,
-        }
-    }
-}
+/// How many hosts may go first only to try a value, once each setting has been tried with some value.
+const MOST_VALUE_CANARIES: usize = 4;
+/// With no `batch`, a wave of live changes has at most this many hosts, or `WIDENING` times those changed before it.
+const FIRST_STEP: usize = 8;
+const WIDENING: usize = 4;
 
-/// `fleet` is the number of hosts selected, which percentages are of. `proven` holds the changes that a canary
-/// has already taken.
+/// `fleet` is the number of hosts selected, which percentages are of. `proven` holds the changes and values that a
+/// canary has already taken.
 pub fn schedule(
     candidates: &[Candidate],
     rollout: &Rollout,
     fleet: usize,
     proven: &BTreeSet<String>,
 ) -> Vec<Wave> {
-    let batch = rollout.batch.of(fleet).max(1);
-    let canaries = match rollout.canary {
-        Amount::Hosts(0) | Amount::Percent(0) => 0,
-        amount => amount.of(fleet).max(1),
-    };
+    let packer = Packer { candidates, rollout };
     let mut waiting: Vec<usize> = (0..candidates.len()).collect();
     let mut waves = vec![];
-    let mut tried = proven.clone();
-    loop {
-        let mut untried = waiting.clone();
-        untried.retain(|&host| !candidates[host].changes.is_subset(&tried));
-        // Start with the hosts that have the most untried changes, so that fewer canaries are needed.
-        untried.sort_by_cached_key(|&host| {
-            std::cmp::Reverse(candidates[host].changes.difference(&tried).count())
-        });
-        untried.truncate(canaries);
-        if untried.is_empty() {
-            break;
-        }
-        tried.extend(untried.iter().flat_map(|&host| candidates[host].changes.iter().cloned()));
-        waiting.retain(|host| !untried.contains(host));
-        waves.extend(pack(&untried, candidates, rollout, batch, WaveKind::Canary));
+    let is_paced = |host: &usize| rollout.batches_all || candidates[*host].disrupts;
+    for canaries in pick_canaries(candidates, rollout.canary, fleet, proven) {
+        waiting.retain(|host| !canaries.contains(host));
+        let size = if canaries.iter().any(is_paced) { rollout.batch_size(0, fleet) } else { usize::MAX };
+        waves.extend(packer.pack(&canaries, |_| size, WaveKind::Canary));
     }
-    let (disruptive, quiet): (Vec<_>, Vec<_>) =
-        waiting.into_iter().partition(|&host| candidates[host].disrupts);
-    waves.extend(pack(&quiet, candidates, rollout, batch, WaveKind::Together));
-    waves.extend(pack(&disruptive, candidates, rollout, batch, WaveKind::Batch));
+
+    let changed = candidates.len() - waiting.len();
+    let (paced, live): (Vec<_>, Vec<_>) = waiting.into_iter().partition(is_paced);
+    let widened = |wave| {
+        let step = |before: usize| before.saturating_mul(WIDENING).max(FIRST_STEP);
+        step((0..wave).fold(changed, |before, _| before.saturating_add(step(before))))
+    };
+    waves.extend(packer.pack(&live, widened, WaveKind::Together));
+    // As in Ansible's `serial`, a list's first item is the first wave, if the canaries have filled it.
+    let filled = usize::from(changed >= rollout.batch_size(0, fleet));
+    waves.extend(packer.pack(&paced, |wave| rollout.batch_size(wave + filled, fleet), WaveKind::Batch));
     waves
 }
 
-/// Puts each host in the first wave that has room for it.
-fn pack(
-    hosts: &[usize],
+/// Picks canaries, `amount` at a time, until each change has been tried. A few more then try other values.
+fn pick_canaries(
     candidates: &[Candidate],
-    rollout: &Rollout,
-    batch: usize,
-    stage: WaveKind,
-) -> Vec<Wave> {
-    #[derive(Default)]
-    struct Load<'c> {
-        hosts: Vec<usize>,
-        disrupted: usize,
-        places: BTreeMap<(usize, &'c Option<String>), usize>,
+    amount: Amount,
+    fleet: usize,
+    proven: &BTreeSet<String>,
+) -> Vec<Vec<usize>> {
+    if matches!(amount, Amount::Hosts(0) | Amount::Percent(0)) {
+        return vec![];
     }
-    let mut loads: Vec<Load> = vec![];
-    for &host in hosts {
-        let candidate = &candidates[host];
-        let places = || candidate.places.iter().enumerate().zip(&rollout.per);
-        let has_room = |load: &Load| {
-            let is_below =
-                |(place, (_, limit)): (_, &(String, usize))| load.places.get(&place).unwrap_or(&0) < limit;
-            !candidate.disrupts || (load.disrupted < batch && places().all(is_below))
+    let mut takers = BTreeMap::<&String, usize>::new();
+    candidates.iter().flat_map(|host| &host.values).for_each(|value| *takers.entry(value).or_default() += 1);
+    let mut tried = BTreeSet::from_iter(proven);
+    let mut waiting: Vec<usize> = (0..candidates.len()).collect();
+    let (mut rounds, mut value_canaries) = (vec![], 0);
+    loop {
+        // The hosts with the most untried changes go first, and of those the ones whose values the most hosts get.
+        let worth = |host: usize, tried: &BTreeSet<&String>| {
+            let Candidate { changes, values, .. } = &candidates[host];
+            let untried = values.iter().filter(|value| !tried.contains(value));
+            (
+                changes.iter().filter(|it| !tried.contains(it)).count(),
+                untried.map(|it| takers[it]).sum::<usize>(),
+            )
         };
-        let wave = loads.iter().position(has_room).unwrap_or_else(|| {
-            loads.push(Load::default());
-            loads.len() - 1
-        });
-        loads[wave].hosts.push(host);
-        if candidate.disrupts {
-            loads[wave].disrupted += 1;
-            places().for_each(|(place, _)| *loads[wave].places.entry(place).or_default() += 1);
+        let mut round: Vec<usize> = vec![];
+        let mut ranked = Vec::from_iter(waiting.iter().map(|&host| (Reverse(worth(host, &tried)), host)));
+        ranked.retain(|(Reverse(worth), _)| *worth != (0, 0));
+        ranked.sort_unstable();
+        let Some(&(Reverse((changes, _)), _)) = ranked.first() else { return rounds };
+        let mut size = amount.of(fleet).max(1);
+        if changes == 0 {
+            size = size.min(MOST_VALUE_CANARIES - value_canaries);
         }
+        // Hosts that try something which the round does not try yet come before those that only repeat it.
+        let mut repeats = vec![];
+        for (_, host) in ranked {
+            if round.len() == size {
+                break;
+            } else if worth(host, &tried) == (0, 0) {
+                repeats.push(host);
+            } else {
+                tried.extend(candidates[host].changes.iter().chain(&candidates[host].values));
+                round.push(host);
+            }
+        }
+        round.extend(repeats.into_iter().take(size - round.len()));
+        if round.is_empty() {
+            return rounds;
+        }
+        value_canaries += if changes == 0 { round.len() } else { 0 };
+        waiting.retain(|host| !round.contains(host));
+        rounds.push(round);
     }
-    loads.into_iter().map(|load| Wave { stage, hosts: load.hosts }).collect()
+}
+
+struct Packer<'p> {
+    candidates: &'p [Candidate],
+    rollout: &'p Rollout,
+}
+
+impl Packer<'_> {
+    /// Puts each host in the first wave that has room for it. `size` gives the most hosts for a wave's index.
+    fn pack(&self, hosts: &[usize], size: impl Fn(usize) -> usize, stage: WaveKind) -> Vec<Wave> {
+        struct Load<'c> {
+            hosts: Vec<usize>,
+            size: usize,
+            places: BTreeMap<(usize, &'c Option<String>), usize>,
+        }
+        let (mut loads, mut full): (Vec<Load>, _) = (vec![], 0);
+        for &host in hosts {
+            let places = || self.candidates[host].places.iter().enumerate().zip(&self.rollout.per);
+            let has_room = |load: &Load| {
+                let is_below = |(place, (_, limit)): (_, &(String, usize))| {
+                    load.places.get(&place).unwrap_or(&0) < limit
+                };
+                load.hosts.len() < load.size && places().all(is_below)
+            };
+            let wave = loads[full..].iter().position(has_room).map(|at| full + at).unwrap_or_else(|| {
+                loads.push(Load { hosts: vec![], size: size(loads.len()), places: BTreeMap::new() });
+                loads.len() - 1
+            });
+            loads[wave].hosts.push(host);
+            places().for_each(|(place, _)| *loads[wave].places.entry(place).or_default() += 1);
+            full += loads[full..].iter().take_while(|load| load.hosts.len() >= load.size).count();
+        }
+        loads.into_iter().map(|load| Wave { stage, hosts: load.hosts }).collect()
+    }
 }
 
 #[cfg(test)]
@@ -130,7 +177,12 @@ mod tests {
     fn candidate() -> impl Strategy<Value = Candidate> {
         let place = || proptest::option::weighted(0.9, "[a-d]");
         (any::<bool>(), place(), place(), proptest::collection::btree_set("[x-z]", 1..3)).prop_map(
-            |(disrupts, rack, room, changes)| Candidate { disrupts, places: vec![rack, room], changes },
+            |(disrupts, rack, room, changes)| Candidate {
+                disrupts,
+                places: vec![rack, room],
+                changes,
+                ..Candidate::default()
+            },
         )
     }
 
@@ -140,10 +192,11 @@ mod tests {
         #[test]
         fn no_schedule_breaks_a_limit_or_lets_a_change_pass_the_canary(
             candidates in proptest::collection::vec(candidate(), 0..60),
+            batches_all: bool,
             (canary, batch, per_rack, per_room) in (1..4usize, 1..8usize, 1..3usize, 1..5usize),
         ) {
             let per = vec![("rack".into(), per_rack), ("room".into(), per_room)];
-            let rollout = Rollout { canary: Amount::Hosts(canary), batch: Amount::Hosts(batch), per, ..Rollout::default() };
+            let rollout = Rollout { canary: Amount::Hosts(canary), batch: Amount::Hosts(batch), batches_all, per, ..Rollout::default() };
             let waves = schedule(&candidates, &rollout, candidates.len(), &BTreeSet::new());
 
             let mut scheduled: Vec<_> = waves.iter().flat_map(|wave| wave.hosts.clone()).collect();
@@ -153,11 +206,10 @@ mod tests {
             let mut tried = BTreeSet::new();
             for wave in &waves {
                 let hosts = || wave.hosts.iter().map(|&host| &candidates[host]);
-                let disrupted: Vec<_> = hosts().filter(|host| host.disrupts).collect();
-                prop_assert!(disrupted.len() <= batch);
+                prop_assert!(hosts().filter(|host| batches_all || host.disrupts).count() <= batch);
                 for (variable, limit) in [per_rack, per_room].into_iter().enumerate() {
-                    for host in &disrupted {
-                        let alike = disrupted.iter().filter(|other| other.places[variable] == host.places[variable]);
+                    for host in hosts() {
+                        let alike = hosts().filter(|other| other.places[variable] == host.places[variable]);
                         prop_assert!(alike.count() <= limit);
                     }
                 }
@@ -168,7 +220,41 @@ mod tests {
                     prop_assert!(hosts().all(|host| host.changes.is_subset(&tried)));
                 }
             }
-            prop_assert!(waves.iter().filter(|wave| wave.stage == WaveKind::Together).count() <= 1);
         }
+    }
+
+    /// The sizes of the waves for hosts that change one setting, each to `value` of its index.
+    fn sizes(hosts: usize, rollout: &Rollout, value: fn(usize) -> usize) -> Vec<usize> {
+        let candidate = |host| Candidate {
+            changes: ["x".into()].into(),
+            values: [format!("x {}", value(host))].into(),
+            ..Candidate::default()
+        };
+        let waves = schedule(&Vec::from_iter((0..hosts).map(candidate)), rollout, hosts, &BTreeSet::new());
+        waves.iter().map(|wave| wave.hosts.len()).collect()
+    }
+
+    #[test]
+    fn live_changes_widen_in_steps_unless_a_batch_is_given() {
+        assert_eq!(sizes(9, &Rollout::default(), |_| 0), [1, 8]);
+        assert_eq!(sizes(500, &Rollout::default(), |_| 0), [1, 8, 36, 180, 275]);
+        let given = |leading: &[Amount], batch| Rollout {
+            leading_batches: leading.into(),
+            batch,
+            batches_all: true,
+            ..Rollout::default()
+        };
+        assert_eq!(sizes(6, &given(&[], Amount::Hosts(2)), |_| 0), [1, 2, 2, 1]);
+        let serial = given(&[Amount::Hosts(1), Amount::Percent(10)], Amount::Percent(50));
+        assert_eq!(sizes(20, &serial, |_| 0), [1, 2, 10, 7]);
+        assert_eq!(sizes(20, &given(&[Amount::Hosts(5)], Amount::Percent(50)), |_| 0), [1, 5, 10, 4]);
+    }
+
+    #[test]
+    fn canaries_try_each_value_as_far_as_a_few_hosts_can() {
+        assert_eq!(sizes(12, &Rollout::default(), |host| host % 3), [1, 1, 1, 9]);
+        assert_eq!(sizes(20, &Rollout::default(), |host| host), [1, 1, 1, 1, 1, 15]);
+        let three = Rollout { canary: Amount::Hosts(3), ..Rollout::default() };
+        assert_eq!(sizes(12, &three, |host| host / 4), [3, 9]);
     }
 }

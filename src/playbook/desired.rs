@@ -13,8 +13,22 @@ use crate::mechanism::Setting;
 pub struct Desired {
     /// The top playbook's name.
     pub owner: String,
+    /// Its earlier names, whose settings it takes over.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub formerly: Vec<String>,
     /// The tunings that apply to this host, in document order.
     pub tunings: Vec<Arc<Tuning>>,
+}
+
+impl Desired {
+    /// A playbook of this name that asks for nothing.
+    pub fn nothing_of(owner: &str) -> Self {
+        Self { owner: owner.into(), ..Self::default() }
+    }
+
+    pub fn requirements(&self) -> impl Iterator<Item = &Requirement> {
+        self.tunings.iter().flat_map(|tuning| &tuning.requirements)
+    }
 }
 
 /// One item of a playbook's `tunings`, rendered for one host.
@@ -54,12 +68,18 @@ pub struct Expect {
     pub origin: Origin,
 }
 
-/// How changes are paced and guarded. The top playbook's holds for the whole run.
+/// How changes are paced and guarded.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rollout {
     pub canary: Amount,
+    /// The size of each wave after `leading_batches`.
     pub batch: Amount,
-    /// An inventory variable, and how many hosts with one value of it may be disrupted at once.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub leading_batches: Vec<Amount>,
+    /// The playbook gives `batch`, which then paces live changes too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub batches_all: bool,
+    /// An inventory variable, and how many hosts with one value of it may change at once.
     pub per: Vec<(String, usize)>,
     pub max_failures: Amount,
     pub confirm_within: Duration,
@@ -67,6 +87,8 @@ pub struct Rollout {
     /// `trial: off`
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub skips_trial: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub soak: Option<Duration>,
     pub drain: Option<Hook>,
     pub health: Option<Hook>,
     pub undrain: Option<Hook>,
@@ -76,6 +98,41 @@ impl Rollout {
     pub fn without_hooks(&self) -> Self {
         Self { drain: None, health: None, undrain: None, ..self.clone() }
     }
+
+    /// The most hosts in the wave with this index, counted after the canaries.
+    pub fn batch_size(&self, wave: usize, fleet: usize) -> usize {
+        self.leading_batches.get(wave).unwrap_or(&self.batch).of(fleet).max(1)
+    }
+
+    /// The rollout of a run of several playbooks, which keeps to the limits of all. Its hooks only show which kinds the
+    /// run has.
+    pub fn strictest<'r>(all: impl Iterator<Item = &'r Self>, fleet: usize) -> Self {
+        all.cloned().reduce(|one, other| one.stricter(other, fleet)).unwrap_or_default()
+    }
+
+    fn stricter(self, other: Self, fleet: usize) -> Self {
+        let given = Vec::from_iter([&self, &other].into_iter().filter(|rollout| rollout.batches_all));
+        let size =
+            |wave| given.iter().map(|rollout| rollout.batch_size(wave, fleet)).min().map(Amount::Hosts);
+        let leading = given.iter().map(|rollout| rollout.leading_batches.len()).max().unwrap_or(0);
+        let size_of =
+            |amount: &Amount| (amount.of(fleet), !matches!(amount, Amount::Hosts(0) | Amount::Percent(0)));
+        Self {
+            canary: std::cmp::max_by_key(self.canary, other.canary, size_of),
+            batch: size(leading).unwrap_or(self.batch),
+            leading_batches: (0..leading).filter_map(size).collect(),
+            batches_all: !given.is_empty(),
+            max_failures: std::cmp::min_by_key(self.max_failures, other.max_failures, size_of),
+            confirm_within: self.confirm_within.max(other.confirm_within),
+            reboot_timeout: self.reboot_timeout.max(other.reboot_timeout),
+            skips_trial: self.skips_trial && other.skips_trial,
+            soak: self.soak.max(other.soak),
+            per: [self.per, other.per].concat(),
+            drain: self.drain.or(other.drain),
+            health: self.health.or(other.health),
+            undrain: self.undrain.or(other.undrain),
+        }
+    }
 }
 
 impl Default for Rollout {
@@ -83,6 +140,9 @@ impl Default for Rollout {
         Self {
             canary: Amount::Hosts(1),
             batch: Amount::Percent(10),
+            leading_batches: vec![],
+            batches_all: false,
+            soak: None,
             per: vec![],
             max_failures: Amount::Hosts(0),
             confirm_within: Duration::from_secs(60),
@@ -101,6 +161,15 @@ impl Default for Rollout {
 pub enum Amount {
     Hosts(usize),
     Percent(usize),
+}
+
+impl Amount {
+    pub fn of(self, fleet: usize) -> usize {
+        match self {
+            Self::Hosts(count) => count,
+            Self::Percent(percent) => fleet.saturating_mul(percent) / 100,
+        }
+    }
 }
 
 /// A command that is still a template: it is rendered for each host just before it runs, and may then hold

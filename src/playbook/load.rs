@@ -182,9 +182,15 @@ fn parse(path: &Path, text: &str, is_top: bool, diagnostics: &mut Diagnostics) -
         }
     }
     let tunings = document.tunings.into_iter().flat_map(|tunings| tunings.0).zip(1..);
+    let own_name = document.name.and_then(|name| name.0.text().map(str::to_owned)).unwrap_or_default();
+    let former_names = items(document.formerly);
+    if let Some(same) = former_names.iter().find(|former| former.0.text() == Some(&own_name)) {
+        diagnostics.push(Diagnostic::error("`formerly` is the playbook's own name").at(&same.0.origin));
+    }
     Some(PlaybookFile {
         path: name.into(),
-        name: document.name.and_then(|name| name.0.text().map(str::to_owned)).unwrap_or_default(),
+        name: own_name,
+        formerly: former_names.iter().filter_map(|former| former.0.text().map(str::to_owned)).collect(),
         hosts: document.hosts.map(|hosts| Templated::new(hosts.0, diagnostics)),
         vars: document.vars.map(|vars| variables(&vars.0, diagnostics)).unwrap_or_default(),
         includes: items(document.include)

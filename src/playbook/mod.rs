@@ -53,6 +53,7 @@ pub struct Playbook {
 struct PlaybookFile {
     path: String,
     name: String,
+    formerly: Vec<String>,
     hosts: Option<Templated>,
     vars: Vars,
     includes: Vec<(PathBuf, Origin)>,
@@ -90,6 +91,10 @@ pub struct Scope<'a> {
 impl Playbook {
     pub fn name(&self) -> &str {
         &self.files[0].name
+    }
+
+    pub fn formerly(&self) -> &[String] {
+        &self.files[0].formerly
     }
 
     /// The conditions of one of its tunings, as they are written, with the facts that each reads.

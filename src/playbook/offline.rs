@@ -89,7 +89,7 @@ impl Playbook {
             facts: arch.map_or(KnownFacts::Nothing, KnownFacts::Arch),
             guess: true,
         };
-        let mut desired = Desired { owner: self.name().into(), tunings: vec![] };
+        let mut desired = Desired::nothing_of(self.name());
         for candidate in self.without_inventory().candidates(inputs, diagnostics).0 {
             if let Some(node) = candidate.source.body.node.get(section) {
                 let (invalid, open): (Vec<_>, Vec<_>) = candidate

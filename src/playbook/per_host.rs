@@ -175,7 +175,10 @@ impl<'a> PerHost<'a> {
             guess: false,
         };
         let (candidates, skipped) = self.candidates(inputs, diagnostics);
-        let mut desired = Desired { owner: self.playbook.name().into(), tunings: vec![] };
+        let mut desired = Desired {
+            formerly: self.playbook.formerly().into(),
+            ..Desired::nothing_of(self.playbook.name())
+        };
         for candidate in candidates {
             for (failure, origin) in candidate.undecided.iter().chain(&candidate.unrendered) {
                 diagnostics.push(failure.at(origin));

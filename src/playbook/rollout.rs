@@ -7,7 +7,7 @@ use super::templated::Templated;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::base::yaml::{Content, Node};
 use crate::playbook::desired::{Amount, Hook, Rollout};
-use crate::playbook::sections::shape::{Shape, entries};
+use crate::playbook::sections::shape::{Shape, entries, items};
 
 const HOOKS: [&str; 3] = ["drain", "health", "undrain"];
 
@@ -82,7 +82,8 @@ fn lower(node: &Node, diagnostics: &mut Diagnostics) -> Rollout {
     let default = Rollout::default();
     let Some(keys) = RolloutKeys::read(node) else { return default };
     let per = entries(keys.per);
-    let no_batch = keys.batch.iter().filter(|batch| matches!(batch.0, Amount::Hosts(0) | Amount::Percent(0)));
+    let batches = items(keys.batch);
+    let no_batch = batches.iter().filter(|batch| matches!(batch.0, Amount::Hosts(0) | Amount::Percent(0)));
     let none_per = per.iter().filter(|(_, count)| count.0 == 0).map(|(_, count)| &count.1);
     for origin in no_batch.map(|batch| &batch.1).chain(none_per) {
         diagnostics.push(Diagnostic::error("with a limit of 0, no host could ever go").at(origin));
@@ -90,7 +91,10 @@ fn lower(node: &Node, diagnostics: &mut Diagnostics) -> Rollout {
     let mut time = |time: Option<Time>| time?.duration().map_err(|error| diagnostics.push(error)).ok();
     Rollout {
         canary: keys.canary.map_or(default.canary, |hosts| hosts.0),
-        batch: keys.batch.map_or(default.batch, |hosts| hosts.0),
+        batch: batches.last().map_or(default.batch, |hosts| hosts.0),
+        leading_batches: batches.iter().rev().skip(1).rev().map(|hosts| hosts.0).collect(),
+        batches_all: !batches.is_empty(),
+        soak: time(keys.soak),
         per: per.into_iter().map(|(name, count)| (name.text, count.0 as usize)).collect(),
         max_failures: keys.max_failures.map_or(default.max_failures, |hosts| hosts.0),
         confirm_within: time(keys.confirm_within).unwrap_or(default.confirm_within),

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::caption::Caption;
-use super::{FORMAT, count, plan_text};
+use super::{FORMAT, count, row_text};
 use crate::analysis::audit::{self, Check, CheckResult, Fact};
 use crate::plan::{Row, RowKind, State};
 use crate::playbook::desired::Tuning;
@@ -263,7 +263,7 @@ impl WrongSetting {
         // Take the reason out first. With one, `columns` would show a missing value as `-` and not as
         // `unset`.
         let reason = row.reason.take().map(String::from);
-        let [name, live, _, wanted] = plan_text::columns(&row);
+        let [name, live, _, wanted] = row_text::columns(&row);
         let is_stored = matches!(row.state, State::AwaitingReboot | State::Drifted);
         let text = match reason.filter(|_| row.kind == RowKind::Expectation) {
             Some(reading) => reading,

@@ -4,7 +4,7 @@ use anstyle::Style;
 
 use super::audit::{FleetFinding, Report};
 use super::caption::Caption;
-use super::plan_text::View;
+use super::style::View;
 use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, paint, paragraph};
 use super::{count, names};
 

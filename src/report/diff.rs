@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::audit::Evidence;
-use super::plan_text::View;
+use super::style::View;
 use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, TextTable, paint, paragraph};
 use super::{FORMAT, count, names};
 use crate::analysis::audit::{Check, CheckResult};

@@ -9,10 +9,16 @@ pub mod html;
 pub mod markdown;
 pub mod measure;
 pub mod names;
+pub mod offline;
+mod overview;
 pub mod plan;
 pub mod plan_text;
+pub mod prometheus;
+mod row_text;
 pub mod run;
 mod skips;
+pub mod status;
+pub mod status_text;
 pub mod style;
 
 use serde::Serialize;

@@ -7,6 +7,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::FORMAT;
+use super::offline::Offline;
+use super::overview::{self, SettingLine};
 use super::skips::Skips;
 use crate::mechanism::Impact;
 pub use crate::plan::host_report::{HostReport, Status, platform};
@@ -18,11 +20,19 @@ use crate::plan::{Row, State};
 pub struct Report {
     /// The version of this JSON.
     pub format: u32,
-    /// The playbook's name, or what a rollback takes back.
+    /// The playbook's name. Several have `, ` between them.
     pub playbook: String,
+    /// Present if it was planned from snapshots.
+    pub offline: Option<Offline>,
+    #[serde(skip)]
+    pub heading: Vec<String>,
+    #[serde(skip)]
+    pub is_rollback: bool,
     pub summary: Summary,
     /// The order in which an apply would take the hosts.
     pub waves: Vec<WaveReport>,
+    /// How long an apply waits after each wave.
+    pub soak_seconds: Option<u64>,
     pub hosts: Vec<HostReport>,
 }
 
@@ -66,6 +76,12 @@ pub struct Group<'r> {
     pub rows: Vec<Row>,
 }
 
+impl Group<'_> {
+    pub fn reasons(&self) -> &[String] {
+        if let [only] = self.hosts[..] { &only.reasons } else { &self.hosts[0].common_reasons }
+    }
+}
+
 impl Report {
     pub fn new(playbook: &str, hosts: Vec<HostReport>, waves: Vec<WaveReport>) -> Self {
         let with = |status| hosts.iter().filter(move |host| host.status == status);
@@ -80,7 +96,26 @@ impl Report {
             link_resets: with(Status::ToChange).filter(|host| host.has(Impact::LinkReset)).count(),
             skipped: Skips::among(hosts.iter().map(|host| host.settings.as_slice())),
         };
-        Self { format: FORMAT, playbook: playbook.into(), summary, waves, hosts }
+        let (offline, heading, is_rollback, soak_seconds) = Default::default();
+        Self {
+            format: FORMAT,
+            playbook: playbook.into(),
+            offline,
+            heading,
+            is_rollback,
+            summary,
+            waves,
+            soak_seconds,
+            hosts,
+        }
+    }
+
+    /// A line for each setting that is not in sync. A blocked host is left alone, so only what blocks it counts.
+    pub(super) fn overview(&self) -> Vec<SettingLine<'_>> {
+        overview::lines(self.hosts.iter().map(|host| {
+            let counts = |row: &&Row| host.status != Status::Blocked || row.state == State::Blocked;
+            (host.name.as_str(), host.settings.iter().filter(counts))
+        }))
     }
 
     /// By status, and then the largest first. Hosts that are in sync are left out unless there is something to
@@ -99,7 +134,7 @@ impl Report {
             let likeness: Vec<_> = rows()
                 .map(|row| (&row.name, row.state, &row.wanted, &row.devices, &row.source, &row.reason))
                 .collect();
-            let key = (host.status, likeness, &host.reasons, &host.advice, &host.notes, &host.boot);
+            let key = (host.status, likeness, &host.common_reasons, &host.advice, &host.notes, &host.boot);
             let group = groups.entry(key).or_insert_with(|| Group {
                 hosts: vec![],
                 platforms: BTreeSet::new(),

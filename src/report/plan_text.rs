@@ -1,52 +1,104 @@
 //! A plan for a terminal. Hosts with the same changes are shown once, so that a fleet fits a screen and an
 //! outlier stands out.
 
-use std::sync::Arc;
+use indexmap::IndexMap;
 
-use anstyle::Style;
-
-use super::plan::{Group, Report, Status, Summary};
-use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, TextTable, heading, paint, paragraph};
-use super::{count, names};
-use crate::mechanism::Impact;
+use super::plan::{Group, HostReport, Report, Status, Summary};
+use super::row_text::{rows, sentence};
+use super::style::{BAD, BOLD, CHANGE, DIM, PLAIN, View, heading, paint, paragraph};
+use super::{count, names, overview};
 use crate::plan::waves::WaveKind;
-use crate::plan::{BootPlan, FallbackLevel, Row, RowKind, State};
+use crate::plan::{BootPlan, FallbackLevel, State};
 
-/// How many groups of hosts each status shows without `-v`.
-const MOST_GROUPS: usize = 8;
-
-/// The terminal's width, and whether `-v` was given.
-#[derive(Clone, Copy)]
-pub struct View {
-    pub width: usize,
-    pub verbose: bool,
-}
-
-impl View {
-    /// How many of something to show before the rest are only counted.
-    pub fn most(self, usually: usize) -> usize {
-        if self.verbose { usize::MAX } else { usually }
-    }
-}
+/// More groups than this give way to a line for each setting.
+const FEW_GROUPS: usize = 3;
+/// A fleet of at most this many hosts always shows its groups, and those lines lead only if it has `MANY_GROUPS`.
+const FEW_HOSTS: usize = 10;
+const MANY_GROUPS: usize = 6;
 
 pub fn render(report: &Report, view: View) -> String {
-    let mut text = String::new();
+    let mut text = String::from_iter(report.heading.iter().map(|line| paragraph(BOLD, 0, line, view.width)));
+    text.extend(report.offline.iter().map(|offline| paragraph(CHANGE, 0, &offline.sentence(), view.width)));
+    if !text.is_empty() {
+        text += "\n";
+    }
     let groups = report.groups(view.verbose);
-    for alike in groups.chunk_by(|a, b| a.hosts[0].status == b.hosts[0].status) {
-        let (shown, hidden) = alike.split_at(alike.len().min(view.most(MOST_GROUPS)));
-        text.extend(shown.iter().map(|group| render_group(group, view) + "\n"));
-        if let Some(first) = hidden.first() {
-            let hosts = hidden.iter().flat_map(|group| &group.hosts).map(|host| host.name.as_str());
-            let line = format!(
-                "{}: {}, in {} more groups. -v shows them.",
-                names::compress(hosts, 4),
-                status_words(first.hosts[0].status),
-                hidden.len()
-            );
-            text += &(paragraph(DIM, 0, &line, view.width) + "\n");
+    let shows_groups = groups.len() <= FEW_GROUPS || report.hosts.len() <= FEW_HOSTS || view.verbose;
+    if groups.len() >= MANY_GROUPS || (groups.len() > FEW_GROUPS && report.hosts.len() > FEW_HOSTS) {
+        let lines = overview::render(&report.overview(), view);
+        text += &if lines.is_empty() { lines } else { lines + "\n" };
+    }
+    if shows_groups {
+        text.extend(groups.iter().map(|group| render_group(group, view) + "\n"));
+    } else {
+        text += &remarks(report, view);
+        text += &paragraph(
+            DIM,
+            0,
+            &format!("-v shows the {} groups of hosts, and -l fewer hosts.", groups.len()),
+            view.width,
+        );
+    }
+    text + &waves(report, !shows_groups, view) + &paragraph(BOLD, 0, &summary(report), view.width)
+}
+
+/// What the groups would say besides their values, each text once with its hosts. What stops a host comes first.
+fn remarks(report: &Report, view: View) -> String {
+    let (mut stops, mut notes) = (IndexMap::<_, Vec<&str>>::new(), IndexMap::<_, Vec<&str>>::new());
+    let mut own_reasons = IndexMap::new();
+    for host in &report.hosts {
+        let blocked = host.settings.iter().filter(|row| row.state == State::Blocked);
+        let blocked = blocked
+            .filter_map(|row| Some(format!("{}: {}", row.name, sentence(&row.reason.as_ref()?.message))));
+        for why in host.common_reasons.iter().cloned().chain(blocked) {
+            stops.entry(why).or_default().push(&host.name);
+        }
+        own_reasons.extend(host.common_reasons.iter().zip(&host.reasons));
+        for (rank, note) in host_remarks(host) {
+            notes.entry((rank, note)).or_default().push(&host.name);
         }
     }
-    text + &waves(report, view) + &paragraph(BOLD, 0, &summary(&report.summary), view.width)
+    notes.sort_by_key(|(rank, _), _| *rank);
+    let stops = stops.into_iter().map(|(why, hosts)| match own_reasons.get(&why) {
+        Some(own) if hosts.len() == 1 => ((*own).clone(), hosts),
+        _ => (why, hosts),
+    });
+    let notes = notes.into_iter().map(|((_, note), hosts)| (note, hosts));
+    let text = by_hosts(stops.collect(), BAD, "reason", view) + &by_hosts(notes.collect(), DIM, "note", view);
+    if text.is_empty() { text } else { text + "\n" }
+}
+
+/// A host's notes, each with its rank: those on its boot and on the host as a whole come first.
+fn host_remarks(host: &HostReport) -> impl Iterator<Item = (usize, String)> {
+    let rows = || host.settings.iter().filter(|_| host.status != Status::Blocked);
+    let boot = host.boot.iter().filter(|_| host.status != Status::Blocked).map(|boot| (0, boot_plan(boot)));
+    let of_rows = rows().flat_map(|row| {
+        let skipped = row.reason.iter().map(|why| sentence(&why.message));
+        skipped.chain(row.notes.iter().cloned()).map(|note| (2, format!("{}: {note}", row.name)))
+    });
+    let changed = rows().filter(|row| row.state.is_change()).filter_map(|row| row.tuning.as_ref());
+    let tradeoffs =
+        changed.filter_map(|it| Some((2, format!("Tradeoff of {}: {}", it.name, it.tradeoff.as_ref()?))));
+    let advice = host.advice.iter().map(|advice| (3, format!("Advice: {}", advice.text)));
+    boot.chain(host.notes.iter().map(|note| (1, note.clone()))).chain(of_rows).chain(tradeoffs).chain(advice)
+}
+
+/// The first few of `texts`, each after its hosts, and a count of the rest.
+pub(super) fn by_hosts(
+    texts: Vec<(String, Vec<&str>)>,
+    style: anstyle::Style,
+    noun: &str,
+    view: View,
+) -> String {
+    let (shown, hidden) = texts.split_at(texts.len().min(view.most(5)));
+    let line = |(text, hosts): &(String, Vec<&str>)| {
+        format!("{}: {text}", names::compress(hosts.iter().copied(), view.most(2)))
+    };
+    let more = (!hidden.is_empty()).then(|| {
+        let hosts = names::compress(hidden.iter().flat_map(|(_, hosts)| hosts.iter().copied()), 2);
+        format!("{hosts}: {}, which -v shows.", count(hidden.len(), &format!("more {noun}")))
+    });
+    shown.iter().map(line).chain(more).map(|line| paragraph(style, 2, &line, view.width)).collect()
 }
 
 pub fn status_words(status: Status) -> &'static str {
@@ -78,7 +130,7 @@ fn render_group(group: &Group, view: View) -> String {
     let first = group.hosts[0];
     let hosts = names::compress(group.hosts.iter().map(|host| host.name.as_str()), view.most(6));
     let mut text = format!("{}  {}\n", paint(BOLD, &hosts), paint(PLAIN, &describe_group(group)));
-    text.extend(first.reasons.iter().map(|reason| paragraph(BAD, 2, reason, view.width)));
+    text.extend(group.reasons().iter().map(|reason| paragraph(BAD, 2, reason, view.width)));
     text += &rows(&group.rows, view);
     for advice in &first.advice {
         text += &heading(&[(CHANGE, "* advice"), (PLAIN, &advice.tuning), (DIM, &advice.source)], view.width);
@@ -122,144 +174,6 @@ pub fn boot_plan(boot_plan: &BootPlan) -> String {
     }
 }
 
-fn sign(state: State) -> (&'static str, Style) {
-    match state {
-        State::InSync => ("=", GOOD),
-        State::ToChange | State::Drifted | State::AwaitingReboot => ("~", CHANGE),
-        State::ToPersist => ("+", CHANGE),
-        State::ToRestore => ("-", CHANGE),
-        State::Blocked => ("!", BAD),
-        State::Skipped => ("?", DIM),
-    }
-}
-
-/// The words for a row's change: `live`, `reboot`, `persist`.
-pub fn effect(row: &Row) -> String {
-    let impact = row.impact.map(|impact| match impact {
-        Impact::Live => "live",
-        Impact::OneWay => "one-way",
-        Impact::LinkReset => "link reset",
-        Impact::Reboot => "reboot",
-    });
-    match (row.state, impact) {
-        (State::AwaitingReboot, _) => "awaiting reboot".into(),
-        (State::Drifted, Some(impact)) => format!("{impact}, drifted"),
-        (State::ToRestore, Some(impact)) => format!("{impact}, restore"),
-        (State::ToRestore, None) => "restore".into(),
-        (State::ToPersist, _) => "persist".into(),
-        (State::Skipped, _) => "skipped".into(),
-        (_, impact) => impact.unwrap_or_default().into(),
-    }
-}
-
-/// The row's name, and its live, next boot and wanted values.
-pub fn columns(row: &Row) -> [String; 4] {
-    let values = |values: &[String]| match values {
-        [] if row.reason.is_some()
-            || matches!(row.kind, RowKind::OwnFile | RowKind::Upgrade | RowKind::Lock) =>
-        {
-            "-".into()
-        }
-        [] => "unset".into(),
-        [one] if one.is_empty() => "\"\"".into(),
-        [_] | [_, _] | [_, _, _] => values.join(" | "),
-        [first, second, ..] => format!("{first} | {second} | ..."),
-    };
-    let devices = names::compress(row.devices.iter().map(String::as_str), 3);
-    let name = match row.section.as_str() {
-        _ if devices.is_empty() || row.name.to_lowercase().ends_with(&devices.to_lowercase()) => {
-            row.name.clone()
-        }
-        "idle" => format!("{} ({devices})", row.name),
-        _ => format!("{devices} {}", row.name),
-    };
-    [name, values(&row.live), values(&row.next_boot), values(&row.wanted)]
-}
-
-fn rows(rows: &[Row], view: View) -> String {
-    let cells = |row: &Row| {
-        let [name, live, next_boot, wanted] = columns(row);
-        let section = format!("{} {}", sign(row.state).0, row.section);
-        [section, name, live, next_boot, wanted, effect(row), row.source.clone().unwrap_or_default()]
-    };
-    let titles = ["", "", "live", "next boot", "wanted", "", ""].map(String::from);
-    let lines: Vec<_> = rows.iter().map(cells).collect();
-    let table = TextTable::fitting(lines.iter().chain([&titles]));
-    let is_wide = table.width() <= view.width;
-    let mut text = if is_wide && !rows.is_empty() { table.line(&titles, [DIM; 7]) } else { String::new() };
-    for (index, (row, line)) in rows.iter().zip(&lines).enumerate() {
-        let colour = sign(row.state).1;
-        if is_wide {
-            text += &table.line(line, [colour, PLAIN, PLAIN, PLAIN, BOLD, colour, DIM]);
-        } else {
-            let [section, name, live, next_boot, wanted, effect, source] = line;
-            text +=
-                &heading(&[(colour, section), (PLAIN, name), (colour, effect), (DIM, source)], view.width);
-            text += &paragraph(
-                PLAIN,
-                6,
-                &format!("live {live}, next boot {next_boot}, wanted {wanted}"),
-                view.width,
-            );
-        }
-        text.extend(
-            row.reason.iter().map(|reason| paragraph(colour, 6, &sentence(&reason.message), view.width)),
-        );
-        for remark in remarks(rows, index, view.verbose) {
-            let line = match remark {
-                RowRemark::Note(note) => note,
-                RowRemark::Why(why) => format!("Why: {why}"),
-                RowRemark::Tradeoff(tradeoff) => format!("Tradeoff: {tradeoff}"),
-            };
-            text += &paragraph(DIM, 6, &line, view.width);
-        }
-    }
-    text
-}
-
-/// A line under a row of a plan.
-pub enum RowRemark {
-    /// About the row itself.
-    Note(String),
-    /// The `why` of the row's tuning.
-    Why(String),
-    /// The `tradeoff` of the row's tuning.
-    Tradeoff(String),
-}
-
-/// The lines under a row. A tuning's why and tradeoff follow its last row, if the tuning changes anything.
-pub fn remarks(rows: &[Row], index: usize, verbose: bool) -> Vec<RowRemark> {
-    let Some(row) = rows.get(index) else { return vec![] };
-    let mut remarks: Vec<_> = row.notes.iter().cloned().map(RowRemark::Note).collect();
-    let is_news = |by: &&String| {
-        verbose || (!by.contains("kerntune") && row.reason.is_none() && !row.next_boot.is_empty())
-    };
-    remarks.extend(
-        row.next_boot_by.as_ref().filter(is_news).map(|by| RowRemark::Note(format!("Next boot: {by}"))),
-    );
-    let Some(tuning) = &row.tuning else { return remarks };
-    let is_sibling = |other: &&Row| other.tuning.as_ref().is_some_and(|other| Arc::ptr_eq(other, tuning));
-    let is_last = rows.get(index + 1).filter(is_sibling).is_none();
-    let has_effect = |other: &Row| verbose || other.state.is_change() || other.state.is_wrong_now();
-    if is_last && rows[..=index].iter().rev().take_while(is_sibling).any(has_effect) {
-        remarks.extend(tuning.why.clone().map(RowRemark::Why));
-        remarks.extend(tuning.tradeoff.clone().map(RowRemark::Tradeoff));
-    }
-    remarks
-}
-
-/// Makes a reason a sentence. Only a common first word gets a capital, so that a name or a path keeps its
-/// spelling.
-fn sentence(reason: &str) -> String {
-    let is_plain = [
-        "it", "its", "the", "this", "there", "no", "a", "cannot", "someone", "booting", "that", "only",
-        "with",
-    ]
-    .contains(&reason.split(' ').next().unwrap_or_default());
-    let (first, rest) = reason.split_at(usize::from(is_plain));
-    format!("{}{rest}{}", first.to_uppercase(), if reason.ends_with(['.', '?']) { "" } else { "." })
-}
-
 pub fn stage_word(stage: WaveKind) -> &'static str {
     match stage {
         WaveKind::Canary => "canary",
@@ -268,11 +182,42 @@ pub fn stage_word(stage: WaveKind) -> &'static str {
     }
 }
 
-fn waves(report: &Report, view: View) -> String {
-    if report.waves.len() < 2 {
-        return String::new();
+/// `, each with a soak of 5m`
+pub fn soak_words(report: &Report) -> String {
+    let time = report
+        .soak_seconds
+        .map(|seconds| humantime::format_duration(std::time::Duration::from_secs(seconds)));
+    time.map(|time| format!(", each with a soak of {time}")).unwrap_or_default()
+}
+
+/// `Waves: canary h1, then 8, 36 and 5 hosts`
+fn waves_in_one_line(report: &Report) -> String {
+    let (canaries, rest): (Vec<_>, Vec<_>) =
+        report.waves.iter().partition(|wave| wave.stage == WaveKind::Canary);
+    let names = names::compress(canaries.iter().flat_map(|wave| &wave.hosts).map(String::as_str), 3);
+    let sizes = Vec::from_iter(rest.iter().map(|wave| wave.hosts.len()));
+    let run = |alike: &[usize]| match alike {
+        [size, _, _, ..] => format!("{} of {size}", alike.len()),
+        few => Vec::from_iter(few.iter().map(usize::to_string)).join(", "),
+    };
+    let mut runs = Vec::from_iter(sizes.chunk_by(|a, b| a == b).map(run));
+    if runs.len() > 8 {
+        runs = vec![format!("{} of up to {}", sizes.len(), sizes.iter().max().unwrap_or(&0))];
     }
-    let mut text = paint(BOLD, "Waves") + "\n";
+    let first = (!canaries.is_empty()).then(|| format!("first {names}"));
+    let parts = Vec::from_iter(
+        first.into_iter().chain((!runs.is_empty()).then(|| format!("{} hosts", runs.join(", ")))),
+    );
+    format!("{}{}: {}", count(report.waves.len(), "wave"), soak_words(report), parts.join(", then "))
+}
+
+fn waves(report: &Report, is_brief: bool, view: View) -> String {
+    if report.waves.len() + usize::from(report.soak_seconds.is_some()) < 2 {
+        return String::new();
+    } else if is_brief {
+        return paragraph(PLAIN, 0, &waves_in_one_line(report), view.width);
+    }
+    let mut text = paint(BOLD, &format!("Waves{}", soak_words(report))) + "\n";
     for (number, wave) in (1..).zip(&report.waves).take(view.most(6)) {
         let stage = stage_word(wave.stage);
         let hosts = names::compress(wave.hosts.iter().map(String::as_str), view.most(4));
@@ -284,14 +229,19 @@ fn waves(report: &Report, view: View) -> String {
     text + "\n"
 }
 
-pub fn summary(summary: &Summary) -> String {
+pub fn summary(report: &Report) -> String {
+    let summary: &Summary = &report.summary;
+    let (in_sync, to_change) = match report.is_rollback {
+        true => ("with nothing to restore", "to roll back"),
+        false => ("in sync", "to change"),
+    };
     let costs = [(summary.reboots, "reboot"), (summary.link_resets, "link reset")];
     let costs: Vec<_> =
         costs.iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(*number, noun)).collect();
     let costs = if costs.is_empty() { String::new() } else { format!(" ({})", costs.join(", ")) };
     let parts = [
-        (summary.in_sync, "in sync".into()),
-        (summary.to_change, format!("to change{costs}")),
+        (summary.in_sync, in_sync.into()),
+        (summary.to_change, format!("{to_change}{costs}")),
         (summary.awaiting_reboot, "awaiting a reboot".into()),
         (summary.blocked, "blocked".into()),
         (summary.unreachable, "unreachable".into()),

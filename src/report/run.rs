@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::plan_text::View;
 use super::skips::Skips;
+use super::style::View;
 use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, paint, paragraph};
 use super::{FORMAT, count, names};
 use crate::plan::outcome::{HostResult, Outcome};
+use crate::plan::records::journal::{RunKind, Stamp};
 
 impl Outcome {
     fn style(self) -> anstyle::Style {
@@ -26,6 +27,10 @@ impl Outcome {
 pub struct Report {
     /// The version of this JSON.
     pub format: u32,
+    /// `apply` or `rollback`. A host whose rollback worked has the outcome `changed`.
+    pub kind: RunKind,
+    /// The runs that a rollback was to take back, oldest first.
+    pub takes_back: Vec<Stamp>,
     /// The id that `history` shows and `rollback --run` takes. None if no host was started.
     pub run: Option<String>,
     /// How many hosts had each outcome.
@@ -35,11 +40,11 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(run: Option<String>, hosts: Vec<HostResult>) -> Self {
+    pub fn new(kind: RunKind, run: Option<String>, hosts: Vec<HostResult>) -> Self {
         let mut summary = BTreeMap::new();
         hosts.iter().for_each(|host| *summary.entry(host.outcome).or_default() += 1);
         let skipped = Skips::among(hosts.iter().map(|host| host.settings.as_slice()));
-        Self { format: FORMAT, run, summary, skipped, hosts }
+        Self { format: FORMAT, kind, takes_back: vec![], run, summary, skipped, hosts }
     }
 
     /// Hosts with the same side effects are shown once.
@@ -74,19 +79,21 @@ impl Report {
 
     /// The side effects, what went wrong, and then a line for each outcome.
     pub fn render(&self, view: View) -> String {
-        let mut by_details = indexmap::IndexMap::<_, Vec<&str>>::new();
+        let mut by_details = indexmap::IndexMap::<_, Vec<&HostResult>>::new();
         for host in self.hosts.iter().filter(|host| !host.details.is_empty()) {
-            by_details.entry((host.outcome, &host.details)).or_default().push(&host.name);
+            let details = host.common_details.as_ref().unwrap_or(&host.details);
+            by_details.entry((host.outcome, details)).or_default().push(host);
         }
         // What needs a person comes first, so that it is never among what is left out.
         by_details.sort_by_key(|(outcome, _), _| std::cmp::Reverse(*outcome));
         let mut text = self.side_effects(view);
         let hidden: usize = by_details.values().skip(view.most(20)).map(Vec::len).sum();
         for ((outcome, details), hosts) in by_details.into_iter().take(view.most(20)) {
+            let details = if let [only] = hosts[..] { &only.details } else { details };
             text += &format!(
                 "\n{}  {}\n",
-                paint(BOLD, &names::compress(hosts, view.most(6))),
-                paint(outcome.style(), outcome.words())
+                paint(BOLD, &names::compress(hosts.iter().map(|host| &*host.name), view.most(6))),
+                paint(outcome.style(), outcome.words_for(self.kind))
             );
             text.extend(details.iter().map(|detail| paragraph(PLAIN, 2, detail, view.width)));
         }
@@ -96,12 +103,12 @@ impl Report {
             text += &paragraph(DIM, 0, &note, view.width);
         }
         text.extend(self.run.iter().map(|run| paint(DIM, &format!("Run {run}")) + "\n"));
-        let width = self.summary.keys().map(|outcome| outcome.words().len()).max().unwrap_or(0);
+        let width = self.summary.keys().map(|outcome| outcome.words_for(self.kind).len()).max().unwrap_or(0);
         for (outcome, number) in &self.summary {
             let hosts =
                 self.hosts.iter().filter(|host| host.outcome == *outcome).map(|host| host.name.as_str());
             let (words, hosts) =
-                (format!("{:width$}", outcome.words()), names::compress(hosts, view.most(12)));
+                (format!("{:width$}", outcome.words_for(self.kind)), names::compress(hosts, view.most(12)));
             text += &format!(
                 "{}  {}: {}\n",
                 paint(outcome.style(), &words),

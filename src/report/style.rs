@@ -12,6 +12,20 @@ pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const CHANGE: Style = AnsiColor::Yellow.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
 
+/// The terminal's width, and whether `-v` was given.
+#[derive(Clone, Copy)]
+pub struct View {
+    pub width: usize,
+    pub verbose: bool,
+}
+
+impl View {
+    /// How many of something to show before the rest are only counted.
+    pub fn most(self, usually: usize) -> usize {
+        if self.verbose { usize::MAX } else { usually }
+    }
+}
+
 pub fn paint(style: Style, text: &str) -> String {
     format!("{style}{}{style:#}", printable(text))
 }
@@ -29,7 +43,7 @@ pub fn paragraph(style: Style, indent: usize, text: &str, width: usize) -> Strin
 }
 
 /// How many columns of a terminal `paint` fills with this text.
-fn shown_width(text: &str) -> usize {
+pub fn shown_width(text: &str) -> usize {
     textwrap::core::display_width(&printable(text))
 }
 

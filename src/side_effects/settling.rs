@@ -198,7 +198,7 @@ impl<'a> Settling<'a> {
                 matches!(id, Knob::Nic(knob) if [NicGroup::Rings, NicGroup::Channels].contains(&knob.group));
             // If the kernel refused it in this order, it would at boot too, so a second try would prove nothing.
             let is_refused =
-                change.is_optional && now.text == change.from.text && !self.causes.is_known_to_move(id);
+                change.is_optional() && now.text == change.from.text && !self.causes.is_known_to_move(id);
             (!is_last && !is_refused && (!self.aim.put_backs.is_empty() || self.causes.could_move(id)))
                 .then(|| Change { from: now, peer: None, ..(*change).clone() })
         })

@@ -90,10 +90,9 @@ fn transcript(sandbox: &Sandbox, command: &str) -> Result<String, String> {
     }
     let outcome = run(sandbox.command(BINARY).args(args));
     let stderr = if outcome.stderr.is_empty() { "" } else { "--- stderr\n" };
-    Ok(format!(
-        "$ kerntune {command}\n{}{stderr}{}--- exit {}\n",
-        outcome.stdout, outcome.stderr, outcome.code
-    ))
+    // Every case would start with this.
+    let stdout = outcome.stdout.replace("Offline: from snapshots of unknown age.\n\n", "");
+    Ok(format!("$ kerntune {command}\n{stdout}{stderr}{}--- exit {}\n", outcome.stderr, outcome.code))
 }
 
 fn check(folder: &Path, update: bool) -> Result<(), String> {

@@ -60,7 +60,7 @@ impl Variants {
             (goal, plan)
         };
         let (with, without) =
-            (variant(desired.clone()), variant(Desired { owner: desired.owner.clone(), tunings: vec![] }));
+            (variant(desired.clone()), variant(Desired { tunings: vec![], ..desired.clone() }));
         if let Some((_, blocked)) =
             [&with, &without].iter().find(|variant| variant.1.verdict() == Verdict::Blocked)
         {

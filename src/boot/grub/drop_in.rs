@@ -1,11 +1,13 @@
 //! The one file that kerntune adds on Debian and Ubuntu. It edits what the files before it have set.
 
 use super::defaults::ShellVariables;
+use crate::base::secret;
 use crate::boot::Edit;
 use crate::boot::cmdline::{PAGE_COUNT, PAGE_SIZE};
 use crate::boot::line::{LineTokens, Syntax};
 use crate::boot::repeats::{Repeat, opposite, page_size, rivals};
 use crate::boot::script::grub_word;
+use crate::script::probe::Snapshot;
 use crate::script::shell::quote;
 
 /// The drop-in's name starts with `zz` to sort last. Vendors' files, such as hetzner.cfg, sort after any
@@ -59,6 +61,40 @@ pub fn edits_in(text: &str) -> Vec<Edit> {
         _ => None,
     };
     text.lines().filter_map(edit).filter(|edit| text.contains(&call(edit))).collect()
+}
+
+pub fn stored_edits(snapshot: &Snapshot) -> Vec<Edit> {
+    edits_in(snapshot.file(PATH).value().unwrap_or_default())
+}
+
+/// The lines of a drop-in that are not of its functions, nor about a key of the `known` edits.
+pub fn foreign_lines<'t>(text: &'t str, known: &[&Edit]) -> Vec<&'t str> {
+    let mut own = edits_in(text);
+    own.retain(|edit| known.iter().any(|other| other.key() == edit.key()));
+    let own = render(&own.into_iter().chain(known.iter().copied().cloned()).collect::<Vec<_>>());
+    text.lines().filter(|line| !own.lines().any(|other| other.trim() == line.trim())).collect()
+}
+
+/// The `wanted` drop-in, with the comments that someone has added to the one there is `now`. Any other foreign line
+/// could not be kept.
+pub fn with_comments(
+    wanted: Option<String>,
+    now: Option<&str>,
+    foreign: &[&str],
+) -> Result<Option<String>, String> {
+    if let Some(line) = foreign.iter().find(|line| !line.trim_start().starts_with('#')) {
+        return Err(format!(
+            "{PATH} has the line `{:.100}`, which no playbook is known to own. If the host's records were lost, apply \
+             all of its playbooks in one command. Otherwise move the line to a file of your own",
+            secret::mask(line)
+        ));
+    } else if foreign.is_empty() {
+        return Ok(wanted);
+    }
+    let own = now.unwrap_or_default().lines().filter(|line| !foreign.contains(line));
+    let is_same = own.eq(wanted.as_deref().unwrap_or_default().lines());
+    let comments = String::from_iter(foreign.iter().flat_map(|line| [line, "\n"]));
+    Ok(if is_same { now.map(Into::into) } else { Some(comments + &wanted.unwrap_or_default()) })
 }
 
 /// Applies `edits` to `settings` as `kerntune_edit` in drop_in.sh would.

@@ -16,7 +16,7 @@ mod trial;
 mod trial_menu;
 
 pub use defaults::{DEFAULTS, DROP_INS};
-pub use drop_in::of_format_1 as drop_in_of_format_1;
+pub use drop_in::{PATH as DROP_IN, of_format_1 as drop_in_of_format_1, stored_edits as drop_in_edits};
 pub use trial::queries as trial_queries;
 
 use super::bls;
@@ -194,6 +194,8 @@ impl<'a> Grub<'a> {
         edits: &[&Edit],
         originals: &OriginalLines,
     ) -> Result<(Vec<FileEdit>, OriginalLines), String> {
+        let known = Vec::from_iter(originals.edits.iter().chain(edits.iter().copied()));
+        let foreign = drop_in::foreign_lines(self.host.read(drop_in::PATH)?.unwrap_or_default(), &known);
         let originals = originals.with_edits(edits);
         let gives_all = |later: Stored| edits.iter().all(|edit| edit.holds_in(&later.cmdline));
         let is_needed = !edits.is_empty()
@@ -220,6 +222,7 @@ impl<'a> Grub<'a> {
         if older.as_deref() == self.host.read(drop_in::PATH)? {
             return Ok((vec![], originals));
         }
+        let text = drop_in::with_comments(text, self.host.read(drop_in::PATH)?, &foreign)?;
         Ok((self.host.change(drop_in::PATH, text)?.into_iter().collect(), originals))
     }
 

@@ -50,7 +50,7 @@ fn edited_entry(grub: &Grub, asked: &Asked) -> Result<ExpectedEntry, String> {
 
 /// The edits in the host's present drop-in. The ledger has them too, unless it was lost.
 fn stored_edits(grub: &Grub) -> Vec<Edit> {
-    drop_in::edits_in(grub.host.snapshot.file(drop_in::PATH).value().unwrap_or_default())
+    drop_in::stored_edits(grub.host.snapshot)
 }
 
 /// Each line that a refresh rewrites, as it is and as it would be, with the file that holds it.

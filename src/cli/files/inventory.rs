@@ -142,7 +142,7 @@ fn files_under(
     files
 }
 
-fn vars_directory(directory: &Path, beside: Beside, problems: &mut Diagnostics) -> VarsDirectory {
+pub fn vars_directory(directory: &Path, beside: Beside, problems: &mut Diagnostics) -> VarsDirectory {
     let groups = vars_by_name(&directory.join("group_vars"), problems);
     VarsDirectory { beside, groups, hosts: vars_by_name(&directory.join("host_vars"), problems) }
 }

@@ -29,7 +29,8 @@ kt_verb_end() {
     exit "$kt_verb_status"
 }
 
-kt_write_own() { kt_replace "$1" kt_print_to "$2"; }
+# kt_write_own PATH TEXT [MODE]
+kt_write_own() { kt_replace "$1" kt_print_with_mode "${3-}" "$2"; }
 
 kt_remove_own() { { [ ! -e "$1" ] && [ ! -L "$1" ]; } || kt_remove "$1"; }
 

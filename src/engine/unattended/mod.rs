@@ -12,7 +12,7 @@ use crate::plan::records::ledger::{Ledger, LineOnTrial};
 use crate::script::shell::{Call, Library, Script};
 use crate::script::step::run::trial_marker;
 use crate::script::step::waiting::{WAITING, WITHDRAWN, WaitingStep};
-use crate::script::step::{BOOT, FILES, Step, TrialStep, Undoable};
+use crate::script::step::{BOOT, FILES, Step, TrialStep, Undoable, private_mode};
 use crate::side_effects::SSH_PATH;
 
 static NETWORK: Library = Library { source: include_str!("network.sh"), needs: &[&WAITING, &SSH_PATH] };
@@ -41,7 +41,7 @@ pub fn on_trial(actions: Actions, id: &str, limit: Duration, host: &HostState) -
     let tried = Vec::from_iter(edits.iter().copied().filter(|edit| !edit.holds_in(running)));
     verbs.always_on("check-effects", effect_checks(&tried, &update.result, host));
     let claims = serde_json::to_string(&waiting.claims.boot_only()).unwrap_or_default();
-    verbs.always_on("withdraw-running", [JUDGE.call("kt_write_own", [WITHDRAWN, &claims])]);
+    verbs.always_on("withdraw-running", [write(WITHDRAWN, &claims)]);
     // A rollback of everything leaves only the history, once its line is kept.
     let forget = kept.text().is_none().then(|| kept.step(waiting.text().as_deref()).forward());
     verbs.on("forget", [forget.unwrap_or_else(|| FILES.call_bare("false"))]);
@@ -50,6 +50,10 @@ pub fn on_trial(actions: Actions, id: &str, limit: Duration, host: &HostState) -
     let retire = actions.retire.clone().map(Step::Waiting);
     let files = actions.files.iter().cloned().chain(retire).chain([install]).collect();
     Ok(Actions { files, boot: None, retire: None, after: waiting, ..actions })
+}
+
+fn write(path: &str, text: &str) -> Call {
+    JUDGE.call("kt_write_own", [path, text].into_iter().chain(private_mode(path, text)))
 }
 
 /// A script that runs only the calls of the verb that it is started with.
@@ -82,7 +86,6 @@ impl Verbs {
 
     /// The units are on the disk before the loader is told, so that no trial boot goes unjudged.
     fn add_arming(&mut self, id: &str, trial: &Trial) {
-        let write = |path: &str, text: &str| JUDGE.call("kt_write_own", [path, text]);
         self.on("arm", units::units(id).map(|(path, text)| write(path, &text)));
         self.on("arm", units::LINKS.map(|(link, unit)| FILES.call("kt_link", [link, unit])));
         self.on("arm", units::HOOKS.map(|path| JUDGE.call("kt_write_hook", [path, &units::hook()])));

@@ -38,12 +38,11 @@ pub static MECHANISM: Mechanism = Mechanism {
     sysfs_files: &[],
 };
 
-/// Boot parameters that name a disk, an address or a host, or that may hold a secret. `diff` leaves them out.
+/// Boot parameters that name a disk, an address or a host. `diff` leaves them out, and secrets too.
 const BOOT_KEYS: &str = "\
     root resume resume_offset initrd ostree nfsroot netroot ip ifname nameserver bootif hostname cryptdevice \
-    cryptopts dasd zfcp.device netconsole systemd.machine_id systemd.hostname systemd.setenv systemd.random_seed \
-    rd.lvm.lv rd.lvm.vg rd.dasd rd.zfcp rd.znet rd.route rd.iscsi.* *uuid *luks* *key *passw* *secret* *token* \
-    *credential*";
+    cryptopts dasd zfcp.device netconsole systemd.machine_id systemd.hostname \
+    rd.lvm.lv rd.lvm.vg rd.dasd rd.zfcp rd.znet rd.route rd.iscsi.* *uuid *luks*";
 
 impl Rule for Edit {
     fn mechanism(&self) -> &'static Mechanism {
@@ -77,7 +76,9 @@ impl Rule for Edit {
 
 fn is_host_specific(token: &Token) -> bool {
     let names_a_place = |value: &str| value.contains("://") || value.contains("UUID=");
-    matches_any(BOOT_KEYS, &token.key().to_ascii_lowercase()) || token.value().is_some_and(names_a_place)
+    matches_any(BOOT_KEYS, &token.key().to_ascii_lowercase())
+        || crate::base::secret::holds_secret(&token.text())
+        || token.value().is_some_and(names_a_place)
 }
 
 fn observe(observer: &mut Observer) {

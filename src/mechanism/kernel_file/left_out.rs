@@ -1,16 +1,8 @@
 //! Kernel files that say nothing about how a host is tuned, or that may hold a secret. In these patterns `*` also
 //! spans slashes.
 
-use crate::base::glob::{self, matches_any};
-
-const SECRETS: &[&str] = &[
-    "/proc/sys/net/*/tcp_fastopen_key",
-    "/proc/sys/net/*/stable_secret",
-    "/proc/sys/net/core/netdev_rss_key",
-    "/sys/module/*/parameters/*passw*",
-    "/sys/module/*/parameters/*secret*",
-    "/sys/module/*/parameters/*key",
-];
+use crate::base::glob::matches_any;
+use crate::base::secret::is_secret_key;
 
 /// Each reason, with the files that it leaves out.
 const FILES: &[(&str, &str)] = &[
@@ -52,12 +44,8 @@ const SIZED_BY_MEMORY: &str = "\
     /proc/sys/net/*/nf_conntrack_max /proc/sys/net/*/nf_conntrack_buckets /proc/sys/net/*/nf_conntrack_expect_max \
     /sys/module/fuse/*/max_user_* /sys/module/ttm/*/page* /sys/module/dm_bufio/*/max_cache_size_bytes";
 
-pub fn is_secret(path: &str) -> bool {
-    SECRETS.iter().any(|pattern| glob::matches(pattern, path))
-}
-
 pub fn is_left_out(path: &str) -> bool {
-    is_secret(path) || FILES.iter().any(|(_, patterns)| matches_any(patterns, path))
+    is_secret_key(path) || FILES.iter().any(|(_, patterns)| matches_any(patterns, path))
 }
 
 /// A read-only file is a counter or describes the hardware, except for these. In a network namespace,

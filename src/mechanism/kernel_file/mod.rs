@@ -35,7 +35,6 @@ pub mod table;
 mod write;
 
 pub use knob::FileKnob;
-pub use left_out::is_secret;
 pub use module::ModuleRule;
 pub use paths::{idle_state_name, module_parameter, sysctl_key, sysctl_path};
 pub use persist::replay_file;

@@ -98,11 +98,15 @@ impl ModuleRule {
         } else if !resolved.live_is_right && !has_file {
             notes.push(format!("{name} is loaded, and does not show this parameter."));
         }
-        if modprobe_d::is_built_in(name, host.snapshot) || (may_load_early && host.boot().is_ok()) {
+        if modprobe_d::is_built_in(name, host.snapshot) || (may_load_early && self.may_go_on_cmdline(host)) {
             substitute.setting = Setting::Boot(edit);
             if has_file {
                 substitute.proof = ParameterProof::Knob(Box::new(resolved));
             }
+        } else if may_load_early && host.boot().is_ok() {
+            notes.push(format!(
+                "A secret stays off the command line, so {name} must not load from the initramfs."
+            ));
         } else if may_load_early {
             notes.push(format!("If {name} loads from the initramfs, rebuild that before the reboot."));
         } else if !has_file && !self.is_loaded(host.snapshot) {
@@ -110,6 +114,11 @@ impl ModuleRule {
         }
         substitute.note = (!notes.is_empty()).then(|| notes.join(" "));
         substitute
+    }
+
+    /// Every user can read /proc/cmdline.
+    fn may_go_on_cmdline(&self, host: &HostState) -> bool {
+        host.boot().is_ok() && !crate::base::secret::is_secret_key(&self.parameter)
     }
 
     fn is_loaded(&self, snapshot: &Snapshot) -> bool {
@@ -132,12 +141,12 @@ impl ModuleRule {
         let was_there_at_boot = !modprobe_d::is_newer_than_boot(&setter.by, snapshot);
         if !snapshot.exists(&path) {
             // An initramfs may lack the option, so it counts only where no command line can be edited instead.
-            return was_there_at_boot && host.boot().is_err();
+            return was_there_at_boot && !self.may_go_on_cmdline(host);
         }
         let is_written_at_boot = sysfs::setter(&path, host).is_ok_and(|setter| setter.is_some())
             || snapshot.value(persist::REPLAY_SCRIPT).is_some_and(|script| script.contains(&path));
         // With a bootloader, kerntune stores an option only while its module is not loaded, or has it already.
-        let was_stored_in_time = setter.by == persist::MODPROBE_FILE && host.boot().is_ok();
+        let was_stored_in_time = setter.by == persist::MODPROBE_FILE && self.may_go_on_cmdline(host);
         !is_written_at_boot && (was_there_at_boot || was_stored_in_time)
     }
 

@@ -24,6 +24,7 @@ pub fn persist(owned: &[OwnedRule], files: &mut BootFiles) {
             _ => {}
         }
     }
+    narrow_pins(owned, files);
     pairs::order_for_boot(&mut files.sysctls);
     put_reset_keys_last(files);
     dependents.into_iter().for_each(|rule| replay_file(rule, files));
@@ -62,6 +63,20 @@ fn store_sysctl(SysctlRule { path, value }: &SysctlRule, pinned: Option<&str>, f
         files.sysctls.entry(sysctl_key(path)).or_insert(pinned.into());
     }
     files.modules.extend(table::row(&sysctl_path(path)).module);
+}
+
+/// Moves each stored sysctl into the bounds of all its owners.
+fn narrow_pins(owned: &[OwnedRule], files: &mut BootFiles) {
+    for rule in owned {
+        if let Setting::Sysctl(SysctlRule { path, value: bounds @ DesiredValue::Between { .. } }) =
+            rule.setting
+            && let Some(stored) = files.sysctls.get_mut(&sysctl_key(path))
+            && !table::syntax(&sysctl_path(path)).accepts(bounds, stored)
+            && let Some(nearest) = bounds.nearest(stored)
+        {
+            *stored = nearest;
+        }
+    }
 }
 
 fn store_parameter(rule: &ModuleRule, files: &mut BootFiles) {

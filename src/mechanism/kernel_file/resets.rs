@@ -1,10 +1,11 @@
 //! What a write to a kernel file is known to do to other files, and which files it could reach at all. Paths are
 //! canonical. Sources are in Linux 6.12.
 
-use super::left_out::{is_left_out, is_secret};
+use super::left_out::is_left_out;
 use super::paths::{beside, file_name};
 use super::table::{self, Cost};
 use crate::base::glob::{self, matches_any};
+use crate::base::secret::is_secret_key;
 
 pub const IP_FORWARD: &str = "/proc/sys/net/ipv4/ip_forward";
 const CPUS: &str = "/sys/devices/system/cpu";
@@ -143,6 +144,6 @@ pub fn can_be_put_back(path: &str) -> bool {
     let is_derived = matches_any("/proc/sys/net/ipv6/conf/*/mtu */tcp_allowed_congestion_control", path);
     // The kernel counts surplus pages into a pool's size, and those come and go.
     let is_pool = glob::matches("*/nr_hugepages*", path);
-    let is_setting = !is_secret(path) && (is_derived || !is_left_out(path));
+    let is_setting = !is_secret_key(path) && (is_derived || !is_left_out(path));
     is_setting && !is_pool && !matches!(table::row(path).cost, Cost::OneWayAt(_))
 }

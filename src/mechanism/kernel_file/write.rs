@@ -47,7 +47,7 @@ pub fn steps(scheduled: &[Scheduled]) -> Vec<LiveStep> {
             })
         };
         let undo = (*needs_undo && !table::is_one_way(path, &change.to.text)).then(|| write(&change.from));
-        Some(LiveStep::Write(WriteFile { set: write(&change.to), undo, is_optional: change.is_optional }))
+        Some(LiveStep::Write(WriteFile { set: write(&change.to), undo, is_optional: change.is_optional() }))
     };
     // Forwarding deletes an interface's advertised routes unless its accept_ra is 2 by then.
     let keeps_routes =

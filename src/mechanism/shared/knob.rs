@@ -9,6 +9,7 @@ use super::desired_value::DesiredValue;
 use super::host::HostState;
 use super::stored_knob;
 use crate::base::refusal::{ReasonCode, Refusal};
+use crate::base::secret;
 use crate::mechanism::{Knob, MECHANISMS};
 use crate::script::probe::Reading;
 
@@ -60,14 +61,18 @@ pub struct Change {
     /// Whether the device is to get the most that it takes once earlier changes are made, which `to` only foretells.
     #[serde(skip)]
     pub is_maximum: bool,
-    /// Whether the run goes on if the kernel refuses it.
+    /// The playbooks for which the run goes on if the kernel refuses it.
     #[serde(skip)]
-    pub is_optional: bool,
+    pub optional_for: Vec<String>,
 }
 
 impl Change {
     pub fn new(knob: Knob, from: Value, to: Value) -> Self {
-        Self { knob, from, to, peer: None, is_restore: false, is_maximum: false, is_optional: false }
+        Self { knob, from, to, peer: None, is_restore: false, is_maximum: false, optional_for: vec![] }
+    }
+
+    pub fn is_optional(&self) -> bool {
+        !self.optional_for.is_empty()
     }
 }
 
@@ -78,6 +83,10 @@ impl fmt::Display for Knob {
 }
 
 impl Knob {
+    pub fn is_secret(&self) -> bool {
+        matches!(self, Self::File(file) if secret::is_secret_key(&file.0))
+    }
+
     /// Whether `value` is `wanted`, as this knob reads values.
     pub fn same(&self, wanted: &str, value: &str) -> bool {
         wanted == value || self.accepts(&DesiredValue::Exactly(wanted.into()), value)
@@ -181,6 +190,20 @@ impl Resolved {
             (Reading::Value(_), _) => Running::of(self.live_is_right),
         }
     }
+}
+
+/// The value that satisfies all the demands on one knob: an exact one, or else the live value moved into all bounds.
+pub fn common_value(demands: &[&Resolved]) -> Option<String> {
+    match demands.iter().find(|it| !matches!(it.wanted, DesiredValue::Between { .. })) {
+        Some(exact) => demands.iter().all(|it| it.accepts(&exact.target)).then(|| exact.target.clone()),
+        None => within_bounds(demands, demands.first()?.live_text()?),
+    }
+}
+
+/// The value nearest to `start` that all demands accept.
+pub fn within_bounds(demands: &[&Resolved], start: &str) -> Option<String> {
+    let value = demands.iter().try_fold(start.to_owned(), |value, demand| demand.wanted.nearest(&value))?;
+    demands.iter().all(|demand| demand.accepts(&value)).then_some(value)
 }
 
 /// Every knob that a plan is about.

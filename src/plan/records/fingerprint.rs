@@ -1,10 +1,11 @@
 //! The digest by which `apply` tells that a host's plan is still the one that was approved.
 
+use super::full_snapshot::needed_lines;
 use super::ledger::{Claim, Ledger};
 use super::versioned::digest;
 use crate::boot::drop_in_of_format_1;
 use crate::mechanism::shared::persist::initramfs::HOOKS;
-use crate::mechanism::shared::persist::{REPLAY_SCRIPT, UDEV_FILE, udev};
+use crate::mechanism::shared::persist::{CALLS, REPLAY_SCRIPT, UDEV_FILE, udev};
 use crate::script::step::{BootRefresh, FileEdit, Refresh, Step};
 
 /// A saved plan of format 1 has a digest that also covers the functions of that format's replay script.
@@ -13,9 +14,7 @@ const FORMAT_1_REPLAY: &str = include_str!("format_1/replay_functions.txt");
 const FORMAT_1_STEERING: &str = include_str!("format_1/steering_functions.txt");
 const FORMAT_1_STEER: &str = include_str!("format_1/steer_functions.txt");
 
-/// Where the replay script's functions end and its calls begin.
-const CALLS: &str = "kt_main() {\n";
-/// The first call's line, counted from there.
+/// The first call's line, counted from the end of the replay script's functions.
 const FIRST_CALL: usize = 2;
 
 /// Which functions a digest takes the replay script to have.
@@ -44,8 +43,8 @@ impl ReplayFunctions {
             };
             after.written.insert(path.clone(), digest(text));
         }
+        drop_idle_steps(&mut files);
         if matches!(self, Self::OfFormat1) {
-            drop_idle_steps(&mut files);
             forget_optional(&mut after);
         }
         (files, after)
@@ -54,8 +53,13 @@ impl ReplayFunctions {
     /// A plan's boot steps, less what format 1 did not have: the check of a new grub.cfg, and the part of the drop-in
     /// that spares recovery entries.
     pub fn substitute_boot(self, mut steps: Vec<Step>) -> Vec<Step> {
-        for step in steps.iter_mut().filter(|_| matches!(self, Self::OfFormat1)) {
+        for step in &mut steps {
             match step {
+                // A plan from a snapshot has seen only these lines of a file that is private.
+                Step::File(FileEdit { path, before, after }) if matches!(self, Self::LeftOut) => {
+                    before.iter_mut().chain(after).for_each(|text| *text = needed_lines(path, text));
+                }
+                _ if matches!(self, Self::LeftOut) => {}
                 Step::File(FileEdit { after: Some(text), .. }) => *text = drop_in_of_format_1(text),
                 Step::MarkRefreshPending(Refresh::Boot(BootRefresh::Grub { expected, .. }))
                 | Step::Refresh(Refresh::Boot(BootRefresh::Grub { expected, .. })) => *expected = None,

@@ -1,20 +1,16 @@
-//! A host's history. A run's journal is a header line, then a line of steps for each phase that began.
+//! A run's journal is a header line, then a line of steps for each phase that began.
 //! A phase that follows a new plan has a line with its changes too, and a live phase is followed by its side effects.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::ledger::{Claims, Original};
+use super::ledger::{Claim, Claims, Original};
 use super::versioned;
-use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::Change;
 use crate::mechanism::shared::stored_knob;
 use crate::playbook::desired::Rollout;
-use crate::script::probe::{Query, Snapshot};
-use crate::script::step::run::{Ending, HISTORY};
-use crate::script::step::waiting::{TrialStage, TrialState};
 use crate::side_effects::SideEffects;
 
 /// What a run was started for.
@@ -30,6 +26,17 @@ pub enum RunKind {
     Measure,
 }
 
+impl RunKind {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Apply => "apply",
+            Self::Rollback => "rollback",
+            Self::Unstage => "unstage",
+            Self::Measure => "measure",
+        }
+    }
+}
+
 /// The part of a run's record that is the same on every host.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Stamp {
@@ -40,13 +47,37 @@ pub struct Stamp {
     pub started: String,
     /// `user@controller`
     pub operator: String,
-    /// The playbook's name.
+    /// The playbook's name. Several have `, ` between them.
     pub playbook: Option<String>,
     /// The git commit of the playbook, with `-dirty` if it had changes.
     pub commit: Option<String>,
+    /// Each former name that a playbook of the run had in `formerly`, with its new name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub renamed: BTreeMap<String, String>,
+    /// Whether it had a `drain` hook. Missing in a run of 0.1.0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub drains: Option<bool>,
 }
 
-/// A journal's first line: what the run set out to do on this host.
+impl Stamp {
+    /// No playbook's name can hold a comma.
+    pub const BETWEEN_NAMES: &str = ", ";
+
+    pub fn playbooks(&self) -> impl Iterator<Item = &str> {
+        self.playbook.iter().flat_map(|names| names.split(Self::BETWEEN_NAMES))
+    }
+
+    /// `run ID of site, started 2026-01-31 09:00 UTC by ops@desk`
+    pub fn describe(&self) -> String {
+        let Self { id, started, operator, playbook, commit, .. } = self;
+        let minute = started.get(..16).unwrap_or(started).replace('T', " ");
+        let at = commit.as_ref().map(|commit| format!(" at {commit}")).unwrap_or_default();
+        let of = playbook.as_ref().map(|name| format!(" of {name}{at}")).unwrap_or_default();
+        format!("run {id}{of}, started {minute} UTC by {operator}")
+    }
+}
+
+/// A journal's first line: what the run set out to do on this host. history.sh relies on the order of the fields.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Header {
     pub run: Stamp,
@@ -95,6 +126,14 @@ impl Replanned {
 }
 
 impl Header {
+    /// The claims that the run added or removed, each with its playbook.
+    pub fn changed_claims(&self) -> impl Iterator<Item = (&str, &Claim)> {
+        let (before, after) = (&self.claims_before, &self.claims_after);
+        [(before, after), (after, before)].into_iter().flat_map(|(one, other)| {
+            one.iter().filter(|(owner, claim)| other.of(owner).iter().all(|it| it.setting != claim.setting))
+        })
+    }
+
     pub fn line(&self) -> String {
         let format = |Change { knob, from, to, .. }: &Change| {
             stored_knob::record_format(knob, !from.parts.is_empty() || !to.parts.is_empty())
@@ -118,72 +157,5 @@ impl Header {
             header.side_effects.append(side_effects);
         }
         Ok(Self { pacing: header.pacing.without_hooks(), ..header })
-    }
-}
-
-/// A run, and how it ended.
-pub struct RecordedRun {
-    pub header: Header,
-    pub ending: Ending,
-    /// The unattended trial that it left, or the later one that took that over.
-    pub trial: Option<TrialState>,
-}
-
-/// Every run that a host has a journal of.
-pub struct History {
-    /// Oldest first.
-    pub entries: Vec<RecordedRun>,
-}
-
-impl History {
-    pub fn query() -> Query {
-        Query::Read(format!("{HISTORY}/*"))
-    }
-
-    pub fn read(snapshot: &Snapshot) -> Result<Self, Refusal> {
-        let mut entries = vec![];
-        for path in snapshot.paths(&format!("{HISTORY}/*.journal"))? {
-            let ending =
-                snapshot.value(&path.replace(".journal", ".outcome")).map_or(Ending::Unknown, Ending::parse);
-            let text = snapshot.file(path).known()?.unwrap_or_default();
-            let trial = snapshot.value(&path.replace(".journal", ".trial")).and_then(TrialState::parse);
-            match Header::parse(path, text) {
-                Ok(header) => entries.push(RecordedRun { header, ending, trial }),
-                // A reset can tear the journal of a run that had not yet changed anything.
-                Err(_) if matches!(ending, Ending::Undone(_)) => {}
-                Err(_) if ending == Ending::Unknown && text.is_empty() => {}
-                Err(why) => return Err(ReasonCode::BadRecord.because(why)),
-            }
-        }
-        entries.sort_by_key(|entry| entry.header.sequence);
-        Ok(Self { entries })
-    }
-
-    /// The rollback that took a run back. One whose command line failed its trial did not.
-    pub fn undone_by(&self, id: &str) -> Option<&str> {
-        let undoes = |entry: &&RecordedRun| {
-            entry.ending == Ending::Applied
-                && !matches!(entry.trial, Some(TrialState { stage: TrialStage::Failed(_), .. }))
-                && entry.header.undoes.iter().any(|run| run == id)
-        };
-        self.entries.iter().find(undoes).map(|entry| entry.header.run.id.as_str())
-    }
-
-    /// Whether the trial that the run `trial` left still had the parameters that `run` added. A rollback or a later
-    /// apply may have taken them out before the boot.
-    pub fn has_part_in(&self, run: &Header, trial: &str) -> bool {
-        let Some(last) = self.entries.iter().find(|entry| entry.header.run.id == trial) else { return false };
-        let (before, tried) = (run.claims_before.edits(), last.header.claims_after.edits());
-        run.run.id == trial
-            || (self.undone_by(&run.run.id).is_none()
-                && run.claims_after.edits().iter().all(|edit| before.contains(edit) || tried.contains(edit)))
-    }
-
-    /// The applies that no rollback has taken back yet, oldest first.
-    pub fn in_force(&self) -> impl DoubleEndedIterator<Item = &Header> {
-        let left_changes =
-            |entry: &&RecordedRun| matches!(entry.ending, Ending::Applied | Ending::PartlyUndone(_));
-        let applies = self.entries.iter().filter(left_changes).map(|entry| &entry.header);
-        applies.filter(|header| header.run.kind == RunKind::Apply && self.undone_by(&header.run.id).is_none())
     }
 }

@@ -31,6 +31,10 @@ pub struct Claim {
 }
 
 impl Claim {
+    pub fn rule(&self) -> OwnedRule<'_> {
+        OwnedRule { setting: &self.setting, pinned: self.pinned.as_deref(), is_optional: self.optional }
+    }
+
     pub fn edit(&self) -> Option<&Edit> {
         if let Setting::Boot(edit) = &self.setting { Some(edit) } else { None }
     }
@@ -76,13 +80,12 @@ impl Claims {
     }
 
     pub fn rules(&self) -> Vec<OwnedRule<'_>> {
-        self.iter()
-            .map(|(_, claim)| OwnedRule {
-                setting: &claim.setting,
-                pinned: claim.pinned.as_deref(),
-                is_optional: claim.optional,
-            })
-            .collect()
+        self.iter().map(|(_, claim)| claim.rule()).collect()
+    }
+
+    pub fn retain(&mut self, is_kept: impl Fn(&Claim) -> bool) {
+        self.0.values_mut().for_each(|claims| claims.retain(&is_kept));
+        self.0.retain(|_, claims| !claims.is_empty());
     }
 
     pub fn boot_only(&self) -> Self {
@@ -179,13 +182,16 @@ pub struct Ledger {
     pub staged: Option<Staged>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trial: Option<LineOnTrial>,
-    /// A digest of each of kerntune's boot files, by which someone else's edit is noticed.
+    /// A digest of kerntune's own lines in each of its boot files, by which someone else's edit is noticed.
     pub written: BTreeMap<String, String>,
     /// What the changes to the knobs in `originals` have moved besides.
     #[serde(default, skip_serializing_if = "SideEffects::is_empty")]
     pub side_effects: SideEffects,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refused: Vec<RefusedWrite>,
+    /// The run whose journal it was rebuilt from, if its own file is lost or damaged.
+    #[serde(skip)]
+    pub rebuilt_from: Option<String>,
 }
 
 impl Ledger {
@@ -194,24 +200,23 @@ impl Ledger {
             .map_err(|why| ReasonCode::BadRecord.because(why))
     }
 
-    /// The ledger as it stands after the reboots and verdicts since it was written. Empty on a host that has none.
-    pub fn read(host: &HostState) -> Result<Self, Refusal> {
-        let mut ledger = host.snapshot.file(PATH).known()?.map(Self::parse).transpose()?.unwrap_or_default();
-        ledger.staged.take_if(|staged| Some(staged.boot_id.as_str()) != host.boot_id());
-        if let Some(state) = TrialState::read(host.snapshot)
-            && let Some(trial) = ledger.trial.take_if(|trial| trial.run == state.run && state.stage.is_over())
+    /// This ledger after the reboots since it was written, and after the verdict of `trial`.
+    pub(super) fn brought_up_to_date(mut self, trial: Option<TrialState>, host: &HostState) -> Self {
+        self.staged.take_if(|staged| Some(staged.boot_id.as_str()) != host.boot_id());
+        if let Some(state) = trial
+            && let Some(trial) = self.trial.take_if(|trial| trial.run == state.run && state.stage.is_over())
         {
             match state.stage {
-                TrialStage::Kept => ledger.boot = trial.originals,
-                _ => ledger.claims = ledger.claims.with_boot_of(&trial.stored),
+                TrialStage::Kept => self.boot = trial.originals,
+                _ => self.claims = self.claims.with_boot_of(&trial.stored),
             }
         }
-        Ok(ledger)
+        self
     }
 
     /// This ledger once `update` has put a line that has booted into the default entry.
     pub fn with_line_of(&self, update: &Update) -> Self {
-        Self { boot: update.originals.clone(), staged: None, trial: None, ..self.clone() }
+        Self { boot: update.originals.clone(), staged: None, trial: None, rebuilt_from: None, ..self.clone() }
     }
 
     pub fn has_unbooted_line(&self) -> bool {

@@ -2,7 +2,10 @@
 
 pub mod fingerprint;
 pub mod full_snapshot;
+pub mod history;
 pub mod journal;
 pub mod ledger;
+pub mod recovery;
+pub mod retention;
 pub mod saved_plan;
 pub mod versioned;

@@ -1,20 +1,26 @@
-//! A plan in a file, for `apply` to carry out later. It holds no variable, password or host file.
+//! A plan in a file, for `apply` to carry out later. It holds no variable, secret or host file.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::versioned;
-use crate::playbook::desired::{Desired, Rollout};
+use crate::base::secret;
+use crate::mechanism::Setting;
+use crate::playbook::desired::{Desired, Requirement, Rollout};
 
 /// The file that `plan --out` writes.
 #[derive(Serialize, Deserialize)]
 pub struct SavedPlan {
     pub playbook: String,
-    /// Read again only for the variables that a hook names.
+    /// Read again only for secret values, and for the variables that a hook names.
     pub playbook_path: PathBuf,
     pub commit: Option<String>,
     pub rollout: Rollout,
+    /// The further playbooks of a plan of several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<SavedPlaybook>,
     /// The plan was made with `--reboot`, so `apply` needs that flag too.
     #[serde(default)]
     pub reboot: bool,
@@ -22,6 +28,13 @@ pub struct SavedPlan {
     /// What is asked of the hosts. Hosts that are asked the same share an item.
     pub desired: Vec<Desired>,
     pub hosts: Vec<SavedHost>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SavedPlaybook {
+    pub name: String,
+    pub path: PathBuf,
+    pub rollout: Rollout,
 }
 
 /// The flags that reached the hosts. Those given to `apply` win.
@@ -43,9 +56,66 @@ pub struct SavedHost {
     pub address: Option<String>,
     /// An index into `desired`, and the plan's fingerprint. None if the host could not be read.
     pub planned: Option<(usize, String)>,
+    /// The indices of what further playbooks ask of it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub more: Vec<usize>,
+}
+
+/// `desired` with its secret values masked.
+pub fn without_secrets(desired: &Desired) -> Desired {
+    let mut masked = desired.clone();
+    for tuning in &mut masked.tunings {
+        if tuning.requirements.iter().any(|requirement| masked_setting(&requirement.setting).is_some()) {
+            for Requirement { setting, .. } in &mut Arc::make_mut(tuning).requirements {
+                *setting = masked_setting(setting).unwrap_or_else(|| setting.clone());
+            }
+        }
+    }
+    masked
+}
+
+/// `None` if it holds no secret.
+fn masked_setting(setting: &Setting) -> Option<Setting> {
+    let mut record = serde_json::to_value(setting).ok()?;
+    secret::mask_record(&mut record).then(|| serde_json::from_value(record).ok())?
+}
+
+fn is_masked(setting: &Setting) -> bool {
+    setting.wanted().contains(secret::MASK)
+}
+
+pub fn has_masks(desired: &Desired) -> bool {
+    desired.requirements().any(|requirement| is_masked(&requirement.setting))
+}
+
+/// `saved` with the secret values of `rendered`, which is what its playbook asks today. Fails with the name of a
+/// setting that the playbook no longer has.
+pub fn with_secrets(saved: &Desired, rendered: &Desired) -> Result<Desired, String> {
+    let mut whole = saved.clone();
+    let mut secrets = Vec::from_iter(rendered.requirements().map(|requirement| &requirement.setting));
+    let requirements = whole.tunings.iter_mut().flat_map(|tuning| &mut Arc::make_mut(tuning).requirements);
+    for Requirement { label, setting, .. } in requirements.filter(|it| is_masked(&it.setting)) {
+        let is_it = |real: &&Setting| masked_setting(real).as_ref().unwrap_or(real) == setting;
+        *setting = secrets.remove(secrets.iter().position(is_it).ok_or(&*label)?).clone();
+    }
+    Ok(whole)
+}
+
+impl SavedHost {
+    pub fn desired(&self) -> impl Iterator<Item = usize> {
+        self.planned.iter().map(|(index, _)| *index).chain(self.more.iter().copied())
+    }
 }
 
 impl SavedPlan {
+    /// Release 0.1.0 would pass over the keys that it does not know, and write a mask to a host.
+    const FORMAT_WITH_NEWER_KEYS: u32 = 2;
+
+    pub fn playbooks(&self) -> Vec<SavedPlaybook> {
+        let (name, path, rollout) = (self.playbook.clone(), self.playbook_path.clone(), self.rollout.clone());
+        [SavedPlaybook { name, path, rollout }].into_iter().chain(self.others.iter().cloned()).collect()
+    }
+
     /// Whether `text` is a saved plan rather than a playbook.
     pub fn is_one(text: &str) -> bool {
         text.trim_start().strip_prefix('{').is_some_and(|rest| {
@@ -55,8 +125,7 @@ impl SavedPlan {
 
     pub fn parse(file: &str, text: &str) -> Result<Self, String> {
         let plan: Self = versioned::parse(file, text, versioned::newest_format())?;
-        let is_whole =
-            plan.hosts.iter().flat_map(|host| &host.planned).all(|(index, _)| *index < plan.desired.len());
+        let is_whole = plan.hosts.iter().flat_map(SavedHost::desired).all(|index| index < plan.desired.len());
         if is_whole { Ok(plan) } else { Err(format!("{file} is damaged: a host's settings are missing")) }
     }
 
@@ -64,6 +133,11 @@ impl SavedPlan {
         let tunings = self.desired.iter().flat_map(|desired| &desired.tunings);
         let formats =
             tunings.flat_map(|tuning| &tuning.requirements).map(|it| it.setting.mechanism().record_format);
+        let has_newer_keys = !self.others.is_empty()
+            || self.rollout.soak.is_some()
+            || !self.rollout.leading_batches.is_empty()
+            || self.desired.iter().any(|desired| !desired.formerly.is_empty() || has_masks(desired));
+        let formats = formats.chain(has_newer_keys.then_some(Self::FORMAT_WITH_NEWER_KEYS));
         versioned::pretty(self, versioned::oldest_format_for(formats))
     }
 }

@@ -36,6 +36,21 @@ pub fn pretty(body: &impl Serialize, format: u32) -> String {
     serde_json::to_string_pretty(&Versioned { format, body }).unwrap_or_default() + "\n"
 }
 
+fn too_new(file: &str, format: u32, newest: u32) -> String {
+    format!(
+        "{file} has format {format}, from a newer kerntune; this one reads up to format {newest}. Upgrade it"
+    )
+}
+
+/// Fails if the start of a ledger or a journal gives a newer format. The rest of the text may be missing.
+pub fn refuse_newer(file: &str, start: &str) -> Result<(), String> {
+    let after_key = start.trim_start().trim_start_matches('{').trim_start().strip_prefix("\"format\":");
+    match after_key.and_then(|rest| rest.split([',', '}']).next()?.trim().parse().ok()) {
+        Some(format) if format > newest_format() => Err(too_new(file, format, newest_format())),
+        _ => Ok(()),
+    }
+}
+
 /// Refuses a newer format and a damaged file, each by name.
 pub fn parse<T: DeserializeOwned>(file: &str, text: &str, newest: u32) -> Result<T, String> {
     let damaged = |error: serde_json::Error| format!("{file} is damaged: {error}");
@@ -46,11 +61,7 @@ pub fn parse<T: DeserializeOwned>(file: &str, text: &str, newest: u32) -> Result
     if !(1..=newest).any(starts_with_format) {
         match serde_json::from_str::<FormatNumber>(text).map_err(damaged)?.format {
             0 => return Err(format!("{file} is damaged: there is no format 0")),
-            format if format > newest => {
-                return Err(format!(
-                    "{file} has format {format}, from a newer kerntune; this one reads up to format {newest}. Upgrade it"
-                ));
-            }
+            format if format > newest => return Err(too_new(file, format, newest)),
             _ => {}
         }
     }

@@ -28,8 +28,10 @@ mapping! {
     #[schemars(title = "kerntune playbook", transform = require(&["name"]), transform = without_templates)]
     pub struct Document {
         /// Owns this playbook's settings on each host, and those of all that it includes. Under a new name it
-        /// is another playbook.
+        /// is another playbook, unless it has `formerly`.
         name: Name,
+        /// Earlier names of this playbook. It takes over the settings that they own. Only the top playbook's counts.
+        formerly: List<Name>,
         /// The version of the playbook format: 1.
         version: PlaybookVersion,
         /// An Ansible pattern of hosts and groups, like `web:&prod`. The default is `all`. Its templates see

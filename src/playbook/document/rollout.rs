@@ -5,22 +5,28 @@ use std::time::Duration;
 use crate::base::diagnostic::{Diagnostic, Origin};
 use crate::base::yaml::Node;
 use crate::playbook::desired::Amount;
-use crate::playbook::sections::shape::{COUNT, Count, Map, Shape, Switch, Text, mapping, schema, spelled};
+use crate::playbook::sections::shape::{
+    COUNT, Count, List, Map, Shape, Switch, Text, mapping, schema, spelled,
+};
 
 mapping! {
     /// The keys under `rollout`.
     pub struct RolloutKeys {
         /// This many hosts, or this percentage, go first, alone. The default is 1.
         canary: HostCount,
-        /// At most this many hosts, or this percentage, have a link reset or a reboot at once. The default is
-        /// 10%, and it is never less than one host.
-        batch: HostCount,
-        /// Inventory variables, each with how many hosts with one value of it may be disrupted at once:
+        /// At most this many hosts, or this percentage, change at once, and never less than one. A list, such as
+        /// `[1, 10%, 50%]`, gives each wave's size, and its last item repeats. Without it, 10% have a link reset or a
+        /// reboot at once, and live changes widen in steps.
+        batch: List<HostCount>,
+        /// Inventory variables, each with how many hosts with one value of it may change at once:
         /// `{rack: 1}`.
         per: Map<Count>,
         /// How many hosts, or what percentage, may fail before the run stops. A host that is lost after a
         /// change counts. The default is 0.
         max_failures: HostCount,
+        /// How long to wait after each wave. Each of its hosts must then take a new login and pass `health` again,
+        /// or the wave is taken back and the run stops.
+        soak: Time,
         /// With no new connection this long after the last live step, a host reverts itself. The default is
         /// 60s.
         confirm_within: Time,

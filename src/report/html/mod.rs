@@ -35,6 +35,9 @@ enum Tone {
     Muted,
     Note,
     Change,
+    /// A change that resets a link, or cannot be taken back.
+    Disrupt,
+    Reboot,
     Bad,
 }
 

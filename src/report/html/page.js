@@ -4,7 +4,7 @@
 const PAGE_ROWS = 50;
 const MOST_ROOMY_COLUMNS = 10;
 const MOST_LISTED = 30;
-const TONES = ["good", "muted", "note", "change", "bad"];
+const TONES = ["good", "muted", "note", "change", "disrupt", "reboot", "bad"];
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);

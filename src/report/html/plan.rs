@@ -1,13 +1,19 @@
 //! A plan's page: a column for each setting.
 
+use std::time::SystemTime;
+
 use super::{Mark, Page, Tone};
+use crate::mechanism::Impact;
 use crate::plan::{Row, State};
 use crate::report::caption::Caption;
 use crate::report::plan::{HostReport, Report, Status};
-use crate::report::{names, plan_text};
+use crate::report::{names, plan_text, row_text};
 
 const IN_SYNC: Mark = Mark { label: "in sync", sign: "✓", tone: Tone::Good };
 const TO_CHANGE: Mark = Mark { label: "to change", sign: "~", tone: Tone::Change };
+const ONE_WAY: Mark = Mark { label: "one-way", sign: "→", tone: Tone::Disrupt };
+const LINK_RESET: Mark = Mark { label: "link reset", sign: "⇅", tone: Tone::Disrupt };
+const REBOOT: Mark = Mark { label: "reboot", sign: "R", tone: Tone::Reboot };
 const TO_PERSIST: Mark = Mark { label: "to persist", sign: "+", tone: Tone::Change };
 const TO_RESTORE: Mark = Mark { label: "to restore", sign: "−", tone: Tone::Change };
 const AWAITING: Mark = Mark { label: "awaiting a reboot", sign: "↻", tone: Tone::Note };
@@ -16,7 +22,7 @@ const SKIPPED: Mark = Mark { label: "skipped", sign: "?", tone: Tone::Muted };
 const BLOCKED: Mark = Mark { label: "blocked", sign: "!", tone: Tone::Bad };
 const UNREACHABLE: Mark = Mark { label: "unreachable", sign: "×", tone: Tone::Bad };
 
-pub fn render(report: &Report) -> String {
+pub fn render(report: &Report, commit: Option<&str>) -> String {
     let mut page = Page { noun: "setting", ..Page::default() };
     for host in &report.hosts {
         add_host(&mut page, host);
@@ -25,8 +31,18 @@ pub fn render(report: &Report) -> String {
         let hosts = names::compress(wave.hosts.iter().map(String::as_str), usize::MAX);
         ("Waves", format!("{number}. {}: {hosts}", plan_text::stage_word(wave.stage)))
     });
-    page.about = page.lines(waves);
-    page.render(&format!("kerntune plan: {}", report.playbook), &plan_text::summary(&report.summary))
+    let soak =
+        report.soak_seconds.map(|_| ("Waves", plan_text::soak_words(report).trim_start_matches(", ").into()));
+    page.about = page.lines(waves.chain(soak));
+    let made = humantime::format_rfc3339_seconds(SystemTime::now())
+        .to_string()
+        .replace('T', " ")
+        .replace('Z', " UTC");
+    let commit = commit.map(|commit| format!(", at commit {commit}")).unwrap_or_default();
+    let offline = report.offline.iter().map(|offline| format!(" {}", offline.sentence()));
+    let summary =
+        format!("{}. Made {made}{commit}.", plan_text::summary(report)) + &String::from_iter(offline);
+    page.render(&format!("kerntune plan: {}", report.playbook), &summary)
 }
 
 fn add_host(page: &mut Page, host: &HostReport) {
@@ -48,6 +64,10 @@ fn add_host(page: &mut Page, host: &HostReport) {
     lines.extend(host.notes.iter().map(|note| ("Note", note.clone())));
     lines.extend(host.files.iter().map(|file| ("Writes", file.clone())));
     let mark = match host.status {
+        Status::ToChange if host.has(Impact::Reboot) => Mark { label: "to change, with a reboot", ..REBOOT },
+        Status::ToChange if host.has(Impact::LinkReset) => {
+            Mark { label: "to change, with a link reset", ..LINK_RESET }
+        }
         Status::ToChange => TO_CHANGE,
         Status::AwaitingReboot => AWAITING,
         Status::InSync => IN_SYNC,
@@ -60,6 +80,9 @@ fn add_host(page: &mut Page, host: &HostReport) {
 
 fn add_setting(page: &mut Page, row: &Row) -> usize {
     let mark = match row.state {
+        state if state.is_change() && row.impact == Some(Impact::Reboot) => REBOOT,
+        state if state.is_change() && row.impact == Some(Impact::LinkReset) => LINK_RESET,
+        state if state.is_change() && row.impact == Some(Impact::OneWay) => ONE_WAY,
         State::InSync => IN_SYNC,
         State::ToChange | State::Drifted => TO_CHANGE,
         State::ToPersist => TO_PERSIST,
@@ -68,14 +91,14 @@ fn add_setting(page: &mut Page, row: &Row) -> usize {
         State::Blocked => BLOCKED,
         State::Skipped => SKIPPED,
     };
-    let [_, live, next_boot, wanted] = plan_text::columns(row);
+    let [_, live, next_boot, wanted] = row_text::columns(row);
     let brief = if live == wanted || row.state == State::InSync {
         live.clone()
     } else {
         format!("{live} → {wanted}")
     };
     let (devices, effect) =
-        (names::compress(row.devices.iter().map(String::as_str), 16), plan_text::effect(row));
+        (names::compress(row.devices.iter().map(String::as_str), 16), row_text::effect(row));
     let mut lines =
         vec![("Devices", &devices), ("Live", &live), ("Next boot", &next_boot), ("Wanted", &wanted)];
     lines.push(("Change", &effect));

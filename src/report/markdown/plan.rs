@@ -1,13 +1,12 @@
 //! A plan in Markdown.
 
-use indexmap::IndexMap;
-
 use super::text::{code, html_code, html_prose, prose, source};
 use super::{FEW, MOST_BYTES, RESERVE, details, fit, fit_lines, hosts, left_out, ranges, table};
 use crate::plan::{Row, State};
+use crate::report::overview::SettingLine;
 use crate::report::plan::{Group, Report, Status};
-use crate::report::plan_text::RowRemark;
-use crate::report::{count, plan_text};
+use crate::report::row_text::RowRemark;
+use crate::report::{count, plan_text, row_text};
 
 /// How many bytes each part of the report may take.
 const OVERVIEW_ROOM: usize = 10_000;
@@ -16,8 +15,9 @@ const ROWS_ROOM: usize = 5_000;
 const NOTES_ROOM: usize = 3_500;
 
 pub fn render(report: &Report, verbose: bool) -> String {
-    let summary = plan_text::summary(&report.summary);
+    let summary = plan_text::summary(report);
     let mut text = format!("### kerntune plan: {}\n\n**{summary}**\n\n", code(&report.playbook));
+    text.extend(report.offline.iter().map(|offline| format!("{}\n\n", offline.sentence())));
     let groups = report.groups(verbose);
     let is_short = groups.len() <= FEW;
     if !is_short {
@@ -42,51 +42,33 @@ pub fn render(report: &Report, verbose: bool) -> String {
 
 /// A line for each setting that is not in sync somewhere.
 fn overview(report: &Report) -> String {
-    let mut settings = IndexMap::<_, (Row, usize)>::new();
-    for host in &report.hosts {
-        let mut counted = vec![];
-        for row in host.settings.iter().filter(|row| row.state != State::InSync) {
-            let entry = settings.entry((row.state != State::Blocked, &row.section, &row.name, change(row)));
-            let index = entry.index();
-            let (shared, hosts) = entry.or_insert_with(|| (Row { devices: vec![], ..row.clone() }, 0));
-            shared.absorb(row);
-            if !counted.contains(&index) {
-                counted.push(index);
-                *hosts += 1;
-            }
-        }
-    }
-    settings
-        .sort_by_cached_key(|(is_not_blocked, ..), (_, hosts)| (*is_not_blocked, std::cmp::Reverse(*hosts)));
-    let line = |(row, hosts): &(Row, usize)| {
-        let [name, live, _, wanted] = plan_text::columns(row);
+    let mut lines = report.overview();
+    lines.sort_by_key(|line| line.row.state != State::Blocked);
+    let cells = |SettingLine { row, hosts }: &SettingLine| {
+        let [name, live, _, wanted] = row_text::columns(row);
         vec![
             code(&format!("{} {name}", row.section)),
             code(&live),
             code(&wanted),
             change(row),
-            hosts.to_string(),
+            hosts.len().to_string(),
         ]
     };
-    table(
-        &["setting", "live", "wanted", "change", "hosts"],
-        settings.values().map(line).collect(),
-        OVERVIEW_ROOM,
-    )
+    table(&["setting", "live", "wanted", "change", "hosts"], lines.iter().map(cells).collect(), OVERVIEW_ROOM)
 }
 
 fn change(row: &Row) -> String {
     match row.state {
         State::Blocked => "**blocked**".into(),
         State::InSync => "in sync".into(),
-        _ => plan_text::effect(row),
+        _ => row_text::effect(row),
     }
 }
 
 fn render_group(group: &Group, is_open: bool, verbose: bool) -> String {
     let first = group.hosts[0];
     let line = |row: &Row| {
-        let [name, live, next_boot, wanted] = plan_text::columns(row);
+        let [name, live, next_boot, wanted] = row_text::columns(row);
         let place = row.source.as_deref().map(code).unwrap_or_default();
         let name = code(&format!("{} {name}", row.section));
         vec![name, code(&live), code(&next_boot), code(&wanted), change(row), place]
@@ -102,13 +84,14 @@ fn render_group(group: &Group, is_open: bool, verbose: bool) -> String {
 /// List items, with what blocks the hosts first.
 fn notes(group: &Group, verbose: bool) -> Vec<String> {
     let first = group.hosts[0];
-    let name = |row| code(&plan_text::columns(row)[0]);
-    let mut notes: Vec<_> = first.reasons.iter().map(|why| format!("- **Reason:** {}", prose(why))).collect();
+    let name = |row| code(&row_text::columns(row)[0]);
+    let mut notes: Vec<_> =
+        group.reasons().iter().map(|why| format!("- **Reason:** {}", prose(why))).collect();
     for row in &group.rows {
         notes.extend(row.reason.iter().map(|why| format!("- {}: {}", name(row), prose(&why.message))));
     }
     for (index, row) in group.rows.iter().enumerate() {
-        for remark in plan_text::remarks(&group.rows, index, verbose) {
+        for remark in row_text::remarks(&group.rows, index, verbose) {
             notes.push(match remark {
                 RowRemark::Why(why) => format!("- **Why:** {}", source(&why)),
                 RowRemark::Tradeoff(tradeoff) => format!("- **Tradeoff:** {}", prose(&tradeoff)),
@@ -133,5 +116,9 @@ fn waves(report: &Report) -> String {
     let lines = lines.map(|(number, wave)| {
         format!("{number}. {}: {}", plan_text::stage_word(wave.stage), hosts(&wave.hosts))
     });
-    details(&count(report.waves.len(), "wave"), &fit_lines(lines.collect(), WAVES_ROOM), false)
+    details(
+        &(count(report.waves.len(), "wave") + &plan_text::soak_words(report)),
+        &fit_lines(lines.collect(), WAVES_ROOM),
+        false,
+    )
 }

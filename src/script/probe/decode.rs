@@ -28,6 +28,10 @@ pub fn decode(text: &str, mark: &str, snapshot: &mut Snapshot) -> Result<(), Str
     Err("the host's answer was cut off".into())
 }
 
+fn is_kernel_file(path: &str) -> bool {
+    path.starts_with("/proc/") || path.starts_with("/sys/")
+}
+
 #[derive(Default)]
 struct File {
     is_directory: bool,
@@ -74,7 +78,11 @@ impl<'a> PathBatch<'a> {
             };
             let Some(file) = self.files.get_mut(path).filter(|file| !file.is_directory) else { continue };
             file.size = size.parse().ok();
-            if u32::from_str_radix(mode, 8).is_ok_and(|mode| mode & 0o222 == 0) {
+            let lacks = |bits| u32::from_str_radix(mode, 8).is_ok_and(|mode| mode & bits == 0);
+            if lacks(0o004) && !is_kernel_file(path) {
+                snapshot.private.insert(path.into());
+            }
+            if lacks(0o222) {
                 snapshot.read_only.insert(path.into());
             } else if !file.may_write {
                 snapshot.refused.insert(path.into());
@@ -129,7 +137,7 @@ impl File {
             return Err(why);
         }
         // The kernel's files have no true size. For others it tells whether grep added the last newline.
-        if !path.starts_with("/proc/") && !path.starts_with("/sys/") {
+        if !is_kernel_file(path) {
             let length = crate::script::shell::bytes::from_text(&self.text).len();
             match self.size {
                 Some(size) if size == length => {}

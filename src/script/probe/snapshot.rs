@@ -79,6 +79,9 @@ pub struct Snapshot {
     /// Files that have a writable mode, but not for the probing user or on this mount.
     #[serde(default, deserialize_with = "set_in_bulk")]
     pub refused: BTreeSet<String>,
+    /// Files outside /proc and /sys that not every user can read.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub private: BTreeSet<String>,
     /// Why a path, or the paths of a pattern, could not be read.
     #[serde(default)]
     pub unreadable: BTreeMap<String, String>,
@@ -211,7 +214,13 @@ impl Snapshot {
         let by_pattern = || self.unreadable.iter().find(|(denied, _)| glob::covers(denied, pattern));
         match self.unreadable.get(pattern).or_else(|| by_pattern().map(|(_, why)| why)) {
             Some(why) => {
-                Some(ReasonCode::Unreadable.because(format!("cannot read {pattern}: {why}")).caused_by(why))
+                let is_own = why == "Permission denied" && pattern.contains("kerntune");
+                let way_out = if is_own { "; add -b" } else { "" };
+                Some(
+                    ReasonCode::Unreadable
+                        .because(format!("cannot read {pattern}: {why}{way_out}"))
+                        .caused_by(why),
+                )
             }
             None if covered => None,
             None => Some(not_in_snapshot(pattern)),

@@ -2,6 +2,7 @@
 # Replaces files atomically. A step returns non-zero on failure, and says why on stderr.
 
 kt_unsynced=
+kt_spill_home=/run/kerntune-spill
 
 kt_fail() {
     printf '%s\n' "$*" >&2
@@ -106,7 +107,58 @@ kt_remove() {
 
 kt_print_to() { printf '%s' "$1" >"$2"; }
 
-# kt_file PATH BEFORE AFTER: each is `-` for no file, or `+` and the contents. Swapping them undoes it.
+# kt_print_with_mode MODE TEXT FILE: MODE may be empty. A private file is made anew, so that nobody has it open.
+kt_print_with_mode() {
+    case $1 in
+    600) rm -f "$3" && (umask 077 && kt_print_to "$2" "$3") ;;
+    *) kt_print_to "$2" "$3" && { [ -z "$1" ] || chmod "$1" "$3" 2>/dev/null || :; } ;;
+    esac
+}
+
+# A rollback must work on a full disk. Its scripts start with this.
+kt_insist() { kt_insists=yes; }
+
+# kt_spill PATH [KEEPS_CONTENTS]: in a rollback, replace a record by a link to a file in /run, which takes no block.
+kt_spill() {
+    [ -n "${kt_insists-}" ] && read -r kt_spilled </proc/sys/kernel/random/uuid || return
+    kt_spilled=$kt_spill_home/$kt_spilled
+    [ -d "$kt_spill_home" ] || mkdir -m 711 "$kt_spill_home" || return
+    case $1 in *.outcome) umask 022 ;; *) umask 077 ;; esac
+    { [ -z "${2-}" ] || { cat "$1" && echo; }; } >"$kt_spilled" && rm -f "$1" && ln -s "$kt_spilled" "$1"
+    set -- $?
+    umask 022
+    return "$1"
+}
+
+# kt_write_record PATH COMMAND...: COMMAND writes a new record to PATH, which is its last argument.
+kt_write_record() {
+    kt_record_path=$1
+    shift
+    "$@" "$kt_record_path" 2>/dev/null || { kt_spill "$kt_record_path" && "$@" "$kt_record_path"; }
+}
+
+# kt_overwrite PATH TEXT: write within the blocks that a file has. Any more that it needs are taken first, with spaces,
+# so that a failure leaves its meaning as it was.
+kt_overwrite() {
+    kt_size=$(stat -Lc %s "$1") && kt_length=$(printf '%s' "$2" | wc -c) || return
+    if [ "$kt_length" -gt "$kt_size" ] && ! printf "%$((kt_length - kt_size))s" '' >>"$1"; then
+        truncate -s "$kt_size" "$1"
+        return 1
+    fi
+    printf '%s' "$2" 1<>"$1" && truncate -s "$kt_length" "$1" && kt_sync "$1"
+}
+
+# kt_rewrite PATH TEXT MODE: a rollback that finds no room for a second copy of kerntune's own file overwrites it.
+kt_rewrite() {
+    case ${kt_insists-}$1 in yes/etc/*kerntune* | yes/var/lib/kerntune/*)
+        kt_replace "$1" kt_print_with_mode "$3" "$2" 2>/dev/null && return
+        { { [ "$3" != 600 ] || chmod 600 "$1"; } && kt_overwrite "$1" "$2"; } 2>/dev/null && return
+        ;;
+    esac
+    kt_replace "$1" kt_print_with_mode "$3" "$2"
+}
+
+# kt_file PATH BEFORE AFTER [MODE]: each is `-` for no file, or `+` and the contents. Swapping them undoes it.
 kt_file() {
     kt_prepare_target "$1" || return
     kt_now=-
@@ -114,10 +166,11 @@ kt_file() {
         kt_now=$(printf + && cat "$1" && printf .) || return
         kt_now=${kt_now%.}
     fi
+    [ "$2" != "$3" ] || [ "${4-}" != 600 ] || chmod 600 "$1" || return
     # A script that was killed may have got as far as the rename.
     [ "$kt_now" != "$3" ] || { kt_show_to_loader "${kt_target%/*}"; return; }
     [ "$kt_now" = "$2" ] || kt_fail "$1 was changed by someone else, and is left as it is" || return
-    if [ "$3" = - ]; then kt_remove "$1"; else kt_replace "$1" kt_print_to "${3#+}"; fi
+    if [ "$3" = - ]; then kt_remove "$1"; else kt_rewrite "$1" "${3#+}" "${4-}"; fi
 }
 
 # kt_link PATH TARGET: a symbolic link of ours, or none if TARGET is empty.

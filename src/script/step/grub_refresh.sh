@@ -25,7 +25,7 @@ kt_grub_refresh() {
 # The last part of kt_replace, the sync, can fail with the new file in place.
 kt_grub_install() {
     if [ -n "$kt_grub_sums" ]; then
-        cksum <"$kt_scratch/grub.cfg" >>"$kt_grub_sums" && kt_sync "$kt_grub_sums" "${kt_grub_sums%/*}" ||
+        kt_write_record "$kt_grub_sums" kt_grub_add_sum && kt_sync "$kt_grub_sums" "${kt_grub_sums%/*}" ||
             kt_fail "cannot write $kt_grub_sums: is its file system full or read-only?" || return
     fi
     kt_grub_copy "$1" "$kt_scratch/old" || kt_fail 'cannot write in /run: is it full or read-only?' || return
@@ -34,12 +34,16 @@ kt_grub_install() {
     return 1
 }
 
+kt_grub_add_sum() { cksum <"$kt_scratch/grub.cfg" >>"$1"; }
+
 kt_grub_copy() { cat "$1" >"$2"; }
+
+kt_grub_copy_privately() (umask 077 && kt_grub_copy "$@")
 
 # kt_grub_keep CONFIG COMMAND...: save the file for the undo, unless an earlier phase has, and run COMMAND.
 kt_grub_keep() {
     [ -e "$kt_grub_kept.cfg" ] || {
-        (umask 077 && kt_grub_copy "$1" "$kt_grub_kept.new") && kt_sync "$kt_grub_kept.new" &&
+        kt_write_record "$kt_grub_kept.new" kt_grub_copy_privately "$1" && kt_sync "$kt_grub_kept.new" &&
             mv -f "$kt_grub_kept.new" "$kt_grub_kept.cfg"
     } || kt_fail "cannot keep a copy of $1 in ${kt_grub_kept%/*}: is its file system full or read-only?" || return
     kt_grub_sums=$kt_grub_kept.sums

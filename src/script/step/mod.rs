@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use boot::{BOOT, BootRefresh, ExpectedEntry};
 pub use trial::{FallBackOnce, TrialStep};
 
+use crate::base::secret;
 use crate::script::shell::{Call, Library};
 use waiting::WaitingStep;
 
@@ -48,8 +49,16 @@ impl FileEdit {
 
     fn call(&self) -> Call {
         let word = |text: &Option<String>| text.as_ref().map_or("-".into(), |text| format!("+{text}"));
-        FILES.call("kt_file", [self.path.clone(), word(&self.before), word(&self.after)])
+        let mode = self.before.as_deref().and_then(|text| private_mode(&self.path, text)).map(|_| "644");
+        let mode = self.after.as_deref().and_then(|text| private_mode(&self.path, text).or(mode));
+        let arguments = [self.path.clone(), word(&self.before), word(&self.after)];
+        FILES.call("kt_file", arguments.into_iter().chain(mode.map(Into::into)))
     }
+}
+
+/// The mode of one of kerntune's own files, if `text` holds a secret. Others' files keep their mode.
+pub fn private_mode(path: &str, text: &str) -> Option<&'static str> {
+    (path.contains("kerntune") && secret::holds_secret(text)).then_some("600")
 }
 
 /// A command that makes a program read its changed files: grub-mkconfig, zipl or udevadm.

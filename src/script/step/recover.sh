@@ -51,6 +51,8 @@ kt_undo_phases() {
     kt_note_neighbours || kt_verdict=partly-undone
     for kt_phase in 9 8 7 6 5 4 3 2 1; do
         [ ! -e "$kt_pending/undo.$kt_phase" ] || sh "$kt_pending/undo.$kt_phase" || kt_verdict=partly-undone
+        # An undo that had to be kept in /run is lost with the boot.
+        [ ! -L "$kt_pending/undo.$kt_phase" ] || [ -e "$kt_pending/undo.$kt_phase" ] || kt_verdict=partly-undone
     done
     [ -z "$kt_neighbours" ] || printf '%s\n' "$kt_neighbours" | sh "$kt_pending/neighbours" settle ||
         kt_verdict=partly-undone

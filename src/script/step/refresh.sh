@@ -8,6 +8,7 @@ kt_reload_udev() {
 # kt_mark_refresh_pending MARKER TEXT: the marker stays until the refresh has succeeded.
 kt_mark_refresh_pending() {
     printf '%s\n' "$2" >"$1" && kt_sync "$1" "${1%/*}" && return
+    [ -z "${kt_insists-}" ] || { rm -f "$1"; return; }
     kt_fail "cannot write $1: is its file system full or read-only?"
 }
 

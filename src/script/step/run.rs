@@ -15,6 +15,7 @@ static UNDO: Library = Library { source: include_str!("undo.sh"), needs: &[&FILE
 
 pub const HOLDER: &str = "/var/lib/kerntune/pending/holder";
 pub const SEQUENCE: &str = "/var/lib/kerntune/history/sequence";
+pub const DRAINED: &str = "/var/lib/kerntune/drained";
 pub const HISTORY: &str = "/var/lib/kerntune/history";
 
 /// Why a run was undone, if the host came back with its trial still armed.
@@ -68,11 +69,15 @@ impl Run {
         let recovery =
             Script::from_iter([RECOVER.call("kt_recover", [&self.id, &seconds(trial_limit), NOT_OFFERED])]);
         let rest = [sequence.to_string(), journal_header.into(), saved(&recovery), seconds(lease.plain)];
-        Script::from_iter([RUN.call("kt_begin", self.holder().into_iter().chain(rest))])
+        self.start(RUN.call("kt_begin", self.holder().into_iter().chain(rest)))
     }
 
     pub fn resume(&self) -> Script {
-        Script::from_iter([RUN.call("kt_resume", self.holder())])
+        self.start(RUN.call("kt_resume", self.holder()))
+    }
+
+    fn start(&self, call: Call) -> Script {
+        self.past_failures.then(|| FILES.call_bare("kt_insist")).into_iter().chain([call]).collect()
     }
 
     /// Journals `steps` with their undo, then does them. Follows `begin` or `resume`. `record` is a
@@ -175,6 +180,14 @@ pub fn await_boot(limit: Duration) -> Script {
     Script::from_iter([RUN.call("kt_await_boot", [seconds(limit)])])
 }
 
+pub fn note_drained(line: &str) -> Script {
+    Script::from_iter([RUN.call("kt_note_drained", [line])])
+}
+
+pub fn note_undrained() -> Script {
+    Script::from_iter([RUN.call_bare("kt_note_undrained")])
+}
+
 pub fn hook(command: &str) -> Script {
     Script::from_iter([RUN.call("kt_hook", [command])])
 }
@@ -200,6 +213,10 @@ pub enum Ending {
 }
 
 impl Ending {
+    pub fn has_left_changes(&self) -> bool {
+        matches!(self, Self::Applied | Self::PartlyUndone(_))
+    }
+
     /// Reads the line that a host keeps beside a run's journal.
     pub fn parse(line: &str) -> Self {
         let (word, why) = line.trim().split_once(' ').unwrap_or((line.trim(), ""));

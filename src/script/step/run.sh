@@ -22,6 +22,10 @@ kt_enter() {
     trap '' HUP PIPE
     umask 022
     [ -d "$kt_state/history" ] || mkdir -p "$kt_state/history" || kt_stop_for_disk "in $kt_state"
+    if [ -n "${kt_insists-}" ]; then
+        kt_lock_script 2>/dev/null && return
+        rm -rf "$kt_state/history/.spare"
+    fi
     kt_lock_script || kt_stop failed
 }
 
@@ -49,26 +53,50 @@ kt_begin() {
     '' | 0?* | *[!0-9]*) kt_stop failed "$kt_state/history/sequence is damaged: it should hold the number of runs" ;;
     esac
     [ "$((kt_sequence + 1))" = "$4" ] || kt_stop overtaken
-    [ ! -e "$kt_pending" ] || rm -rf "$kt_pending"
+    { [ ! -e "$kt_pending" ] && [ ! -L "$kt_pending" ]; } || rm -rf "$kt_pending"
+    kt_bring_back_spilled
     # The holder comes before the journal, so that whoever finds the run dead also gives it an outcome.
-    if ! { mkdir -m 711 "$kt_pending" && kt_privately "$6" "$kt_pending/kerntune-recover.sh" &&
-        printf '%s 0\n' "$kt_boot" >"$kt_pending/progress" && kt_renew "$7" && kt_hold "$1" "$2" "$3" &&
+    if ! { { mkdir -m 711 "$kt_pending" && kt_fill_pending "$@" || { kt_spill_pending && kt_fill_pending "$@"; }; } &&
         kt_privately "$5" "$kt_state/history/$1.journal" &&
-        printf '%s\n' "$4" 1<>"$kt_state/history/sequence"; }; then
+        printf '%s\n' "$4" 1<>"$kt_state/history/sequence"; } 2>/dev/null; then
         rm -rf "$kt_pending" "$kt_state/history/$1.journal"
         kt_stop_for_disk "the journal in $kt_state"
     fi
+    [ -n "${kt_insists-}" ] || [ -e "$kt_state/history/.spare/p" ] || kt_set_inodes_aside 2>/dev/null
     kt_detach /bin/sh "$kt_pending/kerntune-recover.sh" guard ||
         kt_stop failed 'cannot start the timer that would revert the host'
 }
 
-# kt_privately LINE FILE: append to a file that only root may read, since it quotes other files.
-kt_privately() {
+# Takes the arguments of kt_begin.
+kt_fill_pending() {
+    kt_append_privately "$6" "$kt_pending/kerntune-recover.sh" && printf '%s 0\n' "$kt_boot" >"$kt_pending/progress" &&
+        kt_renew "$7" && kt_hold "$1" "$2" "$3"
+}
+
+kt_spill_pending() {
+    [ -n "${kt_insists-}" ] && rm -rf "$kt_pending" "$kt_spill_home/pending" "$kt_state/history/.spare" &&
+        mkdir -p "$kt_spill_home/pending" && chmod 711 "$kt_spill_home" "$kt_spill_home/pending" &&
+        ln -s "$kt_spill_home/pending" "$kt_pending"
+}
+
+kt_set_inodes_aside() {
+    mkdir -p "$kt_state/history/.spare" || return 0
+    for kt_spare in a b c d e f g h i j k l m n o p; do true >"$kt_state/history/.spare/$kt_spare" || return 0; done
+}
+
+kt_append_privately() {
     umask 077
     printf '%s\n' "$1" >>"$2"
     set -- $?
     umask 022
     return "$1"
+}
+
+# kt_privately LINE FILE: append to a file that only root may read, since it quotes other files.
+kt_privately() {
+    kt_had_lines=
+    [ ! -s "$2" ] || kt_had_lines=yes
+    kt_append_privately "$@" 2>/dev/null || { kt_spill "$2" "$kt_had_lines" && kt_append_privately "$@"; }
 }
 
 # kt_resume RUN NAME KEEPS_SHELL: go on with a run, unless the host has ended it.
@@ -108,9 +136,11 @@ kt_record_side_effects() {
 
 # kt_recover_at_boot UNIT: install the unit that undoes the run at boot, since the steps that follow outlast a reset.
 kt_recover_at_boot() {
-    [ -d /run/systemd/system ] && [ ! -L "$kt_recovery_link" ] || return 0
+    [ -d /run/systemd/system ] && [ ! -L "$kt_recovery_link" ] && [ ! -L "$kt_pending" ] || return 0
     printf '%s' "$1" >"$kt_recovery_unit" && kt_link "$kt_recovery_link" "$kt_recovery_unit" &&
-        kt_sync_names "$kt_recovery_unit" "${kt_recovery_unit%/*}" || kt_stop_for_disk "$kt_recovery_unit"
+        kt_sync_names "$kt_recovery_unit" "${kt_recovery_unit%/*}" && return
+    [ -n "${kt_insists-}" ] || kt_stop_for_disk "$kt_recovery_unit"
+    rm -f "$kt_recovery_link" "$kt_recovery_unit"
 }
 
 kt_attempt() {
@@ -195,6 +225,14 @@ kt_await_boot() {
         timeout "$1" sh -c 'systemctl is-system-running --wait; udevadm settle' >/dev/null 2>&1
     :
 }
+
+# kt_note_drained LINE. A host that cannot record it is drained all the same.
+kt_note_drained() {
+    umask 022
+    { mkdir -p "$kt_state" && kt_print_line "$1" "$kt_state/drained" && kt_sync "$kt_state/drained" "$kt_state"; } || :
+}
+
+kt_note_undrained() { rm -f "$kt_state/drained"; }
 
 # kt_hook COMMAND: run a hook with eval, so that no process list shows its secrets.
 kt_hook() { eval "$1"; }

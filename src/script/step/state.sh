@@ -1,4 +1,5 @@
 # shellcheck shell=sh
+# shellcheck disable=SC2154,SC2015
 # A host's records, and who may change them.
 #
 # pending/ exists from a run's first step until it is committed or undone:
@@ -11,6 +12,7 @@
 #   kerntune-recover.sh   runs those backwards
 # A script changes these, or the host, only while it holds the script lock. Others read the first three at any time,
 # so each is overwritten in place (`1<>`) and never found empty; only its first line counts.
+# On a full disk a rollback puts its records in /run, with links here. history/.spare holds inodes for those links.
 
 kt_state=/var/lib/kerntune
 kt_pending=$kt_state/pending
@@ -89,10 +91,26 @@ kt_unlock_script() { rm -f "$kt_script_lock"; }
 kt_finish() {
     kt_outcome=$kt_state/history/$1.outcome
     if ! kt_has_ended "$1"; then
-        printf '%s\n' "$2" >"$kt_outcome" && kt_sync ${3:+"$3"} "$kt_outcome" "$kt_state/history" || return
+        kt_write_record "$kt_outcome" kt_print_line "$2" && kt_sync ${3:+"$3"} "$kt_outcome" "$kt_state/history" || return
     fi
     rm -rf "$kt_recovery_link" "$kt_recovery_unit" "$kt_pending" 2>/dev/null
+    kt_bring_back_spilled
     [ ! -e "$kt_pending" ]
+}
+
+kt_print_line() { printf '%s\n' "$1" >"$2"; }
+
+# Moves the history that a rollback had to leave in /run to the disk, if there is room by now.
+kt_bring_back_spilled() {
+    [ -d "$kt_spill_home" ] || return 0
+    for kt_link in "$kt_state"/history/*; do
+        [ -L "$kt_link" ] && [ -e "$kt_link" ] || continue
+        kt_copy=$kt_state/history/.new
+        cp -pL "$kt_link" "$kt_copy" && kt_sync "$kt_copy" && mv -f "$kt_copy" "$kt_link" && continue
+        rm -f "$kt_copy"
+        return 0
+    done 2>/dev/null
+    rm -rf "$kt_spill_home"
 }
 
 # kt_detach COMMAND...: outlive this login, also where logind ends a session's processes. Fails unless it starts.

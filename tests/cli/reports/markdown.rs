@@ -13,7 +13,7 @@ fn a_thousand_unlike_hosts_fit_one_comment() {
     }
     for expected in [
         "**1000 hosts: 1 in sync, 998 to change, 1 blocked**",
-        "| `sysctl net.k1` | `1` | `0` | live, drifted | 500 |",
+        "| `sysctl net.k1` | `1` | `0` | live, drifted | 499 |",
         "Left out to fit a comment:",
         "<code>h0999</code> 1 host, x86_64, blocked",
     ] {

@@ -3,6 +3,7 @@
 mod browser;
 mod markdown;
 mod page;
+mod text;
 
 use serde_json::{Map, Value, json};
 

@@ -40,6 +40,31 @@ fn a_thousand_hosts_can_be_filtered_and_opened_by_keyboard() {
 }
 
 #[test]
+#[ignore = "needs chromium and git: tests/run"]
+fn disruptive_changes_come_first_in_colours_of_their_own_under_the_date_and_commit() {
+    let sandbox = super::text::unlike_hosts(50);
+    let commit = "git init -q; git add site.yaml; git -c user.name=T -c user.email=t@example.com commit -qm T; git rev-parse HEAD";
+    let commit =
+        crate::support::run(sandbox.command("sh").args(["-ec", commit])).succeeds().stdout[..12].to_owned();
+    let mut browser = Browser::start();
+    let screen = json!({"width": 1400, "height": 900, "deviceScaleFactor": 1, "mobile": false});
+    browser.call("Emulation.setDeviceMetricsOverride", screen);
+    browser.open(&render(&sandbox, PLAN, "html", 0), "");
+
+    let header = browser.text("header p");
+    assert!(header.contains(&format!(" UTC, at commit {commit}.")) && header.contains("Made 20"), "{header}");
+    assert!(browser.text("thead tr").starts_with("Hostscmdline auditethtool rings.rx"));
+    let colours = browser.eval(
+        "[[1, 1], [2, 2], [3, 3]].map(([row, column]) => map.rows[row].cells[column])
+            .filter(cell => cell.className && cell.getBoundingClientRect().right < scroller.clientWidth)
+            .map(cell => getComputedStyle(cell).backgroundColor)",
+    );
+    let colours =
+        std::collections::BTreeSet::from_iter(colours.as_array().unwrap().iter().map(ToString::to_string));
+    assert_eq!(colours.len(), 3, "{colours:?}");
+}
+
+#[test]
 #[ignore = "needs chromium: tests/run"]
 fn hostile_text_stays_text_in_a_browser() {
     let sandbox = hostile_site();

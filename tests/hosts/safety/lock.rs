@@ -70,3 +70,25 @@ fn a_killed_controller_does_not_keep_its_lock() {
     apply(&fleet, "second.yaml", &[]).succeeds().stderr_has("which was cut off");
     assert_eq!([host.read(TTL), host.read(BACKLOG)], ["64", "1000"]);
 }
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_second_controller_cannot_split_the_fleet() {
+    let fleet = Fleet::up(3);
+    // The first controller is at its canary, and then past it.
+    for (held, value) in [("h1", 70), ("h3", 71)] {
+        let gate = Gate::shut(&fleet);
+        let hook = gate
+            .health_hook()
+            .replace("': >", &format!("'[ {{{{ inventory_hostname }}}} = {held} ] || exit 0; : >"));
+        playbook(&fleet, "site", &ttl(value), &format!("batch: 1, {hook}"));
+        fleet.files.write("second.yaml", format!("name: site\ntunings: [{{name: T, {}}}]", ttl(90)));
+        let first = fleet.spawn(&["apply", "site.yaml", "--yes"]);
+        gate.await_arrival();
+        apply(&fleet, "second.yaml", &[]).exits(1).stdout_has("would split the fleet").stdout_has(held);
+        gate.open();
+        first.wait().succeeds();
+        fs::remove_file(fleet.files.path("gate.reached")).unwrap();
+        assert_eq!(ttls(&fleet), vec![value.to_string(); 3]);
+    }
+}

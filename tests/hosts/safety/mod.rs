@@ -2,23 +2,33 @@
 
 mod faults;
 mod files;
+mod full_disk;
 mod lock;
+mod model;
+mod ownership;
+mod records;
 mod revert;
 mod rollback;
 mod rollout;
 mod samples;
 mod saved_plans;
+mod secrets;
+mod soak;
+mod status;
 mod terminal;
 
 use std::fs;
 use std::sync::LazyLock;
 
 use crate::lab::{Case, Fleet, Host, Shell};
-use crate::support::{Outcome, checkout, wait_until};
+use crate::support::{Outcome, Sandbox, checkout, run, wait_until};
 
 const TTL: &str = "/proc/sys/net/ipv4/ip_default_ttl";
 const BACKLOG: &str = "/proc/sys/net/core/somaxconn";
 const SYSCTL_FILE: &str = "/etc/sysctl.d/zz-kerntune.conf";
+const REPLAY_SCRIPT: &str = "/etc/kerntune-replay.sh";
+const LEDGER: &str = "/var/lib/kerntune/ledger.json";
+const HISTORY: &str = "/var/lib/kerntune/history";
 const PENDING: &str = "/var/lib/kerntune/pending";
 /// Only there to end a hang, on a machine that is very busy.
 const PATIENCE: u64 = 240;
@@ -36,6 +46,65 @@ fn ttl(value: u8) -> String {
 #[track_caller]
 fn apply(fleet: &Fleet, file: &str, more: &[&str]) -> Outcome {
     fleet.kerntune(&[&["apply", file, "--yes"], more].concat())
+}
+
+#[track_caller]
+fn rollback(fleet: &Fleet, more: &[&str]) -> Outcome {
+    // From a directory that holds no playbook and has seen no run.
+    let elsewhere = Sandbox::new();
+    let mut command = fleet.command(&[&["rollback", "--yes"], more].concat());
+    run(command.current_dir(elsewhere.root()).env("HOME", elsewhere.root()))
+}
+
+/// Applies `sections` as the playbook `name`, and returns the run's id.
+#[track_caller]
+fn applied(fleet: &Fleet, name: &str, sections: &str, hosts: &str) -> String {
+    playbook(fleet, name, sections, "");
+    let run = apply(fleet, &format!("{name}.yaml"), &["-l", hosts, "--format", "json"]);
+    run.succeeds().json()["run"].as_str().unwrap().into()
+}
+
+/// Changing a NIC's channels resets its link.
+const LINK_RESET: &str = "ethtool: [{match: {name: lab0}, channels: {rx: 2}}]";
+
+fn fleet_with_nics(size: usize) -> Fleet {
+    let fleet = Fleet::up(size);
+    for host in fleet.hosts() {
+        host.sh(
+            "ip link add lab0 numrxqueues 4 type veth peer name lab1 numrxqueues 4; ethtool -L lab0 rx 1",
+        );
+    }
+    fleet
+}
+
+/// Hooks that log themselves. Each fails on a host for which there is a file such as `health.h2`.
+fn logging_hooks(fleet: &Fleet) -> String {
+    let (directory, host) = (shared(fleet, ""), "{{ inventory_hostname }}");
+    let hook = |name, place| {
+        format!(
+            "{name}: {{{place}: 'echo {name} {host} >>{directory}log; [ ! -e {directory}{name}.{host} ]'}}"
+        )
+    };
+    [hook("drain", "local"), hook("health", "remote"), hook("undrain", "local")].join(", ")
+}
+
+fn take_log(fleet: &Fleet) -> Vec<String> {
+    let log = fleet.files.read("log");
+    fleet.files.write("log", "");
+    log.lines().map(Into::into).collect()
+}
+
+fn backlog(value: &str) -> String {
+    format!("sysctl: {{net.core.somaxconn: {value}}}")
+}
+
+/// The lines of a file that are neither comments nor empty.
+fn settings_in(host: Host, file: &str) -> Vec<String> {
+    host.sh(&format!("grep -sv -e '^#' -e '^$' {file} || :")).lines().map(Into::into).collect()
+}
+
+fn add_user(host: Host) {
+    host.sh("echo 'ops:x:4321:4321::/:/bin/sh' >>/etc/passwd; echo 'ops:*:1::::::' >>/etc/shadow");
 }
 
 fn ttls(fleet: &Fleet) -> Vec<String> {

@@ -1,23 +1,6 @@
 //! `rollback` and `history`, which know only what the hosts have recorded.
 
 use super::*;
-use crate::support::{Sandbox, run};
-
-#[track_caller]
-fn rollback(fleet: &Fleet, more: &[&str]) -> Outcome {
-    // From a directory that holds no playbook and has seen no run.
-    let elsewhere = Sandbox::new();
-    let mut command = fleet.command(&[&["rollback", "--yes"], more].concat());
-    run(command.current_dir(elsewhere.root()).env("HOME", elsewhere.root()))
-}
-
-/// Applies `sections` as the playbook `name`, and returns the run's id.
-#[track_caller]
-fn applied(fleet: &Fleet, name: &str, sections: &str, hosts: &str) -> String {
-    playbook(fleet, name, sections, "");
-    let run = apply(fleet, &format!("{name}.yaml"), &["-l", hosts, "--format", "json"]);
-    run.succeeds().json()["run"].as_str().unwrap().into()
-}
 
 #[test]
 #[ignore = "needs root: tests/run"]
@@ -65,15 +48,116 @@ fn a_named_run_or_playbook_goes_and_the_others_stay() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
-fn an_older_run_does_not_take_back_a_newer_one() {
+fn an_older_run_is_refused_while_a_newer_one_of_the_same_key_is_in_force() {
     let fleet = Fleet::up(1);
     let host = fleet.host(1);
     let older = applied(&fleet, "site", &ttl(70), "all");
-    applied(&fleet, "site", &ttl(80), "all");
-    rollback(&fleet, &["--run", &older]).succeeds().stdout_has("left as it is");
+    let newer = applied(&fleet, "site", &ttl(80), "all");
+    rollback(&fleet, &["--run", &older])
+        .exits(4)
+        .stdout_has(&format!("--run {newer}"))
+        .never_says("someone else");
     assert_eq!(host.read(TTL), "80");
-    rollback(&fleet, &["--all"]).succeeds();
+    rollback(&fleet, &[]).succeeds();
+    rollback(&fleet, &["--run", &older]).succeeds();
     assert_eq!(host.read(TTL), "64");
+    assert!(!host.exists(SYSCTL_FILE));
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn after_an_apply_that_was_undone_a_plain_rollback_changes_nothing() {
+    let fleet = Fleet::up(2);
+    playbook(&fleet, "site", &ttl(70), "");
+    let good =
+        run(fleet.command(&["apply", "site.yaml", "--yes", "--format", "json"]).env("SUDO_USER", "netops"));
+    let good = good.succeeds().json()["run"].as_str().unwrap().to_owned();
+    playbook(&fleet, "site", &ttl(80), "health: {remote: 'false'}");
+    apply(&fleet, "site.yaml", &[]).exits(1);
+    for _ in 0..2 {
+        rollback(&fleet, &[])
+            .succeeds()
+            .stdout_has("was undone")
+            .stdout_has(&format!("rollback --run {good}"));
+        assert_eq!(ttls(&fleet), ["70"; 2]);
+    }
+
+    let run = rollback(&fleet, &["--run", &good]);
+    let date = format!("{}-{}-{}", &good[..4], &good[4..6], &good[6..8]);
+    let heading = run.succeeds().stdout.lines().next().unwrap();
+    assert!(heading.starts_with(&format!("Rolling back run {good} of site, started {date}")), "{heading}");
+    assert!(heading.contains("by netops@"), "{heading}");
+    assert_eq!(ttls(&fleet), ["64"; 2]);
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_run_that_stopped_half_way_is_the_one_that_is_taken_back() {
+    let fleet = Fleet::up(2);
+    applied(&fleet, "site", &ttl(70), "all");
+    playbook(&fleet, "site", &ttl(80), "health: {remote: '[ $(hostname) = h1 ]'}");
+    apply(&fleet, "site.yaml", &[]).exits(1);
+    assert_eq!(ttls(&fleet), ["80", "70"]);
+    for expected in ["70", "64"] {
+        rollback(&fleet, &[]).succeeds();
+        assert_eq!(ttls(&fleet), [expected; 2]);
+    }
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn its_words_say_whether_it_worked() {
+    let fleet = Fleet::up(1);
+    applied(&fleet, "site", &ttl(70), "all");
+    playbook(&fleet, "strict", &ttl(70), "health: {remote: 'false'}");
+    let failing = ["--rollout", &shared(&fleet, "strict.yaml")];
+    rollback(&fleet, &failing)
+        .exits(1)
+        .stdout_has("failed  1 host")
+        .stdout_has("keeps the settings")
+        .never_says("rolled back");
+    assert_eq!(
+        outcomes(rollback(&fleet, &[&failing[..], &["--format", "json"]].concat()).exits(1)),
+        ["failed"]
+    );
+    assert_eq!(ttls(&fleet), ["70"]);
+    rollback(&fleet, &[]).succeeds().stdout_has("rolled back  1 host").never_says("changed");
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_link_reset_is_refused_without_the_drain_that_its_run_had() {
+    let fleet = fleet_with_nics(1);
+    let channels = || fleet.sh(1, "ethtool -l lab0 | sed -n '/Current/,$s/^RX:[[:space:]]*//p'");
+    playbook(&fleet, "site", LINK_RESET, &logging_hooks(&fleet));
+    apply(&fleet, "site.yaml", &[]).succeeds();
+    take_log(&fleet);
+    for scope in [&[][..], &["--all"], &["--playbook", "site"]] {
+        rollback(&fleet, scope).exits(4).stdout_has("--rollout");
+        assert_eq!(channels(), "2");
+    }
+    rollback(&fleet, &["--rollout", &shared(&fleet, "site.yaml")]).succeeds();
+    assert_eq!(channels(), "1");
+    assert_eq!(take_log(&fleet), ["drain h1", "health h1", "undrain h1"]);
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn what_only_a_reboot_takes_away_is_said_until_then() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    furnish(host);
+    applied(&fleet, "site", "cmdline: psi=1", "all");
+    host.replace_file("/proc/cmdline", &format!("{} psi=1\n", host.read("/proc/cmdline")));
+    for _ in 0..2 {
+        assert_eq!(
+            outcomes(rollback(&fleet, &["--all", "--format", "json"]).succeeds()),
+            ["awaiting_reboot"]
+        );
+        fleet.kerntune(&["status", "--detailed-exitcode"]).exits(3).stdout_has("psi");
+    }
+    host.replace_file("/proc/sys/kernel/random/boot_id", "00000000-0000-0000-0000-000000000001\n");
+    fleet.kerntune(&["status", "--detailed-exitcode"]).succeeds();
 }
 
 #[test]
@@ -99,29 +183,37 @@ fn every_mechanism_goes_back_and_only_the_history_is_left() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
-fn what_someone_else_has_changed_is_left_and_named() {
+fn what_someone_else_has_changed_is_left_and_named_and_the_rest_is_gone() {
     let fleet = Fleet::up(2);
     let backlog = fleet.host(1).read(BACKLOG);
-    applied(&fleet, "site", "sysctl: {net.ipv4.ip_default_ttl: 70, net.core.somaxconn: 1000}", "all");
+    let sections = "sysctl: {net.ipv4.ip_default_ttl: 70, net.core.somaxconn: 1000}, link: [{match: {name: eth0}, txqueuelen: 77}]";
+    applied(&fleet, "site", sections, "all");
     for (host, scope) in fleet.hosts().zip([&[][..], &["--all"]]) {
-        host.sh(&format!("echo 99 >{TTL}; echo '# mine' >>{SYSCTL_FILE}"));
-        let edited = host.read(SYSCTL_FILE);
+        host.sh(&format!("echo 99 >{TTL}; echo '# mine' | tee -a {SYSCTL_FILE} >>{REPLAY_SCRIPT}"));
         rollback(&fleet, &[&["-l", &host.name()], scope].concat())
             .succeeds()
-            .stdout_has("else has changed it since")
-            .stdout_has(SYSCTL_FILE);
-        assert_eq!([host.read(TTL), host.read(BACKLOG), host.read(SYSCTL_FILE)], ["99", &backlog, &edited]);
+            .stdout_has("else has changed it since");
+        assert_eq!([host.read(TTL), host.read(BACKLOG)], ["99", &backlog]);
+        for file in [SYSCTL_FILE, REPLAY_SCRIPT] {
+            assert!(settings_in(host, file).is_empty() && host.read(file).contains("# mine"), "{file}");
+        }
     }
 }
 
 #[test]
 #[ignore = "needs root: tests/run"]
-fn a_rollback_that_can_only_leave_things_still_says_so() {
+fn a_setting_that_stays_stored_fails_the_rollback_until_it_is_gone() {
     let fleet = Fleet::up(1);
-    applied(&fleet, "site", &ttl(70), "all");
-    fleet.host(1).sh(&format!("echo 99 >{TTL}; echo '# mine' >>{SYSCTL_FILE}"));
-    rollback(&fleet, &[]).succeeds().stdout_has("else has changed it since").stdout_has(SYSCTL_FILE);
-    assert_eq!(fleet.host(1).read(TTL), "99");
+    let host = fleet.host(1);
+    applied(&fleet, "site", "link: [{match: {name: eth0}, txqueuelen: 77}]", "all");
+    host.sh(&format!("sed -i 's/^kt_replay_end$/logger mine\\n&/' {REPLAY_SCRIPT}"));
+    let edited = host.read(REPLAY_SCRIPT);
+    rollback(&fleet, &[]).exits(1).stdout_has("logger mine");
+    assert_eq!([host.read("/sys/class/net/eth0/tx_queue_len"), host.read(REPLAY_SCRIPT)], ["1000", &edited]);
+
+    host.sh(&format!("sed -i '/^logger mine$/d' {REPLAY_SCRIPT}"));
+    rollback(&fleet, &[]).succeeds();
+    assert!(!host.exists(REPLAY_SCRIPT) && !host.exists(LEDGER));
 }
 
 #[test]

@@ -2,36 +2,6 @@
 
 use super::*;
 
-/// Changing a NIC's channels resets its link.
-const LINK_RESET: &str = "ethtool: [{match: {name: lab0}, channels: {rx: 2}}]";
-
-fn fleet_with_nics(size: usize) -> Fleet {
-    let fleet = Fleet::up(size);
-    for host in fleet.hosts() {
-        host.sh(
-            "ip link add lab0 numrxqueues 4 type veth peer name lab1 numrxqueues 4; ethtool -L lab0 rx 1",
-        );
-    }
-    fleet
-}
-
-/// Hooks that log themselves. Each fails on a host for which there is a file such as `health.h2`.
-fn logging_hooks(fleet: &Fleet) -> String {
-    let (directory, host) = (shared(fleet, ""), "{{ inventory_hostname }}");
-    let hook = |name, place| {
-        format!(
-            "{name}: {{{place}: 'echo {name} {host} >>{directory}log; [ ! -e {directory}{name}.{host} ]'}}"
-        )
-    };
-    [hook("drain", "local"), hook("health", "remote"), hook("undrain", "local")].join(", ")
-}
-
-fn take_log(fleet: &Fleet) -> Vec<String> {
-    let log = fleet.files.read("log");
-    fleet.files.write("log", "");
-    log.lines().map(Into::into).collect()
-}
-
 #[test]
 #[ignore = "needs root: tests/run"]
 fn batches_and_racks_are_kept_to_and_the_plan_shows_the_waves() {
@@ -72,19 +42,14 @@ fn batches_and_racks_are_kept_to_and_the_plan_shows_the_waves() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
-fn after_the_canary_what_disrupts_nothing_goes_everywhere_at_once_with_no_drain() {
+fn after_the_canary_what_disrupts_nothing_goes_to_a_small_fleet_at_once_with_no_drain() {
     let fleet = Fleet::up(4);
     // Past the canary, no host is healthy until all have arrived.
     let seen = shared(&fleet, "seen");
     let health = format!(
         "hostname >>{seen}; [ $(hostname) = h1 ] || timeout {PATIENCE} sh -c \"until grep -c h {seen} | grep -q 4; do sleep 0.1; done\""
     );
-    playbook(
-        &fleet,
-        "site",
-        &ttl(70),
-        &format!("batch: 1, drain: {{local: 'false'}}, health: {{remote: '{health}'}}"),
-    );
+    playbook(&fleet, "site", &ttl(70), &format!("drain: {{local: 'false'}}, health: {{remote: '{health}'}}"));
     apply(&fleet, "site.yaml", &[]).succeeds();
     assert!(fleet.files.read("seen").starts_with("h1\n"));
     assert_eq!(ttls(&fleet), ["70"; 4]);
@@ -236,4 +201,87 @@ fn a_bonds_member_is_back_before_the_next_is_reset() {
     playbook(&fleet, "site", "ethtool: [{match: {name: 'lab?'}, channels: {rx: 2}}]", "");
     apply(&fleet, "site.yaml", &[]).succeeds();
     assert_eq!(host.read("/run/resets"), "lab0 up up\nlab1 up up");
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_batch_and_a_rack_limit_pace_live_changes_too() {
+    let fleet = Fleet::up(7);
+    let rack = |host: &str| if ["h1", "h2", "h3"].contains(&host) { "a".into() } else { host.to_owned() };
+    for host in fleet.hosts() {
+        fleet.files.write(&format!("host_vars/{}.yml", host.name()), format!("rack: {}", rack(&host.name())));
+    }
+    let log = shared(&fleet, "log");
+    let health =
+        format!("health: {{remote: 'echo + $(hostname) >>{log}; sleep 0.5; echo - $(hostname) >>{log}'}}");
+    playbook(&fleet, "site", &ttl(70), &format!("batch: 2, per: {{rack: 1}}, {health}"));
+    apply(&fleet, "site.yaml", &[]).succeeds();
+    let (log, mut changing) = (take_log(&fleet), Vec::<&str>::new());
+    for (sign, host) in log.iter().map(|line| line.split_once(' ').unwrap()) {
+        if sign == "+" {
+            assert!(changing.len() < 2 && changing.iter().all(|other| rack(other) != rack(host)), "{log:?}");
+            changing.push(host);
+        } else {
+            changing.retain(|other| *other != host);
+        }
+    }
+    assert_eq!((log.len(), ttls(&fleet)), (14, vec!["70".to_owned(); 7]));
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_value_that_only_some_hosts_get_has_its_own_canary() {
+    let fleet = Fleet::up(4);
+    let health = format!("max_failures: 100%, health: {{remote: 'grep -qx 70 {TTL}'}}");
+    let value = "'{{ 70 if inventory_hostname in [\"h1\", \"h2\"] else 80 }}'";
+    playbook(&fleet, "site", &format!("sysctl: {{net.ipv4.ip_default_ttl: {value}}}"), &health);
+    let run = apply(&fleet, "site.yaml", &["--format", "json"]);
+    assert_eq!(outcomes(run.exits(1)), ["changed", "not_started", "rolled_back", "not_started"]);
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn the_next_run_undrains_what_a_killed_controller_left_drained_once_it_is_healthy() {
+    let fleet = fleet_with_nics(1);
+    let (gate, hooks) = (Gate::shut(&fleet), logging_hooks(&fleet));
+    // The controller dies after the commit, so the next run has no setting to change.
+    let stuck = hooks.split(", undrain").next().unwrap().to_owned()
+        + ", "
+        + &gate.health_hook().replace("health", "undrain");
+    playbook(&fleet, "site", LINK_RESET, &stuck);
+    let running = fleet.spawn(&["apply", "site.yaml", "--yes"]);
+    gate.await_arrival();
+    running.kill().exits(137);
+    gate.open();
+    assert_eq!(take_log(&fleet), ["drain h1", "health h1"]);
+    fleet.kerntune(&["status", "--detailed-exitcode"]).exits(2).stdout_has("left it drained");
+
+    playbook(&fleet, "other", &ttl(70), &hooks);
+    apply(&fleet, "other.yaml", &[]).succeeds().stdout_has("An apply of site undrains it");
+    playbook(&fleet, "site", LINK_RESET, &hooks);
+    fleet.files.write("health.h1", "");
+    apply(&fleet, "site.yaml", &[]).exits(1).stdout_has("it is left drained");
+    assert_eq!(take_log(&fleet), ["health h1", "health h1"]);
+
+    fs::remove_file(fleet.files.path("health.h1")).unwrap();
+    for _ in 0..2 {
+        apply(&fleet, "site.yaml", &[]).succeeds();
+    }
+    assert_eq!(take_log(&fleet), ["health h1", "undrain h1"]);
+    fleet.kerntune(&["status", "--detailed-exitcode"]).succeeds();
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn hosts_that_refuse_the_same_login_share_one_line() {
+    let fleet = Fleet::up(3);
+    playbook(&fleet, "site", &ttl(70), "");
+    for transport in ["ssh2", "openssh"] {
+        for command in [&["plan", "site.yaml"][..], &["history"], &["status"]] {
+            let run = fleet
+                .kerntune(&[command, &["-e", "ansible_user=nobody-here", "--transport", transport]].concat());
+            run.exits(4).stdout_has("h[1:3]");
+            assert_eq!(run.stdout.lines().filter(|line| line.contains("nobody-here")).count(), 1, "{run}");
+        }
+    }
 }

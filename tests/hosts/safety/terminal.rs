@@ -5,7 +5,7 @@ use std::io::Write;
 use rustix::process::Signal;
 
 use super::*;
-use crate::support::{BINARY, Running, run};
+use crate::support::{BINARY, Running};
 
 /// kerntune on a pseudo-terminal of its own.
 struct Terminal {

@@ -79,7 +79,7 @@ fn refusals(
     against: Option<&Snapshot>,
 ) -> Result<BTreeMap<usize, String>, Diagnostic> {
     let mut refused = BTreeMap::new();
-    let mut desired = Desired { owner: name.into(), tunings: vec![] };
+    let mut desired = Desired::nothing_of(name);
     let mut batches = vec![(0, items)];
     // An error spoils a whole playbook, so a batch that has one is halved until it is found.
     while let Some((first, batch)) = batches.pop() {

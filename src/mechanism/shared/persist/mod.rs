@@ -1,5 +1,6 @@
 //! The files that bring settings back at boot. Each is rendered whole, from everything that is owned.
 
+pub mod foreign;
 pub mod initramfs;
 pub mod this_boot;
 pub mod udev;
@@ -27,8 +28,11 @@ pub const SYSCTL_FILE: &str = "/etc/sysctl.d/zz-kerntune.conf";
 pub const MODPROBE_FILE: &str = "/etc/modprobe.d/zz-kerntune.conf";
 const MODULES_FILE: &str = "/etc/modules-load.d/kerntune.conf";
 pub const UDEV_FILE: &str = "/etc/udev/rules.d/zz-kerntune.rules";
-const UNIT_FILE: &str = "/etc/systemd/system/kerntune.service";
+pub const UNIT_FILE: &str = "/etc/systemd/system/kerntune.service";
 const UNIT_LINK: &str = "/etc/systemd/system/multi-user.target.wants/kerntune.service";
+
+/// Where the replay script's functions end and its calls begin.
+pub const CALLS: &str = "kt_main() {\n";
 
 const HEADER: &str = "# Written by kerntune, which overwrites edits. Change the playbook instead.\n";
 
@@ -176,7 +180,9 @@ pub fn steps(files: &[(&str, Option<String>)], host: &HostState) -> Result<Vec<S
     for (path, after) in files {
         let before = host.snapshot.file(path).known()?;
         let is_linked = host.snapshot.exists(UNIT_LINK);
-        let link = (*path == UNIT_FILE && is_linked != after.is_some()).then(|| Step::Link {
+        // What is left of a unit that someone has added to is not to be started.
+        let is_started = after.as_ref().is_some_and(|unit| unit.contains(REPLAY_SCRIPT));
+        let link = (*path == UNIT_FILE && is_linked != is_started).then(|| Step::Link {
             path: UNIT_LINK.into(),
             target: UNIT_FILE.into(),
             create: !is_linked,

@@ -24,8 +24,8 @@ kt_optional() {
     for kt_subject; do kt_excused="$kt_excused<$kt_subject>"; done
 }
 
-# kt_remark KNOB WHY: record that a knob was not set, and do not fail.
-kt_remark() { kt_remarks="$kt_remarks$1: $2$kt_newline"; }
+# kt_remark KNOB WHY: record that a knob was not set, and do not fail. A space before the line marks that.
+kt_remark() { kt_remarks="$kt_remarks $1: $2$kt_newline"; }
 
 # kt_failed SUBJECT KNOB WHY
 kt_failed() {

@@ -21,6 +21,20 @@ pub fn why_drifted(knob: &Knob, stored_in: Option<&str>, host: &HostState) -> Op
     }
 }
 
+/// What the replay has failed to set in this boot, or that it has not run although it should have.
+pub fn replay_failures(host: &HostState) -> Vec<String> {
+    let Some(record) = host.snapshot.output("replay") else { return vec![] };
+    let failures = record.text.lines().filter(|line| !line.is_empty() && !line.starts_with(' '));
+    let has_not_run = record.status != 0 && host.runs_systemd() && was_replay_due(host.snapshot);
+    failures.chain(has_not_run.then_some("it has not run to its end in this boot")).map(Into::into).collect()
+}
+
+/// An outdated script keeps no record.
+fn was_replay_due(snapshot: &Snapshot) -> bool {
+    is_older_than_boot(REPLAY_SCRIPT, snapshot)
+        && snapshot.value(REPLAY_SCRIPT).is_some_and(|it| !is_outdated(it))
+}
+
 fn is_older_than_boot(file: &str, snapshot: &Snapshot) -> bool {
     let time = |name: &str| {
         let mut lines = snapshot.success("ages of boot files")?.lines();
@@ -44,16 +58,14 @@ fn of_sysctl(path: &str, snapshot: &Snapshot) -> Option<String> {
 
 fn of_replay(knob: &str, snapshot: &Snapshot) -> Option<String> {
     let record = snapshot.output("replay")?;
-    let mut failures = record.text.lines().filter_map(|line| line.split_once(": "));
+    let mut failures = record.text.lines().filter_map(|line| line.trim_start().split_once(": "));
     if let Some((_, why)) = failures.find(|(name, _)| is_same_knob(name, knob)) {
         return Some(format!("kerntune's replay could not set it: {}.", why.trim_end_matches('.')));
     }
     if record.status == 0 {
         return Some("kerntune's replay ran in this boot, so something set it after kerntune.".into());
     }
-    // An outdated script keeps no record.
-    let is_due = is_older_than_boot(REPLAY_SCRIPT, snapshot) && !is_outdated(snapshot.value(REPLAY_SCRIPT)?);
-    is_due.then(|| {
+    was_replay_due(snapshot).then(|| {
         "It was stored before this boot, but kerntune's replay has not run to its end: see `systemctl status kerntune`."
             .into()
     })

@@ -1,0 +1,246 @@
+//! The list of a host's runs, made from the start of each journal. A whole journal is read only when it is needed.
+
+use std::collections::{BTreeMap, HashMap};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::journal::{Header, RunKind, Stamp};
+use super::versioned;
+use crate::base::refusal::{ReasonCode, Refusal};
+use crate::base::secret::mask_recorded;
+use crate::script::probe::{PROBE, Query, Snapshot, not_in_snapshot};
+use crate::script::shell::Library;
+use crate::script::step::run::{Ending, HISTORY, SEQUENCE};
+use crate::script::step::waiting::{TrialStage, TrialState};
+
+pub static HISTORY_PROBE: Library = Library { source: include_str!("history.sh"), needs: &[&PROBE] };
+
+/// A run, and how it ended.
+#[derive(Clone)]
+pub struct RecordedRun {
+    pub stamp: Stamp,
+    /// Counts this host's runs, whichever controller made them.
+    pub sequence: u64,
+    /// The runs that this one takes back.
+    pub undoes: Vec<String>,
+    pub ending: Ending,
+    /// The unattended trial that it left, or the later one that took that over.
+    pub trial: Option<TrialState>,
+}
+
+/// A run whose journal cannot be read.
+#[derive(Clone)]
+pub struct DamagedRun {
+    pub id: String,
+    pub ending: Ending,
+    /// `None` if even the start of the journal is lost.
+    pub stamp: Option<Stamp>,
+}
+
+impl DamagedRun {
+    pub fn describe(&self) -> String {
+        format!("{} is damaged", journal_path(&self.id))
+    }
+}
+
+/// Every run that a host has a journal of.
+#[derive(Default)]
+pub struct History {
+    /// Oldest first.
+    pub entries: Vec<RecordedRun>,
+    pub damaged: Vec<DamagedRun>,
+    /// Each run that was taken back, with its rollback.
+    rollbacks: HashMap<String, String>,
+    last_sequence: u64,
+}
+
+#[derive(Deserialize)]
+struct HeaderStart {
+    run: Stamp,
+    sequence: u64,
+}
+
+/// The lines that `kt_show_runs` prints for one run.
+#[derive(Default)]
+struct Listed<'t> {
+    header: Vec<&'t str>,
+    outcome: Option<&'t str>,
+    trial: Option<&'t str>,
+}
+
+fn journal_path(id: &str) -> String {
+    format!("{HISTORY}/{id}.journal")
+}
+
+fn by_run(listing: &str) -> BTreeMap<&str, Listed<'_>> {
+    let mut runs = BTreeMap::<_, Listed>::new();
+    for line in listing.lines() {
+        let (file, text) = line.split_once(':').map_or((line, None), |(file, text)| (file, Some(text)));
+        match (file.rsplit_once('.'), text) {
+            (Some((id, "journal")), _) => runs.entry(id).or_default().header.extend(text),
+            (Some((id, "outcome")), Some(_)) => drop(runs.entry(id).and_modify(|run| run.outcome = text)),
+            (Some((id, "trial")), Some(_)) => drop(runs.entry(id).and_modify(|run| run.trial = text)),
+            _ => {}
+        }
+    }
+    runs
+}
+
+impl History {
+    pub fn query() -> Query {
+        Query::Call(HISTORY_PROBE.call_bare("kt_probe_runs"))
+    }
+
+    pub fn journal_query(id: &str) -> Query {
+        Query::Call(HISTORY_PROBE.call("kt_probe_journal", [id]))
+    }
+
+    pub fn journal(id: &str, snapshot: &Snapshot) -> Result<Header, String> {
+        let path = journal_path(id);
+        let output = snapshot.output(&format!("journal {id}")).ok_or_else(|| not_in_snapshot(&path))?;
+        Header::parse(&path, &output.text)
+    }
+
+    /// Refuses a history that a newer kerntune has written to.
+    pub fn read(snapshot: &Snapshot) -> Result<Self, Refusal> {
+        let listing = snapshot.output("runs").ok_or_else(|| not_in_snapshot(HISTORY))?;
+        if listing.status != 0 {
+            return Err(ReasonCode::NeedsRoot.because("only root can read its history: add -b"));
+        }
+        let last_sequence = snapshot.value(SEQUENCE).and_then(|text| text.parse().ok()).unwrap_or(0);
+        let mut history = Self { last_sequence, ..Self::default() };
+        for (id, Listed { header, outcome, trial }) in by_run(&listing.text) {
+            let ending = outcome.map_or(Ending::Unknown, Ending::parse);
+            let start = header.first().copied().unwrap_or_default();
+            versioned::refuse_newer(&journal_path(id), start)
+                .map_err(|why| ReasonCode::BadRecord.because(why))?;
+            let start = serde_json::from_str::<HeaderStart>(&format!("{start}[]}}")).ok();
+            let undoes = header.get(1).and_then(|part| part.strip_prefix(",\"undoes\":"));
+            let is_whole = header.last().is_some_and(|end| end.starts_with("\"undrain\""));
+            match (start, undoes.and_then(|list| serde_json::from_str(list).ok())) {
+                (Some(HeaderStart { run: stamp, sequence }), Some(undoes)) if is_whole => {
+                    let trial = trial.and_then(TrialState::parse);
+                    history.entries.push(RecordedRun { stamp, sequence, undoes, ending, trial });
+                }
+                // A reset can tear the journal of a run that had not yet changed anything.
+                _ if matches!(ending, Ending::Undone(_))
+                    || (ending == Ending::Unknown && header.is_empty()) =>
+                {
+                    history.last_sequence = history.last_sequence.saturating_sub(1);
+                }
+                (start, _) => {
+                    history.damaged.push(DamagedRun { id: id.into(), ending, stamp: start.map(|it| it.run) });
+                }
+            }
+        }
+        history.entries.sort_by_key(|entry| entry.sequence);
+        let undone = history.entries.iter().rev().filter(|entry| entry.has_held());
+        let undone =
+            undone.flat_map(|entry| entry.undoes.iter().map(|run| (run.clone(), entry.stamp.id.clone())));
+        history.rollbacks = undone.collect();
+        Ok(history)
+    }
+
+    pub fn find(&self, id: &str) -> Option<&RecordedRun> {
+        self.entries.iter().find(|entry| entry.stamp.id == id)
+    }
+
+    /// The rollback that took a run back.
+    pub fn undone_by(&self, id: &str) -> Option<&str> {
+        self.rollbacks.get(id).map(String::as_str)
+    }
+
+    /// The applies that no rollback has taken back yet, oldest first.
+    pub fn in_force(&self) -> impl DoubleEndedIterator<Item = &RecordedRun> {
+        self.entries.iter().filter(|entry| {
+            entry.stamp.kind == RunKind::Apply
+                && entry.ending.has_left_changes()
+                && self.undone_by(&entry.stamp.id).is_none()
+        })
+    }
+
+    /// The damaged runs that may be applies in force.
+    pub fn damaged_in_force(&self) -> impl Iterator<Item = &DamagedRun> {
+        self.damaged.iter().filter(|run| {
+            run.stamp.as_ref().is_none_or(|stamp| stamp.kind == RunKind::Apply)
+                && run.ending.has_left_changes()
+                && self.undone_by(&run.id).is_none()
+        })
+    }
+
+    /// Whether a run after this one has lost its journal, as old ones do.
+    pub fn has_gap_after(&self, run: &RecordedRun) -> bool {
+        let later = self.entries.iter().filter(|entry| entry.sequence > run.sequence).count()
+            + self.damaged.iter().filter(|damaged| damaged.id > run.stamp.id).count();
+        (later as u64) < self.last_sequence.saturating_sub(run.sequence)
+    }
+
+    /// The name that a playbook of `run` has today.
+    pub fn name_since<'h>(&'h self, run: &RecordedRun, playbook: &'h str) -> &'h str {
+        let later = self.in_force().filter(|later| later.sequence > run.sequence);
+        later.fold(playbook, |name, later| later.stamp.renamed.get(name).map_or(name, String::as_str))
+    }
+
+    /// The playbooks of `run` that no `rollback --playbook` has taken back since.
+    pub fn standing_playbooks<'h>(&'h self, run: &'h RecordedRun) -> impl Iterator<Item = &'h str> {
+        run.stamp.playbooks().filter(move |playbook| {
+            let name = self.name_since(run, playbook);
+            !self.entries.iter().filter(|later| later.sequence > run.sequence).any(|later| {
+                later.stamp.kind == RunKind::Rollback
+                    && later.has_held()
+                    && later.stamp.playbook.as_deref() == Some(name)
+            })
+        })
+    }
+}
+
+impl RecordedRun {
+    /// It was committed whole, and any command line that it left on trial has not failed.
+    fn has_held(&self) -> bool {
+        self.ending == Ending::Applied
+            && !matches!(self.trial, Some(TrialState { stage: TrialStage::Failed(_), .. }))
+    }
+}
+
+/// How a run ended, or what became of it since.
+#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(rename = "Standing")]
+pub enum RunStatus {
+    Applied,
+    /// A rollback that went on past failures.
+    PartlyApplied,
+    /// It failed or was not confirmed, and the host went back at the time.
+    Undone,
+    PartlyUndone,
+    /// A later rollback took it back.
+    RolledBack,
+    /// It is still going, or it was cut off and the host has yet to undo it.
+    Unfinished,
+}
+
+impl RunStatus {
+    /// With why the run was undone, or by which rollback.
+    pub fn of(run: &RecordedRun, history: &History) -> (Self, Option<String>) {
+        match (history.undone_by(&run.stamp.id), &run.ending) {
+            (Some(rollback), _) => (Self::RolledBack, Some(format!("by {rollback}"))),
+            (None, Ending::Applied) => (Self::Applied, None),
+            (None, Ending::PartlyApplied) => (Self::PartlyApplied, None),
+            (None, Ending::Undone(why)) => (Self::Undone, Some(mask_recorded(why))),
+            (None, Ending::PartlyUndone(why)) => (Self::PartlyUndone, Some(mask_recorded(why))),
+            (None, Ending::Unknown) => (Self::Unfinished, None),
+        }
+    }
+
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Applied => "applied",
+            Self::PartlyApplied => "partly applied",
+            Self::Undone => "undone",
+            Self::PartlyUndone => "partly undone",
+            Self::RolledBack => "rolled back",
+            Self::Unfinished => "unfinished",
+        }
+    }
+}

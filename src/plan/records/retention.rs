@@ -1,0 +1,60 @@
+//! Decides which runs a host's history keeps.
+
+use std::collections::BTreeSet;
+
+use super::history::{HISTORY_PROBE, History};
+use super::journal::Header;
+use super::ledger::Claims;
+use crate::mechanism::Setting;
+use crate::script::probe::{Query, Snapshot};
+use crate::script::shell::Script;
+
+/// How many of the newest runs are always kept.
+pub const KEPT_RUNS: usize = 100;
+/// Older ones go at every so many runs, which spares the others the round trips.
+const PRUNED_EVERY: u64 = 10;
+
+pub fn count_query() -> Query {
+    Query::Call(HISTORY_PROBE.call_bare("kt_probe_journal_count"))
+}
+
+/// Whether the run with this number should prune the history, of which `snapshot` was read before that run.
+pub fn is_due(sequence: u64, snapshot: &Snapshot) -> bool {
+    let journals = snapshot.success("journal count").and_then(|count| count.parse().ok()).unwrap_or(0);
+    journals >= 2 * KEPT_RUNS || (journals >= KEPT_RUNS && sequence.is_multiple_of(PRUNED_EVERY))
+}
+
+pub fn forget(runs: &[&str]) -> Script {
+    Script::from_iter([HISTORY_PROBE.call("kt_forget_runs", runs.iter().copied())])
+}
+
+/// The runs before the newest `KEPT_RUNS`, oldest first.
+pub fn old_runs(history: &History) -> Vec<&str> {
+    let (old, kept) = history.entries.split_at(history.entries.len().saturating_sub(KEPT_RUNS));
+    let is_old = |id: &&str| !old.is_empty() && kept.iter().all(|run| *id < run.stamp.id.as_str());
+    let damaged = history.damaged.iter().map(|run| run.id.as_str()).filter(is_old);
+    damaged.chain(old.iter().map(|run| run.stamp.id.as_str())).collect()
+}
+
+/// The claims in force for which no run has been found yet that made them.
+pub struct Unexplained<'c>(BTreeSet<(&'c str, &'c Setting)>);
+
+impl<'c> Unexplained<'c> {
+    pub fn all_of(claims: &'c Claims) -> Self {
+        Self(claims.iter().map(|(owner, claim)| (owner, &claim.setting)).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether `run` made one of them, and so must be kept for its rollback. Ask of the newest runs first.
+    pub fn is_made_by(&mut self, run: &Header) -> bool {
+        let (made, count) = (Vec::from_iter(run.changed_claims()), self.0.len());
+        self.0.retain(|(owner, setting)| {
+            let is_added = run.claims_after.of(owner).iter().any(|claim| claim.setting == **setting);
+            !(is_added && made.iter().any(|(maker, claim)| maker == owner && claim.setting == **setting))
+        });
+        self.0.len() < count
+    }
+}

@@ -1,0 +1,168 @@
+//! Records that are lost, damaged or many.
+
+use super::*;
+
+const QUEUE: &str = "link: [{match: {name: eth0}, txqueuelen: 77}]";
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_lost_or_damaged_ledger_is_rebuilt_from_the_journals() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    for damage in ["rm", "truncate -s 0", "truncate -s 200", "head -c 900 /dev/zero >"] {
+        applied(&fleet, "base", &format!("{}, {QUEUE}", backlog("1000")), "all");
+        applied(&fleet, "web", &ttl(70), "all");
+        host.sh(&format!("{damage} {LEDGER}"));
+        fleet
+            .kerntune(&["plan", "web.yaml", "--detailed-exitcode"])
+            .exits(2)
+            .stdout_has("is rebuilt from the journal");
+        applied(&fleet, "web", &ttl(80), "all");
+        assert_eq!(
+            settings_in(host, SYSCTL_FILE),
+            ["net.core.somaxconn = 1000", "net.ipv4.ip_default_ttl = 80"]
+        );
+        fleet.kerntune(&["plan", "base.yaml", "web.yaml", "--detailed-exitcode"]).succeeds();
+
+        host.sh(&format!("{damage} {LEDGER}"));
+        rollback(&fleet, &["--all"]).succeeds();
+        assert_eq!(
+            [host.read(TTL), host.read(BACKLOG), host.read("/sys/class/net/eth0/tx_queue_len")],
+            ["64", "4096", "1000"]
+        );
+        assert!([SYSCTL_FILE, REPLAY_SCRIPT, LEDGER].iter().all(|file| !host.exists(file)), "{damage}");
+    }
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn with_no_records_left_nothing_is_deleted_and_the_way_out_works() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    furnish(host);
+    applied(&fleet, "base", &format!("{}, {QUEUE}, cmdline: psi=1", backlog("1000")), "all");
+    applied(&fleet, "web", &ttl(70), "all");
+    let stored = || {
+        host.sh(&format!("cat {REPLAY_SCRIPT} /etc/systemd/system/kerntune.service /etc/udev/rules.d/* /etc/default/grub.d/*"))
+    };
+    let before = stored();
+    host.sh("rm -r /var/lib/kerntune");
+
+    rollback(&fleet, &["--all"])
+        .exits(4)
+        .stdout_has("still stored")
+        .stdout_has("Apply the playbook that wrote it");
+    fleet.kerntune(&["status", "--detailed-exitcode"]).exits(2).stdout_has("no playbook is known to own");
+    playbook(&fleet, "web", &ttl(80), "");
+    apply(&fleet, "web.yaml", &[]).succeeds().stdout_has("no playbook is known to own");
+    assert_eq!(settings_in(host, SYSCTL_FILE), ["net.core.somaxconn = 1000", "net.ipv4.ip_default_ttl = 80"]);
+    for sections in ["link: [{match: {name: lo}, txqueuelen: 55}]", "cmdline: audit=0"] {
+        playbook(&fleet, "third", sections, "");
+        apply(&fleet, "third.yaml", &[]).exits(4).stdout_has("all of its playbooks in one command");
+    }
+    assert_eq!(stored(), before);
+
+    apply(&fleet, "base.yaml", &["web.yaml"]).succeeds();
+    fleet.kerntune(&["status"]).succeeds().stdout_has("base owns 3 settings").never_says("known to own");
+    // The values from before kerntune are lost with the records, so only a reboot brings them back.
+    rollback(&fleet, &["--all"]).succeeds().stdout_has("awaiting a reboot");
+    assert_eq!(host.sh("find /etc -name '*kerntune*'"), "");
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_setting_that_was_rolled_back_does_not_return_with_an_older_ledger() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    applied(&fleet, "base", &backlog("1000"), "all");
+    applied(&fleet, "web", &ttl(70), "all");
+    let last = rollback(&fleet, &["--format", "json"]).succeeds().json()["run"].as_str().unwrap().to_owned();
+    host.sh(&format!("rm {LEDGER}; truncate -s 50 {HISTORY}/{last}.journal"));
+    apply(&fleet, "base.yaml", &[]).succeeds();
+    assert_eq!(settings_in(host, SYSCTL_FILE), ["net.core.somaxconn = 1000"]);
+    rollback(&fleet, &["--all"]).succeeds();
+    assert_eq!(host.read(BACKLOG), "4096");
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_damaged_journal_costs_only_its_own_run() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    for size in [40, 500] {
+        let runs = [70, 80, 90].map(|value| applied(&fleet, "site", &ttl(value), "all"));
+        let damaged = format!("{HISTORY}/{}.journal is damaged", runs[0]);
+        host.sh(&format!("truncate -s {size} {HISTORY}/{}.journal", runs[0]));
+        fleet.kerntune(&["history"]).succeeds().stdout_has(&damaged).stdout_has(&runs[2]);
+        for expected in ["80", "70"] {
+            rollback(&fleet, &[]).succeeds().stdout_has(&damaged);
+            assert_eq!(host.read(TTL), expected);
+        }
+        rollback(&fleet, &[]).exits(4).stdout_has(&damaged).stdout_has("--playbook");
+        rollback(&fleet, &["--all"]).succeeds().stdout_has(&damaged);
+        rollback(&fleet, &[]).succeeds().stderr_has("no run to take back");
+        assert_eq!(host.read(TTL), "64");
+    }
+}
+
+/// Adds `copies` of the host's last run to its history, as if it had been repeated.
+fn repeat_last_run(host: Host, run: &str, copies: usize) {
+    host.sh(&format!(
+        r#"cd {HISTORY}; last=$(cat sequence)
+        for n in $(seq {copies}); do
+            id={run}-$((10000 + n))
+            sed "1s/{run}/$id/; 1s/\"sequence\":[0-9]*/\"sequence\":$((last + n))/" {run}.journal >$id.journal
+            echo applied >$id.outcome
+        done
+        echo $((last + {copies})) >sequence"#
+    ));
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_long_history_is_not_downloaded_and_is_pruned_to_what_rollbacks_need() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    let journals = || host.sh(&format!("ls {HISTORY}/*.journal | wc -l")).parse::<usize>().unwrap();
+    let first = applied(&fleet, "base", &backlog("1000"), "all");
+    applied(&fleet, "site", &ttl(70), "all");
+    let repeated = applied(&fleet, "site", &ttl(80), "all");
+    // Together the journals are larger than any answer of a host may be.
+    host.sh(&format!("printf '[%0100000d]\\n' 0 >>{HISTORY}/{repeated}.journal"));
+    repeat_last_run(host, &repeated, 800);
+
+    assert_eq!(fleet.kerntune(&["history"]).succeeds().stdout.lines().count(), 804);
+    rollback(&fleet, &[]).succeeds();
+    assert_eq!(host.read(TTL), "70");
+    assert!((100..105).contains(&journals()), "{}", journals());
+
+    rollback(&fleet, &["--run", &first]).succeeds();
+    assert_eq!([host.read(TTL), host.read(BACKLOG)], ["70", "4096"]);
+    rollback(&fleet, &["--all"]).succeeds();
+    assert_eq!(host.read(TTL), "64");
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_plain_rollback_does_not_guess_past_runs_that_have_left_the_history() {
+    let fleet = Fleet::up(1);
+    let first = applied(&fleet, "base", &backlog("1000"), "all");
+    let second = applied(&fleet, "site", &ttl(70), "all");
+    fleet.sh(1, &format!("rm {HISTORY}/{second}.*"));
+    rollback(&fleet, &[]).exits(1).stderr_has(&format!("--run {first}"));
+    assert_eq!(fleet.host(1).read(BACKLOG), "1000");
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn without_root_the_history_says_what_to_add() {
+    let fleet = Fleet::up(1);
+    applied(&fleet, "site", &ttl(70), "all");
+    add_user(fleet.host(1));
+    fleet.kerntune(&["history", "-e", "ansible_user=ops"]).exits(4).stdout_has("add -b").never_says("denied");
+    fleet
+        .kerntune(&["status", "-e", "ansible_user=ops"])
+        .succeeds()
+        .stdout_has("add -b")
+        .stdout_has("site owns 1");
+}
