@@ -182,13 +182,33 @@ def stalled() -> None:
     print_table("plan, 100 hosts, deadline 5 s", costs)
 
 
+def history() -> None:
+    """A rollback of one run on one host, after ten runs and after a thousand."""
+    with fleet_of(1) as fleet:
+        script = "cd /proc/sys; grep -sxH '[0-9]*' $(find net/ipv4 net/ipv6/icmp -maxdepth 1 -type f -perm -200) || :"
+        kept = dict(line.split(":") for line in fleet.on(1, script).splitlines() if "/tcp_" in line)
+        tool, where, runs = kerntune(fleet), ["-i", str(fleet.inventory), "--yes"], 0
+        for value in (70, 71):
+            sysctls = dict(list(kept.items())[:59]) | {"net.ipv4.ip_default_ttl": str(value)}
+            playbook = {"name": "site", "tunings": [{"name": "All", "sysctl": sysctls}]}
+            (fleet.directory / f"{value}.yaml").write_text(json.dumps(playbook))
+        costs = {}
+        for total in (10, 1000):
+            for number in range(runs, total):
+                tool.run(fleet, [KERNTUNE, "apply", str(fleet.directory / f"{70 + number % 2}.yaml"), *where])
+            cost = median([tool.run(fleet, [KERNTUNE, "rollback", *where]) for _ in range(ROUNDS)])
+            journals = fleet.on(1, "ls /var/lib/kerntune/history/*.journal | wc -l").strip()
+            costs[f"after {total:,} runs, with {journals} journals"], runs = cost, total
+    print_table(f"rollback, {len(sysctls)} settings", costs)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benches/run")
     parser.add_argument("--chart", type=Path, help="write an SVG of the plan on 20 hosts")
     parser.add_argument("parts", nargs="*", metavar="PART")
     arguments = parser.parse_args()
     parts: dict[str, Callable[[], None]] = {"peers": lambda: peers(arguments.chart)}
-    parts |= {part.__name__: part for part in (latency, large, snapshots, tree, stalled)}
+    parts |= {part.__name__: part for part in (latency, large, snapshots, tree, stalled, history)}
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"no part is named {', '.join(sorted(unknown))}; there are {', '.join(parts)}")
     for name in arguments.parts or parts:

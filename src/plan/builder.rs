@@ -101,6 +101,14 @@ impl<'a, 's> PlanBuilder<'a, 's> {
         self.goal.operation.owners().any(|name| name == owner)
     }
 
+    /// A host on which a rollback has nothing to take back is left as it is.
+    pub fn is_idle_rollback(&self) -> bool {
+        self.is_rollback
+            && self.undoes.is_empty()
+            && self.changes.is_empty()
+            && self.claims == self.before.claims
+    }
+
     pub fn takes_back_one_run(&self) -> bool {
         matches!(self.goal.operation, Operation::Rollback(RollbackScope::Run(_)))
     }

@@ -100,9 +100,7 @@ fn check_together(resolutions: &mut [Resolution], builder: &PlanBuilder) -> Boot
             resolutions.iter_mut().flatten().flatten().zip(without.iter().flatten().flatten())
         {
             if let (Some(refusal), None) = (&mut resolved.refusal, &alone.refusal) {
-                let cause =
-                    format!(". The playbook {name} owns what stands in the way. {}", sharing::way_out(name));
-                refusal.message += &cause;
+                refusal.message += &format!(". {}", sharing::way_out(name));
             }
         }
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::row::{Row, RowKind, State};
 use crate::base::glob;
 use crate::base::refusal::{ReasonCode, Refusal};
+use crate::base::secret::is_secret_key;
 use crate::mechanism::kernel_file::{table, value_in};
 use crate::mechanism::{DesiredValue, Impact, Running};
 use crate::playbook::desired::{Desired, Expect, Tuning};
@@ -58,11 +59,12 @@ fn check(expect: &Expect, snapshot: &Snapshot) -> Result<(), Refusal> {
         let value = value_in(path, text);
         if !table::syntax(path).accepts(&wanted, &value) && !table::syntax(path).accepts(&wanted, text) {
             // An `expect` can name any file, and one outside the kernel's trees may hold a secret.
-            let shown = if path.starts_with("/sys/") || path.starts_with("/proc/sys/") {
-                &value
-            } else {
-                "something else"
-            };
+            let shown =
+                if (path.starts_with("/sys/") || path.starts_with("/proc/sys/")) && !is_secret_key(path) {
+                    &value
+                } else {
+                    "something else"
+                };
             return Err(failed(format!("{path} reads {shown}, not {}", expect.equals)));
         }
     }

@@ -24,7 +24,8 @@ pub fn finish(mut builder: PlanBuilder) -> HostPlan {
     let mut plan = HostPlan::default();
     let mut after =
         Ledger { claims: builder.claims.clone(), originals: builder.originals.clone(), ..before.clone() };
-    (after.refused, after.rebuilt_from) = (std::mem::take(&mut builder.refused), None);
+    after.refused = std::mem::take(&mut builder.refused);
+    after.rebuilt_from.take_if(|_| !builder.is_idle_rollback());
     let aim = put_back::plan(&mut builder, &mut after);
     let OwnFiles { steps: mut files, still_stored } = own_files::plan(&mut builder, &mut after)
         .unwrap_or_else(|why| {
@@ -67,7 +68,9 @@ pub fn finish(mut builder: PlanBuilder) -> HostPlan {
     }
     actions.files = files;
     explain(&mut builder, &actions);
-    explain_rebuilding(&mut builder);
+    if actions.after.rebuilt_from.is_none() {
+        explain_rebuilding(&mut builder);
+    }
     actions.undrains = drained::plan(&mut builder);
     builder.rows.sort_by_key(|(position, _)| *position);
     plan.rows = std::mem::take(&mut builder.rows).into_iter().map(|(_, row)| row).collect();

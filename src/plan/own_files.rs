@@ -102,8 +102,7 @@ pub fn plan(builder: &mut PlanBuilder, after: &mut Ledger) -> Result<OwnFiles, R
     let unowned = Vec::from_iter(unowned.filter(|_| builder.is_rollback).map(|edit| edit.text()));
     name_unowned(DROP_IN, &unowned, builder, &mut own.still_stored);
 
-    // A host on which there is nothing to take back is left as it is.
-    if builder.is_rollback && builder.undoes.is_empty() && after.claims == before.claims {
+    if builder.is_idle_rollback() {
         return Ok(own);
     }
     files.retain(|(path, _)| !left.contains(path));
@@ -132,8 +131,8 @@ fn with_foreign_lines(now: &str, wanted: Option<&str>, foreign: &[&str]) -> Opti
 }
 
 fn quoted(path: &str, lines: &[&str]) -> String {
-    let calls = lines.iter().position(|line| line.starts_with("kt_") && !line.contains(['(', '=']));
-    let first = lines.get(calls.filter(|_| path == REPLAY_SCRIPT).unwrap_or(0)).copied().unwrap_or_default();
+    // A script's calls follow its functions.
+    let first = if path == REPLAY_SCRIPT { lines.last() } else { lines.first() }.copied().unwrap_or_default();
     let first = format!("{:.100}", secret::mask(first.trim()));
     if lines.len() > 1 { format!("lines such as `{first}`") } else { format!("the line `{first}`") }
 }

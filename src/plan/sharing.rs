@@ -31,7 +31,7 @@ pub fn contested(other: &str, label: &str, setting: &Setting, builder: &PlanBuil
 
 pub fn way_out(other: &str) -> String {
     format!(
-        "To change it in both, give both files to one `kerntune apply`. If {other} was renamed, add \
+        "To change what {other} owns, give both files to one `kerntune apply`. If {other} was renamed, add \
          `formerly: {other}`; if it is gone, run `kerntune rollback --playbook {}`",
         crate::script::shell::quote(other)
     )

@@ -290,7 +290,9 @@ fn snapshots_and_local_give_the_plan_that_ssh_does() {
 
     let live = fleet.kerntune(&["plan", "site.yaml", "--format", "json"]).json();
     let offline = fleet.files.kerntune(&["plan", "site.yaml", "--format", "json", "--snapshots", "saved"]);
-    assert_eq!(offline.succeeds().json(), live);
+    let mut offline = offline.succeeds().json();
+    assert_eq!(offline["offline"].take()["age_days"], 0);
+    assert_eq!(offline, live);
     assert_eq!((&live["summary"]["to_change"], &live["summary"]["in_sync"]), (&json!(1), &json!(1)));
 
     let inventory = fleet.path("inventory.ini");

@@ -170,6 +170,9 @@ impl Variants {
         let mut refusals = vec![];
         for row in self.with.1.rows.iter().chain(&self.without.1.rows) {
             let why = match row.impact {
+                Some(_) if row.clone().masked().wanted != row.wanted => {
+                    "it is a secret, which a report would show"
+                }
                 Some(Impact::OneWay) => "it is one-way, so it could not be undone",
                 Some(Impact::Reboot) if row.state == State::AwaitingReboot => {
                     "it is awaiting a reboot: reboot the host or roll it back first"

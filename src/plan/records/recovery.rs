@@ -16,9 +16,14 @@ pub fn copies_query() -> Query {
     Query::Call(HISTORY_PROBE.call_bare("kt_probe_ledger_copies"))
 }
 
+/// A reset can leave a file that has only its length.
+fn is_blank(text: &str) -> bool {
+    text.trim_matches(['\0', ' ', '\n']).is_empty()
+}
+
 /// What rebuilding reads. Nothing on a host whose ledger is whole, or that has had no run.
 pub fn queries(ledger: &Result<Ledger, Refusal>, snapshot: &Snapshot) -> Vec<Query> {
-    let is_whole = snapshot.value(PATH).is_some_and(|text| !text.is_empty())
+    let is_whole = snapshot.value(PATH).is_some_and(|text| !is_blank(text))
         && ledger.as_ref().is_ok_and(|ledger| ledger.rebuilt_from.is_none());
     let has_runs = snapshot.exists(SEQUENCE) || snapshot.exists(PATH);
     if is_whole || !has_runs { vec![] } else { vec![History::query(), copies_query()] }
@@ -42,18 +47,23 @@ pub fn last_writer(snapshot: &Snapshot) -> Option<&str> {
 impl Ledger {
     /// The ledger as it stands after the reboots and verdicts since it was written. Empty on a host that has none.
     pub fn read(host: &HostState) -> Result<Self, Refusal> {
-        let text =
-            host.snapshot.file(PATH).known()?.filter(|text| !text.trim_matches(['\0', ' ', '\n']).is_empty());
-        let Some(text) = text else { return Ok(rebuild(host).unwrap_or_default()) };
+        let text = host.snapshot.file(PATH).known()?.filter(|text| !is_blank(text));
+        let needs_root = || History::read(host.snapshot).is_err_and(|why| why.code == ReasonCode::NeedsRoot);
+        let Some(text) = text else {
+            if needs_root() && foreign::stores_anything(host.snapshot) {
+                return Err(ReasonCode::NeedsRoot.because(format!("{PATH} is lost: add -b to rebuild it")));
+            }
+            return Ok(rebuild(host).unwrap_or_default());
+        };
         versioned::refuse_newer(PATH, text).map_err(|why| ReasonCode::BadRecord.because(why))?;
         match Self::parse(text) {
             Ok(ledger) => Ok(ledger.brought_up_to_date(TrialState::read(host.snapshot), host)),
             Err(Refusal { code, message, .. }) => rebuild(host).ok_or_else(|| {
-                code.because(match History::read(host.snapshot) {
-                    Err(why) if why.code == ReasonCode::NeedsRoot => {
+                code.because(match needs_root() {
+                    true => {
                         format!("{message}. Add -b to rebuild it")
                     }
-                    _ => format!(
+                    false => format!(
                         "{message}, and no journal can rebuild it. Move it away, and apply all of the host's \
                          playbooks in one command"
                     ),

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::versioned;
 use crate::base::secret;
 use crate::mechanism::Setting;
-use crate::playbook::desired::{Desired, Requirement, Rollout};
+use crate::playbook::desired::{Desired, Expect, Requirement, Rollout};
 
 /// The file that `plan --out` writes.
 #[derive(Serialize, Deserialize)]
@@ -70,6 +70,11 @@ pub fn without_secrets(desired: &Desired) -> Desired {
                 *setting = masked_setting(setting).unwrap_or_else(|| setting.clone());
             }
         }
+        if tuning.expects.iter().any(|expect| secret::is_secret_key(&expect.file)) {
+            for Expect { file, equals, .. } in &mut Arc::make_mut(tuning).expects {
+                *equals = secret::shown_value(file, equals).into();
+            }
+        }
     }
     masked
 }
@@ -86,6 +91,11 @@ fn is_masked(setting: &Setting) -> bool {
 
 pub fn has_masks(desired: &Desired) -> bool {
     desired.requirements().any(|requirement| is_masked(&requirement.setting))
+        || desired
+            .tunings
+            .iter()
+            .flat_map(|tuning| &tuning.expects)
+            .any(|expect| expect.equals == secret::MASK)
 }
 
 /// `saved` with the secret values of `rendered`, which is what its playbook asks today. Fails with the name of a
@@ -97,6 +107,11 @@ pub fn with_secrets(saved: &Desired, rendered: &Desired) -> Result<Desired, Stri
     for Requirement { label, setting, .. } in requirements.filter(|it| is_masked(&it.setting)) {
         let is_it = |real: &&Setting| masked_setting(real).as_ref().unwrap_or(real) == setting;
         *setting = secrets.remove(secrets.iter().position(is_it).ok_or(&*label)?).clone();
+    }
+    let expects = whole.tunings.iter_mut().flat_map(|tuning| &mut Arc::make_mut(tuning).expects);
+    for Expect { file, equals, .. } in expects.filter(|expect| expect.equals == secret::MASK) {
+        let mut real = rendered.tunings.iter().flat_map(|tuning| &tuning.expects);
+        equals.clone_from(&real.find(|real| real.file == *file).ok_or(&*file)?.equals);
     }
     Ok(whole)
 }

@@ -187,12 +187,7 @@ impl Model<'_> {
                 self.settle(before, live);
             }
         }
-        self.is_ledger_lost &= !self.has_ledger();
         "rollback".into()
-    }
-
-    fn has_ledger(&self) -> bool {
-        self.host().try_sh(&format!("grep -qx '}}' {LEDGER}")).code == 0
     }
 
     fn roll_back_everything(&mut self) -> String {

@@ -4,8 +4,6 @@ use super::*;
 use crate::samples::writer;
 use crate::support::run;
 
-const LEDGER: &str = "/var/lib/kerntune/ledger.json";
-
 /// Makes a sample of each format. With `KERNTUNE_SAMPLES=NAME` they are kept, in tests/formats/NAME.
 #[test]
 #[ignore = "needs root: tests/run"]
@@ -58,7 +56,7 @@ fn make_samples() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
-fn newer_or_damaged_records_are_refused_and_never_overwritten() {
+fn newer_records_are_refused_and_never_overwritten() {
     let fleet = Fleet::up(1);
     let host = fleet.host(1);
     playbook(&fleet, "site", &ttl(70), "");
@@ -70,14 +68,10 @@ fn newer_or_damaged_records_are_refused_and_never_overwritten() {
     for (file, commands) in [(LEDGER, [&applying[..], &undoing]), (&journal, [&["history"], &undoing])] {
         let good = host.read(file) + "\n";
         let newer = good.replacen("1,", "99,", 1);
-        for (bad, why) in
-            [(newer.as_str(), "from a newer kerntune"), (&good[..60], "is damaged"), ("", "is damaged")]
-        {
-            host.write(file, bad);
-            for command in commands {
-                fleet.kerntune(command).exits(4).stdout_has(file).stdout_has(why);
-                assert_eq!([host.read(file), host.read(TTL)], [bad.trim_end(), "70"]);
-            }
+        host.write(file, &newer);
+        for command in commands {
+            fleet.kerntune(command).exits(4).stdout_has(file).stdout_has("from a newer kerntune");
+            assert_eq!([host.read(file), host.read(TTL)], [newer.trim_end(), "70"]);
         }
         host.write(file, good);
     }

@@ -24,10 +24,12 @@ fn a_secret_setting_is_masked_everywhere_and_only_root_can_read_it() {
     playbook(
         &fleet,
         "site",
-        "sysctl: {net.ipv4.tcp_fastopen_key: '{{ key }}', net.ipv4.ip_default_ttl: 70}",
+        "sysctl: {net.ipv4.tcp_fastopen_key: '{{ key }}', net.ipv4.ip_default_ttl: 70}, \
+         expect: {file: /proc/sys/net/ipv4/tcp_fastopen_key, equals: '{{ key }}'}",
         "",
     );
     apply(&fleet, "site.yaml", &["-v", "-e", &first]).succeeds().stdout_has("***").never_says(TELLTALE);
+    apply(&fleet, "site.yaml", &["-e", &format!("key={TELLTALE}-short")]).exits(1).never_says(TELLTALE);
     for format in ["text", "json", "markdown", "html", "prometheus"] {
         let plan = ["plan", "site.yaml", "-v", "-e", &second, "--out", "plan.json", "--format", format];
         fleet.kerntune(&plan).succeeds().never_says(TELLTALE);
@@ -40,7 +42,6 @@ fn a_secret_setting_is_masked_everywhere_and_only_root_can_read_it() {
 
     playbook(&fleet, "rival", &format!("sysctl: {{net.ipv4.tcp_fastopen_key: {}}}", KEYS[0]), "");
     apply(&fleet, "rival.yaml", &[]).exits(4).never_says(TELLTALE);
-    apply(&fleet, "site.yaml", &["-e", &format!("key={TELLTALE}-short")]).exits(1).never_says(TELLTALE);
     fleet.kerntune(&["snapshot", "--out", "saved"]).succeeds();
     host.sh(&format!("rm {LEDGER}"));
     fleet.kerntune(&["snapshot", "--out", "lost"]).succeeds();

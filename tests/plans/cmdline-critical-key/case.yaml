@@ -7,8 +7,9 @@ hosts:
   gives-it-up:
     files:
       /etc/default/grub.d/zz-kerntune.cfg: |
-        # Written by kerntune
-        GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX rd.lvm.lv=vg/root"
+
+        # present: rd.lvm.lv=vg/root
+        kerntune_edit rd.lvm.lv 'rd.lvm.lv=vg/root' 'rd.lvm.lv=vg/root'
     ledger:
       claims:
         site: [{section: cmdline, label: rd.lvm.lv, setting: {boot: {present: rd.lvm.lv=vg/root}}}]

@@ -3,9 +3,18 @@
 use std::collections::HashSet;
 
 use super::{CALLS, HEADER, MODPROBE_FILE, MODULES_FILE, REPLAY_SCRIPT, SYSCTL_FILE, UDEV_FILE, is_outdated};
+use crate::script::probe::Snapshot;
 
 pub fn is_comment(line: &str) -> bool {
     line.trim_start().starts_with(['#', ';'])
+}
+
+pub fn stores_anything(snapshot: &Snapshot) -> bool {
+    let mut lines = [SYSCTL_FILE, MODPROBE_FILE, REPLAY_SCRIPT]
+        .into_iter()
+        .flat_map(|path| snapshot.value(path))
+        .flat_map(str::lines);
+    lines.any(|line| !line.trim().is_empty() && !is_comment(line))
 }
 
 /// Whether each line of the file stands alone, so that others' lines can be kept beside kerntune's.
@@ -18,9 +27,10 @@ fn key_and_value(path: &str, line: &str) -> (String, String) {
     let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
     match (path, line.split(" #").next().unwrap_or(line).split_once('=')) {
         _ if is_comment(line) => (words(line), String::new()),
-        (SYSCTL_FILE | MODPROBE_FILE, Some((key, value))) => {
-            (words(key).trim_start_matches('-').into(), words(value).trim_start_matches('0').into())
-        }
+        (SYSCTL_FILE | MODPROBE_FILE, Some((key, value))) => (
+            words(key).trim_start_matches('-').replace('/', "."),
+            words(value).trim_start_matches('0').into(),
+        ),
         // The events of a rule and the subjects of `kt_optional` follow from the other lines.
         (UDEV_FILE, _) if line.contains(REPLAY_SCRIPT) => {
             (words(line.split_once("SUBSYSTEM").map_or(line, |(_, rest)| rest)), String::new())

@@ -1,6 +1,7 @@
 //! What the tests on the x86_64 guests share. kerntune logs in as the sudo user.
 
 mod ansible;
+mod day_two;
 mod fall_backs;
 mod measure;
 mod parameters;

@@ -32,6 +32,7 @@ fn a_waiting_trial_takes_runs_and_ends_with_its_default_entry() {
     kerntune(&guest, "plan one.yaml --detailed-exitcode").exits(3).stdout_has("On trial at the next boot");
 
     kerntune(&guest, "apply two.yaml --yes").succeeds();
+    kerntune(&guest, "status --detailed-exitcode").exits(3);
     assert_eq!(kerntune(&guest, "history").stdout.matches(", on trial").count(), 2);
     kerntune(&guest, "rollback --playbook one --yes").succeeds();
     assert_eq!(["consoleblank", "audit"].map(|key| words(&trial_entry(&guest), key)), ["", "audit=0"]);
@@ -126,6 +127,7 @@ fn is_withdrawn(guest: &Guest, playbook: &str, why: &str) {
         ""
     );
     kerntune(guest, &format!("plan {playbook}.yaml")).stdout_has("trial failed").stdout_has(why);
+    kerntune(guest, "status --detailed-exitcode").exits(2).stdout_has("trial failed").stdout_has(why);
     kerntune(guest, "history").succeeds().stdout_has("trial failed").stdout_has(why);
     assert_eq!(guest.boot_id(), boot_id);
 }
