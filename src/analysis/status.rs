@@ -85,6 +85,8 @@ pub struct HostStatus {
     pub left_drained_by: Option<String>,
     /// kerntune's files hold settings that no playbook is known to own. `notes` names them.
     pub has_unowned_lines: bool,
+    #[serde(skip)]
+    pub lacks_root: bool,
     pub notes: Vec<String>,
 }
 
@@ -149,7 +151,8 @@ impl HostStatus {
         }
         settings.iter_mut().for_each(|row| (row.source, row.tuning) = (None, None));
         let history = History::read(snapshot);
-        if history.as_ref().is_err_and(|why| why.code == ReasonCode::NeedsRoot) {
+        let lacks_root = history.as_ref().is_err_and(|why| why.code == ReasonCode::NeedsRoot);
+        if lacks_root {
             notes.push("Only root can read its last run: add -b.".into());
         }
         let history = history.unwrap_or_default();
@@ -169,6 +172,7 @@ impl HostStatus {
             failed_replay: this_boot::replay_failures(&host).iter().map(|line| mask_recorded(line)).collect(),
             left_drained_by: Drained::read(snapshot).map(|drained| drained.run.into()),
             has_unowned_lines,
+            lacks_root,
             notes,
         }
     }

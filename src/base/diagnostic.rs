@@ -134,7 +134,8 @@ fn excerpt(origin: &Origin) -> Option<(String, Range<usize>, bool)> {
     }
     let start = origin.column.saturating_sub(1);
     let skipped = if start > EXCERPT - 20 { start - EXCERPT / 2 } else { 0 };
-    let secret = secret_start(&origin.text).unwrap_or(usize::MAX);
+    let starts = [secret_start(&origin.text), super::secret::start_in_source(&origin.text)];
+    let secret = starts.into_iter().flatten().min().unwrap_or(usize::MAX);
     let mut line = String::from(if skipped > 0 { "..." } else { "" });
     let (mut from, mut to) = (None, None);
     for (column, (offset, c)) in origin.text.char_indices().enumerate().skip(skipped) {

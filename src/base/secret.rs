@@ -3,6 +3,7 @@
 //! Planning and editing use the real text. A mask is put on only at the way out, so none is ever written to a host.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
@@ -14,7 +15,8 @@ pub const MASK: &str = "***";
 
 /// The secret sysctls, module parameters, boot parameters and variables, in lower case and with `_` for `-`.
 const SECRET_KEYS: &str = "\
-    *passw* *passphrase* pass *[._]pass *secret* *token* *credential* *key *psk systemd.setenv systemd.random_seed";
+    *passw* *passphrase* pass *[._]pass *secret* *token* *credential* *key *key[0-9] *psk \
+    pw *[._]pw *pwd sig *signature systemd.setenv systemd.random_seed dm_mod.create";
 /// Keys that only look secret. The last three are kernel build options, and variables of kerntune's scripts.
 const PLAIN_KEYS: &str = "*_interval secretmem.* *hotkey *fn_key *sysrq_key config_* kt_* kerntune_*";
 
@@ -28,12 +30,16 @@ fn compiled(pattern: &str) -> Regex {
 
 /// Text without one of these holds no secret, which spares most of it the search.
 static HINT: LazyLock<Regex> =
-    LazyLock::new(|| compiled("(?i-u)pass|secret|token|credential|key|psk|setenv|random[-_]seed|@"));
+    LazyLock::new(|| compiled("(?i-u)pass|secret|token|credential|key|psk|pw|sig|mod[.]create|setenv|random[-_]seed|@"));
 static ASSIGNED_KEY: LazyLock<Regex> = LazyLock::new(|| compiled(r"([A-Za-z0-9_./*-]+)([ \t]*=[ \t]*)"));
 static FIRST_WORD: LazyLock<Regex> = LazyLock::new(|| compiled(&format!("^{WORD}")));
 static LOGIN: LazyLock<Regex> = LazyLock::new(|| compiled(r"(iscsi:|://)(?:[^\s@/:]*:\S*|[^\s@/]+)@"));
 static KERNEL_FILE: LazyLock<Regex> =
     LazyLock::new(|| compiled(r"/(?:proc/sys|sys/module)/[A-Za-z0-9_./*-]+"));
+static ASSIGNED_VARIABLE: LazyLock<Regex> =
+    LazyLock::new(|| compiled(r#"([A-Za-z0-9_.-]+)=["'\\]*\$\{?([A-Za-z_][A-Za-z0-9_]*)"#));
+/// A key, and the sign after it if there is one.
+static NAMED_KEY: LazyLock<Regex> = LazyLock::new(|| compiled(r#"([A-Za-z0-9_./*-]+)(["']?[ \t]*[:=])?"#));
 static PRINTED: LazyLock<Regex> = LazyLock::new(|| compiled(r"\b(echo|printf)[ \t][^>|]*"));
 
 /// `key` may be a sysctl, a parameter, or the path of either.
@@ -58,7 +64,7 @@ pub fn mask(text: &str) -> Cow<'_, str> {
     }
     let masked = match text.starts_with('{').then(|| serde_json::from_str::<Value>(text).ok()).flatten() {
         Some(mut record) => mask_record(&mut record).then(|| record.to_string()),
-        None => Some(String::from_iter(text.split_inclusive('\n').map(mask_line))),
+        None => Some(mask_lines(text)),
     };
     masked.filter(|masked| masked != text).map_or(text.into(), Cow::Owned)
 }
@@ -67,22 +73,46 @@ pub fn holds_secret(text: &str) -> bool {
     matches!(mask(text), Cow::Owned(_))
 }
 
-fn mask_line(line: &str) -> Cow<'_, str> {
-    if !HINT.is_match(line) {
+/// The offset after which a line of a playbook or an inventory may hold a secret.
+pub fn start_in_source(line: &str) -> Option<usize> {
+    let is_secret = |found: &Captures| is_secret_key(&found[1]) && (found.get(2).is_some() || found[1].starts_with('/'));
+    let after_key = NAMED_KEY.captures_iter(line).find(is_secret).and_then(|found| found.get(0));
+    let before_login = LOGIN.captures(line).and_then(|found| found.get(1));
+    after_key.into_iter().chain(before_login).map(|found| found.end()).min()
+}
+
+fn mask_lines(text: &str) -> String {
+    let assigned = ASSIGNED_VARIABLE.captures_iter(text).map(|found| found.extract().1);
+    let variables = HashSet::from_iter(assigned.filter(|[key, _]| is_secret_key(key)).map(|[_, name]| name));
+    let (mut masked, mut is_continued) = (String::new(), false);
+    for line in text.split_inclusive('\n') {
+        let words = line.trim_start();
+        let rest = FIRST_WORD.find(words).filter(|_| is_continued).map(|word| &words[word.end()..]);
+        let shown = mask_line(rest.unwrap_or(line), &variables);
+        // A value that ends in a backslash goes on in the next line.
+        is_continued = line.trim_end().ends_with('\\') && (shown.trim_end().ends_with(MASK) || shown.trim().is_empty());
+        masked += &shown;
+    }
+    masked
+}
+
+/// `variables` are those of a script whose values are given to a secret key.
+fn mask_line<'l>(line: &'l str, variables: &HashSet<&str>) -> Cow<'l, str> {
+    if variables.is_empty() && !HINT.is_match(line) {
         return line.into();
     }
     let text = line.trim_end_matches(['\r', '\n']);
-    let masked = mask_write(&mask_assignments(text));
+    let masked = mask_write(&mask_assignments(text, variables));
     (LOGIN.replace_all(&masked, format!("${{1}}{MASK}@")).into_owned() + &line[text.len()..]).into()
 }
 
-fn mask_assignments(line: &str) -> String {
+fn mask_assignments(line: &str, variables: &HashSet<&str>) -> String {
     let (mut masked, mut copied) = (String::new(), 0);
     for found in ASSIGNED_KEY.captures_iter(line) {
         let (whole, [key, sign]) = found.extract();
         let start = found.get(0).map_or(0, |whole| whole.start());
         let (end, before) = (start + whole.len(), &line[..start]);
-        if start < copied || !is_secret_key(key) {
+        if start < copied || !(is_secret_key(key) || variables.contains(key)) {
             continue;
         }
         let length = match &line[end..] {
@@ -161,7 +191,7 @@ pub fn mask_values<'v>(message: &str, values: impl IntoIterator<Item = &'v Strin
     let mut values = Vec::from_iter(values.into_iter().filter(|value| !value.is_empty()));
     values.sort_by_key(|value| std::cmp::Reverse(value.len()));
     let masked = values.into_iter().fold(message.to_owned(), |text, value| text.replace(value, MASK));
-    LOGIN.replace_all(&mask_assignments(&masked), format!("${{1}}{MASK}@")).into()
+    LOGIN.replace_all(&mask_assignments(&masked, &HashSet::new()), format!("${{1}}{MASK}@")).into()
 }
 
 /// A message from a host's history. One that names a secret key, and has no mask, may quote its value anywhere.
@@ -185,6 +215,11 @@ mod tests {
             (r#"LINE="a=1 rd.iscsi.in.password=hu\$sh""#, r#"LINE="a=1 rd.iscsi.in.password=***""#),
             (r#"LINE="x.password=\"hu sh\" b""#, r#"LINE="x.password=*** b""#),
             (r#"ro "x.password=hu sh" b"#, r#"ro "x.password=***" b"#),
+            ("options a password=\\\nhush b=2\n", "options a password=***\n b=2\n"),
+            ("X=hush\nLINE=\"x.password=${X}\"", "X=***\nLINE=\"x.password=***\""),
+            ("options a pwd=hush key1=hush", "options a pwd=*** key1=***"),
+            ("a=https://example.org/b?sig=hush ro", "a=https://example.org/b?sig=*** ro"),
+            ("dm-mod.create=\"a,,,rw,0 1 crypt aes hush 0\" ro", "dm-mod.create=*** ro"),
             ("ro x.password=hu'sh=a b", "ro x.password=*** b"),
             (
                 "netroot=iscsi:me:hu/sh:it:h@sh@192.0.2.1::::iqn.x ro",
@@ -222,6 +257,18 @@ mod tests {
             "netroot=iscsi:@192.0.2.1::::iqn.x menuentry --hotkey=f kt_key=$1",
         ] {
             assert_eq!(mask(text), text);
+        }
+    }
+
+    #[test]
+    fn a_source_line_is_cut_before_its_secret() {
+        for (line, shown) in [
+            ("  net.ipv4.tcp_fastopen_key: hush", "  net.ipv4.tcp_fastopen_key:"),
+            ("{file: /sys/module/a/parameters/psk, equals: hush}", "{file: /sys/module/a/parameters/psk"),
+            ("cmdline: a=https://hush@example.org", "cmdline: a=https://"),
+            ("name: the key of the pass", "name: the key of the pass"),
+        ] {
+            assert_eq!(&line[..start_in_source(line).unwrap_or(line.len())], shown);
         }
     }
 

@@ -69,7 +69,7 @@ pub fn converge<'e>(
     } else {
         apply(&mut session, &mut host_run)
     };
-    let undrained = drain::finish(host_run.drain, &hooks, &mut session, &ended);
+    let undrained = drain::finish(host_run.drain, (&hooks, &stamp.id), &mut session, &ended);
     let mut result =
         ended.map_or_else(|aborted| HostResult::aborted(name, aborted), |()| host_run.success(name));
     if let Err(why) = undrained {
@@ -128,9 +128,9 @@ fn apply(session: &mut Session, host_run: &mut HostRun) -> Result<(), Aborted> {
         Ok(missed) if missed.is_empty() => {}
         Ok(missed) => return Err(Aborted::new(Outcome::Failed, missed)),
         Err(stop) => {
-            host_run.drain_for_undo(&mut pending);
+            let undrained = host_run.drain_for_undo(&mut pending);
             return pending.undo(stop).map_err(|mut ended| {
-                ended.details.extend(unstages.then(|| trial::UNSTAGED.into()));
+                ended.details.extend(undrained.into_iter().chain(unstages.then(|| trial::UNSTAGED.into())));
                 check_undone(session, host_run, ended)
             });
         }

@@ -4,6 +4,8 @@ use super::hooks::{self, Failure, Hooks};
 use super::session::Session;
 use crate::plan::drained::Drained;
 use crate::plan::outcome::{Aborted, Outcome};
+use crate::script::shell::Script;
+use crate::script::step::presence::Presence;
 use crate::script::step::run;
 
 /// Whether a host is out of service.
@@ -31,19 +33,25 @@ pub fn drain(
     hooks::run_all(&hooks.drain, session)
 }
 
-pub fn undrain(hooks: &Hooks, session: &mut Session) -> Result<(), Failure> {
+/// The run's lock may be gone by now, so the host is told that it is still at work.
+pub fn undrain(hooks: &Hooks, run_id: &str, session: &mut Session) -> Result<(), Failure> {
     if hooks.undrain.is_empty() {
         return Ok(());
     }
-    hooks::run_all(&hooks.undrain, session)?;
-    session.run(&run::note_undrained(), session.engine.timeout).map(drop).map_err(Failure::Cut)
+    let limit = session.engine.timeout;
+    // A host that has gone silent is undrained all the same, if its hook runs on the controller.
+    let _ = session.run(&Presence::Undraining { run: run_id.into() }.begin(), limit);
+    let undrained = hooks::run_all(&hooks.undrain, session);
+    let note = if undrained.is_ok() { run::note_undrained() } else { Script::default() };
+    let noted = session.run(&note.then(Presence::end()), limit);
+    undrained.and(noted.map(drop).map_err(Failure::Cut))
 }
 
 /// Undrains a host that is wholly on its old settings or wholly on its new ones. One that an earlier run left
 /// drained must also have passed `health`.
 pub fn finish(
     state: DrainState,
-    hooks: &Hooks,
+    (hooks, run_id): (&Hooks, &str),
     session: &mut Session,
     ended: &Result<(), Aborted>,
 ) -> Result<(), String> {
@@ -55,7 +63,7 @@ pub fn finish(
         (_, Err(aborted)) if is_broken(aborted) || state == DrainState::LeftDrained => {
             Err("it is left drained".into())
         }
-        _ => undrain(hooks, session).map_err(|failure| match failure {
+        _ => undrain(hooks, run_id, session).map_err(|failure| match failure {
             Failure::Refused(why) => why,
             Failure::Cut(error) => format!("the undrain hook did not finish: {error}"),
         }),

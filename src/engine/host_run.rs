@@ -93,11 +93,12 @@ impl<'a> HostRun<'a> {
         })
     }
 
-    /// Takes a soaking host out of service again, if its undo disrupts it. The undo follows whether or not that works.
-    pub fn drain_for_undo(&mut self, pending: &mut Pending) {
-        if self.drain == DrainState::Soaking && (self.reboots() || self.plan.resets_links()) {
-            let _ = self.drain(pending);
-        }
+    /// Takes a soaking host out of service again, if its undo disrupts it. The undo follows even if that fails, and
+    /// then the result says so.
+    pub fn drain_for_undo(&mut self, pending: &mut Pending) -> Option<String> {
+        let is_due = self.drain == DrainState::Soaking && (self.reboots() || self.plan.resets_links());
+        let failure = is_due.then(|| self.drain(pending))?.err()?;
+        Some(format!("it could not be drained for the undo: {failure}"))
     }
 
     /// Waits out the rollout's soak, if it has one, with the run pending.
@@ -118,7 +119,7 @@ impl<'a> HostRun<'a> {
     /// A soak shows little of a host that has no load.
     fn undrain_to_soak(&mut self, session: &mut Session) -> Result<(), hooks::Failure> {
         if self.drain != DrainState::InService {
-            drain::undrain(self.hooks, session)?;
+            drain::undrain(self.hooks, &self.stamp.id, session)?;
             self.drain = DrainState::Soaking;
         }
         session.report("soaking");

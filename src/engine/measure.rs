@@ -145,7 +145,9 @@ impl<'a> Runs<'a> {
         if is_pruned && ended.is_ok() {
             pruning::prune(&mut session);
         }
-        let Err(failure) = drain::finish(state, draining, &mut session, &ended) else { return ended };
+        let Err(failure) = drain::finish(state, (draining, &self.stamp.id), &mut session, &ended) else {
+            return ended;
+        };
         let mut aborted = ended.err().unwrap_or(Aborted::new(Outcome::Failed, vec![]));
         aborted.outcome = aborted.outcome.max(Outcome::Failed);
         aborted.details.push(failure);

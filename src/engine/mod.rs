@@ -1,5 +1,6 @@
 //! Everything that touches hosts: reading them in parallel, and carrying plans out.
 
+mod canary_hold;
 mod converge;
 mod drain;
 mod findings;

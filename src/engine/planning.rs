@@ -68,7 +68,7 @@ pub struct Planned<'e> {
     pub diagnostics: Diagnostics,
     /// Left out where the plan is only shown.
     pub approved: Option<Approval>,
-    /// Another run holds it, with a playbook of this one.
+    /// Another run holds it, or has it as its canary, with a playbook of this one.
     pub is_held_by_rival: bool,
     /// For the schedule, with its places still to be filled in.
     pub candidate: Option<Candidate>,
@@ -93,8 +93,7 @@ pub fn plan_fleet<'e>(
             }
             let plan =
                 if purpose == Purpose::Apply { reader.plan_to_apply(&goal) } else { reader.plan(&goal) };
-            is_held_by_rival = plan.as_ref().is_err_and(|why| why.code == ReasonCode::Locked)
-                && reader.is_held_by_rival(&goal);
+            is_held_by_rival = purpose == Purpose::Apply && reader.is_held_by_rival(&goal);
             let mut plan = plan?;
             diagnostics.0.append(&mut plan.conflicts);
             // A host that has all of a saved plan already is not refused, so that the same command resumes.
@@ -165,9 +164,17 @@ fn candidate(plan: &HostPlan, goal: &Goal) -> Option<Candidate> {
     // A host that only stores a value it already runs with proves nothing about setting it.
     let (mut changes, mut values) = (BTreeSet::new(), BTreeSet::new());
     for row in rows.filter(|row| !matches!(row.kind, RowKind::Drain | RowKind::Lock)) {
-        let change = format!("{} {} {}", row.section, row.name, row.impact.is_some());
-        values.extend(row.wanted.iter().map(|value| format!("{change} {value}")));
-        changes.insert(change);
+        for act in ["stores"].into_iter().chain(row.impact.map(|_| "sets")) {
+            let change = format!("{act} {} {}", row.section, row.name);
+            values.extend(row.wanted.iter().map(|value| format!("{change} {value}")));
+            changes.insert(change);
+        }
     }
-    Some(Candidate { disrupts: reboots || plan.resets_links(), places: vec![], changes, values })
+    Some(Candidate {
+        disrupts: reboots || plan.resets_links(),
+        is_drained: plan.actions.undrains,
+        places: vec![],
+        changes,
+        values,
+    })
 }

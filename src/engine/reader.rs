@@ -15,6 +15,7 @@ use crate::plan::records::history::History;
 use crate::plan::records::journal::{Header, RunKind};
 use crate::plan::{self, Goal, HostPlan};
 use crate::script::probe::{Query, Snapshot};
+use crate::script::step::presence::Presence;
 use crate::script::step::run::{self, Answer, HOLDER, SEQUENCE};
 use crate::script::step::waiting::{self, TRIAL_HOME, TrialState};
 
@@ -153,16 +154,17 @@ impl<'e> HostReader<'e> {
         Ok(())
     }
 
-    /// Whether the run that holds the lock is a rollback, or has a playbook of `goal`. Two such runs would split a fleet.
+    /// Whether a run that holds the lock, or has this host as its canary, would split a fleet with a run for `goal`.
     pub fn is_held_by_rival(&mut self, goal: &Goal) -> bool {
+        let own = Vec::from_iter(goal.operation.owners().map(String::from));
         let holder = self.snapshot.value(HOLDER).and_then(|line| line.split(' ').next()).map(String::from);
-        let (Some(holder), Ok(history)) = (holder, self.history()) else { return false };
-        history.find(&holder).is_some_and(|run| {
-            let is_shared = |name| goal.operation.owners().any(|own| own == name);
-            run.stamp.kind == RunKind::Rollback
-                || goal.operation.playbooks().is_empty()
-                || run.stamp.playbooks().any(is_shared)
-        })
+        let holder = holder.and_then(|run| {
+            let stamp = self.history().ok()?.find(&run)?.stamp.clone();
+            let playbooks =
+                stamp.playbooks().filter(|_| stamp.kind != RunKind::Rollback).map(String::from).collect();
+            Some(Presence::RollingOut { run, playbooks })
+        });
+        Presence::all(&self.snapshot).chain(holder).any(|other| other.is_rival_of(&own))
     }
 
     pub fn plan(&mut self, goal: &Goal) -> Result<HostPlan, Refusal> {
@@ -184,6 +186,8 @@ impl<'e> HostReader<'e> {
         if plan.actions.is_locked {
             let holder = run::describe_holder(self.snapshot.value(HOLDER).unwrap_or_default());
             return Err(locked_by(&holder));
+        } else if let Some(run) = Presence::undraining(&self.snapshot) {
+            return Err(ReasonCode::Locked.because(format!("run {run} is still undraining it")));
         }
         Ok(plan)
     }

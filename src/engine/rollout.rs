@@ -5,6 +5,7 @@ use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::ScopedJoinHandle;
 
+use super::canary_hold::CanaryHold;
 use super::converge::converge;
 use super::planning::{Approval, QueuedHost};
 use super::soak::{Participant, Soak};
@@ -36,6 +37,11 @@ pub fn roll_out<'e>(
     engine.tell(Event::Begin { title: "Applying", hosts: hosts.len() });
     let candidates: Vec<_> = hosts.iter().map(|host| host.candidate.clone()).collect();
     let names: Vec<_> = hosts.iter().map(|host| host.queued.machine.host.name.as_str()).collect();
+    let machines: Vec<_> = hosts.iter().map(|host| host.queued.machine).collect();
+    let playbooks = BTreeSet::from_iter(hosts.iter().flat_map(|host| host.plan.goal.operation.owners()));
+    let mut hold = CanaryHold::new(engine, &stamp.id, playbooks.into_iter().map(String::from).collect());
+    // One host is held by its lock alone.
+    let may_begin = |wave: &[usize]| machines.len() < 2 || hold.renew(machines[wave[0]]);
     let hosts: Vec<_> = hosts.into_iter().map(|host| std::sync::Mutex::new(Some(host))).collect();
     let work = |index: usize, soak: Option<&Participant>| {
         let Approved { queued, plan, .. } = hosts[index].lock().ok()?.take()?;
@@ -50,7 +56,7 @@ pub fn roll_out<'e>(
     let most_soaking =
         (engine.dialer.max_connections().saturating_sub(engine.forks) / 2).clamp(1, MOST_SOAKING);
     let pace = Pace { candidates: &candidates, rollout, fleet, forks: engine.forks, most_soaking };
-    let results = pace.run(|| engine.is_interrupted(), work);
+    let results = pace.run(|| engine.is_interrupted(), may_begin, work);
     engine.clear_progress();
     let named = |(result, name): (Result<HostResult, &str>, &str)| {
         result.unwrap_or_else(|why| HostResult::new(name, Outcome::NotStarted, vec![why.into()]))
@@ -80,6 +86,7 @@ impl Pace<'_> {
     fn run(
         &self,
         is_interrupted: impl Fn() -> bool + Sync,
+        mut may_begin: impl FnMut(&[usize]) -> bool,
         work: impl Fn(usize, Option<&Participant>) -> Option<HostResult> + Sync,
     ) -> Vec<Result<HostResult, &'static str>> {
         let budget = self.rollout.max_failures.of(self.fleet);
@@ -88,6 +95,12 @@ impl Pace<'_> {
         let (mut proven, mut down) = (BTreeSet::new(), vec![]);
         let mut waves = self.waves((0..self.candidates.len()).collect(), &proven);
         while let Some(Wave { stage, hosts }) = waves.pop_front() {
+            let is_stopped = is_interrupted() || failures.load(Ordering::SeqCst) > budget;
+            if !is_stopped && !may_begin(&hosts) {
+                let rest = hosts.iter().chain(waves.iter().flat_map(|wave| &wave.hosts));
+                rest.for_each(|&host| results[host] = Err("another run has taken a canary"));
+                break;
+            }
             let mut disrupted = down.clone();
             let admitted = hosts.iter().map(|&host| (host, self.admit(host, &mut disrupted))).collect();
             let soak = self.rollout.soak.map(|time| Soak::new(time, hosts.len(), self.forks));
@@ -123,6 +136,7 @@ impl Pace<'_> {
                 }
             }
             let stop = match stage {
+                _ if is_interrupted() => Some("the run was interrupted"),
                 _ if soak.is_some_and(|soak| soak.has_failed()) => Some("an earlier wave failed its soak"),
                 WaveKind::Canary if has_failure => Some("a canary failed"),
                 WaveKind::Canary if is_contested => Some("another run has taken a canary"),
@@ -187,13 +201,14 @@ mod tests {
             disrupts,
             places: vec![Some((host % 3).to_string())],
             changes: ["x".into()].into(),
-            values: BTreeSet::new(),
+            ..Candidate::default()
         };
         let candidates: Vec<_> = (0..fates.len()).map(candidate).collect();
         let order = Mutex::new(vec![]);
         let results =
             Pace { candidates: &candidates, rollout, fleet: fates.len(), forks: 1, most_soaking: 1 }.run(
                 || false,
+                |_| true,
                 |host, _| {
                     order.lock().unwrap().push(host);
                     Some(HostResult::new("", fates[host], vec![]))

@@ -48,7 +48,7 @@ pub fn try_boot_then(
     let Err(stop) = attempt(&mut pending, host_run, &mut has_rebooted, finish) else {
         return Ok(());
     };
-    host_run.drain_for_undo(&mut pending);
+    let undrained = host_run.drain_for_undo(&mut pending);
     let Err(mut aborted) = pending.undo(stop) else { return Ok(()) };
     if aborted.details.iter().any(|detail| detail == run::NOT_OFFERED) {
         aborted.details.retain(|detail| detail != FELL_BACK);
@@ -60,7 +60,7 @@ pub fn try_boot_then(
         (aborted.outcome, aborted.is_untouched) = (Outcome::Lost, false);
         aborted.details.push(why);
     }
-    aborted.details.extend(was_staged.then(|| UNSTAGED.into()));
+    aborted.details.extend(undrained.into_iter().chain(was_staged.then(|| UNSTAGED.into())));
     Err(check_undone(session, host_run, aborted))
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::goal::{Goal, Operation, RollbackScope};
 use super::records::ledger::{Claim, Claims, Ledger, Original, RefusedWrite};
+use super::drain_of_runs::DrainOfRuns;
 use super::row::{Row, State};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::refusal::ReasonCode;
@@ -54,8 +55,9 @@ pub struct PlanBuilder<'a, 's> {
     pub changes: Vec<Change>,
     pub conflicts: Vec<Diagnostic>,
     pub undoes: Vec<String>,
-    /// Whether a run that a rollback takes back had a drain hook. `None` if the journal does not say.
-    pub was_drained: Option<bool>,
+    pub drain_of_runs: DrainOfRuns,
+    /// The one run that a rollback takes back made claims that the ledger does not have.
+    pub lacks_claims_of_run: bool,
     pub notes: Vec<String>,
     pub has_unowned_lines: bool,
     /// The side effects of the one run that a rollback takes back.
@@ -83,7 +85,8 @@ impl<'a, 's> PlanBuilder<'a, 's> {
             changes: vec![],
             conflicts: vec![],
             undoes: vec![],
-            was_drained: Some(false),
+            drain_of_runs: DrainOfRuns::HadNone,
+            lacks_claims_of_run: false,
             notes: vec![],
             has_unowned_lines: false,
             undone_effects: SideEffects::default(),

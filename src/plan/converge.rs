@@ -15,7 +15,7 @@ use crate::base::glob;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::base::secret::MASK;
 use crate::mechanism::shared::boot_setters::{BootSetters, Setter};
-use crate::mechanism::shared::knob::{Resolutions, common_value};
+use crate::mechanism::shared::knob::{Resolutions, common_value, within_bounds};
 use crate::mechanism::shared::nic::near_miss;
 use crate::mechanism::shared::persist::{BootFiles, MODPROBE_FILE, OwnedRule, SYSCTL_FILE, this_boot};
 use crate::mechanism::{DesiredValue, Impact, Knob, Resolved, Running, Setting};
@@ -56,9 +56,10 @@ pub fn converge<'q>(
     let mut claims = vec![];
     for (index, (request, resolution)) in requests.iter().zip(&resolutions).enumerate() {
         let all = resolution.as_deref().unwrap_or_default();
-        // Other playbooks' claims are checked knob by knob. A request that selects none is checked as a whole.
-        let rival =
-            || all.is_empty().then(|| sharing::rival_of(request, requests, comparer.builder)).flatten();
+        // Other playbooks' claims are checked knob by knob. A request that selects none is checked as a whole;
+        // `boot_params` does that for the command line.
+        let is_whole = all.is_empty() && !matches!(*request.setting, Setting::Boot(_));
+        let rival = || is_whole.then(|| sharing::rival_of(request, requests, comparer.builder)).flatten();
         if let Some(refusal) = resolution.as_ref().err().cloned().or_else(rival) {
             comparer.builder.add(request.position, [request.refused(refusal)]);
             continue;
@@ -189,7 +190,15 @@ impl KnobComparer<'_, '_, '_> {
     fn with_common_target<'r>(&self, request: &SettingRequest, resolved: &'r Resolved) -> Cow<'r, Resolved> {
         let others = self.co_owners(request, &resolved.id).into_iter().map(|other| other.resolved);
         let demands = Vec::from_iter([resolved].into_iter().chain(others));
-        match (demands.len() > 1).then(|| common_value(&demands)).flatten() {
+        if demands.len() == 1 {
+            return Cow::Borrowed(resolved);
+        }
+        // The stored value is the one nearest to the original, so a live value that must move goes there too.
+        let original = self.builder.originals.iter().find(|original| original.knob == resolved.knob);
+        let has_only_bounds = demands.iter().all(|it| matches!(it.wanted, DesiredValue::Between { .. }));
+        let start = original.filter(|_| has_only_bounds && !resolved.live_is_right);
+        match start.and_then(|it| within_bounds(&demands, &it.value.text)).or_else(|| common_value(&demands))
+        {
             Some(target) if target != resolved.target => Cow::Owned(Resolved { target, ..resolved.clone() }),
             _ => Cow::Borrowed(resolved),
         }

@@ -4,7 +4,8 @@ use super::builder::{LAST, PlanBuilder};
 use super::records::journal::Stamp;
 use super::row::{Row, RowKind, State};
 use crate::script::probe::Snapshot;
-use crate::script::step::run::DRAINED;
+use crate::script::step::presence::Presence;
+use crate::script::step::run::{DRAINED, HOLDER};
 
 /// The record that a host keeps from just before a run's `drain` hook until its `undrain` hook has succeeded.
 pub struct Drained<'s> {
@@ -14,9 +15,12 @@ pub struct Drained<'s> {
 }
 
 impl<'s> Drained<'s> {
+    /// `None` too while that run is still at work.
     pub fn read(snapshot: &'s Snapshot) -> Option<Self> {
         let (run, playbooks) = snapshot.value(DRAINED)?.split_once(' ')?;
-        Some(Self { run, playbooks })
+        let is_going = Presence::undraining(snapshot).is_some()
+            || snapshot.value(HOLDER).is_some_and(|it| it.starts_with(run));
+        (!is_going).then_some(Self { run, playbooks })
     }
 
     pub fn line(run: &str, playbooks: &[String]) -> String {

@@ -4,7 +4,9 @@ use super::boot_params::{LineChange, LineRoute};
 use super::builder::{LAST, PlanBuilder};
 use super::host_plan::{Actions, FailedTrial, HostPlan};
 use super::own_files::{self, OwnFiles};
+use super::records::history::History;
 use super::records::ledger::{self, Claim, Claims, Ledger, Staged};
+use super::drain_of_runs::DrainOfRuns;
 use super::row::{Row, RowKind, State};
 use super::{
     boot_params, boot_trial, drained, left_behind, pending_refreshes, put_back, release, until_reboot,
@@ -14,7 +16,7 @@ use crate::mechanism::shared::persist;
 use crate::mechanism::shared::schedule;
 use crate::mechanism::{HostState, Impact};
 use crate::script::step::Step;
-use crate::script::step::run::{HOLDER, SEQUENCE, describe_holder};
+use crate::script::step::run::{HOLDER, describe_holder};
 use crate::script::step::waiting::TRIAL_HOME;
 
 pub fn finish(mut builder: PlanBuilder) -> HostPlan {
@@ -55,7 +57,7 @@ pub fn finish(mut builder: PlanBuilder) -> HostPlan {
         before: before.clone(),
         after,
         undoes: std::mem::take(&mut builder.undoes),
-        sequence: host.snapshot.value(SEQUENCE).and_then(|text| text.parse().ok()).unwrap_or(0) + 1,
+        sequence: History::next_sequence(host.snapshot),
         is_locked: host.snapshot.value(HOLDER).is_some_and(|line| !line.is_empty()),
         ..Actions::default()
     };
@@ -121,24 +123,32 @@ fn name_playbooks(builder: &mut PlanBuilder) {
 /// Refuses a rollback that would disrupt a host without the drain that its run had.
 fn check_drain(plan: &mut HostPlan, builder: &PlanBuilder) {
     let reboots = builder.goal.may_reboot && plan.actions.needs_reboot;
-    if !builder.is_rollback || !builder.goal.hooks_of.is_empty() || !(reboots || plan.resets_links()) {
+    if !builder.is_rollback || builder.goal.can_drain || !(reboots || plan.resets_links()) {
         return;
     }
     let cost = if reboots { "reboots the host" } else { "resets a link" };
-    match builder.was_drained {
-        Some(true) => plan.blockers.push(ReasonCode::NeedsHooks.because(format!(
-            "taking it back {cost}, and the run had a `drain` hook: add `--rollout PLAYBOOK` to use that playbook's hooks"
-        ))),
-        None => plan.notes.push(format!(
+    let refuse = |why: &str| {
+        let way_out = "add `--rollout PLAYBOOK`, with a playbook that has the hooks to use";
+        ReasonCode::NeedsHooks.because(format!("taking it back {cost}, and {why}: {way_out}"))
+    };
+    let has_rollout = !builder.goal.hooks_of.is_empty();
+    match builder.drain_of_runs {
+        DrainOfRuns::Had => plan.blockers.push(refuse("the run had a `drain` hook")),
+        DrainOfRuns::RecordLost if !has_rollout => {
+            plan.blockers.push(refuse("the record of whether the run had a `drain` hook is lost"));
+        }
+        DrainOfRuns::NotRecorded if !has_rollout => plan.notes.push(format!(
             "This {cost} undrained. The journal does not say whether the run had hooks; `--rollout PLAYBOOK` gives them."
         )),
-        Some(false) => {}
+        _ => {}
     }
 }
 
 /// Adds rows for steps that no setting accounts for, since an apply may do nothing that the plan does not show.
 fn explain(builder: &mut PlanBuilder, actions: &Actions) {
-    let is_explained = builder.rows.iter().any(|(_, row)| row.state.is_change()) || builder.is_blocked();
+    let is_explained = builder.rows.iter().any(|(_, row)| row.state.is_change())
+        || builder.is_blocked()
+        || (builder.is_rollback && actions.before.claims != actions.after.claims);
     let describe = |step: &Step| match step {
         Step::File(edit) if edit.after.is_none() => Some((edit.path.clone(), "No playbook needs it.")),
         Step::File(edit) => Some((edit.path.clone(), "It does not hold what the playbooks own.")),

@@ -12,6 +12,8 @@ pub struct Goal {
     pub skips_trial: bool,
     /// The playbooks whose hooks the run has, under their former names too. Empty for a rollback without `--rollout`.
     pub hooks_of: Vec<String>,
+    /// One of those hooks drains.
+    pub can_drain: bool,
     /// One of those hooks undrains.
     pub can_undrain: bool,
 }
@@ -23,6 +25,7 @@ impl Goal {
             operation,
             may_reboot,
             skips_trial: rollout.skips_trial,
+            can_drain: rollout.drain.is_some(),
             can_undrain: rollout.undrain.is_some(),
         }
     }

@@ -5,6 +5,7 @@ mod boot_trial;
 mod builder;
 mod converge;
 pub mod drained;
+mod drain_of_runs;
 pub mod expect;
 mod feature_originals;
 mod finish;

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::goal::{Goal, Operation, RollbackScope};
-use super::records::history::History;
+use super::records::history::{self, History};
 use super::records::ledger::{self, Ledger};
-use super::records::{recovery, retention};
+use super::records::recovery;
 use super::{boot_trial, superseded, until_reboot};
 use crate::base::glob;
 use crate::boot::DROP_IN;
@@ -16,6 +16,7 @@ use crate::mechanism::{HostState, Knob, MECHANISMS, Setting};
 use crate::playbook::desired::Desired;
 use crate::script::probe::{Query, Snapshot};
 use crate::script::step::PENDING_REFRESH;
+use crate::script::step::presence::Presence;
 use crate::script::step::run::{DRAINED, HOLDER, SEQUENCE};
 use crate::script::step::waiting::{JUDGE_LINK, TRIAL_HOME, TRIAL_STATE, WITHDRAWN};
 use crate::side_effects::forecast;
@@ -41,7 +42,7 @@ pub fn basics() -> Vec<Query> {
         persist::queries(),
         records.into(),
         trial.into(),
-        vec![retention::count_query()],
+        vec![history::count_query(), Presence::query()],
     ]
     .concat()
 }
@@ -86,6 +87,7 @@ pub fn needs(goal: &Goal, snapshot: &Snapshot) -> Vec<Query> {
     let host = HostState::new(snapshot);
     let ledger = Ledger::read(&host);
     queries.extend(recovery::queries(&ledger, snapshot));
+    queries.extend(History::sequence_query(snapshot));
     let ledger = ledger.unwrap_or_default();
     let mut settings: Vec<&Setting> = ledger.claims.iter().map(|(_, claim)| &claim.setting).collect();
     let (booted, withdrawn) =

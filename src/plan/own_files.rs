@@ -62,6 +62,13 @@ pub fn plan(builder: &mut PlanBuilder, after: &mut Ledger) -> Result<OwnFiles, R
         let earlier = earlier_files.iter().find(|file| file.0 == *path).and_then(|file| file.1.as_deref());
         let lines = foreign::lines(path, now, earlier, wanted.as_deref());
         let settings = Vec::from_iter(lines.iter().copied().filter(|line| !foreign::is_comment(line)));
+        if builder.is_rollback
+            && let Some(line) = foreign::repeating(path, &settings, earlier, wanted.as_deref())
+        {
+            let line = quoted(path, &[line]);
+            own.still_stored.reasons.push(format!("{path} has {line}, so it is still stored. Edit that by hand"));
+            own.still_stored.keeps_claims = true;
+        }
         let is_replay = |path: &str| path == REPLAY_SCRIPT;
         let does_its_job = match (*path, wanted.is_some()) {
             (REPLAY_SCRIPT, true) => boot_files.has_same_calls(now),
@@ -157,11 +164,10 @@ fn name_unowned(path: &str, settings: &[&str], builder: &mut PlanBuilder, still_
         Operation::Converge(_) => false,
         Operation::Rollback(RollbackScope::All) => true,
         Operation::Rollback(RollbackScope::Playbook(ref name)) => builder.before.claims.of(name).is_empty(),
-        Operation::Rollback(RollbackScope::Run(_)) => {
-            !builder.undoes.is_empty() && builder.claims == builder.before.claims
-        }
+        Operation::Rollback(RollbackScope::Run(_)) => builder.lacks_claims_of_run,
     };
     if is_meant {
+        still_stored.keeps_claims |= builder.takes_back_one_run();
         still_stored.reasons.push(format!("{what}, so it is still stored. {way_out}"));
     } else {
         builder.notes.push(format!("{what}. It stays. {way_out}."));

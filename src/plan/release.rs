@@ -47,11 +47,13 @@ pub fn release(covered: &BTreeSet<Knob>, builder: &mut PlanBuilder) {
         let freed: Vec<_> = resolved.iter().filter(is_freed).collect();
         let unknown = guess_originals(claim, &freed, &mut released, host);
         if unknown || resolved.is_empty() {
+            let may_be_live = |it: &&Resolved| it.live_text().is_none_or(|live| it.accepts(live));
+            let lingers = unknown && freed.iter().any(may_be_live);
             let mut row = Row::new(&claim.section, &claim.label, State::ToRestore);
             row.notes.extend(
-                unknown.then(|| "Its value stays until the next boot, or until its driver restarts.".into()),
+                lingers.then(|| "Its value stays until the next boot, or until its driver restarts.".into()),
             );
-            row.impact = (unknown && builder.is_rollback).then_some(Impact::Reboot);
+            row.impact = (lingers && builder.is_rollback).then_some(Impact::Reboot);
             rows.push(row);
         }
     }
@@ -87,18 +89,16 @@ fn release_shared(rows: &mut Rows, changes: &mut Vec<Change>, builder: &PlanBuil
         let Some(staying) = staying else { continue };
         let is_gone = |holder: &&Owned| staying.iter().all(|other| other.owner != holder.owner);
         let Some(Owned { claim, resolved, .. }) = earlier.iter().find(is_gone) else { continue };
-        let demands = Vec::from_iter(staying.iter().map(|holder| &holder.resolved));
         let original = builder.originals.iter().find(|original| original.knob.identity(builder.host) == *id);
         let value = original
-            .filter(|_| demands.iter().all(|it| matches!(it.wanted, DesiredValue::Between { .. })))
-            .and_then(|original| within_bounds(&demands, &original.value.text))
-            .filter(|value| resolved.live_text() != Some(value));
+            .and_then(|original| nearest_to_original(&original.value, staying))
+            .filter(|value| resolved.live_text() != Some(&value.text));
         let mut row = Row::new(&claim.section, &claim.label, State::ToRestore);
         if let Some(value) = value {
             rows.extend(restore(
                 row,
                 &resolved.knob,
-                &Value::plain(value),
+                &value,
                 resolved.live_is_right,
                 builder,
                 changes,
@@ -111,6 +111,16 @@ fn release_shared(rows: &mut Rows, changes: &mut Vec<Change>, builder: &PlanBuil
             rows.push(row);
         }
     }
+}
+
+/// The value nearest to `original` that the `staying` owners allow. `None` if one of them asks for a value.
+pub fn nearest_to_original(original: &Value, staying: &[Owned]) -> Option<Value> {
+    let demands = Vec::from_iter(staying.iter().map(|holder| &holder.resolved));
+    if demands.is_empty() {
+        return Some(original.clone());
+    }
+    let are_bounds = demands.iter().all(|it| matches!(it.wanted, DesiredValue::Between { .. }));
+    are_bounds.then(|| within_bounds(&demands, &original.text))?.map(Value::plain)
 }
 
 /// A knob's original may be the side effect of an earlier change to another knob, as a VLAN's MTU is of lowering its
@@ -150,7 +160,8 @@ fn guess_originals(
     false
 }
 
-/// Fills in the row for taking a knob back to `value`, and adds the change. Returns no row if the device is gone.
+/// Fills in the row for taking a knob back to `value`, and adds the change. Only a rollback has a row for a
+/// device that is gone.
 pub fn restore(
     mut row: Row,
     knob: &Knob,
@@ -165,7 +176,11 @@ pub fn restore(
     row.next_boot.extend(builder.last_owner(knob).map(|holder| knob.shown(&holder.resolved.target).into()));
     let live = match knob.read(builder.host) {
         Reading::Value(live) => live,
-        Reading::Unset | Reading::Unsupported => return None,
+        Reading::Unset | Reading::Unsupported => {
+            let device = knob.device(builder.host).filter(|_| builder.is_rollback)?;
+            row.notes.push(format!("{device} is gone. If it was renamed, it keeps its value until a reboot."));
+            return Some(row);
+        }
         Reading::Unreadable(why) => {
             row.refuse(why);
             return Some(row);

@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::builder::{Owned, PlanBuilder, ownership};
+use super::drain_of_runs::DrainOfRuns;
 use super::goal::RollbackScope;
 use super::records::history::{History, RecordedRun};
 use super::records::journal::Header;
-use super::records::ledger::Claims;
-use super::release::{Rows, release, restore};
+use super::records::ledger::{Claim, Claims};
+use super::release::{Rows, nearest_to_original, release, restore};
 use super::row::{Row, State};
 use super::superseded;
 use crate::base::refusal::{ReasonCode, Refusal};
-use crate::mechanism::Change;
+use crate::mechanism::{Change, Knob};
 use crate::mechanism::shared::conflict::disagree;
 use crate::script::shell::quote;
 
@@ -34,9 +35,7 @@ pub fn plan(scope: &RollbackScope, history: &History, builder: &mut PlanBuilder)
         !matches!(scope, RollbackScope::Playbook(_)) || history.standing_playbooks(run).count() == 1
     };
     builder.undoes = runs.iter().filter(is_whole).map(|run| run.stamp.id.clone()).collect();
-    let drains = Vec::from_iter(runs.iter().map(|run| run.stamp.drains));
-    builder.was_drained =
-        [Some(true), None].into_iter().find(|it| drains.contains(it)).unwrap_or(Some(false));
+    builder.drain_of_runs = DrainOfRuns::of(scope, &runs, history);
     builder.refused.retain(|write| match scope {
         RollbackScope::Run(_) => {
             !runs.iter().any(|run| run.stamp.playbooks().any(|name| name == write.owner))
@@ -103,10 +102,25 @@ fn refuse_former_name(name: &str, history: &History, builder: &PlanBuilder) -> R
 fn plan_run(run: &RecordedRun, history: &History, builder: &mut PlanBuilder) -> Result<(), Refusal> {
     let header = History::journal(&run.stamp.id, builder.host.snapshot);
     let header = header.map_err(|why| without_journal(&why, run.stamp.playbook.as_deref()))?;
+    let less_owned = knobs_with_fewer_owners(&header, builder);
     let header = standing_part(header, run, history, builder);
     superseded::refuse(&header, history, builder)?;
-    take_back(&header, builder);
+    let is_lacking = |(owner, claim): (&str, &Claim)| {
+        header.claims_after.of(owner).contains(claim) && !builder.before.claims.has(&claim.setting)
+    };
+    builder.lacks_claims_of_run = header.changed_claims().any(is_lacking);
+    take_back(&header, &less_owned, builder);
     Ok(())
+}
+
+/// The knobs that one of their owners has given up since `run`. The journal's values for them were that owner's too.
+fn knobs_with_fewer_owners(run: &Header, builder: &PlanBuilder) -> BTreeSet<Knob> {
+    let mut then = ownership(&run.claims_after, builder.host);
+    then.retain(|id, holders| {
+        let is_gone = |now: &Vec<Owned>| holders.iter().any(|it| now.iter().all(|other| other.owner != it.owner));
+        builder.owned.get(id).is_some_and(is_gone)
+    });
+    then.into_keys().collect()
 }
 
 /// A run of several playbooks, less those that `rollback --playbook` has taken back since.
@@ -130,7 +144,7 @@ fn standing_part(mut header: Header, run: &RecordedRun, history: &History, build
 }
 
 /// Rolls one run back. Knobs return to the values that the run found, which may be drift rather than originals.
-fn take_back(run: &Header, builder: &mut PlanBuilder) {
+fn take_back(run: &Header, less_owned: &BTreeSet<Knob>, builder: &mut PlanBuilder) {
     revert_claims(run, builder);
     builder.undone_effects = run.side_effects.clone();
     let claims = builder.claims.clone();
@@ -154,6 +168,11 @@ fn take_back(run: &Header, builder: &mut PlanBuilder) {
             None if knob.read(host).value().is_some_and(|live| knob.is_back_at(from, &live)) => continue,
             None => Row::new("kernel", &knob.to_string(), State::ToRestore),
         };
+        let rebased = names.get(&id).filter(|_| less_owned.contains(&id)).and_then(|original| {
+            let staying = owned.get(&id).map_or(&[][..], Vec::as_slice);
+            nearest_to_original(&original.value, staying)
+        });
+        let from = rebased.as_ref().unwrap_or(from);
         let mut others = owned
             .get(&id)
             .into_iter()
@@ -172,6 +191,7 @@ fn take_back(run: &Header, builder: &mut PlanBuilder) {
             resolved.is_maximum && resolved.live_is_right && run.claims_after.of(owner).contains(claim)
         });
         let is_untouched = is_at_maximum
+            || (less_owned.contains(&id) && builder.last_owner(knob).is_some_and(|it| it.resolved.live_is_right))
             || knob
                 .read(host)
                 .value()

@@ -16,6 +16,8 @@ pub struct FleetRecords {
     pub has_unread_hosts: bool,
     stamps: BTreeMap<String, Option<Stamp>>,
     playbooks: BTreeSet<String>,
+    /// Those of them that own something.
+    owners: BTreeSet<String>,
     /// The runs in force that the command asks for, or all.
     in_force: BTreeSet<String>,
     /// Each host's newest run in force.
@@ -48,6 +50,7 @@ impl FleetRecords {
         newest: Option<Header>,
     ) {
         self.playbooks.extend(ledger.claims.owners().map(String::from));
+        self.owners.extend(ledger.claims.owners().map(String::from));
         for run in &history.entries {
             self.playbooks.extend(run.stamp.playbooks().map(String::from));
             self.stamps.entry(run.stamp.id.clone()).or_default().get_or_insert_with(|| run.stamp.clone());
@@ -71,6 +74,7 @@ impl FleetRecords {
             RunKind::Unstage | RunKind::Measure => false,
         });
         self.undone_last.extend(runs.clone().next().filter(is_undone).map(|run| run.stamp.id.clone()));
+        self.undone_last.extend(history.last_torn.clone().filter(|id| runs.clone().all(|run| run.stamp.id < *id)));
         if let Some(committed) = runs.into_iter().find(|run| !is_undone(run)) {
             self.newest_committed =
                 committed.stamp.id.clone().max(std::mem::take(&mut self.newest_committed));
@@ -153,6 +157,11 @@ impl FleetRecords {
             ))
             .help(format!("give `--run {id}` if you mean it; --playbook and --all need no history"))),
             Some(id) => Ok((id.clone(), vec![format!("Rolling back {}", self.describe(id))])),
+            None if !self.owners.is_empty() => Err(Diagnostic::error(format!(
+                "the history has no run to take back, but settings are still owned by {}",
+                Vec::from_iter(self.owners.iter().map(String::as_str)).join(", ")
+            ))
+            .help("--playbook and --all need no history")),
             None => {
                 if !self.has_unread_hosts {
                     warnings.push(Diagnostic::warning("there is no run to take back"));

@@ -201,6 +201,18 @@ impl Row {
         self.next_boot_by = self.next_boot_by.take().or_else(|| other.next_boot_by.clone());
     }
 
+    /// Folds in the same setting on another host. A value that only some hosts have is `unset` on the others.
+    pub fn absorb_host(&mut self, other: &Self) {
+        let mut other = other.clone();
+        for (own, theirs) in [(&mut self.live, &mut other.live), (&mut self.next_boot, &mut other.next_boot)]
+        {
+            if own.is_empty() != theirs.is_empty() {
+                if own.is_empty() { own } else { theirs }.push("unset".into());
+            }
+        }
+        self.absorb(&other);
+    }
+
     /// The row as it may be shown or saved.
     pub fn masked(mut self) -> Self {
         let is_secret = self.is_secret || secret::is_secret_key(&self.name);

@@ -13,6 +13,8 @@ use crate::playbook::desired::{Amount, Rollout};
 pub struct Candidate {
     /// A link is reset, or the host reboots.
     pub disrupts: bool,
+    /// An earlier run left it drained. It goes first, so that no neighbour is taken out of service beside it.
+    pub is_drained: bool,
     /// Its value of each of the rollout's `per` variables. Hosts that lack one count as sharing a value.
     pub places: Vec<Option<String>>,
     /// Names for its changes, so that each can be tried on a canary first.
@@ -57,10 +59,15 @@ pub fn schedule(
     let packer = Packer { candidates, rollout };
     let mut waiting: Vec<usize> = (0..candidates.len()).collect();
     let mut waves = vec![];
-    let is_paced = |host: &usize| rollout.batches_all || candidates[*host].disrupts;
+    let is_paced =
+        |host: &usize| (rollout.batches_all && !rollout.keeps_default_pace) || candidates[*host].disrupts;
+    let given = |wave| if rollout.batches_all { rollout.batch_size(wave, fleet) } else { usize::MAX };
+    let default =
+        if rollout.keeps_default_pace { Rollout::default().batch_size(0, fleet) } else { usize::MAX };
+    let paced_size = |wave| rollout.batch_size(wave, fleet).min(default);
     for canaries in pick_canaries(candidates, rollout.canary, fleet, proven) {
         waiting.retain(|host| !canaries.contains(host));
-        let size = if canaries.iter().any(is_paced) { rollout.batch_size(0, fleet) } else { usize::MAX };
+        let size = if canaries.iter().any(is_paced) { paced_size(0) } else { given(0) };
         waves.extend(packer.pack(&canaries, |_| size, WaveKind::Canary));
     }
 
@@ -70,10 +77,10 @@ pub fn schedule(
         let step = |before: usize| before.saturating_mul(WIDENING).max(FIRST_STEP);
         step((0..wave).fold(changed, |before, _| before.saturating_add(step(before))))
     };
-    waves.extend(packer.pack(&live, widened, WaveKind::Together));
     // As in Ansible's `serial`, a list's first item is the first wave, if the canaries have filled it.
     let filled = usize::from(changed >= rollout.batch_size(0, fleet));
-    waves.extend(packer.pack(&paced, |wave| rollout.batch_size(wave + filled, fleet), WaveKind::Batch));
+    waves.extend(packer.pack(&live, |wave| widened(wave).min(given(wave + filled)), WaveKind::Together));
+    waves.extend(packer.pack(&paced, |wave| paced_size(wave + filled), WaveKind::Batch));
     waves
 }
 
@@ -84,14 +91,17 @@ fn pick_canaries(
     fleet: usize,
     proven: &BTreeSet<String>,
 ) -> Vec<Vec<usize>> {
+    let (drained, mut waiting): (Vec<_>, Vec<_>) =
+        (0..candidates.len()).partition(|&host| candidates[host].is_drained);
+    let mut rounds = Vec::from_iter(drained.chunks(amount.of(fleet).max(1)).map(Vec::from));
     if matches!(amount, Amount::Hosts(0) | Amount::Percent(0)) {
-        return vec![];
+        return rounds;
     }
     let mut takers = BTreeMap::<&String, usize>::new();
     candidates.iter().flat_map(|host| &host.values).for_each(|value| *takers.entry(value).or_default() += 1);
     let mut tried = BTreeSet::from_iter(proven);
-    let mut waiting: Vec<usize> = (0..candidates.len()).collect();
-    let (mut rounds, mut value_canaries) = (vec![], 0);
+    tried.extend(drained.iter().flat_map(|&host| candidates[host].changes.union(&candidates[host].values)));
+    let mut value_canaries = 0;
     loop {
         // The hosts with the most untried changes go first, and of those the ones whose values the most hosts get.
         let worth = |host: usize, tried: &BTreeSet<&String>| {
@@ -248,6 +258,25 @@ mod tests {
         let serial = given(&[Amount::Hosts(1), Amount::Percent(10)], Amount::Percent(50));
         assert_eq!(sizes(20, &serial, |_| 0), [1, 2, 10, 7]);
         assert_eq!(sizes(20, &given(&[Amount::Hosts(5)], Amount::Percent(50)), |_| 0), [1, 5, 10, 4]);
+    }
+
+    #[test]
+    fn another_playbooks_batch_does_not_loosen_the_default_pace() {
+        let wide = Rollout { batch: Amount::Percent(100), batches_all: true, ..Rollout::default() };
+        let both = Rollout::strictest([&Rollout::default(), &wide].into_iter(), 20);
+        assert_eq!(sizes(20, &both, |_| 0), [1, 8, 11]);
+        let reset = Candidate { disrupts: true, changes: ["x".into()].into(), ..Candidate::default() };
+        assert!(
+            schedule(&vec![reset; 20], &both, 20, &BTreeSet::new()).iter().all(|wave| wave.hosts.len() <= 2)
+        );
+    }
+
+    #[test]
+    fn a_host_that_was_left_drained_goes_before_any_other() {
+        let reset = Candidate { disrupts: true, changes: ["x".into()].into(), ..Candidate::default() };
+        let hosts = [reset.clone(), reset, Candidate { is_drained: true, ..Candidate::default() }];
+        let waves = schedule(&hosts, &Rollout::default(), 3, &BTreeSet::new());
+        assert_eq!(Vec::from_iter(waves.into_iter().map(|wave| wave.hosts)), [[2], [0], [1]]);
     }
 
     #[test]

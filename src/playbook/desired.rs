@@ -79,6 +79,9 @@ pub struct Rollout {
     /// The playbook gives `batch`, which then paces live changes too.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub batches_all: bool,
+    /// Another playbook of the run gives none, so the limits of a rollout without `batch` hold as well.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub keeps_default_pace: bool,
     /// An inventory variable, and how many hosts with one value of it may change at once.
     pub per: Vec<(String, usize)>,
     pub max_failures: Amount,
@@ -122,6 +125,7 @@ impl Rollout {
             batch: size(leading).unwrap_or(self.batch),
             leading_batches: (0..leading).filter_map(size).collect(),
             batches_all: !given.is_empty(),
+            keeps_default_pace: given.len() == 1 || self.keeps_default_pace || other.keeps_default_pace,
             max_failures: std::cmp::min_by_key(self.max_failures, other.max_failures, size_of),
             confirm_within: self.confirm_within.max(other.confirm_within),
             reboot_timeout: self.reboot_timeout.max(other.reboot_timeout),
@@ -142,6 +146,7 @@ impl Default for Rollout {
             batch: Amount::Percent(10),
             leading_batches: vec![],
             batches_all: false,
+            keeps_default_pace: false,
             soak: None,
             per: vec![],
             max_failures: Amount::Hosts(0),

@@ -24,6 +24,15 @@ pub fn compress<'n>(names: impl IntoIterator<Item = &'n str>, most: usize) -> St
     }
 }
 
+/// As `compress`, with as many of the first `most` ranges as fit into `room` bytes, and at least one.
+pub fn compress_into(names: &[&str], most: usize, room: usize) -> String {
+    let compressed = |most| compress(names.iter().copied(), most);
+    if most == usize::MAX {
+        return compressed(most);
+    }
+    (2..=most).rev().map(compressed).find(|text| text.len() <= room).unwrap_or_else(|| compressed(1))
+}
+
 /// A name, split around its last number.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Numbered<'n> {

@@ -1,6 +1,7 @@
 //! One line for each setting of a fleet, with its values, its hosts and its cost.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 
@@ -17,11 +18,16 @@ const NAME_COLUMNS: usize = 38;
 pub struct SettingLine<'r> {
     pub row: Row,
     pub hosts: Vec<&'r str>,
+    /// Every value, of which `row` holds only the first few.
+    live: BTreeSet<&'r String>,
+    wanted: BTreeSet<&'r String>,
 }
 
 impl SettingLine<'_> {
-    pub fn cost(&self) -> String {
-        if self.row.state == State::Blocked { "blocked".into() } else { effect(&self.row) }
+    /// The sign already says that a value is restored, so the cost leaves that out.
+    fn cost(&self) -> String {
+        let words = if self.row.state == State::Blocked { "blocked".into() } else { effect(&self.row) };
+        format!("{} {}", sign(self.row.state).0, words.trim_end_matches(", restore"))
     }
 }
 
@@ -38,9 +44,16 @@ pub fn lines<'r>(
                 state => state,
             };
             let key = (&row.section, &row.name, state, row.impact.filter(|impact| *impact != Impact::Live));
-            let first = || SettingLine { row: Row { devices: vec![], ..row.clone() }, hosts: vec![] };
+            let first = || SettingLine {
+                row: Row { devices: vec![], ..row.clone() },
+                hosts: vec![],
+                live: BTreeSet::new(),
+                wanted: BTreeSet::new(),
+            };
             let line = lines.entry(key).or_insert_with(first);
-            line.row.absorb(row);
+            line.row.absorb_host(row);
+            line.live.extend(&row.live);
+            line.wanted.extend(&row.wanted);
             if line.row.state != row.state {
                 line.row.state = state;
             }
@@ -50,15 +63,31 @@ pub fn lines<'r>(
         }
     }
     let mut lines = Vec::from_iter(lines.into_values());
-    lines.sort_by_key(|SettingLine { row, hosts }| {
+    for SettingLine { row, live, wanted, .. } in &mut lines {
+        [(&mut row.live, live), (&mut row.wanted, wanted)]
+            .into_iter()
+            .for_each(|(shown, all)| summarise(shown, all));
+    }
+    lines.sort_by_key(|SettingLine { row, hosts, .. }| {
         (!row.state.is_change(), Reverse(row.impact), row.state == State::Skipped, Reverse(hosts.len()))
     });
     lines
 }
 
+/// Puts a count in place of more values than a line can show, and their range, so that an outlier shows.
+fn summarise(shown: &mut Vec<String>, all: &BTreeSet<&String>) {
+    if all.len() <= 3 {
+        return;
+    }
+    let numbers: Option<BTreeSet<i128>> = all.iter().map(|value| value.parse().ok()).collect();
+    let range = numbers.and_then(|numbers| Some(format!("{} to {}", numbers.first()?, numbers.last()?)));
+    let range = range.unwrap_or_else(|| format!("such as {}", shown[0]));
+    *shown = vec![format!("{} values, {range}", all.len())];
+}
+
 pub fn render(lines: &[SettingLine], view: View) -> String {
     let name = |line: &SettingLine| format!("{} {}", line.row.section, line.row.name);
-    let cost = |line: &SettingLine| format!("{} {}", sign(line.row.state).0, line.cost());
+    let cost = |line: &SettingLine| line.cost();
     let widest = |cell: &dyn Fn(&SettingLine) -> String, most: usize| {
         lines.iter().map(|line| shown_width(&cell(line))).filter(|width| *width <= most).max().unwrap_or(0)
     };
@@ -70,7 +99,11 @@ pub fn render(lines: &[SettingLine], view: View) -> String {
     let mut text = if lines.is_empty() { String::new() } else { paint(DIM, &titles) + "\n" };
     for line in lines {
         let [_, live, _, wanted] = columns(&line.row);
-        let values = if live == wanted { wanted } else { format!("{live} -> {wanted}") };
+        let values = if live == wanted || line.row.live.is_empty() && line.row.reason.is_some() {
+            wanted
+        } else {
+            format!("{live} -> {wanted}")
+        };
         let (cost, hosts) = (padded(cost(line), cost_width), format!("{:5}", line.hosts.len()));
         let fits = |name: &str, more: &str| {
             [&cost, &hosts, name, &values, more]

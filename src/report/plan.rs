@@ -142,7 +142,7 @@ impl Report {
             });
             group.hosts.push(host);
             group.platforms.extend(Some(host.platform.as_str()).filter(|platform| !platform.is_empty()));
-            group.rows.iter_mut().zip(rows()).for_each(|(shared, own)| shared.absorb(own));
+            group.rows.iter_mut().zip(rows()).for_each(|(shared, own)| shared.absorb_host(own));
         }
         groups.sort_by_cached_key(|(status, ..), group| (*status, std::cmp::Reverse(group.hosts.len())));
         groups.into_values().collect()

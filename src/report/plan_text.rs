@@ -190,23 +190,23 @@ pub fn soak_words(report: &Report) -> String {
     time.map(|time| format!(", each with a soak of {time}")).unwrap_or_default()
 }
 
-/// `Waves: canary h1, then 8, 36 and 5 hosts`
+/// `4 waves: first h1, then 8, 36, 5 at a time`
 fn waves_in_one_line(report: &Report) -> String {
     let (canaries, rest): (Vec<_>, Vec<_>) =
         report.waves.iter().partition(|wave| wave.stage == WaveKind::Canary);
     let names = names::compress(canaries.iter().flat_map(|wave| &wave.hosts).map(String::as_str), 3);
     let sizes = Vec::from_iter(rest.iter().map(|wave| wave.hosts.len()));
     let run = |alike: &[usize]| match alike {
-        [size, _, _, ..] => format!("{} of {size}", alike.len()),
+        [size, _, _, ..] => format!("{size} ({} times)", alike.len()),
         few => Vec::from_iter(few.iter().map(usize::to_string)).join(", "),
     };
     let mut runs = Vec::from_iter(sizes.chunk_by(|a, b| a == b).map(run));
     if runs.len() > 8 {
-        runs = vec![format!("{} of up to {}", sizes.len(), sizes.iter().max().unwrap_or(&0))];
+        runs = vec![format!("up to {}", sizes.iter().max().unwrap_or(&0))];
     }
     let first = (!canaries.is_empty()).then(|| format!("first {names}"));
     let parts = Vec::from_iter(
-        first.into_iter().chain((!runs.is_empty()).then(|| format!("{} hosts", runs.join(", ")))),
+        first.into_iter().chain((!runs.is_empty()).then(|| format!("{} at a time", runs.join(", ")))),
     );
     format!("{}{}: {}", count(report.waves.len(), "wave"), soak_words(report), parts.join(", then "))
 }

@@ -13,7 +13,7 @@ use crate::analysis::status::HostCondition;
 use crate::base::diagnostic::printable;
 use crate::mechanism::Impact;
 use crate::plan::records::history::RunStatus;
-use crate::plan::{Row, State};
+use crate::plan::{Row, RowKind, State};
 
 /// A gauge's name after `kerntune_`, and its help.
 type Gauge = (&'static str, &'static str);
@@ -112,8 +112,10 @@ impl Metrics {
 pub fn plan(report: &super::plan::Report) -> String {
     let mut metrics = Metrics::new(format!("plan {}", report.playbook), report.offline.as_ref());
     for host in &report.hosts {
-        let is_unread =
-            |row: &Row| row.state == State::Blocked && row.reason_code.is_some_and(|code| code.is_unread());
+        let is_unread = |row: &Row| {
+            row.kind == RowKind::Lock
+                || (row.state == State::Blocked && row.reason_code.is_some_and(|code| code.is_unread()))
+        };
         let is_checked = host.reasons.is_empty() && !host.settings.iter().any(is_unread);
         metrics.reached(&host.name, host.status != Status::Unreachable, is_checked);
         if is_checked {

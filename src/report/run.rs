@@ -107,8 +107,9 @@ impl Report {
         for (outcome, number) in &self.summary {
             let hosts =
                 self.hosts.iter().filter(|host| host.outcome == *outcome).map(|host| host.name.as_str());
-            let (words, hosts) =
-                (format!("{:width$}", outcome.words_for(self.kind)), names::compress(hosts, view.most(12)));
+            let words = format!("{:width$}", outcome.words_for(self.kind));
+            let room = view.width.saturating_sub(width + count(*number, "host").len() + 4);
+            let hosts = names::compress_into(&Vec::from_iter(hosts), view.most(12), room);
             text += &format!(
                 "{}  {}: {}\n",
                 paint(outcome.style(), &words),

@@ -47,11 +47,11 @@ fn last_run(LastRun { stamp, outcome, detail }: &LastRun) -> String {
 
 fn orphan(Orphan { playbook, why, hosts, command }: &Orphan, view: View) -> String {
     let why = match why {
-        Orphaned::Gone => "is not among the playbooks given",
-        Orphaned::NotSelected => "no longer selects them",
+        Orphaned::Gone => "is not among those given",
+        Orphaned::NotSelected => "no longer applies there",
     };
     let hosts = names::compress(hosts.iter().map(String::as_str), view.most(4));
-    let said = format!("{hosts}: {playbook} {why}, and its settings stay. To take them back:");
+    let said = format!("{hosts}: {playbook} owns settings, but its playbook {why}. To take them back:");
     paragraph(CHANGE, 2, &said, view.width) + &paragraph(PLAIN, 4, command, usize::MAX)
 }
 
@@ -92,7 +92,7 @@ pub fn render(report: &Report, view: View) -> String {
         section("Skipped", all(rows(|row| row.state == State::Skipped), DIM)),
         section("Orphans", report.orphans.iter().flatten().map(|it| orphan(it, view)).collect()),
         section("Notes", all([failures, gather(report, |host| host.notes.clone())].concat(), CHANGE)),
-        section("Not judged", by_hosts(reasons, BAD, "reason", view)),
+        section("Problems", by_hosts(reasons, BAD, "reason", view)),
     ];
     let offline = report.offline.iter().map(|it| paragraph(CHANGE, 0, &it.sentence(), view.width) + "\n");
     String::from_iter(offline.chain(sections)) + &paragraph(BOLD, 0, &summary(report), view.width)

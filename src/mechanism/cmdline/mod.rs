@@ -77,7 +77,7 @@ impl Rule for Edit {
 fn is_host_specific(token: &Token) -> bool {
     let names_a_place = |value: &str| value.contains("://") || value.contains("UUID=");
     matches_any(BOOT_KEYS, &token.key().to_ascii_lowercase())
-        || crate::base::secret::holds_secret(&token.text())
+        || crate::base::secret::holds_secret(token.text())
         || token.value().is_some_and(names_a_place)
 }
 

@@ -120,15 +120,15 @@ impl Tunable for FileKnob {
 
     fn impact(&self, from: &str, to: &str, _: &HostState) -> Impact {
         match table::row(&self.0).cost {
-            Cost::OneWayAt(last) if last == to => Impact::OneWay,
-            Cost::OneWayAt(last) if last == from => Impact::Reboot,
+            _ if table::is_one_way_change(&self.0, from, to) => Impact::OneWay,
+            _ if table::is_one_way_change(&self.0, to, from) => Impact::Reboot,
             Cost::LinkReset => Impact::LinkReset,
-            Cost::Live | Cost::OneWayAt(_) => Impact::Live,
+            Cost::Live | Cost::OneWayAt(_) | Cost::OneWayFrom(_) => Impact::Live,
         }
     }
 
     fn stage(&self, change: &Change) -> Stage {
-        if table::is_one_way(&self.0, &change.to.text) {
+        if table::is_one_way_change(&self.0, &change.from.text, &change.to.text) {
             Stage::OneWay
         } else if self.0 == SMT && change.is_restore && change.to.text == "off" {
             Stage::TopologyRestored

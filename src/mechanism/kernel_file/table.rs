@@ -24,6 +24,8 @@ pub enum Cost {
     LinkReset,
     /// Live, but only a reboot takes this value back.
     OneWayAt(&'static str),
+    /// Live, but only a reboot brings this value back.
+    OneWayFrom(&'static str),
 }
 
 /// A check of a new value that takes code. checks.rs has each.
@@ -217,6 +219,10 @@ static TABLE: LazyLock<Vec<KernelFile>> = LazyLock::new(|| rows! {
 
     // Networking
     "/proc/sys/net/ipv4/conf/all/forwarding", "net/ipv4/devinet.c", { same_as: "/proc/sys/net/ipv4/ip_forward" };
+    // Zeros stand for no key, and the kernel makes a random one on demand. Written back, they would be the key.
+    "/proc/sys/net/ipv4/tcp_fastopen_key", "net/ipv4/tcp_fastopen.c", {
+        cost: Cost::OneWayFrom("00000000-00000000-00000000-00000000")
+    };
     "/proc/sys/net/ipv4/tcp_congestion_control", IP, { choices: "tcp_available_congestion_control" };
     "/proc/sys/net/ipv4/tcp_allowed_congestion_control", IP, {
         syntax: ValueSyntax::Words, choices: "tcp_available_congestion_control"
@@ -286,6 +292,10 @@ pub fn syntax(path: &str) -> ValueSyntax {
 
 pub fn is_one_way(path: &str, value: &str) -> bool {
     matches!(row(path).cost, Cost::OneWayAt(last) if last == value)
+}
+
+pub fn is_one_way_change(path: &str, from: &str, to: &str) -> bool {
+    is_one_way(path, to) || matches!(row(path).cost, Cost::OneWayFrom(first) if first == from)
 }
 
 /// One spelling for all the names of a value, as far as that can be told without a host.

@@ -46,7 +46,8 @@ pub fn steps(scheduled: &[Scheduled]) -> Vec<LiveStep> {
                 (sched_features::file_of(path).into(), readout::text_to_write(&value.text).into())
             })
         };
-        let undo = (*needs_undo && !table::is_one_way(path, &change.to.text)).then(|| write(&change.from));
+        let is_one_way = table::is_one_way_change(path, &change.from.text, &change.to.text);
+        let undo = (*needs_undo && !is_one_way).then(|| write(&change.from));
         Some(LiveStep::Write(WriteFile { set: write(&change.to), undo, is_optional: change.is_optional() }))
     };
     // Forwarding deletes an interface's advertised routes unless its accept_ra is 2 by then.

@@ -29,18 +29,20 @@ pub struct RecordedRun {
     pub trial: Option<TrialState>,
 }
 
-/// A run whose journal cannot be read.
+/// A run whose journal or outcome cannot be read.
 #[derive(Clone)]
 pub struct DamagedRun {
     pub id: String,
     pub ending: Ending,
+    /// The file that is damaged or lost.
+    path: String,
     /// `None` if even the start of the journal is lost.
     pub stamp: Option<Stamp>,
 }
 
 impl DamagedRun {
     pub fn describe(&self) -> String {
-        format!("{} is damaged", journal_path(&self.id))
+        format!("{} is damaged", self.path)
     }
 }
 
@@ -50,9 +52,14 @@ pub struct History {
     /// Oldest first.
     pub entries: Vec<RecordedRun>,
     pub damaged: Vec<DamagedRun>,
+    /// The newest run that was undone at the time, and whose journal a reset has torn.
+    pub last_torn: Option<String>,
     /// Each run that was taken back, with its rollback.
     rollbacks: HashMap<String, String>,
+    /// The number of runs that may have changed the host, with those whose journals are gone.
     last_sequence: u64,
+    /// The highest number in any journal.
+    highest_sequence: u64,
 }
 
 #[derive(Deserialize)]
@@ -71,6 +78,18 @@ struct Listed<'t> {
 
 fn journal_path(id: &str) -> String {
     format!("{HISTORY}/{id}.journal")
+}
+
+pub fn count_query() -> Query {
+    Query::Call(HISTORY_PROBE.call_bare("kt_probe_journal_count"))
+}
+
+pub fn journal_count(snapshot: &Snapshot) -> usize {
+    snapshot.success("journal count").and_then(|count| count.parse().ok()).unwrap_or(0)
+}
+
+fn counted_runs(snapshot: &Snapshot) -> Option<u64> {
+    snapshot.value(SEQUENCE)?.parse().ok()
 }
 
 fn by_run(listing: &str) -> BTreeMap<&str, Listed<'_>> {
@@ -102,14 +121,26 @@ impl History {
         Header::parse(&path, &output.text)
     }
 
+    /// What `next_sequence` reads besides the basics: the journals, on a host that has lost its count of them.
+    pub fn sequence_query(snapshot: &Snapshot) -> Option<Query> {
+        (counted_runs(snapshot).is_none() && journal_count(snapshot) > 0).then(Self::query)
+    }
+
+    /// The number of the host's next run.
+    pub fn next_sequence(snapshot: &Snapshot) -> u64 {
+        let in_journals = || Self::read(snapshot).map_or(0, |history| history.highest_sequence);
+        counted_runs(snapshot).unwrap_or_else(in_journals).saturating_add(1)
+    }
+
     /// Refuses a history that a newer kerntune has written to.
     pub fn read(snapshot: &Snapshot) -> Result<Self, Refusal> {
         let listing = snapshot.output("runs").ok_or_else(|| not_in_snapshot(HISTORY))?;
         if listing.status != 0 {
             return Err(ReasonCode::NeedsRoot.because("only root can read its history: add -b"));
         }
-        let last_sequence = snapshot.value(SEQUENCE).and_then(|text| text.parse().ok()).unwrap_or(0);
-        let mut history = Self { last_sequence, ..Self::default() };
+        let (mut history, mut torn) = (Self::default(), 0);
+        let holders = listing.text.lines().filter_map(|line| line.strip_prefix("../pending/holder:"));
+        let pending = Vec::from_iter(holders.filter_map(|holder| holder.split(' ').next()));
         for (id, Listed { header, outcome, trial }) in by_run(&listing.text) {
             let ending = outcome.map_or(Ending::Unknown, Ending::parse);
             let start = header.first().copied().unwrap_or_default();
@@ -118,22 +149,25 @@ impl History {
             let start = serde_json::from_str::<HeaderStart>(&format!("{start}[]}}")).ok();
             let undoes = header.get(1).and_then(|part| part.strip_prefix(",\"undoes\":"));
             let is_whole = header.last().is_some_and(|end| end.starts_with("\"undrain\""));
+            let is_end_known = ending != Ending::Unknown || pending.contains(&id);
+            let path = if is_end_known { journal_path(id) } else { format!("{HISTORY}/{id}.outcome") };
+            history.highest_sequence = history.highest_sequence.max(start.as_ref().map_or(0, |it| it.sequence));
             match (start, undoes.and_then(|list| serde_json::from_str(list).ok())) {
-                (Some(HeaderStart { run: stamp, sequence }), Some(undoes)) if is_whole => {
+                (Some(HeaderStart { run: stamp, sequence }), Some(undoes)) if is_whole && is_end_known => {
                     let trial = trial.and_then(TrialState::parse);
                     history.entries.push(RecordedRun { stamp, sequence, undoes, ending, trial });
                 }
                 // A reset can tear the journal of a run that had not yet changed anything.
-                _ if matches!(ending, Ending::Undone(_))
-                    || (ending == Ending::Unknown && header.is_empty()) =>
-                {
-                    history.last_sequence = history.last_sequence.saturating_sub(1);
+                _ if matches!(ending, Ending::Undone(_)) => {
+                    (torn, history.last_torn) = (torn + 1, Some(id.into()));
                 }
+                _ if ending == Ending::Unknown && (header.is_empty() || is_end_known) => torn += 1,
                 (start, _) => {
-                    history.damaged.push(DamagedRun { id: id.into(), ending, stamp: start.map(|it| it.run) });
+                    history.damaged.push(DamagedRun { id: id.into(), ending, path, stamp: start.map(|it| it.run) });
                 }
             }
         }
+        history.last_sequence = counted_runs(snapshot).unwrap_or(history.highest_sequence).saturating_sub(torn);
         history.entries.sort_by_key(|entry| entry.sequence);
         let undone = history.entries.iter().rev().filter(|entry| entry.has_held());
         let undone =
@@ -164,7 +198,7 @@ impl History {
     pub fn damaged_in_force(&self) -> impl Iterator<Item = &DamagedRun> {
         self.damaged.iter().filter(|run| {
             run.stamp.as_ref().is_none_or(|stamp| stamp.kind == RunKind::Apply)
-                && run.ending.has_left_changes()
+                && (run.ending.has_left_changes() || run.ending == Ending::Unknown)
                 && self.undone_by(&run.id).is_none()
         })
     }

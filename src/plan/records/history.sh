@@ -6,15 +6,17 @@ kt_history=/var/lib/kerntune/history
 
 # Prints each journal's name, then FILE:TEXT for each outcome, each trial, and three parts of each header: its stamp,
 # the runs that it takes back, and its end. Fails if the journals cannot be read.
+# The lock's holder is printed before and after, since only its run may lack an outcome, and may begin or end meanwhile.
 kt_show_runs() (
     cd "$kt_history" 2>/dev/null || { [ ! -e "$kt_history" ]; exit; }
+    grep -saHm1 -e ^ ../pending/holder
     for kt_journal in *.journal; do
         [ -e "$kt_journal" ] || continue
         [ -r "$kt_journal" ] || exit 1
         printf '%s\n' "$kt_journal"
     done
     grep -saHom1 -e '^{[^[]*' -e ',"undoes":\[[^]]*\]' -e '"undrain":null}}$' -- *.journal
-    grep -saHm1 -e ^ -- *.outcome *.trial
+    grep -saHm1 -e ^ -- *.outcome *.trial ../pending/holder
     :
 )
 
@@ -43,6 +45,7 @@ kt_probe_ledger_copies() { kt_record 'ledger copies' kt_show_ledger_copies; }
 
 kt_probe_journal_count() {
     set -- "$kt_history"/*.journal
+    [ -e "$1" ] || shift
     kt_record 'journal count' echo $#
 }
 

@@ -1,6 +1,6 @@
 //! Reads a host's ledger, and rebuilds a lost or damaged one. The journal of each run that wrote it has its whole text.
 
-use super::history::{HISTORY_PROBE, History};
+use super::history::{HISTORY_PROBE, History, journal_count};
 use super::ledger::{Claim, Ledger, PATH};
 use super::versioned;
 use crate::base::refusal::{ReasonCode, Refusal};
@@ -25,7 +25,7 @@ fn is_blank(text: &str) -> bool {
 pub fn queries(ledger: &Result<Ledger, Refusal>, snapshot: &Snapshot) -> Vec<Query> {
     let is_whole = snapshot.value(PATH).is_some_and(|text| !is_blank(text))
         && ledger.as_ref().is_ok_and(|ledger| ledger.rebuilt_from.is_none());
-    let has_runs = snapshot.exists(SEQUENCE) || snapshot.exists(PATH);
+    let has_runs = snapshot.exists(SEQUENCE) || snapshot.exists(PATH) || journal_count(snapshot) > 0;
     if is_whole || !has_runs { vec![] } else { vec![History::query(), copies_query()] }
 }
 

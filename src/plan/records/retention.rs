@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::history::{HISTORY_PROBE, History};
+use super::history::{HISTORY_PROBE, History, journal_count};
 use super::journal::Header;
 use super::ledger::Claims;
 use crate::mechanism::Setting;
-use crate::script::probe::{Query, Snapshot};
+use crate::script::probe::Snapshot;
 use crate::script::shell::Script;
 
 /// How many of the newest runs are always kept.
@@ -14,13 +14,9 @@ pub const KEPT_RUNS: usize = 100;
 /// Older ones go at every so many runs, which spares the others the round trips.
 const PRUNED_EVERY: u64 = 10;
 
-pub fn count_query() -> Query {
-    Query::Call(HISTORY_PROBE.call_bare("kt_probe_journal_count"))
-}
-
 /// Whether the run with this number should prune the history, of which `snapshot` was read before that run.
 pub fn is_due(sequence: u64, snapshot: &Snapshot) -> bool {
-    let journals = snapshot.success("journal count").and_then(|count| count.parse().ok()).unwrap_or(0);
+    let journals = journal_count(snapshot);
     journals >= 2 * KEPT_RUNS || (journals >= KEPT_RUNS && sequence.is_multiple_of(PRUNED_EVERY))
 }
 

@@ -44,7 +44,7 @@ pub fn render(report: &Report, verbose: bool) -> String {
 fn overview(report: &Report) -> String {
     let mut lines = report.overview();
     lines.sort_by_key(|line| line.row.state != State::Blocked);
-    let cells = |SettingLine { row, hosts }: &SettingLine| {
+    let cells = |SettingLine { row, hosts, .. }: &SettingLine| {
         let [name, live, _, wanted] = row_text::columns(row);
         vec![
             code(&format!("{} {name}", row.section)),

@@ -3,6 +3,7 @@
 mod boot;
 pub mod follow;
 mod kexec;
+pub mod presence;
 mod rescue;
 pub mod run;
 mod trial;

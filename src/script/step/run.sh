@@ -48,11 +48,12 @@ kt_begin() {
     ! kt_read_holder || kt_stop locked "$kt_holder_run" "$kt_holder_name"
     kt_enter
     ! kt_read_holder || kt_stop locked "$kt_holder_run" "$kt_holder_name"
-    read -r kt_sequence 2>/dev/null <"$kt_state/history/sequence" || kt_sequence=0
-    case $kt_sequence in
-    '' | 0?* | *[!0-9]*) kt_stop failed "$kt_state/history/sequence is damaged: it should hold the number of runs" ;;
+    read -r kt_sequence 2>/dev/null <"$kt_state/history/sequence" || :
+    # Every run writes the count, so if it is lost, none has come since the plan was made from the journals.
+    case ${kt_sequence-} in
+    '' | 0?* | *[!0-9]*) [ ! -e "$kt_state/history/sequence" ] || rm "$kt_state/history/sequence" ;;
+    *) [ "$((kt_sequence + 1))" = "$4" ] || kt_stop overtaken ;;
     esac
-    [ "$((kt_sequence + 1))" = "$4" ] || kt_stop overtaken
     { [ ! -e "$kt_pending" ] && [ ! -L "$kt_pending" ]; } || rm -rf "$kt_pending"
     kt_bring_back_spilled
     # The holder comes before the journal, so that whoever finds the run dead also gives it an outcome.

@@ -10,7 +10,7 @@ const PLAYBOOK: &str = "name: site
 tunings:
   - sysctl: {vm.swappiness: 1, net.core.somaxconn: 8192, net.ipv4.tcp_fin_timeout: 20, vm.dirty_ratio: 10}
   - when: inventory_hostname[-1] == '7'
-    memory: {hugepages: {2MiB: 64}}
+    memory: {hugepages: {size: 2MiB, count: '{{ 100 if inventory_hostname == \"h047\" else inventory_hostname[-2] | int + 8 }}'}}
   - when: inventory_hostname == 'h012'
     cmdline: audit=0
   - when: inventory_hostname[-2:] == '30'
@@ -63,7 +63,7 @@ fn every_change_of_a_large_fleet_is_named_on_one_screen_with_the_disruptive_ones
     assert!(settings[0].starts_with("~ reboot 1 cmdline audit unset -> 0"), "{shown}");
     assert!(settings[1].starts_with("~ link reset 1 ethtool rings.rx 256 -> 1024"), "{shown}");
     assert!(settings[2].starts_with("~ live 50 sysctl vm.swappiness 60 | 1 -> 1"), "{shown}");
-    assert!(settings[6].starts_with("~ live 5 memory hugepages"), "{shown}");
+    assert!(settings[6].starts_with("~ live 5 memory 2MiB pages 0 -> 5 values, 8 to 100"), "{shown}");
 }
 
 #[test]

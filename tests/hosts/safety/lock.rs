@@ -85,10 +85,30 @@ fn a_second_controller_cannot_split_the_fleet() {
         fleet.files.write("second.yaml", format!("name: site\ntunings: [{{name: T, {}}}]", ttl(90)));
         let first = fleet.spawn(&["apply", "site.yaml", "--yes"]);
         gate.await_arrival();
-        apply(&fleet, "second.yaml", &[]).exits(1).stdout_has("would split the fleet").stdout_has(held);
+        apply(&fleet, "second.yaml", &[]).exits(1).stdout_has("would split the fleet");
         gate.open();
         first.wait().succeeds();
         fs::remove_file(fleet.files.path("gate.reached")).unwrap();
         assert_eq!(ttls(&fleet), vec![value.to_string(); 3]);
     }
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_run_that_is_undraining_holds_its_host_and_its_fleet_although_its_lock_is_gone() {
+    let fleet = fleet_with_nics(2);
+    let gate = Gate::shut(&fleet);
+    playbook(&fleet, "site", LINK_RESET, &gate.health_hook().replace("health", "undrain"));
+    fleet.files.write("second.yaml", format!("name: site\ntunings: [{{name: T, {}}}]", ttl(90)));
+    playbook(&fleet, "other", &ttl(70), "");
+    let first = fleet.spawn(&["apply", "site.yaml", "--yes"]);
+    gate.await_arrival();
+    assert!(!fleet.host(1).exists(PENDING));
+    apply(&fleet, "second.yaml", &[]).exits(1).stdout_has("would split the fleet");
+    apply(&fleet, "other.yaml", &["-l", "h1"]).exits(4).stdout_has("still undraining");
+    fleet.kerntune(&["status"]).never_says("left it drained");
+    gate.open();
+    first.wait().succeeds();
+    assert_eq!(ttls(&fleet), ["64"; 2]);
+    assert!(fleet.hosts().all(|host| !host.exists("/run/kerntune-present")));
 }

@@ -24,6 +24,11 @@ fn bounds_combine_whatever_the_names_and_the_order() {
             }
             assert_backlog(host, "9000");
             fleet.kerntune(&["plan", "base.yaml", "web.yaml", "--detailed-exitcode"]).succeeds();
+            playbook(&fleet, "cap", &backlog("{at_most: 9500}"), "");
+            host.sh(&format!("echo 20000 >{BACKLOG}"));
+            apply(&fleet, "cap.yaml", &[]).succeeds();
+            assert_backlog(host, "9000");
+            rollback(&fleet, &["--playbook", "cap"]).succeeds();
             rollback(&fleet, &["--playbook", high]).succeeds();
             assert_backlog(host, "5000");
             rollback(&fleet, &["--playbook", low]).succeeds();

@@ -105,6 +105,52 @@ fn a_damaged_journal_costs_only_its_own_run() {
     }
 }
 
+#[test]
+#[ignore = "needs root: tests/run"]
+fn no_damage_to_the_history_makes_a_plain_rollback_take_back_another_run() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    applied(&fleet, "base", &backlog("1000"), "all");
+    for damage in ["rm", "truncate -s 0", "echo one hundred >"] {
+        applied(&fleet, "site", &ttl(70), "all");
+        host.sh(&format!("{damage} {HISTORY}/sequence"));
+        applied(&fleet, "site", &ttl(80), "all");
+        rollback(&fleet, &[]).succeeds();
+        assert_eq!(host.read(TTL), "70", "{damage}");
+
+        let last = applied(&fleet, "site", &ttl(90), "all");
+        host.sh(&format!("{damage} {HISTORY}/{last}.outcome"));
+        rollback(&fleet, &[]).exits(4).stdout_has(&format!("{last}.outcome is damaged"));
+        rollback(&fleet, &["--playbook", "site"]).succeeds();
+        assert_eq!([host.read(TTL), host.read(BACKLOG)], ["64", "1000"], "{damage}");
+    }
+
+    playbook(&fleet, "site", &ttl(70), "health: {remote: 'false'}");
+    let undone = apply(&fleet, "site.yaml", &["--format", "json"]).exits(1).json()["run"].clone();
+    host.sh(&format!("truncate -s 0 {HISTORY}/{}.journal", undone.as_str().unwrap()));
+    rollback(&fleet, &[]).succeeds().stdout_has("was undone at the time");
+    host.sh(&format!("rm -r {HISTORY}"));
+    rollback(&fleet, &[]).exits(1).stderr_has("still owned by base");
+    assert_eq!(host.read(BACKLOG), "1000");
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_run_that_an_older_ledger_does_not_know_stays_in_force_while_its_line_is_stored() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    applied(&fleet, "base", &backlog("1000"), "all");
+    let older = host.read(LEDGER);
+    applied(&fleet, "site", &ttl(70), "all");
+    host.write(LEDGER, older);
+    for _ in 0..2 {
+        rollback(&fleet, &[]).exits(1).stdout_has("still stored");
+    }
+    host.sh(&format!("sed -i /ip_default_ttl/d {SYSCTL_FILE}"));
+    rollback(&fleet, &[]).succeeds();
+    assert_eq!([host.read(TTL), host.read(BACKLOG)], ["64", "1000"]);
+}
+
 /// Adds `copies` of the host's last run to its history, as if it had been repeated.
 fn repeat_last_run(host: Host, run: &str, copies: usize) {
     host.sh(&format!(

@@ -136,9 +136,41 @@ fn a_link_reset_is_refused_without_the_drain_that_its_run_had() {
         rollback(&fleet, scope).exits(4).stdout_has("--rollout");
         assert_eq!(channels(), "2");
     }
+    playbook(&fleet, "hookless", &ttl(70), "");
+    rollback(&fleet, &["--rollout", "hookless.yaml"]).exits(4).stdout_has("had a `drain` hook");
+    fleet.sh(1, &format!("cp -a {HISTORY} /run/whole; truncate -s 20 {HISTORY}/*.journal"));
+    rollback(&fleet, &["--playbook", "site"]).exits(4).stdout_has("--rollout");
+    fleet.sh(1, &format!("cp -a /run/whole/* {HISTORY}"));
     rollback(&fleet, &["--rollout", &shared(&fleet, "site.yaml")]).succeeds();
     assert_eq!(channels(), "1");
     assert_eq!(take_log(&fleet), ["drain h1", "health h1", "undrain h1"]);
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn the_original_returns_after_another_owner_has_been_taken_back() {
+    let fleet = Fleet::up(1);
+    playbook(&fleet, "low", &backlog("{at_least: 5000}"), "");
+    playbook(&fleet, "high", &backlog("{at_least: 9000}"), "");
+    let (apart, together): (&[&[&str]], &[&[&str]]) = (&[&["low.yaml"], &["high.yaml"]], &[&["low.yaml", "high.yaml"]]);
+    for (runs, first, between) in [(apart, "low", "9000"), (together, "high", "5000"), (together, "low", "9000")] {
+        for files in runs {
+            apply(&fleet, files[0], &files[1..]).succeeds();
+        }
+        rollback(&fleet, &["--playbook", first]).succeeds();
+        assert_eq!(fleet.host(1).read(BACKLOG), between);
+        rollback(&fleet, &[]).succeeds();
+        assert_eq!(fleet.host(1).read(BACKLOG), "4096");
+    }
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_nic_that_has_been_renamed_is_named() {
+    let fleet = fleet_with_nics(1);
+    applied(&fleet, "site", "link: [{match: {name: lab0}, txqueuelen: 77}]", "all");
+    fleet.sh(1, "ip link set lab0 down && ip link set lab0 name other0");
+    rollback(&fleet, &[]).succeeds().stdout_has("lab0 is gone");
 }
 
 #[test]

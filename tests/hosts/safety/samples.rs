@@ -75,7 +75,4 @@ fn newer_records_are_refused_and_never_overwritten() {
         }
         host.write(file, good);
     }
-    host.write("/var/lib/kerntune/history/sequence", "one\n");
-    fleet.kerntune(&applying).exits(1).stdout_has("sequence is damaged");
-    assert_eq!([host.read("/var/lib/kerntune/history/sequence"), host.read(TTL)], ["one", "70"]);
 }

@@ -59,6 +59,17 @@ fn a_secret_setting_is_masked_everywhere_and_only_root_can_read_it() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
+fn the_zeros_that_stand_for_no_key_are_never_written_back() {
+    let fleet = Fleet::up(1);
+    let sections = format!("sysctl: {{net.ipv4.tcp_fastopen_key: {}}}", KEYS[0]);
+    playbook(&fleet, "site", &sections, "");
+    apply(&fleet, "site.yaml", &[]).succeeds().stdout_has("one-way");
+    rollback(&fleet, &[]).succeeds().stdout_has("awaiting a reboot");
+    assert!(fleet.host(1).read(KEY_FILE) == KEYS[0] && !fleet.host(1).exists(SYSCTL_FILE));
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
 fn a_secret_that_an_earlier_release_left_readable_is_hidden_by_the_next_apply() {
     let fleet = Fleet::up(1);
     let host = fleet.host(1);

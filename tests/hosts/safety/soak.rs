@@ -49,6 +49,15 @@ fn a_host_soaks_in_service_and_is_drained_again_for_its_undo() {
         ["drain h1", "health h1", "undrain h1", "health h1", "drain h1", "undrain h1"]
     );
 
+    let drain_once = format!("drain: {{local: mkdir {}}}", shared(&fleet, "drained"));
+    playbook(
+        &fleet,
+        "once",
+        LINK_RESET,
+        &format!("soak: 1s, {drain_once}, health: {{remote: mkdir /run/once}}"),
+    );
+    apply(&fleet, "once.yaml", &[]).exits(1).stdout_has("could not be drained for the undo");
+
     fs::remove_file(fleet.files.path("late.h1")).unwrap();
     apply(&fleet, "site.yaml", &[]).succeeds();
     assert_eq!(take_log(&fleet), ["drain h1", "health h1", "undrain h1", "health h1"]);

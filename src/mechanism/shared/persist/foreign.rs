@@ -66,6 +66,22 @@ pub fn lines<'t>(path: &str, now: &'t str, earlier: Option<&str>, wanted: Option
     comments.chain(now[functions..].lines()).filter(is_foreign).collect()
 }
 
+/// The first of the `foreign` lines of modprobe.d that has, among its options, one that kerntune stored `earlier` and
+/// no longer wants.
+pub fn repeating<'t>(
+    path: &str,
+    foreign: &[&'t str],
+    earlier: Option<&str>,
+    wanted: Option<&str>,
+) -> Option<&'t str> {
+    let options = |text: &str| -> HashSet<(String, String)> {
+        let lines = text.lines().filter_map(|line| line.trim().strip_prefix("options")?.trim().split_once([' ', '\t']));
+        lines.flat_map(|(module, rest)| rest.split_whitespace().map(move |it| (module.into(), it.into()))).collect()
+    };
+    let given_up = &options(earlier.filter(|_| path == MODPROBE_FILE)?) - &options(wanted.unwrap_or_default());
+    foreign.iter().copied().find(|line| !options(line).is_disjoint(&given_up))
+}
+
 /// Whether `now` sets all that `text` does. Of the replay script only the calls count.
 pub fn has_settings_of(path: &str, now: &str, text: &str) -> bool {
     let calls = text.find(CALLS).filter(|_| path == REPLAY_SCRIPT).map_or(text, |at| &text[at..]);
@@ -87,5 +103,12 @@ mod tests {
         let now = format!("{HEADER}# why\r\n-a.b=1\r\nc.d = 2 # tuned\ne.f = 9\ng.h = 9\ni.j = 1\n\nk.");
         let (earlier, wanted) = ("a.b = 1\nc.d = 02\ne.f = 3\nk.l = 1\n", "g.h = 4\n");
         assert_eq!(lines(SYSCTL_FILE, &now, Some(earlier), Some(wanted)), ["# why", "e.f = 9", "i.j = 1"]);
+    }
+
+    #[test]
+    fn an_option_that_is_given_up_is_found_in_a_line_that_someone_has_extended() {
+        let (earlier, foreign) = ("options a x=5\noptions b y=1\n", ["options b x=5 y=1", "options a z=9 x=5"]);
+        assert_eq!(repeating(MODPROBE_FILE, &foreign, Some(earlier), Some("options b y=1\n")), Some(foreign[1]));
+        assert_eq!(repeating(MODPROBE_FILE, &foreign, Some(earlier), Some(earlier)), None);
     }
 }
