@@ -149,6 +149,10 @@ impl HostStatus {
                 _ => notes.extend(row.notes.iter().map(|note| format!("{}: {note}", row.name))),
             }
         }
+        // A run in progress has changed values that the ledger does not have yet.
+        if is_locked {
+            (settings, notes) = (vec![], vec![]);
+        }
         settings.iter_mut().for_each(|row| (row.source, row.tuning) = (None, None));
         let history = History::read(snapshot);
         let lacks_root = history.as_ref().is_err_and(|why| why.code == ReasonCode::NeedsRoot);
@@ -171,7 +175,7 @@ impl HostStatus {
             failed_trial,
             failed_replay: this_boot::replay_failures(&host).iter().map(|line| mask_recorded(line)).collect(),
             left_drained_by: Drained::read(snapshot).map(|drained| drained.run.into()),
-            has_unowned_lines,
+            has_unowned_lines: has_unowned_lines && !is_locked,
             lacks_root,
             notes,
         }
@@ -198,6 +202,7 @@ fn last_run(history: &History) -> Option<LastRun> {
     let run =
         history.entries.iter().rfind(|run| matches!(run.stamp.kind, RunKind::Apply | RunKind::Rollback))?;
     let (outcome, detail) = RunStatus::of(run, history);
-    let is_last = history.damaged.iter().all(|damaged| damaged.id < run.stamp.id);
+    let mut unreadable = history.damaged.iter().map(|damaged| &damaged.id).chain(&history.last_torn);
+    let is_last = unreadable.all(|id| *id < run.stamp.id) && !history.has_gap_after(run);
     is_last.then(|| LastRun { stamp: run.stamp.clone(), outcome, detail })
 }

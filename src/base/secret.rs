@@ -29,8 +29,9 @@ fn compiled(pattern: &str) -> Regex {
 }
 
 /// Text without one of these holds no secret, which spares most of it the search.
-static HINT: LazyLock<Regex> =
-    LazyLock::new(|| compiled("(?i-u)pass|secret|token|credential|key|psk|pw|sig|mod[.]create|setenv|random[-_]seed|@"));
+static HINT: LazyLock<Regex> = LazyLock::new(|| {
+    compiled("(?i-u)pass|secret|token|credential|key|psk|pw|sig|mod[.]create|setenv|random[-_]seed|@")
+});
 static ASSIGNED_KEY: LazyLock<Regex> = LazyLock::new(|| compiled(r"([A-Za-z0-9_./*-]+)([ \t]*=[ \t]*)"));
 static FIRST_WORD: LazyLock<Regex> = LazyLock::new(|| compiled(&format!("^{WORD}")));
 static LOGIN: LazyLock<Regex> = LazyLock::new(|| compiled(r"(iscsi:|://)(?:[^\s@/:]*:\S*|[^\s@/]+)@"));
@@ -75,7 +76,8 @@ pub fn holds_secret(text: &str) -> bool {
 
 /// The offset after which a line of a playbook or an inventory may hold a secret.
 pub fn start_in_source(line: &str) -> Option<usize> {
-    let is_secret = |found: &Captures| is_secret_key(&found[1]) && (found.get(2).is_some() || found[1].starts_with('/'));
+    let is_secret =
+        |found: &Captures| is_secret_key(&found[1]) && (found.get(2).is_some() || found[1].starts_with('/'));
     let after_key = NAMED_KEY.captures_iter(line).find(is_secret).and_then(|found| found.get(0));
     let before_login = LOGIN.captures(line).and_then(|found| found.get(1));
     after_key.into_iter().chain(before_login).map(|found| found.end()).min()
@@ -90,7 +92,8 @@ fn mask_lines(text: &str) -> String {
         let rest = FIRST_WORD.find(words).filter(|_| is_continued).map(|word| &words[word.end()..]);
         let shown = mask_line(rest.unwrap_or(line), &variables);
         // A value that ends in a backslash goes on in the next line.
-        is_continued = line.trim_end().ends_with('\\') && (shown.trim_end().ends_with(MASK) || shown.trim().is_empty());
+        is_continued =
+            line.trim_end().ends_with('\\') && (shown.trim_end().ends_with(MASK) || shown.trim().is_empty());
         masked += &shown;
     }
     masked

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use super::hosts::HostArgs;
 use super::playbooks::{self, PlaybookSet};
 use super::{CommandResult, Exit, print};
-use crate::analysis::status::{self, HostStatus, Orphaned};
-use crate::base::refusal::Refusal;
+use crate::analysis::status::{self, HostCondition, HostStatus, Orphaned};
+use crate::base::refusal::{ReasonCode, Refusal};
 use crate::engine::{HostReader, Machine};
 use crate::mechanism::HostState;
 use crate::plan::basics;
-use crate::plan::records::history::History;
+use crate::plan::records::history::{History, RunStatus};
 use crate::plan::records::ledger::Ledger;
 use crate::playbook::desired::Desired;
 use crate::report::status::Report;
@@ -83,7 +83,15 @@ fn read(name: &str, reader: &mut HostReader) -> Result<HostStatus, Refusal> {
     reader.read_for(&crate::plan::Goal::to_have(Desired::default(), false))?;
     let goal = status::goal(&Ledger::read(&HostState::new(&reader.snapshot))?);
     let plan = reader.plan(&goal)?;
-    Ok(HostStatus::of(name, plan, &reader.snapshot))
+    let host = HostStatus::of(name, plan, &reader.snapshot);
+    let is_unfinished = host.last_run.as_ref().is_some_and(|run| run.outcome == RunStatus::Unfinished);
+    let is_alarming = matches!(host.condition(), HostCondition::Drifted | HostCondition::NeedsAttention);
+    if host.condition() > HostCondition::Unknown
+        && (is_unfinished || (is_alarming && reader.has_met_a_run()?))
+    {
+        return Err(ReasonCode::Locked.because("a run was changing it while it was read"));
+    }
+    Ok(host)
 }
 
 fn why_orphaned(owner: &str, machine: &Machine, playbooks: &PlaybookSet) -> Option<Orphaned> {

@@ -13,6 +13,7 @@ use crate::facts::{self, Facts, FactsUsed};
 use crate::mechanism::HostState;
 use crate::plan::records::history::History;
 use crate::plan::records::journal::{Header, RunKind};
+use crate::plan::records::ledger;
 use crate::plan::{self, Goal, HostPlan};
 use crate::script::probe::{Query, Snapshot};
 use crate::script::step::presence::Presence;
@@ -128,6 +129,14 @@ impl<'e> HostReader<'e> {
             }
         }
         Ok(())
+    }
+
+    /// Whether a run has begun or ended since the snapshot's first reading, which then mixes two states.
+    pub fn has_met_a_run(&mut self) -> Result<bool, Refusal> {
+        let Some(session) = &mut self.session else { return Ok(false) };
+        let (records, mut now) = ([ledger::PATH, HOLDER, SEQUENCE], Snapshot::default());
+        session.probe(records.map(Query::read).into(), &mut now, session.engine.timeout)?;
+        Ok(records.iter().any(|path| now.value(path) != self.snapshot.value(path)))
     }
 
     pub fn history(&mut self) -> Result<History, Refusal> {

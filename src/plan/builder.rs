@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::drain_of_runs::DrainOfRuns;
 use super::goal::{Goal, Operation, RollbackScope};
 use super::records::ledger::{Claim, Claims, Ledger, Original, RefusedWrite};
-use super::drain_of_runs::DrainOfRuns;
 use super::row::{Row, State};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::refusal::ReasonCode;

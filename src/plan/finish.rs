@@ -2,11 +2,11 @@
 
 use super::boot_params::{LineChange, LineRoute};
 use super::builder::{LAST, PlanBuilder};
+use super::drain_of_runs::DrainOfRuns;
 use super::host_plan::{Actions, FailedTrial, HostPlan};
 use super::own_files::{self, OwnFiles};
 use super::records::history::History;
 use super::records::ledger::{self, Claim, Claims, Ledger, Staged};
-use super::drain_of_runs::DrainOfRuns;
 use super::row::{Row, RowKind, State};
 use super::{
     boot_params, boot_trial, drained, left_behind, pending_refreshes, put_back, release, until_reboot,

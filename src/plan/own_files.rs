@@ -66,7 +66,9 @@ pub fn plan(builder: &mut PlanBuilder, after: &mut Ledger) -> Result<OwnFiles, R
             && let Some(line) = foreign::repeating(path, &settings, earlier, wanted.as_deref())
         {
             let line = quoted(path, &[line]);
-            own.still_stored.reasons.push(format!("{path} has {line}, so it is still stored. Edit that by hand"));
+            own.still_stored
+                .reasons
+                .push(format!("{path} has {line}, so it is still stored. Edit that by hand"));
             own.still_stored.keeps_claims = true;
         }
         let is_replay = |path: &str| path == REPLAY_SCRIPT;

@@ -95,14 +95,7 @@ fn release_shared(rows: &mut Rows, changes: &mut Vec<Change>, builder: &PlanBuil
             .filter(|value| resolved.live_text() != Some(&value.text));
         let mut row = Row::new(&claim.section, &claim.label, State::ToRestore);
         if let Some(value) = value {
-            rows.extend(restore(
-                row,
-                &resolved.knob,
-                &value,
-                resolved.live_is_right,
-                builder,
-                changes,
-            ));
+            rows.extend(restore(row, &resolved.knob, &value, resolved.live_is_right, builder, changes));
         } else if builder.is_rollback {
             let why = format!("the playbook {} owns it too, so it stays", staying[0].owner);
             row.live.extend(resolved.live_text().map(Into::into));
@@ -178,7 +171,8 @@ pub fn restore(
         Reading::Value(live) => live,
         Reading::Unset | Reading::Unsupported => {
             let device = knob.device(builder.host).filter(|_| builder.is_rollback)?;
-            row.notes.push(format!("{device} is gone. If it was renamed, it keeps its value until a reboot."));
+            row.notes
+                .push(format!("{device} is gone. If it was renamed, it keeps its value until a reboot."));
             return Some(row);
         }
         Reading::Unreadable(why) => {

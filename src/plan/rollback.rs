@@ -7,13 +7,13 @@ use super::drain_of_runs::DrainOfRuns;
 use super::goal::RollbackScope;
 use super::records::history::{History, RecordedRun};
 use super::records::journal::Header;
-use super::records::ledger::{Claim, Claims};
+use super::records::ledger::{Claim, Claims, Original};
 use super::release::{Rows, nearest_to_original, release, restore};
 use super::row::{Row, State};
 use super::superseded;
 use crate::base::refusal::{ReasonCode, Refusal};
-use crate::mechanism::{Change, Knob};
 use crate::mechanism::shared::conflict::disagree;
+use crate::mechanism::{Change, Knob, Value};
 use crate::script::shell::quote;
 
 impl RollbackScope {
@@ -83,7 +83,8 @@ fn pass_over_damaged(
 fn without_journal(why: &str, playbook: Option<&str>) -> Refusal {
     let name = playbook.filter(|name| !name.contains(',')).map_or("NAME".into(), quote);
     ReasonCode::BadRecord.because(format!(
-        "{why}, so this run cannot be taken back alone. `--playbook {name}` takes back all that its playbook owns"
+        "{why}, so this run cannot be taken back alone. `--playbook {name}` takes back all that a playbook owns, \
+         and `--run ID` another run"
     ))
 }
 
@@ -117,8 +118,9 @@ fn plan_run(run: &RecordedRun, history: &History, builder: &mut PlanBuilder) -> 
 fn knobs_with_fewer_owners(run: &Header, builder: &PlanBuilder) -> BTreeSet<Knob> {
     let mut then = ownership(&run.claims_after, builder.host);
     then.retain(|id, holders| {
-        let is_gone = |now: &Vec<Owned>| holders.iter().any(|it| now.iter().all(|other| other.owner != it.owner));
-        builder.owned.get(id).is_some_and(is_gone)
+        let is_gone =
+            |now: &Vec<Owned>| holders.iter().any(|it| now.iter().all(|other| other.owner != it.owner));
+        builder.owned.get(id).is_none_or(is_gone)
     });
     then.into_keys().collect()
 }
@@ -160,8 +162,17 @@ fn take_back(run: &Header, less_owned: &BTreeSet<Knob>, builder: &mut PlanBuilde
     let originals = builder.before.originals.iter().chain(&run.released);
     let names: BTreeMap<_, _> = originals.map(|original| (original.knob.identity(host), original)).collect();
     let (mut rows, mut changes) = (Rows::default(), vec![]);
+    let is_regained =
+        |id: &Knob| less_owned.contains(id) && !builder.owned.contains_key(id) && owned.contains_key(id);
+    let regained = BTreeSet::from_iter(less_owned.iter().filter(|id| is_regained(id)));
+    for holder in regained.iter().filter_map(|id| owned.get(id)?.last()) {
+        rows.extend(set_again(holder, builder, &mut changes));
+    }
     for Change { knob, from, to, .. } in run.changes.iter().rev() {
         let id = knob.identity(host);
+        if regained.contains(&id) {
+            continue;
+        }
         let mut row = match names.get(&id) {
             Some(named) => Row::new(&named.section, &named.label, State::ToRestore),
             // The kernel refused it, so the run left no original.
@@ -191,7 +202,8 @@ fn take_back(run: &Header, less_owned: &BTreeSet<Knob>, builder: &mut PlanBuilde
             resolved.is_maximum && resolved.live_is_right && run.claims_after.of(owner).contains(claim)
         });
         let is_untouched = is_at_maximum
-            || (less_owned.contains(&id) && builder.last_owner(knob).is_some_and(|it| it.resolved.live_is_right))
+            || (less_owned.contains(&id)
+                && builder.last_owner(knob).is_some_and(|it| it.resolved.live_is_right))
             || knob
                 .read(host)
                 .value()
@@ -209,6 +221,15 @@ fn take_back(run: &Header, less_owned: &BTreeSet<Knob>, builder: &mut PlanBuilde
     let covered = owned.into_keys().chain(changed).collect();
     release(&covered, builder);
     builder.changes.extend(changes);
+}
+
+/// Sets a knob whose claim comes back. The run had left it to another owner, and it has gone back to its original since.
+fn set_again(holder: &Owned, builder: &mut PlanBuilder, changes: &mut Vec<Change>) -> Option<Row> {
+    let Owned { claim: Claim { section, label, pinned, .. }, resolved, .. } = holder;
+    let (knob, value) = (resolved.knob.clone(), resolved.knob.read(builder.host).value()?);
+    builder.originals.push(Original { section: section.clone(), label: label.clone(), knob, value });
+    let wanted = Value::plain(pinned.clone().unwrap_or_else(|| resolved.target.clone()));
+    restore(Row::new(section, label, State::ToRestore), &resolved.knob, &wanted, true, builder, changes)
 }
 
 /// Takes out the claims that the run added and puts back those that it removed, unless a later run has since

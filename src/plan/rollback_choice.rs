@@ -56,6 +56,7 @@ impl FleetRecords {
             self.stamps.entry(run.stamp.id.clone()).or_default().get_or_insert_with(|| run.stamp.clone());
         }
         for run in &history.damaged {
+            self.playbooks.extend(run.stamp.iter().flat_map(Stamp::playbooks).map(String::from));
             self.stamps.entry(run.id.clone()).or_insert_with(|| run.stamp.clone());
         }
         self.in_force
@@ -74,7 +75,8 @@ impl FleetRecords {
             RunKind::Unstage | RunKind::Measure => false,
         });
         self.undone_last.extend(runs.clone().next().filter(is_undone).map(|run| run.stamp.id.clone()));
-        self.undone_last.extend(history.last_torn.clone().filter(|id| runs.clone().all(|run| run.stamp.id < *id)));
+        self.undone_last
+            .extend(history.last_torn.clone().filter(|id| runs.clone().all(|run| run.stamp.id < *id)));
         if let Some(committed) = runs.into_iter().find(|run| !is_undone(run)) {
             self.newest_committed =
                 committed.stamp.id.clone().max(std::mem::take(&mut self.newest_committed));

@@ -98,7 +98,7 @@ fn by_run(listing: &str) -> BTreeMap<&str, Listed<'_>> {
         let (file, text) = line.split_once(':').map_or((line, None), |(file, text)| (file, Some(text)));
         match (file.rsplit_once('.'), text) {
             (Some((id, "journal")), _) => runs.entry(id).or_default().header.extend(text),
-            (Some((id, "outcome")), Some(_)) => drop(runs.entry(id).and_modify(|run| run.outcome = text)),
+            (Some((id, "outcome")), Some(_)) => runs.entry(id).or_default().outcome = text,
             (Some((id, "trial")), Some(_)) => drop(runs.entry(id).and_modify(|run| run.trial = text)),
             _ => {}
         }
@@ -151,7 +151,8 @@ impl History {
             let is_whole = header.last().is_some_and(|end| end.starts_with("\"undrain\""));
             let is_end_known = ending != Ending::Unknown || pending.contains(&id);
             let path = if is_end_known { journal_path(id) } else { format!("{HISTORY}/{id}.outcome") };
-            history.highest_sequence = history.highest_sequence.max(start.as_ref().map_or(0, |it| it.sequence));
+            history.highest_sequence =
+                history.highest_sequence.max(start.as_ref().map_or(0, |it| it.sequence));
             match (start, undoes.and_then(|list| serde_json::from_str(list).ok())) {
                 (Some(HeaderStart { run: stamp, sequence }), Some(undoes)) if is_whole && is_end_known => {
                     let trial = trial.and_then(TrialState::parse);
@@ -161,13 +162,21 @@ impl History {
                 _ if matches!(ending, Ending::Undone(_)) => {
                     (torn, history.last_torn) = (torn + 1, Some(id.into()));
                 }
-                _ if ending == Ending::Unknown && (header.is_empty() || is_end_known) => torn += 1,
+                _ if ending == Ending::Unknown && is_end_known => torn += 1,
+                // If it took a number, the gap shows it.
+                _ if ending == Ending::Unknown && header.is_empty() => {}
                 (start, _) => {
-                    history.damaged.push(DamagedRun { id: id.into(), ending, path, stamp: start.map(|it| it.run) });
+                    history.damaged.push(DamagedRun {
+                        id: id.into(),
+                        ending,
+                        path,
+                        stamp: start.map(|it| it.run),
+                    });
                 }
             }
         }
-        history.last_sequence = counted_runs(snapshot).unwrap_or(history.highest_sequence).saturating_sub(torn);
+        history.last_sequence =
+            counted_runs(snapshot).unwrap_or(history.highest_sequence).saturating_sub(torn);
         history.entries.sort_by_key(|entry| entry.sequence);
         let undone = history.entries.iter().rev().filter(|entry| entry.has_held());
         let undone =
@@ -208,6 +217,11 @@ impl History {
         let later = self.entries.iter().filter(|entry| entry.sequence > run.sequence).count()
             + self.damaged.iter().filter(|damaged| damaged.id > run.stamp.id).count();
         (later as u64) < self.last_sequence.saturating_sub(run.sequence)
+    }
+
+    /// Whether a run that is too young to be pruned has left no journal.
+    pub fn has_lost_runs(&self, kept_runs: usize) -> bool {
+        ((self.entries.len() + self.damaged.len()) as u64) < self.last_sequence.min(kept_runs as u64)
     }
 
     /// The name that a playbook of `run` has today.

@@ -15,7 +15,8 @@ kt_show_runs() (
         [ -r "$kt_journal" ] || exit 1
         printf '%s\n' "$kt_journal"
     done
-    grep -saHom1 -e '^{[^[]*' -e ',"undoes":\[[^]]*\]' -e '"undrain":null}}$' -- *.journal
+    # It is one pattern, since BusyBox prints the matches of only one.
+    grep -saHoEm1 '^\{[^[]*|,"undoes":\[[^]]*\]|"undrain":null\}\}$' -- *.journal
     grep -saHm1 -e ^ -- *.outcome *.trial ../pending/holder
     :
 )
@@ -31,7 +32,8 @@ kt_show_ledger_copies() (
     kt_wanted=3
     grep -saHom1 ',"sequence":[0-9]*' -- *.journal | sort -t : -k 3,3nr | while IFS=: read -r kt_journal _; do
         kt_run=${kt_journal%.journal}
-        read -r kt_outcome _ 2>/dev/null <"$kt_run.outcome" && [ "${kt_outcome#partly-}" = applied ] || continue
+        # A run whose outcome is lost may have held. The planner checks its copy against what the host stores.
+        ! grep -qs -e '^undone' -e '^partly-undone' -e "^$kt_run " -- "$kt_run.outcome" ../pending/holder || continue
         kt_copy=$(grep -aom1 '{"file":{"path":"/var/lib/kerntune/ledger.json".*' "$kt_journal") || continue
         read -r kt_trial 2>/dev/null <"$kt_run.trial" || kt_trial=
         printf '%s\n' "$kt_run" "$kt_trial" "$kt_copy"

@@ -111,7 +111,7 @@ fn no_damage_to_the_history_makes_a_plain_rollback_take_back_another_run() {
     let fleet = Fleet::up(1);
     let host = fleet.host(1);
     applied(&fleet, "base", &backlog("1000"), "all");
-    for damage in ["rm", "truncate -s 0", "echo one hundred >"] {
+    for damage in ["rm", "truncate -s 0", "echo one hundred | tee"] {
         applied(&fleet, "site", &ttl(70), "all");
         host.sh(&format!("{damage} {HISTORY}/sequence"));
         applied(&fleet, "site", &ttl(80), "all");
@@ -119,7 +119,7 @@ fn no_damage_to_the_history_makes_a_plain_rollback_take_back_another_run() {
         assert_eq!(host.read(TTL), "70", "{damage}");
 
         let last = applied(&fleet, "site", &ttl(90), "all");
-        host.sh(&format!("{damage} {HISTORY}/{last}.outcome"));
+        host.sh(&format!("{damage} {HISTORY}/{last}.outcome {LEDGER}"));
         rollback(&fleet, &[]).exits(4).stdout_has(&format!("{last}.outcome is damaged"));
         rollback(&fleet, &["--playbook", "site"]).succeeds();
         assert_eq!([host.read(TTL), host.read(BACKLOG)], ["64", "1000"], "{damage}");
@@ -194,8 +194,11 @@ fn a_plain_rollback_does_not_guess_past_runs_that_have_left_the_history() {
     let fleet = Fleet::up(1);
     let first = applied(&fleet, "base", &backlog("1000"), "all");
     let second = applied(&fleet, "site", &ttl(70), "all");
-    fleet.sh(1, &format!("rm {HISTORY}/{second}.*"));
-    rollback(&fleet, &[]).exits(1).stderr_has(&format!("--run {first}"));
+    for damage in ["truncate -s 0", "rm"] {
+        fleet.sh(1, &format!("{damage} {HISTORY}/{second}.*"));
+        rollback(&fleet, &[]).exits(1).stderr_has(&format!("--run {first}"));
+        fleet.kerntune(&["status"]).succeeds().never_says("Last run");
+    }
     assert_eq!(fleet.host(1).read(BACKLOG), "1000");
 }
 

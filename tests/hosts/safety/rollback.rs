@@ -137,11 +137,20 @@ fn a_link_reset_is_refused_without_the_drain_that_its_run_had() {
         assert_eq!(channels(), "2");
     }
     playbook(&fleet, "hookless", &ttl(70), "");
-    rollback(&fleet, &["--rollout", "hookless.yaml"]).exits(4).stdout_has("had a `drain` hook");
-    fleet.sh(1, &format!("cp -a {HISTORY} /run/whole; truncate -s 20 {HISTORY}/*.journal"));
-    rollback(&fleet, &["--playbook", "site"]).exits(4).stdout_has("--rollout");
-    fleet.sh(1, &format!("cp -a /run/whole/* {HISTORY}"));
-    rollback(&fleet, &["--rollout", &shared(&fleet, "site.yaml")]).succeeds();
+    rollback(&fleet, &["--rollout", &shared(&fleet, "hookless.yaml")])
+        .exits(4)
+        .stdout_has("had a `drain` hook");
+    apply(&fleet, "hookless.yaml", &[]).succeeds();
+    fleet.sh(1, &format!("cp -a {HISTORY} /run/whole"));
+    for damage in ["truncate -s 20 $run.journal", "rm $run.journal", "rm $run.*", "truncate -s 0 $run.*"] {
+        fleet.sh(
+            1,
+            &format!("cd {HISTORY}; set -- $(grep -l '\"drains\":true' *.journal); run=${{1%.*}}; {damage}"),
+        );
+        rollback(&fleet, &["--all"]).exits(4).stdout_has("--rollout");
+        fleet.sh(1, &format!("cp -a /run/whole/* {HISTORY}"));
+    }
+    rollback(&fleet, &["--all", "--rollout", &shared(&fleet, "site.yaml")]).succeeds();
     assert_eq!(channels(), "1");
     assert_eq!(take_log(&fleet), ["drain h1", "health h1", "undrain h1"]);
 }
@@ -152,8 +161,11 @@ fn the_original_returns_after_another_owner_has_been_taken_back() {
     let fleet = Fleet::up(1);
     playbook(&fleet, "low", &backlog("{at_least: 5000}"), "");
     playbook(&fleet, "high", &backlog("{at_least: 9000}"), "");
-    let (apart, together): (&[&[&str]], &[&[&str]]) = (&[&["low.yaml"], &["high.yaml"]], &[&["low.yaml", "high.yaml"]]);
-    for (runs, first, between) in [(apart, "low", "9000"), (together, "high", "5000"), (together, "low", "9000")] {
+    let (apart, together): (&[&[&str]], &[&[&str]]) =
+        (&[&["low.yaml"], &["high.yaml"]], &[&["low.yaml", "high.yaml"]]);
+    for (runs, first, between) in
+        [(apart, "low", "9000"), (together, "high", "5000"), (together, "low", "9000")]
+    {
         for files in runs {
             apply(&fleet, files[0], &files[1..]).succeeds();
         }
@@ -161,6 +173,22 @@ fn the_original_returns_after_another_owner_has_been_taken_back() {
         assert_eq!(fleet.host(1).read(BACKLOG), between);
         rollback(&fleet, &[]).succeeds();
         assert_eq!(fleet.host(1).read(BACKLOG), "4096");
+    }
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_setting_that_comes_back_is_live_although_its_other_owner_has_gone() {
+    let fleet = Fleet::up(1);
+    for [low, high] in [["{at_least: 5000}", "{at_least: 9000}"], ["9000", "9000"]] {
+        applied(&fleet, "low", &backlog(low), "all");
+        applied(&fleet, "high", &backlog(high), "all");
+        applied(&fleet, "high", &ttl(70), "all");
+        for (scope, expected) in [(&["--playbook", "low"][..], "4096"), (&[], "9000"), (&[], "4096")] {
+            rollback(&fleet, scope).succeeds();
+            assert_eq!(fleet.host(1).read(BACKLOG), expected, "{high}");
+            fleet.kerntune(&["status", "--detailed-exitcode"]).succeeds();
+        }
     }
 }
 

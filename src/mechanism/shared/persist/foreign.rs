@@ -75,10 +75,15 @@ pub fn repeating<'t>(
     wanted: Option<&str>,
 ) -> Option<&'t str> {
     let options = |text: &str| -> HashSet<(String, String)> {
-        let lines = text.lines().filter_map(|line| line.trim().strip_prefix("options")?.trim().split_once([' ', '\t']));
-        lines.flat_map(|(module, rest)| rest.split_whitespace().map(move |it| (module.into(), it.into()))).collect()
+        let lines = text
+            .lines()
+            .filter_map(|line| line.trim().strip_prefix("options")?.trim().split_once([' ', '\t']));
+        lines
+            .flat_map(|(module, rest)| rest.split_whitespace().map(move |it| (module.into(), it.into())))
+            .collect()
     };
-    let given_up = &options(earlier.filter(|_| path == MODPROBE_FILE)?) - &options(wanted.unwrap_or_default());
+    let given_up =
+        &options(earlier.filter(|_| path == MODPROBE_FILE)?) - &options(wanted.unwrap_or_default());
     foreign.iter().copied().find(|line| !options(line).is_disjoint(&given_up))
 }
 
@@ -107,8 +112,12 @@ mod tests {
 
     #[test]
     fn an_option_that_is_given_up_is_found_in_a_line_that_someone_has_extended() {
-        let (earlier, foreign) = ("options a x=5\noptions b y=1\n", ["options b x=5 y=1", "options a z=9 x=5"]);
-        assert_eq!(repeating(MODPROBE_FILE, &foreign, Some(earlier), Some("options b y=1\n")), Some(foreign[1]));
+        let (earlier, foreign) =
+            ("options a x=5\noptions b y=1\n", ["options b x=5 y=1", "options a z=9 x=5"]);
+        assert_eq!(
+            repeating(MODPROBE_FILE, &foreign, Some(earlier), Some("options b y=1\n")),
+            Some(foreign[1])
+        );
         assert_eq!(repeating(MODPROBE_FILE, &foreign, Some(earlier), Some(earlier)), None);
     }
 }
