@@ -1,6 +1,7 @@
 # shellcheck shell=sh
 # Shows that a controller is at work while it holds no lock. Each file has one line, and is named after a shell that
 # lives as long as that controller's login.
+# shellcheck disable=SC2015
 
 kt_presences=/run/kerntune-present
 
