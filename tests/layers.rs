@@ -1,4 +1,4 @@
-//! Rules for the layout of src/: the order of the layers, no import circles, and one meaning for a type's name.
+//! Rules for the layout of src/: the order of the layers, no import circles, and one meaning for a name.
 #![allow(clippy::unwrap_used)]
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -324,6 +324,27 @@ fn siblings_do_not_import_each_other_in_a_circle() {
     circles.retain(|(folder, _)| !folder.is_empty());
     let circles: Vec<_> = circles.iter().map(|(_, places)| places.join("; ")).collect();
     assert!(circles.is_empty(), "move what both need to a file of its own: {circles:#?}");
+}
+
+fn shell_files(directory: &Path) -> Vec<std::path::PathBuf> {
+    let paths = fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path());
+    let files = paths.flat_map(|path| if path.is_dir() { shell_files(&path) } else { vec![path] });
+    files.filter(|path| path.extension().is_some_and(|extension| extension == "sh")).collect()
+}
+
+/// A script is made of several files, and the later of two definitions would silently replace the other.
+#[test]
+fn no_two_shell_functions_share_a_name() {
+    let mut defined = BTreeMap::new();
+    for file in shell_files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src")) {
+        let text = fs::read_to_string(&file).unwrap();
+        let names =
+            text.lines().filter(|line| line.starts_with("kt_")).filter_map(|line| line.split_once("() "));
+        for (name, _) in names {
+            assert_eq!(defined.insert(name.to_owned(), file.clone()), None, "{name} is also in {file:?}");
+        }
+    }
+    assert!(defined.contains_key("kt_file"));
 }
 
 #[test]

@@ -148,8 +148,8 @@ kt_overwrite() {
     printf '%s' "$2" 1<>"$1" && truncate -s "$kt_length" "$1" && kt_sync "$1"
 }
 
-# kt_rewrite PATH TEXT MODE: a rollback that finds no room for a second copy of kerntune's own file overwrites it.
-kt_rewrite() {
+# kt_replace_or_overwrite PATH TEXT MODE: a rollback overwrites kerntune's own file if a second copy has no room.
+kt_replace_or_overwrite() {
     case ${kt_insists-}$1 in yes/etc/*kerntune* | yes/var/lib/kerntune/*)
         kt_replace "$1" kt_print_with_mode "$3" "$2" 2>/dev/null && return
         { { [ "$3" != 600 ] || chmod 600 "$1"; } && kt_overwrite "$1" "$2"; } 2>/dev/null && return
@@ -170,7 +170,7 @@ kt_file() {
     # A script that was killed may have got as far as the rename.
     [ "$kt_now" != "$3" ] || { kt_show_to_loader "${kt_target%/*}"; return; }
     [ "$kt_now" = "$2" ] || kt_fail "$1 was changed by someone else, and is left as it is" || return
-    if [ "$3" = - ]; then kt_remove "$1"; else kt_rewrite "$1" "${3#+}" "${4-}"; fi
+    if [ "$3" = - ]; then kt_remove "$1"; else kt_replace_or_overwrite "$1" "${3#+}" "${4-}"; fi
 }
 
 # kt_link PATH TARGET: a symbolic link of ours, or none if TARGET is empty.
