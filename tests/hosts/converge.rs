@@ -308,7 +308,8 @@ fn snapshots_and_local_give_the_plan_that_ssh_does() {
         .exits(4)
         .stdout_has("is not in the snapshot");
     fleet.kerntune(&["snapshot", "--out", "saved", "--playbook", &unknown]).succeeds();
-    let saved = fleet.files.kerntune(&["plan", &unknown, "--snapshots", "saved", "--format=json"]).json();
+    let mut saved = fleet.files.kerntune(&["plan", &unknown, "--snapshots", "saved", "--format=json"]).json();
+    saved["offline"].take();
     assert_eq!(saved, fleet.kerntune(&["plan", &unknown, "--format=json"]).json());
 
     // A snapshot that lacks what the playbook reads must not replace a whole one.

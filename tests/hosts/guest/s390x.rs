@@ -50,7 +50,9 @@ tunings:
     let live = guest.kerntune(&plan).succeeds().json();
     assert_eq!(live["summary"]["to_change"], 1);
     let saved = run(guest.files.command(BINARY).args(plan).args(["--snapshots", "saved"]));
-    assert_eq!(saved.succeeds().json(), live);
+    let mut saved = saved.succeeds().json();
+    assert_eq!(saved["offline"].take()["age_days"], 0);
+    assert_eq!(saved, live);
 }
 
 #[test]
