@@ -134,8 +134,7 @@ fn excerpt(origin: &Origin) -> Option<(String, Range<usize>, bool)> {
     }
     let start = origin.column.saturating_sub(1);
     let skipped = if start > EXCERPT - 20 { start - EXCERPT / 2 } else { 0 };
-    let starts = [secret_start(&origin.text), super::secret::start_in_source(&origin.text)];
-    let secret = starts.into_iter().flatten().min().unwrap_or(usize::MAX);
+    let secret = super::secret::start_in_source(&origin.text).unwrap_or(usize::MAX);
     let mut line = String::from(if skipped > 0 { "..." } else { "" });
     let (mut from, mut to) = (None, None);
     for (column, (offset, c)) in origin.text.char_indices().enumerate().skip(skipped) {
@@ -158,33 +157,6 @@ fn excerpt(origin: &Origin) -> Option<(String, Range<usize>, bool)> {
     }
     let span = from.unwrap_or(line.len())..to.unwrap_or(line.len());
     Some((line, span, skipped > 0))
-}
-
-/// How the name of a variable that holds a secret ends.
-pub const SECRET_ENDINGS: [&str; 9] = [
-    "pass",
-    "passwd",
-    "password",
-    "passphrase",
-    "secret",
-    "token",
-    "private_key",
-    "pkcs11_pin",
-    "access_key",
-];
-
-/// The offset at which a secret starts in a source line, such as the value of `ansible_become_pass`.
-fn secret_start(line: &str) -> Option<usize> {
-    let line = line.to_ascii_lowercase();
-    let after_key = |(offset, word): (usize, &str)| {
-        let rest = &line[offset + word.len()..];
-        // `ansible_become_pass secret`, with the `=` forgotten, must be hidden too.
-        let after_space = rest.strip_prefix([' ', '\t']).filter(|_| line[..offset].ends_with('_'));
-        let value =
-            rest.trim_start_matches([' ', '\t', '"', '\'']).strip_prefix([':', '=']).or(after_space)?;
-        Some(line.len() - value.len())
-    };
-    SECRET_ENDINGS.into_iter().flat_map(|word| line.match_indices(word)).filter_map(after_key).min()
 }
 
 /// Everything found wrong with the input, so that it is all reported at once.

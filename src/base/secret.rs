@@ -15,7 +15,7 @@ pub const MASK: &str = "***";
 
 /// The secret sysctls, module parameters, boot parameters and variables, in lower case and with `_` for `-`.
 const SECRET_KEYS: &str = "\
-    *passw* *passphrase* pass *[._]pass *secret* *token* *credential* *key *key[0-9] *psk \
+    *passw* *passphrase* pass *[._]pass *secret* *token* *credential* *key *key[0-9] *psk *pkcs11_pin \
     pw *[._]pw *pwd sig *signature systemd.setenv systemd.random_seed dm_mod.create";
 /// Keys that only look secret. The last three are kernel build options, and variables of kerntune's scripts.
 const PLAIN_KEYS: &str = "*_interval secretmem.* *hotkey *fn_key *sysrq_key config_* kt_* kerntune_*";
@@ -30,7 +30,7 @@ fn compiled(pattern: &str) -> Regex {
 
 /// Text without one of these holds no secret, which spares most of it the search.
 static HINT: LazyLock<Regex> = LazyLock::new(|| {
-    compiled("(?i-u)pass|secret|token|credential|key|psk|pw|sig|mod[.]create|setenv|random[-_]seed|@")
+    compiled("(?i-u)pass|secret|token|credential|key|psk|pkcs11|pw|sig|mod[.]create|setenv|random[-_]seed|@")
 });
 static ASSIGNED_KEY: LazyLock<Regex> = LazyLock::new(|| compiled(r"([A-Za-z0-9_./*-]+)([ \t]*=[ \t]*)"));
 static FIRST_WORD: LazyLock<Regex> = LazyLock::new(|| compiled(&format!("^{WORD}")));
@@ -76,8 +76,11 @@ pub fn holds_secret(text: &str) -> bool {
 
 /// The offset after which a line of a playbook or an inventory may hold a secret.
 pub fn start_in_source(line: &str) -> Option<usize> {
-    let is_secret =
-        |found: &Captures| is_secret_key(&found[1]) && (found.get(2).is_some() || found[1].starts_with('/'));
+    // A path has no sign after it, and nor has `ansible_become_pass hush`, with the `=` forgotten.
+    let is_secret = |found: &Captures| {
+        is_secret_key(&found[1])
+            && (found.get(2).is_some() || found[1].starts_with('/') || found[1].contains('_'))
+    };
     let after_key = NAMED_KEY.captures_iter(line).find(is_secret).and_then(|found| found.get(0));
     let before_login = LOGIN.captures(line).and_then(|found| found.get(1));
     after_key.into_iter().chain(before_login).map(|found| found.end()).min()
@@ -269,6 +272,8 @@ mod tests {
             ("  net.ipv4.tcp_fastopen_key: hush", "  net.ipv4.tcp_fastopen_key:"),
             ("{file: /sys/module/a/parameters/psk, equals: hush}", "{file: /sys/module/a/parameters/psk"),
             ("cmdline: a=https://hush@example.org", "cmdline: a=https://"),
+            ("h1 ansible_become_pass hush", "h1 ansible_become_pass"),
+            ("h1 ansible_ssh_pkcs11_pin=1234", "h1 ansible_ssh_pkcs11_pin="),
             ("name: the key of the pass", "name: the key of the pass"),
         ] {
             assert_eq!(&line[..start_in_source(line).unwrap_or(line.len())], shown);

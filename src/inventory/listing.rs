@@ -6,7 +6,8 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::{ALL, Inventory, Vars};
-use crate::base::diagnostic::{Diagnostic, Diagnostics, SECRET_ENDINGS, printable};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, printable};
+use crate::base::secret::is_secret_key;
 use crate::base::yaml::Var;
 
 type Object = Map<String, Value>;
@@ -139,8 +140,7 @@ impl Inventory {
 
 /// Whether a connection variable holds a password or a key itself.
 fn is_password(name: &str) -> bool {
-    let has_ending = |ending| name.strip_suffix(ending).is_some_and(|stem| stem.ends_with('_'));
-    name.starts_with("ansible_") && SECRET_ENDINGS.into_iter().any(has_ending)
+    name.starts_with("ansible_") && is_secret_key(name)
 }
 
 fn names<'a>(value: Option<&'a Value>, what: &str) -> Result<Vec<&'a str>, Diagnostic> {
