@@ -183,22 +183,28 @@ def stalled() -> None:
 
 
 def history() -> None:
-    """A rollback of one run on one host, after ten runs and after a thousand."""
-    with fleet_of(1) as fleet:
+    """A rollback of one run on a host that has had ten, and in turn on one that has had a thousand."""
+    with fleet_of(2) as fleet:
         script = "cd /proc/sys; grep -sxH '[0-9]*' $(find net/ipv4 net/ipv6/icmp -maxdepth 1 -type f -perm -200) || :"
         kept = dict(line.split(":") for line in fleet.on(1, script).splitlines() if "/tcp_" in line)
-        tool, where, runs = kerntune(fleet), ["-i", str(fleet.inventory), "--yes"], 0
         for value in (70, 71):
             sysctls = dict(list(kept.items())[:59]) | {"net.ipv4.ip_default_ttl": str(value)}
             playbook = {"name": "site", "tunings": [{"name": "All", "sysctl": sysctls}]}
             (fleet.directory / f"{value}.yaml").write_text(json.dumps(playbook))
+
+        def run(host: int, *command: str) -> Cost:
+            where = ["-i", str(fleet.inventory), "-l", f"h{host}", "--yes"]
+            return kerntune(fleet).run(fleet, [KERNTUNE, *command, *where])
+
+        totals = {1: 10, 2: 1000}
+        for host, total in totals.items():
+            for number in range(total):
+                run(host, "apply", str(fleet.directory / f"{70 + number % 2}.yaml"))
+        rounds = [{host: run(host, "rollback") for host in totals} for _ in range(ROUNDS)]
         costs = {}
-        for total in (10, 1000):
-            for number in range(runs, total):
-                tool.run(fleet, [KERNTUNE, "apply", str(fleet.directory / f"{70 + number % 2}.yaml"), *where])
-            cost = median([tool.run(fleet, [KERNTUNE, "rollback", *where]) for _ in range(ROUNDS)])
-            journals = fleet.on(1, "ls /var/lib/kerntune/history/*.journal | wc -l").strip()
-            costs[f"after {total:,} runs, with {journals} journals"], runs = cost, total
+        for host, total in totals.items():
+            journals = fleet.on(host, "ls /var/lib/kerntune/history/*.journal | wc -l").strip()
+            costs[f"after {total:,} runs, with {journals} journals"] = median([each[host] for each in rounds])
     print_table(f"rollback, {len(sysctls)} settings", costs)
 
 

@@ -166,7 +166,7 @@ impl<'e> HostReader<'e> {
     /// Whether a run that holds the lock, or has this host as its canary, would split a fleet with a run for `goal`.
     pub fn is_held_by_rival(&mut self, goal: &Goal) -> bool {
         let own = Vec::from_iter(goal.operation.owners().map(String::from));
-        let holder = self.snapshot.value(HOLDER).and_then(|line| line.split(' ').next()).map(String::from);
+        let holder = self.snapshot.value(HOLDER).map(|line| run::run_of_holder(line).to_owned());
         let holder = holder.and_then(|run| {
             let stamp = self.history().ok()?.find(&run)?.stamp.clone();
             let playbooks =
@@ -227,8 +227,7 @@ impl<'e> HostReader<'e> {
                     "{name}: undid {run}, which was cut off. {}",
                     secret::mask_recorded(finished.stderr.trim())
                 )));
-                let id = holder.split(' ').next().unwrap_or_default();
-                let marker = run::trial_marker(id);
+                let marker = run::trial_marker(run::run_of_holder(holder));
                 if run::is_on_trial(&self.snapshot, &marker) {
                     reboot::await_fall_back(session, &marker, RECOVERY_LIMIT)
                         .map_err(|why| ReasonCode::Unreachable.because(why))?;

@@ -13,7 +13,7 @@ use crate::boot::{Cmdline, Edit, Fallback, TRIAL_KEY};
 use crate::mechanism::HostState;
 use crate::mechanism::cmdline::{is_harmless, is_harmless_among};
 use crate::mechanism::shared::host::bootloader_refusal;
-use crate::script::step::run::{HOLDER, is_on_trial, trial_marker};
+use crate::script::step::run::{HOLDER, is_on_trial, run_of_holder, trial_marker};
 use crate::script::step::waiting::{JUDGE_LINK, TRIAL_HOME, TrialStage, TrialState, WITHDRAWN, WaitingStep};
 
 /// As long as a run's id, for checking that a trial's line fits.
@@ -61,7 +61,7 @@ pub fn is_running_line_proven(host: &HostState) -> bool {
     let snapshot = host.snapshot;
     let kept =
         TrialState::read(snapshot).filter(|state| state.stage == TrialStage::Kept).map(|state| state.run);
-    let judging = snapshot.value(HOLDER).and_then(|holder| holder.split(' ').next());
+    let judging = snapshot.value(HOLDER).map(run_of_holder);
     !snapshot.value("/proc/cmdline").is_some_and(|line| Cmdline::parse(line).has(TRIAL_KEY))
         || kept.as_deref().into_iter().chain(judging).any(|run| is_on_trial(snapshot, &trial_marker(run)))
 }

@@ -11,7 +11,7 @@ use crate::base::refusal::{ReasonCode, Refusal};
 use crate::base::secret::mask_recorded;
 use crate::script::probe::{PROBE, Query, Snapshot, not_in_snapshot};
 use crate::script::shell::Library;
-use crate::script::step::run::{Ending, HISTORY, SEQUENCE};
+use crate::script::step::run::{Ending, HISTORY, SEQUENCE, run_of_holder};
 use crate::script::step::waiting::{TrialStage, TrialState};
 
 pub static HISTORY_PROBE: Library = Library { source: include_str!("history.sh"), needs: &[&PROBE] };
@@ -140,15 +140,15 @@ impl History {
         }
         let (mut history, mut torn) = (Self::default(), 0);
         let holders = listing.text.lines().filter_map(|line| line.strip_prefix("../pending/holder:"));
-        let pending = Vec::from_iter(holders.filter_map(|holder| holder.split(' ').next()));
+        let pending = Vec::from_iter(holders.map(run_of_holder));
         for (id, Listed { header, outcome, trial }) in by_run(&listing.text) {
             let ending = outcome.map_or(Ending::Unknown, Ending::parse);
             let start = header.first().copied().unwrap_or_default();
             versioned::refuse_newer(&journal_path(id), start)
                 .map_err(|why| ReasonCode::BadRecord.because(why))?;
             let start = serde_json::from_str::<HeaderStart>(&format!("{start}[]}}")).ok();
-            let undoes = header.get(1).and_then(|part| part.strip_prefix(",\"undoes\":"));
-            let is_whole = header.last().is_some_and(|end| end.starts_with("\"undrain\""));
+            let undoes = header.get(1).and_then(|part| part.strip_prefix("undoes\":"));
+            let is_whole = header.last().is_some_and(|end| end.starts_with("undrain\""));
             let is_end_known = ending != Ending::Unknown || pending.contains(&id);
             let path = if is_end_known { journal_path(id) } else { format!("{HISTORY}/{id}.outcome") };
             history.highest_sequence =

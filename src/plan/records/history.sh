@@ -15,8 +15,9 @@ kt_show_runs() (
         [ -r "$kt_journal" ] || exit 1
         printf '%s\n' "$kt_journal"
     done
-    # It is one pattern, since BusyBox prints the matches of only one.
-    grep -saHoEm1 '^\{[^[]*|,"undoes":\[[^]]*\]|"undrain":null\}\}$' -- *.journal
+    # It is one pattern, since BusyBox prints the matches of only one. Starting the parts with a rare letter, not with
+    # a quote, makes grep more than twice as fast.
+    grep -saHoEm1 '^\{[^[]*|undoes":\[[^]]*\]|undrain":null\}\}$' -- *.journal
     grep -saHm1 -e ^ -- *.outcome *.trial ../pending/holder
     :
 )

@@ -268,3 +268,8 @@ pub fn describe_holder(line: &str) -> String {
     let (run, operator) = (words.next().unwrap_or("?"), words.next_back().unwrap_or("someone"));
     format!("run {run} of {operator}")
 }
+
+/// The run in the line that names the lock's holder.
+pub fn run_of_holder(line: &str) -> &str {
+    line.split(' ').next().unwrap_or_default()
+}
