@@ -19,6 +19,8 @@ const SECRET_KEYS: &str = "\
     pw *[._]pw *pwd sig *signature systemd.setenv systemd.random_seed dm_mod.create";
 /// Keys that only look secret. The last three are kernel build options, and variables of kerntune's scripts.
 const PLAIN_KEYS: &str = "*_interval secretmem.* *hotkey *fn_key *sysrq_key config_* kt_* kerntune_*";
+/// In a user's own file these are secret whatever the name's start, as in `rootpass` and `config_token`.
+const SECRET_VARIABLES: &str = "*pass *passwd *password *passphrase *secret *token *private_key *access_key";
 
 /// One word of a command line or a script. A quote that ends it may close the string around it, and is left out.
 const WORD: &str = r#"(?:\\"[^"\n]*\\"|"[^"\n]*"|'[^'\n]*'|(?:\\\S|[^\s"']|["']+[^\s"'])+)"#;
@@ -78,8 +80,9 @@ pub fn holds_secret(text: &str) -> bool {
 pub fn start_in_source(line: &str) -> Option<usize> {
     // A path has no sign after it, and nor has `ansible_become_pass hush`, with the `=` forgotten.
     let is_secret = |found: &Captures| {
-        is_secret_key(&found[1])
-            && (found.get(2).is_some() || found[1].starts_with('/') || found[1].contains('_'))
+        let name = &found[1];
+        (is_secret_key(name) || matches_any(SECRET_VARIABLES, &name.to_ascii_lowercase()))
+            && (found.get(2).is_some() || name.starts_with('/') || name.contains('_'))
     };
     let after_key = NAMED_KEY.captures_iter(line).find(is_secret).and_then(|found| found.get(0));
     let before_login = LOGIN.captures(line).and_then(|found| found.get(1));
@@ -274,6 +277,9 @@ mod tests {
             ("cmdline: a=https://hush@example.org", "cmdline: a=https://"),
             ("h1 ansible_become_pass hush", "h1 ansible_become_pass"),
             ("h1 ansible_ssh_pkcs11_pin=1234", "h1 ansible_ssh_pkcs11_pin="),
+            ("rootpass: hush", "rootpass:"),
+            ("config_token: hush", "config_token:"),
+            ("kerntune_password = hush", "kerntune_password ="),
             ("name: the key of the pass", "name: the key of the pass"),
         ] {
             assert_eq!(&line[..start_in_source(line).unwrap_or(line.len())], shown);
