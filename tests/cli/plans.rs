@@ -92,6 +92,9 @@ fn transcript(sandbox: &Sandbox, command: &str) -> Result<String, String> {
     let stderr = if outcome.stderr.is_empty() { "" } else { "--- stderr\n" };
     // Every case would start with this.
     let stdout = outcome.stdout.replace("Offline: from snapshots of unknown age.\n\n", "");
+    // The examples' snapshots grow older every day. The age has tests of its own.
+    let age = regex::Regex::new(r#"(taken \d{4}-\d\d-\d\d, )[\w ]+ ago|("age_days": )\d+"#).unwrap();
+    let stdout = age.replace_all(&stdout, "$1${2}AGE");
     Ok(format!("$ kerntune {command}\n{stdout}{stderr}{}--- exit {}\n", outcome.stderr, outcome.code))
 }
 
