@@ -1,11 +1,9 @@
 //! Deletes the old runs that no rollback needs from a host's history.
 
-use super::reader::JOURNALS_AT_ONCE;
-use super::session::Session;
+use super::session::{JOURNALS_AT_ONCE, Session};
 use crate::mechanism::HostState;
 use crate::plan::basics;
-use crate::plan::records::history::{History, RecordedRun};
-use crate::plan::records::journal::RunKind;
+use crate::plan::records::history::History;
 use crate::plan::records::ledger::Ledger;
 use crate::plan::records::recovery;
 use crate::plan::records::retention::{self, Unexplained};
@@ -25,23 +23,16 @@ pub fn prune(session: &mut Session) -> Option<()> {
         if unexplained.is_empty() {
             break;
         }
-        let mut journals = Snapshot::default();
-        let queries = runs.iter().map(|run| History::journal_query(&run.stamp.id)).collect();
-        session.probe(queries, &mut journals, limit).ok()?;
-        let is_needed = |run: &&RecordedRun| {
-            History::journal(&run.stamp.id, &journals).is_ok_and(|header| unexplained.is_made_by(&header))
-        };
-        kept.extend(runs.iter().copied().filter(is_needed));
+        let journals = session.journals(&Vec::from_iter(runs.iter().map(|run| &*run.stamp.id))).ok()?;
+        for (run, journal) in runs.iter().zip(journals) {
+            if journal.is_ok_and(|header| unexplained.is_made_by(&header)) {
+                kept.push(*run);
+            }
+        }
     }
     // Without the rollback of one of its playbooks, a run would seem to be wholly in force again.
-    let undoes_a_part = |later: &RecordedRun, run: &RecordedRun| {
-        let is_named = |name| later.stamp.playbook.as_deref() == Some(history.name_since(run, name));
-        later.stamp.kind == RunKind::Rollback
-            && later.sequence > run.sequence
-            && run.stamp.playbooks().any(is_named)
-    };
     let rollbacks =
-        kept.iter().filter_map(|run| history.entries.iter().find(|later| undoes_a_part(later, run)));
+        kept.iter().flat_map(|run| run.stamp.playbooks().filter_map(|name| history.rollback_of(run, name)));
     let kept = Vec::from_iter(kept.iter().copied().chain(rollbacks).map(|run| run.stamp.id.as_str()));
     old.retain(|id| !kept.contains(id) && Some(*id) != recovery::last_writer(&snapshot));
     session.run(&retention::forget(&old), limit).ok().map(drop)

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
-use super::session::Session;
+use super::session::{JOURNALS_AT_ONCE, Session};
 use super::{Access, Engine, Event, Machine, reboot};
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::base::secret;
@@ -24,9 +24,6 @@ use crate::script::step::waiting::{self, TRIAL_HOME, TrialState};
 const RECOVERY_LIMIT: Duration = Duration::from_secs(600);
 /// How long a run that replaces a trial waits for the host to judge that trial's boot.
 const VERDICT_LIMIT: Duration = Duration::from_secs(240);
-
-/// How many journals are held in memory at once.
-pub const JOURNALS_AT_ONCE: usize = 25;
 
 impl From<transport::Error> for Refusal {
     fn from(error: transport::Error) -> Self {
@@ -152,13 +149,7 @@ impl<'e> HostReader<'e> {
     ) -> Result<(), Refusal> {
         let Some(session) = &mut self.session else { return Ok(()) };
         for runs in runs.chunks(JOURNALS_AT_ONCE) {
-            let (mut journals, limit) = (Snapshot::default(), session.engine.timeout);
-            session.probe(
-                runs.iter().map(|id| History::journal_query(id)).collect(),
-                &mut journals,
-                limit,
-            )?;
-            runs.iter().for_each(|id| take(History::journal(id, &journals)));
+            session.journals(runs)?.into_iter().for_each(&mut take);
         }
         Ok(())
     }

@@ -4,10 +4,15 @@ use std::time::{Duration, Instant};
 
 use super::{Engine, Event};
 use crate::engine::transport::{Connection, Error, Finished, Target};
+use crate::plan::records::history::History;
+use crate::plan::records::journal::Header;
 use crate::script::probe::{Probe, Query, Snapshot};
 use crate::script::shell::{Script, bytes};
 
 const RETRY_AFTER: Duration = Duration::from_millis(500);
+
+/// How many journals are held in memory at once.
+pub const JOURNALS_AT_ONCE: usize = 25;
 
 /// Runs scripts on one host, over a connection that can be replaced.
 pub struct Session<'e> {
@@ -55,6 +60,14 @@ impl<'e> Session<'e> {
             Some(said) => Error::Lost(format!("{why}: {said}")),
             None => Error::Lost(why),
         })
+    }
+
+    /// Reads the journals of `runs` in one round trip. They are large, so callers ask for `JOURNALS_AT_ONCE`.
+    pub fn journals(&mut self, runs: &[&str]) -> Result<Vec<Result<Header, String>>, Error> {
+        let mut journals = Snapshot::default();
+        let queries = runs.iter().map(|id| History::journal_query(id)).collect();
+        self.probe(queries, &mut journals, self.engine.timeout)?;
+        Ok(runs.iter().map(|id| History::journal(id, &journals)).collect())
     }
 
     /// Replaces the connection with a new TCP one, trying until `deadline`.

@@ -230,16 +230,20 @@ impl History {
         later.fold(playbook, |name, later| later.stamp.renamed.get(name).map_or(name, String::as_str))
     }
 
+    /// The `rollback --playbook` that has taken back one of the playbooks of `run` since.
+    pub fn rollback_of<'h>(&'h self, run: &RecordedRun, playbook: &'h str) -> Option<&'h RecordedRun> {
+        let name = self.name_since(run, playbook);
+        self.entries.iter().find(|later| {
+            later.sequence > run.sequence
+                && later.stamp.kind == RunKind::Rollback
+                && later.has_held()
+                && later.stamp.playbook.as_deref() == Some(name)
+        })
+    }
+
     /// The playbooks of `run` that no `rollback --playbook` has taken back since.
     pub fn standing_playbooks<'h>(&'h self, run: &'h RecordedRun) -> impl Iterator<Item = &'h str> {
-        run.stamp.playbooks().filter(move |playbook| {
-            let name = self.name_since(run, playbook);
-            !self.entries.iter().filter(|later| later.sequence > run.sequence).any(|later| {
-                later.stamp.kind == RunKind::Rollback
-                    && later.has_held()
-                    && later.stamp.playbook.as_deref() == Some(name)
-            })
-        })
+        run.stamp.playbooks().filter(move |playbook| self.rollback_of(run, playbook).is_none())
     }
 }
 

@@ -190,6 +190,28 @@ fn a_long_history_is_not_downloaded_and_is_pruned_to_what_rollbacks_need() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
+fn a_run_that_pruning_keeps_keeps_the_rollback_of_each_of_its_playbooks() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    for (name, sections) in [("base", &*backlog("1000")), ("web", &ttl(70)), ("net", QUEUE)] {
+        playbook(&fleet, name, sections, "");
+    }
+    let run_of = |outcome: Outcome| outcome.succeeds().json()["run"].as_str().unwrap().to_owned();
+    let first = run_of(apply(&fleet, "base.yaml", &["web.yaml", "net.yaml", "--format", "json"]));
+    let rollbacks =
+        ["web", "net"].map(|name| run_of(rollback(&fleet, &["--playbook", name, "--format", "json"])));
+    let repeated = applied(&fleet, "site", &ttl(80), "all");
+    repeat_last_run(host, &repeated, 200);
+    applied(&fleet, "site", &ttl(90), "all");
+
+    let is_kept = |run: &String| host.exists(&format!("{HISTORY}/{run}.journal"));
+    assert!(!is_kept(&repeated) && is_kept(&first) && rollbacks.iter().all(is_kept));
+    rollback(&fleet, &["--run", &first]).succeeds();
+    assert_eq!([host.read(TTL), host.read(BACKLOG)], ["90", "4096"]);
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
 fn a_plain_rollback_does_not_guess_past_runs_that_have_left_the_history() {
     let fleet = Fleet::up(1);
     let first = applied(&fleet, "base", &backlog("1000"), "all");
