@@ -208,13 +208,38 @@ def history() -> None:
     print_table(f"rollback, {len(sysctls)} settings", costs)
 
 
+def inventory() -> None:
+    """5,000 hosts in 50 groups, each group with a plain and an encrypted file of variables."""
+    with tempfile.TemporaryDirectory() as work:
+        environment = {**os.environ, "ANSIBLE_CONFIG": f"{work}/ansible.cfg", "LC_ALL": "C.UTF-8"}
+        Path(work, "ansible.cfg").write_text("[defaults]\ninventory = hosts\nvault_password_file = password\n")
+        Path(work, "password").write_text("benchmark\n")
+        groups = range(50)
+        Path(work, "hosts").write_text("".join(f"[g{n}]\ng{n}-[001:100] rack={n}\n" for n in groups))
+        for n in groups:
+            directory = Path(work, "group_vars", f"g{n}")
+            directory.mkdir(parents=True)
+            for name in ("main", "vault"):
+                (directory / f"{name}.yml").write_text("".join(f"{name}_{key}: {n * key}\n" for key in range(10)))
+        timed(["ansible-vault", "encrypt", *map(str, Path(work).glob("group_vars/*/vault.yml"))], environment)
+        commands = {
+            "kerntune": [KERNTUNE, "inventory", "--list", "--show-secrets"],
+            "ansible-inventory": ["ansible-inventory", "--list", "--playbook-dir", work],
+        }
+        rounds = [{tool: timed(command, environment) for tool, command in commands.items()} for _ in range(3)]
+    ours, theirs = (json.loads(cost.output)["_meta"]["hostvars"] for cost in rounds[0].values())
+    if ours != theirs or len(ours) != 5000:
+        sys.exit("the two listings differ")
+    print_table("inventory, 5,000 hosts, 50 vaults", {tool: median([it[tool] for it in rounds]) for tool in commands})
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benches/run")
     parser.add_argument("--chart", type=Path, help="write an SVG of the plan on 20 hosts")
     parser.add_argument("parts", nargs="*", metavar="PART")
     arguments = parser.parse_args()
     parts: dict[str, Callable[[], None]] = {"peers": lambda: peers(arguments.chart)}
-    parts |= {part.__name__: part for part in (latency, large, snapshots, tree, stalled, history)}
+    parts |= {part.__name__: part for part in (latency, large, snapshots, tree, stalled, history, inventory)}
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"no part is named {', '.join(sorted(unknown))}; there are {', '.join(parts)}")
     for name in arguments.parts or parts:

@@ -20,6 +20,13 @@ pub struct Origin {
     pub text: Arc<str>,
 }
 
+impl Origin {
+    /// The place alone, for a line that must not be shown.
+    pub fn without_text(&self) -> Self {
+        Self { text: Arc::default(), ..self.clone() }
+    }
+}
+
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)
@@ -174,6 +181,15 @@ impl Diagnostics {
 
     pub fn extend(&mut self, other: Self) {
         self.0.extend(other.0);
+    }
+
+    /// Drops the source lines, for a file that was decrypted.
+    pub fn without_excerpts(mut self) -> Self {
+        for diagnostic in &mut self.0 {
+            let related = diagnostic.related.iter_mut().map(|(origin, _)| origin);
+            diagnostic.origin.iter_mut().chain(related).for_each(|origin| *origin = origin.without_text());
+        }
+        self
     }
 
     /// The diagnostics in file order, without repeats.

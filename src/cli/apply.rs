@@ -34,7 +34,7 @@ pub fn run(args: Args) -> CommandResult {
         let error = Diagnostic::error("apply has no dry run");
         return Err(error.help("use `kerntune plan`, which writes nothing on any host").into());
     }
-    args.hosts.refuse_snapshots("apply")?;
+    let hosts = args.hosts.to_change("apply")?;
     // Only a regular file is tested for being a saved plan. A pipe can be read only once, so it is taken for
     // a playbook.
     for path in args.playbooks.iter().filter(|path| path.is_file()) {
@@ -45,13 +45,13 @@ pub fn run(args: Args) -> CommandResult {
             return Err(error.help("`plan --out` takes several playbooks").into());
         }
         let saved = SavedPlan::parse(&path.to_string_lossy(), &text).map_err(Diagnostic::error)?;
-        return saved_plans::apply(&saved, &args.run, args.hosts);
+        return saved_plans::apply(&saved, &args.run, hosts);
     }
-    let (playbooks, site) = playbooks::open(&args.playbooks, args.hosts)?;
+    let (playbooks, site) = playbooks::open(&args.playbooks, hosts)?;
     let playbooks = PlaybookSet::bind(&args.playbooks, &playbooks, &site)?;
     let machines = playbooks.machines(&site)?;
     let planned = plan_fleet(&site.engine, &machines, Purpose::Apply, |machine, reader, diagnostics| {
-        playbooks.request((&site, machine), (args.run.reboot, true), reader, diagnostics)
+        playbooks.request(machine, (args.run.reboot, true), reader, diagnostics)
     });
     let commit = planned
         .iter()

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::hosts::{HostArgs, Site};
+use super::hosts::HostArgs;
+use super::site::Site;
 use super::{CommandResult, Exit, ReportFormat, print};
 use crate::analysis::audit::{self, Catalog, Check};
 use crate::base::diagnostic::Diagnostics;
@@ -40,7 +41,7 @@ pub fn run(args: Args) -> CommandResult {
     let mut entries = audit::builtin()?;
     entries.extend(files::catalog::load(&args.catalog, &mut diagnostics));
     let site = args.hosts.open(None, diagnostics)?;
-    let catalog = Catalog::bind(&entries, &site.inventory, &site.extra)?;
+    let catalog = Catalog::bind(&entries, &site.inventory, &site.shared)?;
     let machines = site.select(&args.pattern)?;
     let checked = site.engine.read_all(&machines, |machine| check(&site, &catalog, machine));
     let exit = site.exit_after_reading(&checked);

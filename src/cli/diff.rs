@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use super::hosts::{HostArgs, Site};
+use super::hosts::HostArgs;
+use super::site::Site;
 use super::{CommandResult, Exit, Format, print, show};
 use crate::analysis::audit::{self, Catalog};
 use crate::analysis::diff::{Observed, Profile, differences, outliers};
@@ -48,7 +49,7 @@ pub fn run(args: Args) -> CommandResult {
     let (Some(a), Some(b)) = (&args.a, &args.b) else { return find_outliers(args) };
     let (site, machines) = open(args.hosts.clone(), &[a, b])?;
     let entries = audit::builtin()?;
-    let catalog = Catalog::bind(&entries, &site.inventory, &site.extra)?;
+    let catalog = Catalog::bind(&entries, &site.inventory, &site.shared)?;
     let snapshots = match read(&site, &machines) {
         Ok(snapshots) => snapshots,
         Err(exit) => return Ok(exit),
@@ -122,6 +123,7 @@ fn from_file(site: &Site, path: &Path) -> Result<Machine, Diagnostics> {
     let label = snapshot_files::label(path).map_err(Diagnostic::error)?;
     let host = site.inventory.host(&label.host);
     let host = host.unwrap_or(Host { name: label.host, groups: label.groups, ..Host::default() });
+    super::playbooks::refuse_unopened(host.unread.iter().cloned())?;
     Ok(Machine { host, access: Access::Snapshot(path.into()) })
 }
 

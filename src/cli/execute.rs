@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use super::hosts::Site;
+use super::site::Site;
 use super::{CommandResult, Exit, Format, print, scheduling};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::refusal::ReasonCode;

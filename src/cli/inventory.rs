@@ -1,13 +1,15 @@
 //! `kerntune inventory`: shows the inventory as kerntune reads it.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::repository::Repository;
 use super::selection::InventoryArgs;
 use super::{CommandResult, Exit, print, show};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, printable};
-use crate::inventory::{Inventory, Secrets, Vars};
+use crate::inventory::{Secrets, SharedVars};
 
 /// The arguments of `kerntune inventory`.
 #[derive(clap::Args)]
@@ -19,10 +21,10 @@ pub struct Args {
     selection: InventoryArgs,
 
     /// Also read the group_vars/ and host_vars/ of this directory, as for a playbook in it
-    #[arg(long, value_name = "DIR", default_value = ".")]
-    playbook_dir: PathBuf,
+    #[arg(long, value_name = "DIR")]
+    playbook_dir: Option<PathBuf>,
 
-    /// Print connection passwords instead of masking them
+    /// Print connection passwords and what vaults hold, instead of masking them
     #[arg(long)]
     show_secrets: bool,
 }
@@ -44,14 +46,17 @@ struct InventoryQuery {
 }
 
 pub fn run(args: Args) -> CommandResult {
-    let (inventory, extra) = load(&args)?;
+    let shared = load(&args)?;
+    let (inventory, extra) = (shared.inventory.clone().unwrap_or_default(), &shared.extra);
     let secrets = if args.show_secrets { Secrets::Show } else { Secrets::Mask };
     let select = |pattern: &str| args.selection.limit(&inventory, inventory.select(pattern)?);
     let text = if let Some(pattern) = &args.query.list_hosts {
         select(pattern)?.iter().map(|host| printable(host) + "\n").collect()
     } else if let Some(pattern) = &args.query.host {
         match &inventory.select(pattern)?[..] {
-            [host] => format!("{:#}\n", Value::Object(inventory.listed_vars(host, &extra, secrets))),
+            host @ [_] => {
+                format!("{:#}\n", Value::Object(inventory.listed_vars(host, extra, secrets)?.remove(0)))
+            }
             hosts => {
                 let (pattern, count) = (printable(pattern), hosts.len());
                 return Err(Diagnostic::error(format!(
@@ -61,32 +66,28 @@ pub fn run(args: Args) -> CommandResult {
             }
         }
     } else {
-        format!("{:#}\n", inventory.listing(&select("all")?, &extra, secrets))
+        format!("{:#}\n", inventory.listing(&select("all")?, extra, secrets)?)
     };
     print(&text)?;
     Ok(Exit::Success)
 }
 
-fn load(args: &Args) -> Result<(Inventory, Vars), Diagnostics> {
-    if !args.selection.has_sources() {
-        return Err(Diagnostic::error("no inventory was given")
-            .help("use -i, or set ANSIBLE_INVENTORY")
-            .into());
-    }
+fn load(args: &Args) -> Result<Arc<SharedVars>, Diagnostics> {
     let mut diagnostics = Diagnostics::default();
-    if !args.playbook_dir.is_dir() {
-        let directory = printable(&args.playbook_dir.to_string_lossy());
+    let repository = Repository::open(&args.selection.variables, None, &mut diagnostics)?;
+    let (sources, directory) = (repository.sources(&args.selection).paths, args.playbook_dir.as_deref());
+    if sources.is_empty() {
+        let help = "use -i, ANSIBLE_INVENTORY, or `inventory` in ansible.cfg";
+        return Err(Diagnostic::error("no inventory was given").help(help).into());
+    }
+    if let Some(directory) = directory.filter(|directory| !directory.is_dir()) {
+        let directory = printable(&directory.to_string_lossy());
         diagnostics.push(Diagnostic::error(format!("--playbook-dir: {directory} is not a directory")));
     }
-    let directory = args.playbook_dir.strip_prefix(".").unwrap_or(&args.playbook_dir);
-    let inventory = args.selection.load(Some(directory), &mut diagnostics);
-    let extra = args.selection.extra().unwrap_or_else(|errors| {
-        diagnostics.0.extend(errors.0);
-        Vars::new()
-    });
+    let inventory = repository.inventory(&sources, true, directory, &mut diagnostics);
     if diagnostics.has_errors() {
         return Err(diagnostics);
     }
     show(&diagnostics);
-    Ok((inventory, extra))
+    Ok(repository.shared(Some(inventory.into()), directory))
 }

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::selection::InventoryArgs;
+use super::repository::Repository;
+use super::selection::VariableArgs;
 use super::{CommandResult, Exit, print, show};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
-use crate::cli::files::load_playbook;
+use crate::cli::files::{load_playbook, playbook_dir};
 use crate::playbook::kernel_build::{Build, UBUNTU_ARCHES, ubuntu_annotations};
 
 /// uname's names that are not among Ubuntu's architectures.
@@ -25,9 +26,8 @@ pub struct Args {
     #[arg(long, value_parser = uname_arch)]
     arch: Option<String>,
 
-    /// Variables that override all others: `name=value ...`, a YAML or JSON mapping, or `@FILE`
-    #[arg(short, long, value_name = "VARS")]
-    extra_vars: Vec<String>,
+    #[command(flatten)]
+    variables: VariableArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -49,11 +49,15 @@ fn uname_arch(text: &str) -> Result<String, String> {
 }
 
 pub fn run(args: Args) -> CommandResult {
-    let extra = InventoryArgs { extra_vars: args.extra_vars, ..InventoryArgs::default() }.extra()?;
     let mut diagnostics = Diagnostics::default();
+    let shared =
+        Repository::open(&args.variables, None, &mut diagnostics)?.shared(None, playbook_dir(&args.playbook));
+    if diagnostics.has_errors() {
+        return Err(diagnostics);
+    }
     let Some(playbook) = load_playbook(&args.playbook, &mut diagnostics) else { return Err(diagnostics) };
     let only = args.arch.as_deref();
-    let mut desired = |arch| playbook.without_host(arch, &extra, "kconfig", &mut diagnostics);
+    let mut desired = |arch| playbook.without_host(arch, &shared, "kconfig", &mut diagnostics);
     let text = match args.format {
         BuildFormat::Fragment => Build::of(&desired(only), &mut diagnostics).fragment(),
         BuildFormat::Ubuntu => {

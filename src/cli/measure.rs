@@ -4,7 +4,8 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use super::execute::{self, catch_interrupts, confirm};
-use super::hosts::{HostArgs, Site};
+use super::hosts::HostArgs;
+use super::site::Site;
 use super::{CommandResult, Format, playbooks, print, show};
 use crate::analysis::measure::BenchmarkVerdict;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
@@ -44,11 +45,13 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> CommandResult {
-    args.hosts.refuse_snapshots("measure")?;
-    let (playbook, site) = playbooks::open_one(&args.playbook, args.hosts.clone())?;
-    let (benchmark, rollout) = (playbook.benchmark(&site.extra)?, playbook.rollout(&site.extra)?);
-    let per_host = playbook.bind(&site.inventory, &site.extra)?;
+    let (playbook, site) = playbooks::open_one(&args.playbook, args.hosts.to_change("measure")?)?;
+    let (benchmark, rollout) = (playbook.benchmark(&site.shared)?, playbook.rollout(&site.shared)?);
+    let per_host = playbook.bind(&site.inventory, &site.shared)?;
     let machines = site.machines(per_host.hosts().to_vec())?;
+    playbooks::refuse_unopened(
+        machines.iter().flat_map(|it| per_host.unopened(&it.host, &site.shared, true)),
+    )?;
     let method = Method { benchmark: &benchmark, rollout: &rollout, may_reboot: args.reboot };
     let (mut hosts, subjects) = prepare_all(&site, &machines, &per_host, &method)?;
     ask(&args, &preview(&hosts, site.view()), &subjects, benchmark.rounds)?;
@@ -125,9 +128,9 @@ fn prepare<'s>(
     diagnostics: &mut Diagnostics,
 ) -> Result<Subject<'s>, Aborted> {
     let mut reader = HostReader::open(&site.engine, machine)?;
-    let facts = reader.facts(&per_host.facts_used(&machine.host, &site.extra))?;
+    let facts = reader.facts(&per_host.facts_used(&machine.host, &site.shared))?;
     let (scope, vars) =
-        (Scope { host: &machine.host, extra: &site.extra, facts: &facts }, per_host.playbook.vars());
+        (Scope { host: &machine.host, shared: &site.shared, facts: &facts }, per_host.playbook.vars());
     let desired = per_host.desired(scope, diagnostics);
     let hooks = Hooks::render(method.rollout, vars, scope, diagnostics);
     let command = Command::render("benchmark", &method.benchmark.command, vars, scope)

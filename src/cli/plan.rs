@@ -59,7 +59,7 @@ pub fn run(args: Args) -> CommandResult {
         _ => Purpose::Show,
     };
     let mut planned = plan_fleet(&site.engine, &machines, purpose, |machine, reader, diagnostics| {
-        playbooks.request((&site, machine), (args.reboot, false), reader, diagnostics)
+        playbooks.request(machine, (args.reboot, false), reader, diagnostics)
     });
     let rollout = playbooks.rollout(&machines);
     let waves = scheduling::check(&site, &machines, &mut planned, &rollout)?;

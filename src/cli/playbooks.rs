@@ -3,17 +3,18 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::files::inventory::vars_directory;
 use super::files::{load_playbook, playbook_dir};
-use super::hosts::{HostArgs, Site};
+use super::hosts::HostArgs;
+use super::site::Site;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::refusal::Refusal;
 use crate::engine::planning::HostRequest;
 use crate::engine::{Hooks, HostReader, Machine};
-use crate::inventory::{Beside, Host, Inventory};
+use crate::inventory::{Host, Inventory, SharedVars, Unopened};
 use crate::plan::records::journal::Stamp;
 use crate::plan::{Goal, Operation};
 use crate::playbook::desired::Rollout;
@@ -48,23 +49,32 @@ pub fn open_one(path: &Path, hosts: HostArgs) -> Result<(Playbook, Site), Diagno
     Ok((playbooks.remove(0), site))
 }
 
-/// The variables of a playbook that stands in another directory than the command's first, which the site has.
-pub struct OwnVariables(Option<Inventory>);
+pub fn refuse_unopened(vaults: impl Iterator<Item = Arc<Unopened>>) -> Result<(), Diagnostics> {
+    let problems = Unopened::report(&Vec::from_iter(vaults));
+    if problems.has_errors() { Err(problems) } else { Ok(()) }
+}
+
+/// A playbook's variables. They are the site's, unless it stands in another directory than the command's first.
+pub struct OwnVariables {
+    pub shared: Arc<SharedVars>,
+    differ_from_site: bool,
+}
 
 impl OwnVariables {
     pub fn of(path: &Path, first: &Path, site: &Site) -> Result<Self, Diagnostics> {
-        let mut problems = Diagnostics::default();
-        let inventory = (playbook_dir(path) != playbook_dir(first)).then(|| {
-            let directory = playbook_dir(path).map(|it| vars_directory(it, Beside::Playbook, &mut problems));
-            site.inventory.for_playbook(directory)
-        });
-        inventory.iter().for_each(|inventory| problems.extend(inventory.file_problems()));
-        if problems.has_errors() { Err(problems) } else { Ok(Self(inventory)) }
+        let directory = playbook_dir(path);
+        if directory == playbook_dir(first) {
+            return Ok(Self { shared: site.shared.clone(), differ_from_site: false });
+        }
+        let (mut inventory, mut problems) = (Inventory::clone(&site.inventory), Diagnostics::default());
+        site.repository.add_playbook_vars(&mut inventory, directory, &mut problems);
+        let shared = site.repository.shared(Some(inventory.into()), directory);
+        if problems.has_errors() { Err(problems) } else { Ok(Self { shared, differ_from_site: true }) }
     }
 
     pub fn host<'m>(&self, machine: &'m Machine) -> Cow<'m, Host> {
-        let own = self.0.as_ref().and_then(|inventory| inventory.host(&machine.host.name));
-        own.map_or(Cow::Borrowed(&machine.host), Cow::Owned)
+        let inventory = self.shared.inventory.as_ref().filter(|_| self.differ_from_site);
+        inventory.and_then(|it| it.host(&machine.host.name)).map_or(Cow::Borrowed(&machine.host), Cow::Owned)
     }
 }
 
@@ -89,13 +99,14 @@ pub struct PlaybookSet<'p>(pub Vec<BoundPlaybook<'p>>);
 impl<'p> PlaybookSet<'p> {
     pub fn bind(paths: &'p [PathBuf], playbooks: &'p [Playbook], site: &Site) -> Result<Self, Diagnostics> {
         let bind = |(path, playbook): (&'p PathBuf, &'p Playbook)| {
-            let per_host = playbook.bind(&site.inventory, &site.extra)?;
+            let variables = OwnVariables::of(path, &paths[0], site)?;
+            let per_host = playbook.bind(&site.inventory, &variables.shared)?;
             Ok(BoundPlaybook {
                 path,
                 hosts: per_host.hosts().iter().cloned().collect(),
                 per_host,
-                rollout: playbook.rollout(&site.extra)?,
-                variables: OwnVariables::of(path, &paths[0], site)?,
+                rollout: playbook.rollout(&variables.shared)?,
+                variables,
             })
         };
         paths.iter().zip(playbooks).map(bind).collect::<Result<_, _>>().map(Self)
@@ -108,7 +119,15 @@ impl<'p> PlaybookSet<'p> {
     /// The machines that any of them selects.
     pub fn machines(&self, site: &Site) -> Result<Vec<Machine>, Diagnostics> {
         let names = IndexSet::<_>::from_iter(self.0.iter().flat_map(|bound| bound.per_host.hosts()));
-        site.machines(names.into_iter().cloned().collect())
+        let machines = site.machines(names.into_iter().cloned().collect())?;
+        refuse_unopened(self.0.iter().flat_map(|bound| {
+            let BoundPlaybook { per_host, variables, .. } = bound;
+            let selected = machines.iter().filter(|machine| bound.selects(&machine.host.name));
+            selected.flat_map(|it| {
+                per_host.unopened(&variables.host(it), &variables.shared, site.args.changes_hosts)
+            })
+        }))?;
+        Ok(machines)
     }
 
     /// The strictest rollout of those that select any of `machines`.
@@ -122,7 +141,7 @@ impl<'p> PlaybookSet<'p> {
     /// `with_hooks`.
     pub fn request(
         &self,
-        (site, machine): (&Site, &Machine),
+        machine: &Machine,
         (may_reboot, with_hooks): (bool, bool),
         reader: &mut HostReader,
         diagnostics: &mut Diagnostics,
@@ -131,8 +150,8 @@ impl<'p> PlaybookSet<'p> {
         let (mut playbooks, mut hooks) = (vec![], Hooks::default());
         for BoundPlaybook { per_host, rollout, variables, .. } in selecting() {
             let host = variables.host(machine);
-            let facts = reader.facts(&per_host.facts_used(&host, &site.extra))?;
-            let scope = Scope { host: &host, extra: &site.extra, facts: &facts };
+            let facts = reader.facts(&per_host.facts_used(&host, &variables.shared))?;
+            let scope = Scope { host: &host, shared: &variables.shared, facts: &facts };
             playbooks.push(per_host.desired(scope, diagnostics));
             if with_hooks {
                 hooks.extend(Hooks::render(rollout, per_host.playbook.vars(), scope, diagnostics));

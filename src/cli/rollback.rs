@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use super::execute::{RunArgs, RunDescription, execute};
-use super::hosts::{HostArgs, Site};
+use super::hosts::HostArgs;
+use super::site::Site;
 use super::{CommandResult, playbooks, show};
 use crate::base::diagnostic::Diagnostics;
 use crate::base::refusal::{ReasonCode, Refusal};
@@ -46,26 +47,29 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> CommandResult {
-    args.hosts.refuse_snapshots("rollback")?;
+    let hosts = args.hosts.to_change("rollback")?;
     let (playbook, site) = match &args.rollout {
-        Some(path) => {
-            playbooks::open_one(path, args.hosts.clone()).map(|(playbook, site)| (Some(playbook), site))?
-        }
-        None => (None, args.hosts.clone().open(None, Diagnostics::default())?),
+        Some(path) => playbooks::open_one(path, hosts).map(|(playbook, site)| (Some(playbook), site))?,
+        None => (None, hosts.open(None, Diagnostics::default())?),
     };
     let per_host =
-        playbook.as_ref().map(|playbook| playbook.bind(&site.inventory, &site.extra)).transpose()?;
+        playbook.as_ref().map(|playbook| playbook.bind(&site.inventory, &site.shared)).transpose()?;
     let asked = match (&args.run, &args.playbook) {
         (Some(id), _) => Some(RollbackScope::Run(id.clone())),
         (_, Some(name)) => Some(RollbackScope::Playbook(name.clone())),
         _ => args.all.then_some(RollbackScope::All),
     };
     let mut machines = site.select("all")?;
+    if let Some(playbook) = &playbook {
+        playbooks::refuse_unopened(
+            machines.iter().flat_map(|it| playbook.unopened_in_commands(&it.host, &site.shared)),
+        )?;
+    }
     let records = read_records(&site, &mut machines, asked.as_ref());
     let RollbackChoice { scope, runs, pacing, heading, warnings } = records.choose(asked)?;
     show(&warnings);
     let rollout = match &playbook {
-        Some(playbook) => playbook.rollout(&site.extra)?,
+        Some(playbook) => playbook.rollout(&site.shared)?,
         None => pacing,
     };
     // A soak is there to find what a new value breaks.
@@ -80,8 +84,8 @@ pub fn run(args: Args) -> CommandResult {
     let planned = plan_fleet(&site.engine, &machines, Purpose::Apply, |machine, reader, diagnostics| {
         let mut hooks = Hooks::default();
         if let Some(per_host) = &per_host {
-            let facts = reader.facts(&per_host.facts_used(&machine.host, &site.extra))?;
-            let scope = playbook::Scope { host: &machine.host, extra: &site.extra, facts: &facts };
+            let facts = reader.facts(&per_host.facts_used(&machine.host, &site.shared))?;
+            let scope = playbook::Scope { host: &machine.host, shared: &site.shared, facts: &facts };
             hooks = Hooks::render(&rollout, per_host.playbook.vars(), scope, diagnostics);
         }
         Ok(HostRequest { goal: goal.clone(), hooks, fingerprint: None })

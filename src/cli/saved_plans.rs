@@ -6,8 +6,10 @@ use std::path::Path;
 use super::CommandResult;
 use super::execute::{RunArgs, RunDescription, execute};
 use super::files::{git, load_playbook, playbook_dir, read_text};
-use super::hosts::{HostArgs, Site};
-use super::playbooks::{OwnVariables, PlaybookSet};
+use super::hosts::HostArgs;
+use super::playbooks::{OwnVariables, PlaybookSet, refuse_unopened};
+use super::repository::NamedBy;
+use super::site::Site;
 use crate::base::atomic_file::{Readers, replace_file};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::refusal::{ReasonCode, Refusal};
@@ -48,12 +50,13 @@ pub fn save(
         path.exists().then(|| std::path::absolute(path).ok()).flatten().unwrap_or_else(|| path.into())
     };
     let args = &site.args;
-    let sources = args.inventory.sources();
+    // A configured inventory is found again through its ansible.cfg, under the rules for that.
+    let sources = site.sources.paths.iter().filter(|_| site.sources.named_by == NamedBy::User);
     let access = SavedAccess {
-        inventory: sources
-            .iter()
-            .map(|source| absolute(Path::new(source)).to_string_lossy().into())
-            .collect(),
+        inventory: sources.map(|source| absolute(Path::new(source)).to_string_lossy().into()).collect(),
+        ansible_config: site.repository.project_file().map(absolute),
+        become_method: args.become_method.clone(),
+        had_ssh_args: args.ssh_common_args.is_some(),
         local: args.local,
         user: args.user.clone(),
         private_key: args.private_key.as_deref().map(absolute),
@@ -119,7 +122,7 @@ impl Reopened<'_> {
     fn render(
         &self,
         saved: &Desired,
-        (site, machine): (&Site, &Machine),
+        machine: &Machine,
         reader: &mut HostReader,
         diagnostics: &mut Diagnostics,
     ) -> Result<(Desired, Hooks), Refusal> {
@@ -127,7 +130,8 @@ impl Reopened<'_> {
         let is_rendered = has_secrets || has_variables(&self.saved.rollout);
         let facts =
             reader.facts(&if is_rendered { FactsUsed::everything() } else { FactsUsed::default() })?;
-        let scope = Scope { host: &self.variables.host(machine), extra: &site.extra, facts: &facts };
+        let scope =
+            Scope { host: &self.variables.host(machine), shared: &self.variables.shared, facts: &facts };
         let vars = self.file.map(|file| file.vars().clone()).unwrap_or_default();
         let hooks = Hooks::render(&self.saved.rollout, &vars, scope, diagnostics);
         if !has_secrets {
@@ -153,6 +157,8 @@ fn with_saved_access(mut hosts: HostArgs, saved: &SavedPlan) -> HostArgs {
     hosts.private_key = hosts.private_key.or_else(|| access.private_key.clone());
     hosts.ssh_config = hosts.ssh_config.or_else(|| access.ssh_config.clone());
     hosts.sudo |= access.sudo;
+    hosts.become_method = hosts.become_method.or_else(|| access.become_method.clone());
+    hosts.saved_config = access.ansible_config.clone();
     if let (true, [only]) = (hosts.local && !hosts.inventory.inventory.is_empty(), &saved.hosts[..]) {
         hosts.inventory.limit.get_or_insert_with(|| only.name.clone());
     }
@@ -179,6 +185,11 @@ pub fn apply(saved: &SavedPlan, run: &RunArgs, hosts: HostArgs) -> CommandResult
             Diagnostic::error("this plan tries a new command line before it keeps it, which takes a reboot");
         return Err(refusal.help("add --reboot, or plan again without it").into());
     }
+    if saved.access.had_ssh_args && hosts.ssh_common_args.is_none() {
+        let refusal =
+            Diagnostic::error("this plan was made with --ssh-common-args, which a saved plan does not hold");
+        return Err(refusal.help("give the flag again").into());
+    }
     let directory = playbook_dir(&saved.playbook_path).filter(|dir| dir.is_dir());
     let site = with_saved_access(hosts, saved).open(directory, Diagnostics::default())?;
     let machines = site.machines(saved.hosts.iter().map(|host| host.name.clone()).collect())?;
@@ -190,9 +201,18 @@ pub fn apply(saved: &SavedPlan, run: &RunArgs, hosts: HostArgs) -> CommandResult
     }));
     let mut reopened = BTreeMap::new();
     for (playbook, file) in playbooks.iter().zip(files.iter().map(Option::as_ref)) {
-        let per_host =
-            file.filter(|_| has_secrets).map(|file| file.bind(&site.inventory, &site.extra)).transpose()?;
         let variables = OwnVariables::of(&playbook.path, &saved.playbook_path, &site)?;
+        let per_host = file
+            .filter(|_| has_secrets)
+            .map(|file| file.bind(&site.inventory, &variables.shared))
+            .transpose()?;
+        refuse_unopened(machines.iter().flat_map(|machine| {
+            let (host, shared) = (variables.host(machine), &variables.shared);
+            let of_settings = per_host.iter().flat_map(|per_host| per_host.unopened(&host, shared, false));
+            Vec::from_iter(
+                of_settings.chain(file.into_iter().flat_map(|it| it.unopened_in_commands(&host, shared))),
+            )
+        }))?;
         reopened.insert(&playbook.name, Reopened { saved: playbook, file, per_host, variables });
     }
 
@@ -204,9 +224,11 @@ pub fn apply(saved: &SavedPlan, run: &RunArgs, hosts: HostArgs) -> CommandResult
         for desired in host.into_iter().flat_map(SavedHost::desired).map(|index| &saved.desired[index]) {
             let unknown = || ReasonCode::BadRecord.because(format!("the saved plan lacks {}", desired.owner));
             let playbook = reopened.get(&desired.owner).ok_or_else(unknown)?;
-            let rendered = playbook.render(desired, (&site, machine), reader, diagnostics);
+            let rendered = playbook.render(desired, machine, reader, diagnostics);
             for problem in &mut diagnostics.0 {
-                problem.help = Some("a saved plan holds no variables: give its -e options again".into());
+                problem.help = Some(
+                    "a saved plan holds no variables: give its -e options and vault passwords again".into(),
+                );
             }
             let (desired, own_hooks) = rendered?;
             asked.push(desired);

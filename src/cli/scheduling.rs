@@ -1,7 +1,7 @@
 //! The last step of planning a fleet: the playbooks' errors, or else the waves.
 
-use super::hosts::Site;
 use super::show;
+use super::site::Site;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::Machine;
 use crate::engine::planning::Planned;
@@ -23,8 +23,8 @@ pub fn check(
     for (host, machine) in planned.iter_mut().zip(machines) {
         if let Some(candidate) = &mut host.candidate {
             for (name, _) in &rollout.per {
-                let place =
-                    variable(name, &machine.host, &site.extra).map_err(|error| host.diagnostics.push(error));
+                let place = variable(name, &machine.host, &site.shared).map(|place| place.map(|it| it.text));
+                let place = place.map_err(|error| host.diagnostics.push(*error.diagnostic));
                 if place == Ok(None) {
                     let message = format!(
                         "`per` names {name}, which is not set; hosts without it count as sharing one value"

@@ -3,15 +3,19 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use crate::base::diagnostic::{Diagnostic, Diagnostics};
-use crate::cli::files::inventory::load;
+use super::passwords::VaultArgs;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, printable};
 use crate::cli::files::read_text;
-use crate::inventory::{Inventory, Vars, is_encrypted, parse_extra, parse_vars, split_pattern};
+use crate::inventory::{
+    HashBehaviour, Inventory, Keyring, Vars, is_encrypted, parse_extra, parse_secret_vars, parse_vars,
+    split_pattern,
+};
 
 /// The flags that name an inventory, narrow it and add variables.
 #[derive(clap::Args, Clone, Default)]
 pub struct InventoryArgs {
-    /// An inventory file, directory or script, or hosts with commas (`a,b,`) [default: $ANSIBLE_INVENTORY]
+    /// An inventory file, directory or script, or hosts with commas (`a,b,`) [default: $ANSIBLE_INVENTORY, or
+    /// that of ansible.cfg]
     #[arg(short, long, value_name = "SOURCE", alias = "inventory-file")]
     pub inventory: Vec<String>,
 
@@ -19,59 +23,46 @@ pub struct InventoryArgs {
     #[arg(short, long, value_name = "PATTERN")]
     pub limit: Option<String>,
 
+    #[command(flatten)]
+    pub variables: VariableArgs,
+}
+
+/// The flags that add variables, and open encrypted ones.
+#[derive(clap::Args, Clone, Default)]
+pub struct VariableArgs {
     /// Variables that override all others: `name=value ...`, a YAML or JSON mapping, or `@FILE`
     #[arg(short, long, value_name = "VARS")]
-    pub extra_vars: Vec<String>,
+    extra_vars: Vec<String>,
+
+    #[command(flatten)]
+    pub vault: VaultArgs,
+}
+
+impl VariableArgs {
+    /// The variables of every `-e`; later ones win. Call it once: a file may be a pipe.
+    pub fn extra(
+        &self,
+        keyring: &Keyring,
+        hash_behaviour: HashBehaviour,
+        problems: &mut Diagnostics,
+    ) -> Vars {
+        let parse = |(index, text): (usize, &String)| match text.strip_prefix('@') {
+            Some(file) => vars_file(&expand_home(file), keyring),
+            None => parse_extra(text).map_err(|reason| {
+                let help = "write name=value, a mapping such as '{name: value}', or @FILE";
+                Diagnostic::error(format!("cannot read -e number {}: {reason}", index + 1)).help(help).into()
+            }),
+        };
+        let parsed = self.extra_vars.iter().enumerate().map(parse);
+        hash_behaviour.fold(parsed.filter_map(|vars| vars.map_err(|errors| problems.extend(errors)).ok()))
+    }
 }
 
 impl InventoryArgs {
-    pub fn sources(&self) -> Vec<String> {
-        if !self.inventory.is_empty() {
-            return self.inventory.clone();
-        }
-        let paths = std::env::var("ANSIBLE_INVENTORY").unwrap_or_default();
-        paths.split(',').map(str::trim).filter(|path| !path.is_empty()).map(expand_home).collect()
-    }
-
+    /// Whether the user named an inventory, with the flag or in the environment.
     pub fn has_sources(&self) -> bool {
-        !self.sources().is_empty()
-    }
-
-    /// Loads the inventory. With no source it has no hosts, but those added later still get the playbook's
-    /// variable files.
-    pub fn load(&self, playbook_dir: Option<&Path>, diagnostics: &mut Diagnostics) -> Inventory {
-        let mut inventory = load(&self.sources(), playbook_dir, diagnostics);
-        for file in self.extra_vars.iter().filter_map(|text| text.strip_prefix('@')).map(expand_home) {
-            // Look only into regular files. A pipe can be read only once, and `extra` must read it.
-            let path = Path::new(&file);
-            if path.is_file() && read_text(path).is_ok_and(|text| is_encrypted(&text)) {
-                inventory.add_encrypted(&file);
-            }
-        }
-        diagnostics.0.extend(inventory.file_problems().0);
-        inventory
-    }
-
-    /// The variables of every `-e`; later ones win. Call it once: a file may be a pipe.
-    pub fn extra(&self) -> Result<Vars, Diagnostics> {
-        let mut vars = Vars::new();
-        let mut problems = Diagnostics::default();
-        for (index, text) in self.extra_vars.iter().enumerate() {
-            let parsed = match text.strip_prefix('@') {
-                Some(file) => vars_file(&expand_home(file)),
-                None => parse_extra(text).map_err(|reason| {
-                    let help = "write name=value, a mapping such as '{name: value}', or @FILE";
-                    Diagnostic::error(format!("cannot read -e number {}: {reason}", index + 1))
-                        .help(help)
-                        .into()
-                }),
-            };
-            match parsed {
-                Ok(more) => vars.extend(more),
-                Err(errors) => problems.0.extend(errors.0),
-            }
-        }
-        if problems.has_errors() { Err(problems) } else { Ok(vars) }
+        !self.inventory.is_empty()
+            || std::env::var("ANSIBLE_INVENTORY").is_ok_and(|paths| !paths.trim().is_empty())
     }
 
     /// Those of `hosts` that `--limit` lets through, in the same order.
@@ -101,12 +92,15 @@ impl InventoryArgs {
     }
 }
 
-fn vars_file(file: &str) -> Result<Vars, Diagnostics> {
+fn vars_file(file: &str, keyring: &Keyring) -> Result<Vars, Diagnostics> {
     let text = read_text(Path::new(file))?;
-    if is_encrypted(&text) { Ok(Vars::new()) } else { parse_vars(file, &text) }
+    if !is_encrypted(&text) {
+        return parse_vars(file, &text);
+    }
+    parse_secret_vars(file, &keyring.open_file(&text).map_err(|why| why.about(&printable(file)))?)
 }
 
-/// Expands a leading `~/`, which a shell leaves alone after `@` and in a variable's list of paths.
+/// Expands a leading `~/`, which a shell leaves alone after `@`.
 fn expand_home(path: &str) -> String {
     match (path.strip_prefix("~/"), std::env::var("HOME")) {
         (Some(rest), Ok(home)) => format!("{home}/{rest}"),

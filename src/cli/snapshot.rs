@@ -65,8 +65,13 @@ pub fn run(args: Args) -> CommandResult {
         None => (None, args.hosts.open(None, Diagnostics::default())?),
     };
     let per_host =
-        playbook.as_ref().map(|playbook| playbook.bind(&site.inventory, &site.extra)).transpose()?;
+        playbook.as_ref().map(|playbook| playbook.bind(&site.inventory, &site.shared)).transpose()?;
     let machines = site.select(&args.pattern)?;
+    if let Some(per_host) = &per_host {
+        playbooks::refuse_unopened(
+            machines.iter().flat_map(|it| per_host.unopened(&it.host, &site.shared, false)),
+        )?;
+    }
     std::fs::create_dir_all(&args.out)
         .map_err(|error| Diagnostic::error(format!("cannot create {}: {error}", args.out.display())))?;
     let (taken, known_groups) =
@@ -77,7 +82,7 @@ pub fn run(args: Args) -> CommandResult {
         reader.read_everything()?;
         let scope = Scope {
             host: &machine.host,
-            extra: &site.extra,
+            shared: &site.shared,
             facts: &reader.facts(&FactsUsed::everything())?,
         };
         // With no playbook this still reads what the host's ledger names.

@@ -105,15 +105,21 @@ fn why_orphaned(owner: &str, machine: &Machine, playbooks: &PlaybookSet) -> Opti
     }
 }
 
-/// The flags by which another command reaches the same hosts, as root. Those of `-e` are left out, as they may be secret.
+/// The flags by which another command reaches the same hosts, as root. Those that may hold a secret are left out.
 fn reach(args: &HostArgs, lacks_root: bool) -> String {
     let path = |path: &PathBuf| path.to_string_lossy().into_owned();
     let valued = args.inventory.inventory.iter().map(|source| ("-i", source.clone()));
     let valued = valued
         .chain(args.user.clone().map(|user| ("-u", user)))
         .chain(args.private_key.as_ref().map(|key| ("--private-key", path(key))))
+        .chain(args.become_method.clone().map(|method| ("--become-method", method)))
         .chain(args.ssh_config.as_ref().map(|config| ("-F", path(config))));
-    let switches = [(args.local, " --local"), (args.sudo || lacks_root, " -b"), (args.ask_password, " -K")];
+    let switches = [
+        (args.local, " --local"),
+        (args.ask_login_password, " -k"),
+        (args.sudo || lacks_root, " -b"),
+        (args.ask_password, " -K"),
+    ];
     let switches = switches.into_iter().filter(|(is_given, _)| *is_given).map(|(_, flag)| flag.to_owned());
     valued.map(|(flag, value)| format!(" {flag} {}", quote(&value))).chain(switches).collect()
 }

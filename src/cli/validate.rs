@@ -1,15 +1,18 @@
 //! `kerntune validate`: checks playbooks without contacting a host.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::repository::{NamedBy, Repository};
 use super::selection::InventoryArgs;
 use super::{CommandResult, Exit, Format, print, show};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin, Severity, printable};
 use crate::cli::files::{playbook_dir, read_playbook};
-use crate::inventory::Vars;
+use crate::inventory::SharedVars;
 use crate::playbook::{self, Limit};
 
 /// The arguments of `kerntune validate`.
@@ -67,11 +70,19 @@ struct PlacedMessage {
 pub fn run(args: Args) -> CommandResult {
     let mut all = Diagnostics::default();
     let mut passed = String::new();
-    match args.selection.extra() {
+    match Repository::open(&args.selection.variables, None, &mut all) {
         Err(errors) => all.extend(errors),
-        Ok(extra) => {
+        Ok(_) if all.has_errors() => {}
+        Ok(repository) => {
+            let mut loaded = HashMap::new();
             for path in &args.playbooks {
-                let found = check(path, &args.selection, &extra);
+                let directory = playbook_dir(path);
+                let (shared, problems) = loaded
+                    .entry(directory)
+                    .or_insert_with(|| variables(&repository, &args.selection, directory));
+                let limit: Limit = &|inventory, hosts| args.selection.limit(inventory, hosts);
+                let mut found = playbook::validate(path, &read_playbook, shared, limit);
+                found.extend(problems.clone());
                 if !found.has_errors() {
                     passed += &format!("{}: valid\n", printable(&path.to_string_lossy()));
                 }
@@ -95,19 +106,17 @@ pub fn run(args: Args) -> CommandResult {
     Ok(if all.has_errors() { Exit::Failed } else { Exit::Success })
 }
 
-fn check(path: &Path, selection: &InventoryArgs, extra: &Vars) -> Diagnostics {
-    let mut diagnostics = Diagnostics::default();
-    let inventory = selection.has_sources().then(|| selection.load(playbook_dir(path), &mut diagnostics));
+/// The variables of the playbooks in one directory, and what is wrong with the inventory.
+fn variables(
+    repository: &Repository,
+    selection: &InventoryArgs,
+    directory: Option<&Path>,
+) -> (Arc<SharedVars>, Diagnostics) {
+    let (sources, mut problems) = (repository.sources(selection), Diagnostics::default());
+    let is_wanted = !sources.paths.is_empty() && sources.named_by != NamedBy::Machine;
+    let inventory = is_wanted.then(|| repository.inventory(&sources.paths, true, directory, &mut problems));
     // Skip the checks against an inventory that has errors, as they would report false ones.
-    let found = match inventory.filter(|_| !diagnostics.has_errors()) {
-        Some(inventory) => {
-            let limit: Limit = &|hosts| selection.limit(&inventory, hosts);
-            playbook::validate(path, &read_playbook, Some((&inventory, limit)), extra)
-        }
-        None => playbook::validate(path, &read_playbook, None, extra),
-    };
-    diagnostics.extend(found);
-    diagnostics
+    (repository.shared(inventory.filter(|_| !problems.has_errors()).map(Arc::new), directory), problems)
 }
 
 impl From<&Diagnostic> for ReportedDiagnostic {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::session::Session;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
-use crate::engine::transport::{Error, Finished, Options, Target};
+use crate::engine::transport::{Error, Finished, Target};
 use crate::inventory::Vars;
 use crate::playbook::desired::{Hook, Rollout};
 use crate::playbook::{Scope, hook_values, render_hook};
@@ -113,8 +113,7 @@ impl Command {
             Err(_) => format!("unset {name}; "),
         };
         let script = run::hook(&format!("{}{}{}", restore("PATH"), restore("LC_ALL"), self.text));
-        let options = Options { local: true, connect_timeout: session.engine.timeout, ..Options::default() };
-        let target = Target::new("localhost", &options, &|_| Ok(None))?;
+        let target = Target::controller(session.engine.timeout);
         let local = Session::open(session.engine, "localhost", &target);
         local.and_then(|mut local| local.run(&script, LIMIT)).map_err(|error| error.to_string())
     }

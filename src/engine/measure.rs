@@ -69,7 +69,7 @@ pub fn read_variants(
     HostState::new(&reader.snapshot).require_root()?;
     let variants = Variants::of(desired, may_reboot, &reader.snapshot)
         .map_err(|why| Aborted::new(Outcome::Blocked, why))?;
-    if variants.needs_reboot() && reader.session.as_ref().is_some_and(|session| session.target.is_local()) {
+    if variants.needs_reboot() && reader.is_local() {
         let why = "kerntune cannot watch the reboot of the machine that it runs on";
         return Err(ReasonCode::NeedsReboot.because(why).into());
     }

@@ -106,6 +106,7 @@ pub fn plan_fleet<'e>(
             if purpose == Purpose::Apply {
                 plan.blockers.extend(obstacle(&plan, &goal, &reader));
             }
+            plan.notes.extend(reader.is_local().then(|| "This is the machine that kerntune runs on.".into()));
             let candidate = candidate(&plan, &goal);
             let platform = describe(&reader, &plan);
             let queued = (purpose == Purpose::Apply && candidate.is_some()).then(|| {
@@ -143,8 +144,7 @@ fn obstacle(plan: &HostPlan, goal: &Goal, reader: &HostReader) -> Option<Refusal
     if let Err(refusal) = HostState::new(&reader.snapshot).require_root() {
         return Some(refusal);
     }
-    let is_local = reader.session.as_ref().is_some_and(|session| session.target.is_local());
-    (is_local && goal.may_reboot && plan.actions.needs_reboot).then(|| {
+    (reader.is_local() && goal.may_reboot && plan.actions.needs_reboot).then(|| {
         ReasonCode::NeedsReboot
             .because("kerntune cannot watch the reboot of the machine that it runs on: leave out --reboot")
     })

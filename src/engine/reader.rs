@@ -68,6 +68,9 @@ impl<'e> HostReader<'e> {
     pub fn open(engine: &'e Engine, machine: &'e Machine) -> Result<Self, Refusal> {
         let (session, snapshot) = match &machine.access {
             Access::Live(target) => {
+                if let Some(why) = target.mistaken_identity() {
+                    return Err(alike_on_all_hosts(ReasonCode::Unsafe.because(why), machine, target));
+                }
                 let session = Session::open(engine, &machine.host.name, target);
                 (
                     Some(session.map_err(|error| alike_on_all_hosts(error.into(), machine, target))?),
@@ -80,6 +83,11 @@ impl<'e> HostReader<'e> {
             Access::Missing(why) => return Err(why.clone()),
         };
         Ok(Self { session, snapshot })
+    }
+
+    /// Whether the host is the machine that kerntune runs on.
+    pub fn is_local(&self) -> bool {
+        self.session.as_ref().is_some_and(|session| session.target.is_local())
     }
 
     /// Reads what is not in the snapshot yet, in one round trip.

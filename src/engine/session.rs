@@ -30,7 +30,7 @@ impl<'e> Session<'e> {
         // The target's own timeout ends the wait.
         let connection =
             engine.dialer.connect(target, false, Instant::now() + Duration::from_secs(86_400))?;
-        engine.tell(Event::Detail(format!("{name}: {}", connection.describe())));
+        engine.tell(Event::Detail(format!("{name}: {}", target.concealed(&connection.describe()))));
         Ok(Self { engine, name, target, connection, replaced: None })
     }
 
@@ -45,7 +45,7 @@ impl<'e> Session<'e> {
     pub fn run(&mut self, script: &Script, limit: Duration) -> Result<Finished, Error> {
         let finished = self.connection.run(&bytes::from_text(&script.text()), Instant::now() + limit);
         self.replaced = None;
-        finished
+        finished.map_err(|error| self.target.concealed_error(error))
     }
 
     pub fn probe(

@@ -23,7 +23,7 @@ pub fn seeds() -> Vec<String> {
 
 fn read(text: &str) -> Option<Inventory> {
     let (mut inventory, mut problems) = (Inventory::default(), Diagnostics::default());
-    inventory.begin_source("hosts", ".");
+    inventory.begin_source(Some("hosts".as_ref()), Some(".".as_ref()));
     if text.trim_end().ends_with(',') {
         inventory.read_host_list(text, &mut problems);
     } else {
@@ -48,7 +48,9 @@ pub fn check(data: &[u8]) -> bool {
     for name in some {
         assert!(inventory.host(name).is_some(), "{name} is selected and unknown");
     }
-    let listing = inventory.listing(some, &extra, Secrets::Show).to_string();
+    let Ok(listing) = inventory.listing(some, &extra, Secrets::Mask).map(|it| it.to_string()) else {
+        return false;
+    };
     if let Some(again) = read(&listing) {
         assert!(some.iter().all(|name| again.has_host(name)), "a host is lost in {listing}");
     }

@@ -5,7 +5,6 @@ use std::path::Path;
 use super::{assert_printable, probe, sample, samples};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text::decode_text;
-use crate::inventory::Vars;
 use crate::playbook::{Contents, Playbook, validate};
 
 const FILE: &str = "site.yaml";
@@ -22,12 +21,12 @@ pub fn check(data: &[u8]) -> bool {
         true => Ok(Contents { identity: path.into(), text: text.clone() }),
         false => Err(Diagnostic::error("no such file")),
     };
-    let mut diagnostics = validate(Path::new(FILE), &read, None, &Vars::new());
+    let mut diagnostics = validate(Path::new(FILE), &read, &Default::default(), &|_, hosts| Ok(hosts));
     assert_printable(&diagnostics.render());
     if diagnostics.has_errors() {
         return false;
     }
     let playbook = Playbook::from_text(FILE, &text, &mut diagnostics).unwrap();
-    let _ = playbook.rollout(&Vars::new());
+    let _ = playbook.rollout(&Default::default());
     probe::converge(&playbook, &probe::HOST, true).is_some()
 }

@@ -7,7 +7,7 @@ use super::parts::{self, part, parts};
 use super::{assert_printable, boot, sample, samples};
 use crate::base::diagnostic::Diagnostics;
 use crate::facts::{Facts, FactsUsed};
-use crate::inventory::{Inventory, Vars};
+use crate::inventory::Inventory;
 use crate::plan::records::ledger;
 use crate::plan::{self, Goal, HostPlan, Operation};
 use crate::playbook::desired::Rollout;
@@ -118,7 +118,7 @@ fn goal(playbook: &Playbook, snapshot: &Snapshot, may_reboot: bool) -> Option<Go
     let (mut inventory, mut diagnostics) = (Inventory::default(), Diagnostics::default());
     inventory.add_host("web1", &["web".into()]);
     let (host, facts) = (inventory.host("web1")?, Facts::of(snapshot, &FactsUsed::everything()));
-    let scope = Scope { host: &host, extra: &Vars::new(), facts: &facts };
+    let scope = Scope { host: &host, shared: &Default::default(), facts: &facts };
     let desired = playbook.bind(&inventory, &Default::default()).ok()?.desired(scope, &mut diagnostics);
     assert_printable(&diagnostics.render());
     (!diagnostics.has_errors()).then_some(Goal::to_have(desired, may_reboot))

@@ -1,25 +1,13 @@
 //! Inventories in YAML: groups that hold `hosts`, `vars` and `children`.
 
-use super::{Inventory, Vars};
+use super::{Inventory, Variable, Vars};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, printable};
 use crate::base::yaml::{Content, Node, Var};
 
 pub fn read(inventory: &mut Inventory, document: &Node, problems: &mut Diagnostics) {
-    let groups = entries(document, "an inventory", problems);
-    let is_plugin = |(name, _, value): &&NamedNode| *name == "plugin" && text(value).is_some();
-    if let Some((_, key, _)) = groups.iter().find(is_plugin) {
-        let message = "this configures an Ansible inventory plugin, which only Ansible can run";
-        problems.push(Diagnostic::error(message).at(&key.origin).help(export_help(&key.origin.file)));
-        return;
-    }
-    for (name, _, body) in groups {
+    for (name, _, body) in entries(document, "an inventory", problems) {
         read_group(inventory, name, body, problems);
     }
-}
-
-/// Advice for a source that only Ansible can read: export it as JSON.
-pub fn export_help(file: &str) -> String {
-    format!("run `ansible-inventory -i {} --list > hosts.json`, then use `-i hosts.json`", printable(file))
 }
 
 fn read_group(inventory: &mut Inventory, name: &str, body: &Node, problems: &mut Diagnostics) -> usize {
@@ -43,7 +31,9 @@ fn read_group(inventory: &mut Inventory, name: &str, body: &Node, problems: &mut
         };
         for (name, key, value) in members {
             let outcome = match section {
-                "vars" => inventory.set_group_var(group, name, Var::from_node(value)),
+                "vars" => {
+                    inventory.set_group_var(group, name, Variable::at(Var::from_node(value), &key.origin))
+                }
                 "hosts" => inventory.declare_hosts(group, name, &vars(value, "a host's variables", problems)),
                 _ => {
                     let child = read_group(inventory, name, value, problems);
@@ -58,7 +48,9 @@ fn read_group(inventory: &mut Inventory, name: &str, body: &Node, problems: &mut
 
 pub fn vars(node: &Node, what: &str, problems: &mut Diagnostics) -> Vars {
     let entries = entries(node, what, problems).into_iter();
-    entries.map(|(name, _, value)| (name.to_owned(), Var::from_node(value))).collect()
+    entries
+        .map(|(name, key, value)| (name.to_owned(), Variable::at(Var::from_node(value), &key.origin)))
+        .collect()
 }
 
 /// A name, its node, and its value.

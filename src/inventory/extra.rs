@@ -1,20 +1,23 @@
 //! Variables given on the command line. They may be secret, so no error quotes them.
 
-use super::{Vars, parse_vars};
+use super::{Variable, Vars, parse_vars};
 use crate::base::yaml::Var;
 
 /// Reads `a=1 b="x y"`, whose values are all text as in Ansible, or a YAML or JSON mapping.
 pub fn parse_extra(text: &str) -> Result<Vars, String> {
     let text = text.trim();
     if text.starts_with(['{', '[']) {
-        return parse_vars("-e", text).map_err(|problems| {
-            let origin = problems.0.into_iter().find_map(|problem| problem.origin);
-            let place = origin.map(|at| format!(" (line {}, column {})", at.line, at.column));
-            format!("it is not a valid YAML or JSON mapping{}", place.unwrap_or_default())
-        });
+        let without_text = |(name, variable): (String, Variable)| (name, variable.value.unplaced().into());
+        return parse_vars("-e", text).map(|vars| vars.into_iter().map(without_text).collect()).map_err(
+            |problems| {
+                let origin = problems.0.into_iter().find_map(|problem| problem.origin);
+                let place = origin.map(|at| format!(" (line {}, column {})", at.line, at.column));
+                format!("it is not a valid YAML or JSON mapping{}", place.unwrap_or_default())
+            },
+        );
     }
     let assignment = |(index, word): (usize, &str)| match word.split_once('=') {
-        Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), Var::Text(unquote(value).into()))),
+        Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), Var::text(&unquote(value)).into())),
         _ => Err(format!("word {} is not name=value", index + 1)),
     };
     words(text)?.into_iter().enumerate().map(assignment).collect()
@@ -59,9 +62,12 @@ mod tests {
     #[test]
     fn pairs_are_text_and_mappings_are_typed() {
         let vars = parse_extra("a=1  b='x y' c={{ a | int }} d=k=v e=").unwrap();
-        let texts = ["1", "x y", "{{ a | int }}", "k=v", ""].map(|text| Var::Text(text.into()));
+        let texts = ["1", "x y", "{{ a | int }}", "k=v", ""].map(|text| Variable::from(Var::text(text)));
         assert_eq!(vars.into_values().collect::<Vec<_>>(), texts);
-        assert_eq!(parse_extra("{a: off}").unwrap()["a"], Var::Bool { value: false, spelling: "off".into() });
+        assert_eq!(
+            parse_extra("{a: off}").unwrap()["a"].value,
+            Var::Bool { value: false, spelling: "off".into() }
+        );
     }
 
     #[test]

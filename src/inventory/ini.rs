@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{Inventory, UNGROUPED, Vars, literal};
+use super::{Inventory, UNGROUPED, Variable, Vars, literal};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin, printable};
 use crate::base::yaml::Var;
 
@@ -59,14 +59,14 @@ impl IniParser<'_> {
             IniSection::Vars(group) => match line.split_once('=').filter(|(name, _)| !name.is_empty()) {
                 Some((name, value)) => {
                     let var = literal::typed(value.trim());
-                    if matches!(&var, Var::Text(text) if **text == *value.trim() && text.contains(" # ")) {
+                    if var == Var::text(value.trim()) && value.trim().contains(" # ") {
                         let warning = Diagnostic::warning(
                             "as in Ansible, this `#` and what follows are part of the value",
                         );
                         let help = "put a comment on a line of its own, or the value in quotes";
                         self.problems.push(warning.at(origin).help(help));
                     }
-                    self.inventory.set_group_var(group, name.trim(), var)
+                    self.inventory.set_group_var(group, name.trim(), Variable::at(var.placed(origin), origin))
                 }
                 None => Err(Diagnostic::error("a line in a :vars section must be name=value")),
             },
@@ -127,7 +127,9 @@ impl IniParser<'_> {
         let mut vars = Vars::new();
         for (word, place) in assignments {
             match word.split_once('=').filter(|(name, _)| !name.is_empty()) {
-                Some((name, value)) => drop(vars.insert(name.to_owned(), literal::typed(value))),
+                Some((name, value)) => {
+                    vars.insert(name.to_owned(), Variable::at(literal::typed(value).placed(place), place));
+                }
                 None => {
                     let help = "quote a value that has spaces, and start a comment with `#`";
                     self.problems

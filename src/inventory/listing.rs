@@ -5,17 +5,17 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::{ALL, Inventory, Vars};
+use super::{ALL, Host, Inventory, Unopened, Vars, VaultError};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, printable};
 use crate::base::secret::is_secret_key;
-use crate::base::yaml::Var;
+use crate::base::yaml::{Var, is_template};
 
 type Object = Map<String, Value>;
 
 /// The groups and variables that `ansible-inventory --list` or an inventory script printed.
 pub struct Listing(Object);
 
-/// Whether a listing shows connection passwords.
+/// Whether a listing shows connection passwords, and what comes out of a vault.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Secrets {
     Mask,
@@ -77,8 +77,30 @@ impl Inventory {
     }
 
     pub fn set_listed_vars(&mut self, host: &str, vars: &Object) {
-        if let Some(host) = self.hosts.get_mut(host) {
-            host.vars.extend(vars.iter().map(|(name, value)| (name.clone(), from_json(value))));
+        if let Some(host) = self.hosts.get_index_of(host) {
+            self.set_host_vars(
+                host,
+                vars.iter().map(|(name, it)| (name.clone(), from_json(it).into())).collect(),
+            );
+        }
+    }
+
+    /// Gives variables that came through JSON what `own` knows of the same values: their spelling, their line,
+    /// and whether they are secret. Hosts also get back `inventory_file` and `inventory_dir`.
+    pub fn restore_from(&mut self, own: &Self) {
+        let restore = |listed: &mut Vars, own: &Vars| {
+            for (name, variable) in own {
+                let is_same = |other: &super::Variable| to_json(&other.value) == to_json(&variable.value);
+                if is_source_variable(name) || listed.get(name).is_some_and(is_same) {
+                    listed.insert(name.clone(), variable.clone());
+                }
+            }
+        };
+        for (name, host) in &own.hosts {
+            self.hosts.get_mut(name).into_iter().for_each(|listed| restore(&mut listed.vars, &host.vars));
+        }
+        for (name, group) in &own.groups {
+            self.groups.get_mut(name).into_iter().for_each(|listed| restore(&mut listed.vars, &group.vars));
         }
     }
 
@@ -92,7 +114,7 @@ impl Inventory {
             _ => (names(Some(body), "a group")?, None),
         };
         for (name, value) in object(vars, "vars")?.into_iter().flatten() {
-            self.set_group_var(group, name, from_json(value))?;
+            self.set_group_var(group, name, from_json(value).into())?;
         }
         for child in names(body.get("children"), "children")? {
             let child = self.group_id(child);
@@ -102,7 +124,7 @@ impl Inventory {
     }
 
     /// The inventory as `ansible-inventory --list` prints it, narrowed to `hosts`.
-    pub fn listing(&self, hosts: &[String], extra: &Vars, secrets: Secrets) -> Value {
+    pub fn listing(&self, hosts: &[String], extra: &Vars, secrets: Secrets) -> Result<Value, Diagnostics> {
         let shown: HashSet<&str> = hosts.iter().map(String::as_str).collect();
         let mut listing = Object::new();
         for (id, (name, group)) in self.groups.iter().enumerate() {
@@ -116,26 +138,63 @@ impl Inventory {
                 listing.insert(name.clone(), body.into());
             }
         }
-        let by_host = hosts.iter().map(|host| (host.clone(), self.listed_vars(host, extra, secrets)));
+        let by_host = hosts.iter().cloned().zip(self.listed_vars(hosts, extra, secrets)?);
         let by_host: Object =
             by_host.filter(|(_, vars)| !vars.is_empty()).map(|(k, v)| (k, v.into())).collect();
         let meta = [("hostvars", Value::Object(by_host)), ("profile", json!("inventory_legacy"))];
         listing.insert("_meta".into(), meta.into_iter().collect());
         listing.sort_keys();
-        listing.into()
+        Ok(listing.into())
     }
 
-    /// One host's variables, as `ansible-inventory --host` prints them.
-    pub fn listed_vars(&self, host: &str, extra: &Vars, secrets: Secrets) -> Object {
-        let mut vars = self.host(host).unwrap_or_default().vars;
-        vars.extend(extra.clone());
-        vars.retain(|name, _| name != "inventory_file" && name != "inventory_dir");
-        let listed = vars.into_iter().map(|(name, value)| {
-            let masked = secrets == Secrets::Mask && is_password(&name) && !matches!(value, Var::Vault(_));
-            (name, if masked { json!("********") } else { to_json(&value) })
-        });
-        listed.collect()
+    /// Each host's variables, as `ansible-inventory --host` prints them.
+    pub fn listed_vars(
+        &self,
+        hosts: &[String],
+        extra: &Vars,
+        secrets: Secrets,
+    ) -> Result<Vec<Object>, Diagnostics> {
+        let (mut all_unread, mut listed) = (vec![], vec![]);
+        for host in hosts {
+            let Host { mut vars, unread, .. } = self.host(host).unwrap_or_default();
+            all_unread.extend(unread);
+            self.hash_behaviour.add(&mut vars, extra.clone());
+            vars.retain(|name, _| !is_source_variable(name));
+            let shown =
+                vars.iter().map(|(name, it)| Ok((name.clone(), self.shown(name, &it.value, secrets)?)));
+            listed.push(shown.collect::<Result<_, Diagnostic>>());
+        }
+        if !all_unread.is_empty() {
+            return Err(Unopened::report(&all_unread));
+        }
+        Ok(listed.into_iter().collect::<Result<_, _>>()?)
     }
+
+    /// An inline vault is shown encrypted, unless secrets are asked for and there is a password.
+    fn shown(&self, name: &str, value: &Var, secrets: Secrets) -> Result<Value, Diagnostic> {
+        if secrets == Secrets::Mask {
+            let is_masked = value.holds_secret() || (is_password(name) && !matches!(value, Var::Vault(_)));
+            return Ok(if is_masked { json!("********") } else { to_json(value) });
+        }
+        let failure = std::cell::OnceCell::new();
+        let opened = value.map_scalars(&|scalar| match scalar.revealed() {
+            Var::Vault(text) => match self.keyring.open_value(text) {
+                Ok(plain) if is_template(&plain) => Var::Literal(plain),
+                Ok(plain) => Var::Text(plain),
+                Err(VaultError::NoPassword { .. }) => scalar.clone(),
+                Err(why) => {
+                    failure.get_or_init(|| why.about(&format!("`{}`", printable(name))));
+                    Var::Null
+                }
+            },
+            other => other.clone(),
+        });
+        failure.into_inner().map_or_else(|| Ok(to_json(&opened)), Err)
+    }
+}
+
+fn is_source_variable(name: &str) -> bool {
+    name == "inventory_file" || name == "inventory_dir"
 }
 
 /// Whether a connection variable holds a password or a key itself.
@@ -166,7 +225,7 @@ fn from_json(json: &Value) -> Var {
                 None => Var::Float { value: number.as_f64().unwrap_or(f64::NAN), spelling },
             }
         }
-        Value::String(text) => Var::Text(text.as_str().into()),
+        Value::String(text) => Var::text(text),
         Value::Array(items) => Var::List(Arc::new(items.iter().map(from_json).collect())),
         Value::Object(map) => match (json["__ansible_vault"].as_str(), json["__ansible_unsafe"].as_str()) {
             (Some(cipher), _) => Var::Vault(cipher.into()),
@@ -180,11 +239,12 @@ fn from_json(json: &Value) -> Var {
 fn to_json(var: &Var) -> Value {
     let number = |number: Option<serde_json::Number>, spelling| number.map_or(json!(spelling), Value::Number);
     match var {
-        Var::Null => Value::Null,
+        Var::Null | Var::Omitted => Value::Null,
+        Var::Secret(value) => to_json(value),
         Var::Bool { value, .. } => json!(value),
         Var::Integer { value, spelling } => number(serde_json::Number::from_i128(*value), spelling),
         Var::Float { value, spelling } => number(serde_json::Number::from_f64(*value), spelling),
-        Var::Text(text) => json!(text),
+        Var::Text(text) | Var::Template { source: text, .. } => json!(text),
         Var::Literal(text) => json!({ "__ansible_unsafe": text }),
         Var::Vault(cipher) => json!({ "__ansible_vault": cipher }),
         Var::List(items) | Var::Numbers { items, .. } => items.iter().map(to_json).collect(),

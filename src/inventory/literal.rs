@@ -26,7 +26,7 @@ pub fn typed(text: &str) -> Var {
             Var::Numbers { items, spelling: text[..text.len() - parser.rest.len()].trim().into() }
         }
         Some(value) => value,
-        None => Var::Text(text.into()),
+        None => Var::text(text),
     }
 }
 
@@ -103,7 +103,7 @@ impl LiteralParser<'_> {
         let mut map = IndexMap::new();
         for (key, value) in entries {
             let name = match &key {
-                Var::Text(text) => text.to_string(),
+                Var::Text(text) | Var::Template { source: text, .. } => text.to_string(),
                 Var::Integer { value, .. } => value.to_string(),
                 Var::Bool { spelling, .. } | Var::Float { spelling, .. } => spelling.to_string(),
                 _ => return None,
@@ -142,7 +142,7 @@ impl LiteralParser<'_> {
         while let Some(more) = self.string() {
             text += &more;
         }
-        Some(Var::Text(text.into()))
+        Some(Var::text(&text))
     }
 
     fn string(&mut self) -> Option<String> {
@@ -204,7 +204,7 @@ mod tests {
         let deep = "[".repeat(100_000);
         for text in ["FALSE", "070", "off", "2-5", "10.0.0.1", "Nonesuch", "{{ 1 }}", "a # b", "", "'", &deep]
         {
-            assert_eq!(typed(text), Var::Text(text.into()));
+            assert_eq!(typed(text), Var::text(text));
         }
     }
 }

@@ -1,16 +1,21 @@
 //! Ansible's hosts, groups, patterns and variable precedence.
 
 mod address;
+pub mod config;
 mod document;
 mod extra;
 mod ini;
 mod listing;
 mod literal;
 mod pattern;
+mod precedence;
+mod shared;
 mod source;
-mod variables;
+mod unopened;
+mod vars;
+mod vault;
 
-use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
@@ -21,11 +26,12 @@ use crate::base::yaml::Var;
 pub use extra::parse_extra;
 pub use listing::{Listing, Secrets};
 pub use pattern::split_pattern;
-pub use source::{is_encrypted, parse_vars};
-pub use variables::{Beside, VarsDirectory, VarsFiles};
-
-/// Variables by their names.
-pub type Vars = BTreeMap<String, Var>;
+pub use precedence::{Beside, VarsDirectory, VarsFile, VarsFiles};
+pub use shared::{GroupMembers, SharedVars};
+pub use source::{SourceFormat, parse_secret_vars, parse_vars};
+pub use unopened::Unopened;
+pub use vars::{HashBehaviour, Variable, Vars, is_connection_variable};
+pub use vault::{Keyring, VaultError, VaultPassword, VaultPasswords, is_encrypted};
 
 /// A host with its variables merged by Ansible's precedence. Templates in them are not yet rendered.
 #[derive(Clone, Debug, Default)]
@@ -34,17 +40,21 @@ pub struct Host {
     /// Every group that it is in, directly or not, except `all`.
     pub groups: Vec<String>,
     pub vars: Vars,
+    /// Its encrypted files that could not be read. While there is one, `vars` must not be used.
+    pub unread: Vec<Arc<Unopened>>,
 }
 
 /// The hosts, groups and variables of all sources. Hosts and groups refer to each other by index, and keep
 /// the order in which patterns list them.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Inventory {
     hosts: IndexMap<String, HostEntry>,
     groups: IndexMap<String, InventoryGroup>,
     directories: Vec<VarsDirectory>,
-    /// Sources that were passed over because ansible-vault encrypted them.
-    encrypted: Vec<String>,
+    keyring: Arc<Keyring>,
+    hash_behaviour: HashBehaviour,
+    /// Whether the source that is being read came out of a vault.
+    source_is_secret: bool,
     /// `inventory_file` and `inventory_dir`, for the hosts that are being read.
     source_vars: Vars,
     /// How many more names ranges may stand for.
@@ -74,11 +84,19 @@ const LOCALHOST: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
 
 impl Default for Inventory {
     fn default() -> Self {
+        Self::new(Arc::default(), HashBehaviour::default())
+    }
+}
+
+impl Inventory {
+    pub fn new(keyring: Arc<Keyring>, hash_behaviour: HashBehaviour) -> Self {
         let mut inventory = Self {
             hosts: IndexMap::new(),
             groups: IndexMap::new(),
             directories: vec![],
-            encrypted: vec![],
+            keyring,
+            hash_behaviour,
+            source_is_secret: false,
             source_vars: Vars::new(),
             range_names_left: address::MOST_HOSTS_IN_ALL,
         };
@@ -86,9 +104,7 @@ impl Default for Inventory {
         inventory.add_group("ungrouped");
         inventory
     }
-}
 
-impl Inventory {
     /// Adds a host that is known from elsewhere (a snapshot, `--local`), or adds to one that is there.
     pub fn add_host(&mut self, name: &str, groups: &[String]) {
         let host = self.host_id(name);
@@ -122,11 +138,23 @@ impl Inventory {
         self.hosts.contains_key(name)
     }
 
+    /// A warning for each name that both a host and a group have.
+    pub fn shared_names(&self) -> impl Iterator<Item = Diagnostic> {
+        self.groups.keys().filter(|name| self.has_host(name)).map(|name| {
+            Diagnostic::warning(format!("a group and a host are both named `{}`", printable(name)))
+                .help("as in Ansible, the name alone selects the host, and after `!` or `&` the group")
+        })
+    }
+
     /// Sets `inventory_file` and `inventory_dir` for the hosts that are read next.
-    pub fn begin_source(&mut self, file: &str, directory: &str) {
+    pub fn begin_source(&mut self, file: Option<&Path>, directory: Option<&Path>) {
+        let variable = |(name, path): (&str, Option<&Path>)| {
+            Some((name.to_owned(), Var::Literal(path?.to_string_lossy().into()).into()))
+        };
         self.source_vars = [("inventory_file", file), ("inventory_dir", directory)]
-            .map(|(name, path)| (name.to_owned(), Var::Literal(Arc::from(path))))
-            .into();
+            .into_iter()
+            .filter_map(variable)
+            .collect();
     }
 
     /// Called after the last source: gives every group and host a place under `all`.
@@ -193,7 +221,7 @@ impl Inventory {
         let host = self.host_id(name);
         if let Some(port) = port.filter(|_| is_new) {
             let port = Var::Integer { value: port.into(), spelling: port.to_string().into() };
-            self.hosts[host].vars.insert("ansible_port".into(), port);
+            self.hosts[host].vars.insert("ansible_port".into(), port.into());
         }
         self.join(group, host);
         Ok(host)
@@ -204,17 +232,30 @@ impl Inventory {
         let (name, port) = address::split_port(written)?;
         for name in address::expand(name, &mut self.range_names_left)? {
             let host = self.declare_host(group, &name, port)?;
-            self.hosts[host].vars.extend(vars.clone());
+            self.set_host_vars(host, vars.clone());
         }
         Ok(())
     }
 
-    fn set_group_var(&mut self, group: usize, name: &str, value: Var) -> Result<(), Diagnostic> {
+    fn of_source(&self, mut vars: Vars) -> Vars {
+        vars.values_mut()
+            .filter(|_| self.source_is_secret)
+            .for_each(|variable| *variable = variable.concealed());
+        vars
+    }
+
+    fn set_host_vars(&mut self, host: usize, vars: Vars) {
+        let vars = self.of_source(vars);
+        self.hash_behaviour.add(&mut self.hosts[host].vars, vars);
+    }
+
+    fn set_group_var(&mut self, group: usize, name: &str, variable: Variable) -> Result<(), Diagnostic> {
         if name != "ansible_group_priority" {
-            self.groups[group].vars.insert(name.to_owned(), value);
+            let vars = self.of_source([(name.to_owned(), variable)].into());
+            self.hash_behaviour.add(&mut self.groups[group].vars, vars);
             return Ok(());
         }
-        let priority = match value {
+        let priority = match variable.value {
             Var::Integer { value, .. } => Some(value),
             Var::Float { value, .. } => Some(value as i128),
             Var::Text(text) | Var::Literal(text) => text.trim().parse().ok(),

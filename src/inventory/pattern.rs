@@ -47,7 +47,11 @@ impl Inventory {
         let (mut joined, mut required, mut removed) = (None::<HostNames>, vec![], HostNames::new());
         for term in terms {
             let name = term.strip_prefix(['&', '!']).unwrap_or(term);
-            match self.term(name, problems.0.len() < MOST_SUGGESTIONS) {
+            let hosts = match self.has_host(term) {
+                true => Ok(HostNames::from([*term])),
+                false => self.term(name, problems.0.len() < MOST_SUGGESTIONS),
+            };
+            match hosts {
                 Ok(hosts) if term.starts_with('&') => required.push(hosts),
                 Ok(hosts) if term.starts_with('!') => removed.extend(hosts),
                 Ok(hosts) => joined.get_or_insert_default().extend(hosts),
@@ -62,12 +66,12 @@ impl Inventory {
         Ok(hosts.filter(is_kept).map(str::to_owned).collect())
     }
 
-    fn member_names(&self, group: usize) -> impl Iterator<Item = &str> {
+    pub(super) fn member_names(&self, group: usize) -> impl Iterator<Item = &str> {
         self.members(group).into_iter().map(|host| self.host_name(host))
     }
 
     fn term<'a>(&'a self, term: &'a str, suggest: bool) -> Result<HostNames<'a>, Diagnostic> {
-        if self.has_host(term) {
+        if self.has_host(term) && !self.groups.contains_key(term) {
             return Ok(HostNames::from([term]));
         }
         let (name, subscript) = split_subscript(term);
@@ -111,7 +115,8 @@ impl Inventory {
             let groups = (0..self.groups.len()).filter(|&group| matches(self.group_name(group)));
             (groups.collect(), self.hosts.keys().map(String::as_str).filter(|host| matches(host)).collect())
         } else if let Some(group) = self.groups.get_index_of(name) {
-            (vec![group], vec![])
+            // Ansible takes a name with a dot for a pattern, which matches hosts as well.
+            (vec![group], Vec::from_iter((name.contains('.') && self.has_host(name)).then_some(name)))
         } else if self.has_host(name) {
             (vec![], vec![name])
         } else if LOCALHOST.contains(&name) {

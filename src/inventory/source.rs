@@ -6,13 +6,45 @@ use super::{Inventory, Listing, UNGROUPED, Vars, address, document, ini};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin, printable};
 use crate::base::yaml::{self, Content, Duplicates, Node};
 
+/// What kind of inventory a file of text is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SourceFormat {
+    Ini,
+    /// YAML or JSON.
+    Yaml,
+    Toml,
+    /// The settings of an inventory plugin.
+    Plugin,
+}
+
+impl SourceFormat {
+    pub fn of(file: &str, text: &str) -> Self {
+        let names_plugin = || {
+            let document = parse(file, text).ok();
+            document.is_some_and(|document| document.get("plugin").and_then(Node::text).is_some())
+        };
+        match is_yaml(file, text) {
+            _ if file.ends_with(".toml") => Self::Toml,
+            true if text.contains("plugin") && names_plugin() => Self::Plugin,
+            true => Self::Yaml,
+            false => Self::Ini,
+        }
+    }
+}
+
 impl Inventory {
+    /// Like `read_file`, for text that came out of a vault.
+    pub fn read_secret_file(&mut self, file: &str, text: &str, problems: &mut Diagnostics) {
+        let mut found = Diagnostics::default();
+        self.source_is_secret = true;
+        self.read_file(file, text, &mut found);
+        self.source_is_secret = false;
+        problems.extend(found.without_excerpts());
+    }
+
     /// Reads INI, YAML, JSON or the saved output of `ansible-inventory --list`.
     pub fn read_file(&mut self, file: &str, text: &str, problems: &mut Diagnostics) {
-        if file.ends_with(".toml") {
-            let message = format!("{}: TOML inventories are not supported", printable(file));
-            problems.push(Diagnostic::error(message).help(document::export_help(file)));
-        } else if let Some(listing) = Listing::recognise(text) {
+        if let Some(listing) = Listing::recognise(text) {
             self.read_listing(file, &listing, problems);
         } else if let Some(problem) = damaged_listing(file, text) {
             problems.push(problem);
@@ -66,8 +98,10 @@ fn is_yaml(file: &str, text: &str) -> bool {
     ini::heading(line).is_none() && (by_name || (by_content && !file.ends_with(".ini")))
 }
 
-pub fn is_encrypted(text: &str) -> bool {
-    text.starts_with("$ANSIBLE_VAULT;")
+/// Like `parse_vars`, for text that came out of a vault.
+pub fn parse_secret_vars(file: &str, text: &str) -> Result<Vars, Diagnostics> {
+    let vars = parse_vars(file, text).map_err(Diagnostics::without_excerpts)?;
+    Ok(vars.into_iter().map(|(name, variable)| (name, variable.concealed())).collect())
 }
 
 /// Reads a YAML or JSON mapping of variables.

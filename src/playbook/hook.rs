@@ -30,7 +30,7 @@ fn marked(hook: &Hook, defaults: &Vars, scope: Scope) -> Result<String, Diagnost
     let context = Context::new(
         &Arc::new(defaults.clone()),
         Some(scope.host),
-        scope.extra,
+        scope.shared,
         KnownFacts::All(scope.facts),
     );
     let marked =

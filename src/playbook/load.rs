@@ -10,7 +10,7 @@ use super::templated::{Templated, each_scalar};
 use super::{Inclusion, Playbook, PlaybookFile, builtin, check, measure, rollout, tuning};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin, Severity};
 use crate::base::yaml::{self, Content, Duplicates, Node, Var};
-use crate::inventory::Vars;
+use crate::inventory::{SharedVars, Variable, Vars, is_connection_variable};
 use crate::playbook::sections::shape::{Shape, items};
 
 const MAX_DEPTH: usize = 16;
@@ -65,7 +65,7 @@ impl Playbook {
         let mut playbook =
             Self { files: resolver.files, inclusions: resolver.inclusions, facts_used: Default::default() };
         playbook.files.first()?;
-        playbook.facts_used = playbook.facts_reached(None, &Vars::new());
+        playbook.facts_used = playbook.facts_reached(None, &SharedVars::default());
         Some(playbook)
     }
 }
@@ -251,6 +251,10 @@ fn variables(vars: &Node, diagnostics: &mut Diagnostics) -> Vars {
         let name = key.text().unwrap_or_default();
         if HOST_NAMES.contains(&name) {
             diagnostics.push(Diagnostic::error(format!("`{name}` is set by kerntune")).at(&key.origin));
+        } else if is_connection_variable(name) {
+            let error =
+                Diagnostic::error(format!("`{name}` in a playbook would not change how hosts are reached"));
+            diagnostics.push(error.at(&key.origin).help("set it in the inventory, in group_vars or with -e"));
         } else if name.starts_with(|c: char| c.is_ascii_digit())
             || name.contains(|c: char| !c.is_ascii_alphanumeric() && c != '_')
         {
@@ -258,7 +262,7 @@ fn variables(vars: &Node, diagnostics: &mut Diagnostics) -> Vars {
                 .at(&key.origin);
             diagnostics.push(error.help("use letters, digits and `_`, and do not start with a digit"));
         }
-        (name.to_owned(), Var::from_node(value))
+        (name.to_owned(), Variable::at(Var::from_node(value), &key.origin))
     };
     vars.entries().iter().map(variable).collect()
 }

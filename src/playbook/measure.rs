@@ -50,11 +50,12 @@ impl MeasureSource {
         diagnostics: &mut Diagnostics,
     ) -> Option<Benchmark> {
         let results = self.rest.evaluate(|| context, failed);
-        let node = self.rest.fill(&results, diagnostics);
-        if !results.is_empty() {
-            check::MEASURE.check(&node, diagnostics);
-        }
-        lower(&node, &self.command, diagnostics)
+        self.rest.lower(&results, &[], diagnostics, |node, diagnostics| {
+            if !results.is_empty() {
+                check::MEASURE.check(node, diagnostics);
+            }
+            lower(node, &self.command, diagnostics)
+        })
     }
 }
 

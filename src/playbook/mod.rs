@@ -6,6 +6,7 @@ mod check;
 pub mod desired;
 mod document;
 mod hook;
+mod host_variable;
 pub mod import_tuned;
 pub mod kernel_build;
 mod load;
@@ -21,23 +22,24 @@ mod templated;
 #[cfg(test)]
 mod tests;
 mod tuning;
+mod vaults;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use builtin::{PREFIX as BUILTIN_PREFIX, builtins};
 pub use hook::{hook_values, render_hook};
+pub use host_variable::{HostVariable, VariableError, variable};
 pub use load::{Contents, ReadPlaybook};
 pub use offline::{Limit, validate};
 pub use per_host::{PerHost, Reason, Skipped};
-use template::{Context, KnownFacts, Template, TemplateError, TemplateMode, spelling};
+use template::{Context, KnownFacts, Template};
 use templated::Templated;
 
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
-use crate::base::yaml::{Var, is_template};
 use crate::facts::{Facts, FactsUsed};
-use crate::inventory::{Host, Vars};
+use crate::inventory::{Host, SharedVars, Vars};
 use crate::playbook::benchmark::Benchmark;
 use crate::playbook::desired::{Rollout, Tuning};
 
@@ -83,8 +85,7 @@ struct Inclusion {
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {
     pub host: &'a Host,
-    /// From `-e`: overrides all else.
-    pub extra: &'a Vars,
+    pub shared: &'a Arc<SharedVars>,
     pub facts: &'a Facts,
 }
 
@@ -105,17 +106,17 @@ impl Playbook {
         when.map(|condition| (condition.text.as_str(), &condition.template.facts)).collect()
     }
 
-    pub fn rollout(&self, extra: &Vars) -> Result<Rollout, Diagnostics> {
+    pub fn rollout(&self, shared: &Arc<SharedVars>) -> Result<Rollout, Diagnostics> {
         let Some(source) = &self.files[0].rollout else { return Ok(Rollout::default()) };
         let (mut failures, mut diagnostics) = (Diagnostics::default(), Diagnostics::default());
-        let context = Context::new(self.top_vars(), None, extra, KnownFacts::Nothing);
+        let context = Context::new(self.top_vars(), None, shared, KnownFacts::Nothing);
         let rollout =
             source.render(&context, |failure, origin| failures.push(failure.at(origin)), &mut diagnostics);
         diagnostics.extend(failures);
         if diagnostics.has_errors() { Err(diagnostics) } else { Ok(rollout) }
     }
 
-    pub fn benchmark(&self, extra: &Vars) -> Result<Benchmark, Diagnostics> {
+    pub fn benchmark(&self, shared: &Arc<SharedVars>) -> Result<Benchmark, Diagnostics> {
         let Some(source) = &self.files[0].measure else {
             let error = Diagnostic::error(format!("{} has no `measure` key", self.files[0].path));
             return Err(error
@@ -123,7 +124,7 @@ impl Playbook {
                 .into());
         };
         let (mut failures, mut diagnostics) = (Diagnostics::default(), Diagnostics::default());
-        let context = Context::new(self.top_vars(), None, extra, KnownFacts::Nothing);
+        let context = Context::new(self.top_vars(), None, shared, KnownFacts::Nothing);
         let benchmark =
             source.render(&context, |failure, origin| failures.push(failure.at(origin)), &mut diagnostics);
         diagnostics.extend(failures);
@@ -138,17 +139,22 @@ impl Playbook {
     /// Every variable that a template of the playbook, or one in `given`, may read.
     pub fn variables_read(&self, given: &Vars) -> BTreeSet<&'static str> {
         let mut templates = vec![];
-        given.values().for_each(|var| templates_in(var, &mut templates));
+        templates.extend(given.values().flat_map(|variable| Template::all_in(&variable.value)));
         for file in &self.files {
             let patterns = file.tunings.iter().flat_map(|tuning| &tuning.hosts).chain(&file.hosts);
             templates.extend(patterns.flat_map(Templated::templates));
             templates.extend(file.tunings.iter().flat_map(tuning::TuningSource::templates));
             templates.extend(file.rollout.iter().flat_map(rollout::RolloutSource::templates));
             templates.extend(file.measure.iter().flat_map(measure::MeasureSource::templates));
-            file.vars.values().for_each(|var| templates_in(var, &mut templates));
+            templates.extend(file.vars.values().flat_map(|variable| Template::all_in(&variable.value)));
         }
         let names = templates.into_iter().flat_map(|template| template.variables.iter().copied());
         names.filter(|name| !template::HOST_NAMES.contains(name)).collect()
+    }
+
+    /// The names that the playbook and its includes define under `vars`.
+    pub fn own_names(&self) -> BTreeSet<&str> {
+        self.files.iter().flat_map(|file| file.vars.keys()).map(String::as_str).collect()
     }
 
     fn top_vars(&self) -> &Arc<Vars> {
@@ -156,64 +162,22 @@ impl Playbook {
     }
 
     /// The facts that the playbook's templates read, directly or through any variable.
-    fn facts_reached(&self, host: Option<&Host>, extra: &Vars) -> FactsUsed {
+    fn facts_reached(&self, host: Option<&Host>, shared: &SharedVars) -> FactsUsed {
         let mut used = FactsUsed::default();
         for inclusion in &self.inclusions {
             let file = &self.files[inclusion.file];
             let hooks = file.commands().map(|(template, _)| *template);
-            let mut templates: Vec<_> =
-                file.tunings.iter().flat_map(tuning::TuningSource::templates).chain(hooks).collect();
-            let layers = [Some(extra), host.map(|host| &host.vars), Some(&*inclusion.vars)];
-            let mut followed = HashSet::new();
-            while let Some(template) = templates.pop() {
+            let templates = file.tunings.iter().flat_map(tuning::TuningSource::templates).chain(hooks);
+            template::reached(templates, &inclusion.vars, host, shared, |template| {
                 used.all |= template.facts.all;
                 used.names.extend(template.facts.names.iter().cloned());
-                for name in template.variables.iter().filter(|name| followed.insert(**name)) {
-                    if let Some(var) = layers.iter().flatten().find_map(|vars| vars.get(*name)) {
-                        templates_in(var, &mut templates);
-                    }
-                }
-            }
+            });
         }
         used
-    }
-}
-
-fn templates_in(var: &Var, templates: &mut Vec<&'static Template>) {
-    match var {
-        Var::Text(source) if is_template(source) => {
-            templates.extend(Template::get(source, TemplateMode::Value))
-        }
-        Var::List(items) => items.iter().for_each(|item| templates_in(item, templates)),
-        Var::Map(entries) => entries.values().for_each(|value| templates_in(value, templates)),
-        _ => {}
     }
 }
 
 /// The JSON Schema of a playbook.
 pub fn schema() -> serde_json::Value {
     document::for_editors(&document::SCHEMA)
-}
-
-/// A host's variable as text, with the templates in it rendered. `None` if it is not set.
-pub fn variable(name: &str, host: &Host, extra: &Vars) -> Result<Option<String>, Diagnostic> {
-    let failed = |failure: TemplateError| {
-        let error = failure.diagnostic();
-        Diagnostic { message: format!("cannot use `{name}` of {}: {}", host.name, error.message), ..error }
-    };
-    let var = match extra.get(name).or_else(|| host.vars.get(name)) {
-        Some(Var::Text(source)) if is_template(source) => {
-            &Context::new(&Arc::default(), Some(host), extra, KnownFacts::Nothing)
-                .render_variable(name, source)
-                .map_err(failed)?
-        }
-        other => other.unwrap_or(&Var::Null),
-    };
-    match var {
-        Var::Vault(_) => Err(failed(TemplateError::vault(name))),
-        Var::List(_) | Var::Map(_) => {
-            Err(failed(TemplateError::invalid("it is a list or a mapping, not one value")))
-        }
-        scalar => Ok(spelling(scalar).map(str::to_owned)),
-    }
 }

@@ -5,31 +5,26 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::per_host::{CandidateTuning, HostInputs};
-use super::template::{Context, KnownFacts, TemplateError};
+use super::template::{Context, KnownFacts, TemplateError, TemplateFault};
 use super::{Playbook, ReadPlaybook};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin, Severity};
 use crate::base::yaml::Node;
-use crate::inventory::{Inventory, Vars};
+use crate::inventory::{Inventory, SharedVars, Unopened};
 use crate::mechanism::shared::conflict::{disagree, subject};
 use crate::playbook::desired::{Desired, Requirement, Tuning};
 
 /// Narrows the hosts that a playbook selects, as `--limit` does.
-pub type Limit<'a> = &'a dyn Fn(Vec<String>) -> Result<Vec<String>, Diagnostics>;
+pub type Limit<'a> = &'a dyn Fn(&Inventory, Vec<String>) -> Result<Vec<String>, Diagnostics>;
 
 /// Finds all that is wrong with a playbook, as far as that needs no facts.
-pub fn validate(
-    path: &Path,
-    read: ReadPlaybook,
-    fleet: Option<(&Inventory, Limit)>,
-    extra: &Vars,
-) -> Diagnostics {
+pub fn validate(path: &Path, read: ReadPlaybook, shared: &Arc<SharedVars>, limit: Limit) -> Diagnostics {
     let mut diagnostics = Diagnostics::default();
     let Some(playbook) = Playbook::load_leniently(path, read, &mut diagnostics) else { return diagnostics };
-    let inputs = HostInputs { host: None, extra, facts: KnownFacts::Nothing, guess: true };
+    let inputs = HostInputs { host: None, shared, facts: KnownFacts::Nothing, guess: true };
     let mut failures = vec![];
     let (candidates, _) = playbook.without_inventory().candidates(inputs, &mut Diagnostics::default());
     playbook.conflicts_on_any_host(&candidates, &mut diagnostics);
-    let context = Context::new(playbook.top_vars(), None, extra, KnownFacts::Nothing);
+    let context = Context::new(playbook.top_vars(), None, shared, KnownFacts::Nothing);
     if let Some(measure) = &playbook.files[0].measure {
         measure.render(
             &context,
@@ -44,8 +39,8 @@ pub fn validate(
             &mut diagnostics,
         );
     }
-    match fleet {
-        Some((inventory, limit)) => {
+    match &shared.inventory {
+        Some(inventory) => {
             diagnostics.0.extend(failures.iter().map(|(failure, origin)| failure.at(origin)));
             playbook.check_hosts(inventory, limit, inputs, &mut diagnostics);
         }
@@ -64,12 +59,12 @@ pub fn validate(
 /// The diagnostic for a template that may never be rendered, or may get more variables on a real host. An
 /// undefined name is at most a warning.
 fn tentative(failure: &TemplateError, origin: &Origin) -> Option<Diagnostic> {
-    match failure {
-        TemplateError::NeedsHost | TemplateError::Undefined { help: None, .. } => None,
-        TemplateError::Undefined { .. } => {
-            Some(Diagnostic { severity: Severity::Warning, ..failure.at(origin) })
+    match failure.fault {
+        TemplateFault::NeedsHost => None,
+        TemplateFault::Undefined(_) | TemplateFault::AnsibleFact(_) => {
+            failure.help.as_ref().map(|_| Diagnostic { severity: Severity::Warning, ..failure.at(origin) })
         }
-        TemplateError::Invalid { .. } => Some(failure.at(origin)),
+        TemplateFault::Vault(_) | TemplateFault::Invalid => Some(failure.at(origin)),
     }
 }
 
@@ -79,23 +74,23 @@ impl Playbook {
     pub fn without_host(
         &self,
         arch: Option<&str>,
-        extra: &Vars,
+        shared: &Arc<SharedVars>,
         section: &str,
         diagnostics: &mut Diagnostics,
     ) -> Desired {
         let inputs = HostInputs {
             host: None,
-            extra,
+            shared,
             facts: arch.map_or(KnownFacts::Nothing, KnownFacts::Arch),
             guess: true,
         };
         let mut desired = Desired::nothing_of(self.name());
         for candidate in self.without_inventory().candidates(inputs, diagnostics).0 {
             if let Some(node) = candidate.source.body.node.get(section) {
-                let (invalid, open): (Vec<_>, Vec<_>) = candidate
-                    .undecided
-                    .iter()
-                    .partition(|(failure, _)| matches!(failure, TemplateError::Invalid { .. }));
+                let (invalid, open): (Vec<_>, Vec<_>) =
+                    candidate.undecided.iter().partition(|(failure, _)| {
+                        matches!(failure.fault, TemplateFault::Invalid | TemplateFault::Vault(_))
+                    });
                 diagnostics.0.extend(invalid.into_iter().map(|(failure, origin)| failure.at(origin)));
                 if let Some((_, origin)) = open.first() {
                     let note = "only a host could decide this `when`, so it counts as true";
@@ -118,12 +113,18 @@ impl Playbook {
         inputs: HostInputs,
         diagnostics: &mut Diagnostics,
     ) {
-        let per_host = self.bind_leniently(inventory, inputs.extra, diagnostics);
-        let names =
-            limit(per_host.hosts.clone()).map_err(|errors| diagnostics.extend(errors)).unwrap_or_default();
+        let per_host = self.bind_leniently(inventory, inputs.shared, diagnostics);
+        let names = limit(inventory, per_host.hosts.clone())
+            .map_err(|errors| diagnostics.extend(errors))
+            .unwrap_or_default();
         let mut affected: BTreeMap<Diagnostic, Vec<&str>> = BTreeMap::new();
-        let mut compared = HashSet::new();
+        let (mut compared, mut unopened) = (HashSet::new(), vec![]);
         for (name, host) in names.iter().filter_map(|name| Some((name, inventory.host(name)?))) {
+            let shut = per_host.unopened(&host, inputs.shared, true);
+            if !shut.is_empty() {
+                unopened.extend(shut);
+                continue;
+            }
             let (inputs, mut found) = (HostInputs { host: Some(&host), ..inputs }, Diagnostics::default());
             let (candidates, _) = per_host.candidates(inputs, &mut found);
             self.check_templates(&candidates, inputs, &mut found);
@@ -137,6 +138,7 @@ impl Playbook {
                 affected.entry(diagnostic.clone()).or_default().push(name);
             }
         }
+        diagnostics.extend(Unopened::report(&unopened));
         for (mut diagnostic, hosts) in affected {
             diagnostic.message += &match hosts[..] {
                 [only] => format!(" (for {only})"),
@@ -152,8 +154,10 @@ impl Playbook {
         inputs: HostInputs,
         diagnostics: &mut Diagnostics,
     ) {
-        let mut report = |failure: &TemplateError, origin: &Origin, is_reached: bool| match failure {
-            TemplateError::Undefined { .. } if is_reached && inputs.host.is_some() => {
+        let mut report = |failure: &TemplateError, origin: &Origin, is_reached: bool| match failure.fault {
+            TemplateFault::Undefined(_) | TemplateFault::AnsibleFact(_)
+                if is_reached && inputs.host.is_some() =>
+            {
                 diagnostics.push(failure.at(origin))
             }
             _ => diagnostics.0.extend(tentative(failure, origin)),
@@ -168,7 +172,7 @@ impl Playbook {
         }
         for (template, origin) in self.files[0].commands() {
             if let Err(failure) =
-                Context::new(self.top_vars(), inputs.host, inputs.extra, inputs.facts).evaluate(template)
+                Context::new(self.top_vars(), inputs.host, inputs.shared, inputs.facts).evaluate(template)
             {
                 report(&failure, origin, true);
             }

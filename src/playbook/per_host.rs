@@ -4,14 +4,14 @@ use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::template::{Context, KnownFacts, TemplateError};
-use super::templated::Templated;
+use super::template::{Context, KnownFacts, Template, TemplateError, TemplateFault, reached};
+use super::templated::{Rendered, Templated};
 use super::tuning::{Condition, TuningSource};
 use super::{Playbook, Scope};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::base::yaml::Node;
 use crate::facts::FactsUsed;
-use crate::inventory::{Host, Inventory, Vars, split_pattern};
+use crate::inventory::{Host, Inventory, SharedVars, Variable, Vars, split_pattern};
 use crate::playbook::desired::{Desired, Tuning};
 
 /// A playbook with its host patterns resolved against an inventory, ready to be rendered for each host.
@@ -56,22 +56,21 @@ pub(super) struct CandidateTuning<'a> {
     pub unrendered: Vec<(TemplateError, Origin)>,
 }
 
-/// What templates can read: the host if there is one, the variables of `-e`, and the facts that are known.
+/// What templates can read: the host if there is one, what all hosts share, and the facts that are known.
 #[derive(Clone, Copy)]
 pub(super) struct HostInputs<'a> {
     pub host: Option<&'a Host>,
-    pub extra: &'a Vars,
+    pub shared: &'a Arc<SharedVars>,
     pub facts: KnownFacts<'a>,
     /// Whether to render a tuning even if its condition could not be worked out.
     pub guess: bool,
 }
 
 impl Playbook {
-    /// Resolves the playbook's host patterns against an inventory. Templates in patterns can read `extra`,
-    /// the variables of `-e`.
-    pub fn bind(&self, inventory: &Inventory, extra: &Vars) -> Result<PerHost<'_>, Diagnostics> {
+    /// Resolves the playbook's host patterns against an inventory. Templates in patterns can read `shared`.
+    pub fn bind(&self, inventory: &Inventory, shared: &Arc<SharedVars>) -> Result<PerHost<'_>, Diagnostics> {
         let mut diagnostics = Diagnostics::default();
-        let per_host = self.bind_leniently(inventory, extra, &mut diagnostics);
+        let per_host = self.bind_leniently(inventory, shared, &mut diagnostics);
         if diagnostics.has_errors() { Err(diagnostics) } else { Ok(per_host) }
     }
 
@@ -79,12 +78,12 @@ impl Playbook {
     pub(super) fn bind_leniently(
         &self,
         inventory: &Inventory,
-        extra: &Vars,
+        shared: &Arc<SharedVars>,
         diagnostics: &mut Diagnostics,
     ) -> PerHost<'_> {
         let mut selected: HashMap<Arc<str>, Arc<HashSet<String>>> = HashMap::new();
         let mut select = |hosts: &Templated, vars: &Arc<Vars>| {
-            let Some(pattern) = pattern(hosts, vars, extra, diagnostics).map(Arc::<str>::from) else {
+            let Some(pattern) = pattern(hosts, vars, shared, diagnostics).map(Arc::<str>::from) else {
                 return PatternMatch { pattern: "".into(), hosts: Arc::default() };
             };
             if !selected.contains_key(&pattern) {
@@ -122,11 +121,15 @@ impl Playbook {
 fn pattern(
     hosts: &Templated,
     vars: &Arc<Vars>,
-    extra: &Vars,
+    shared: &Arc<SharedVars>,
     diagnostics: &mut Diagnostics,
 ) -> Option<String> {
-    let context = Context::new(vars, None, extra, KnownFacts::Nothing);
+    let context = Context::new(vars, None, shared, KnownFacts::Nothing);
     let results = hosts.evaluate(|| &context, |failure, origin| diagnostics.push(failure.at(origin)));
+    if results.iter().any(Rendered::is_secret) {
+        diagnostics.push(Diagnostic::error("a host pattern cannot come from a vault").at(&hosts.node.origin));
+        return None;
+    }
     let node = hosts.fill(&results, diagnostics);
     if node.items().iter().any(|term| term.template().is_some()) {
         return None;
@@ -149,8 +152,8 @@ impl<'a> PerHost<'a> {
     }
 
     /// The facts to gather from a host, including those that only templates in its own variables read.
-    pub fn facts_used(&self, host: &Host, extra: &Vars) -> FactsUsed {
-        let mut used = self.playbook.facts_reached(Some(host), extra);
+    pub fn facts_used(&self, host: &Host, shared: &Arc<SharedVars>) -> FactsUsed {
+        let mut used = self.playbook.facts_reached(Some(host), shared);
         // Facts take the first round trip. It must also find the next kernel, so that the second can read its config.
         let mut tunings = self.playbook.files.iter().flat_map(|file| &file.tunings);
         let is_for_the_boot = |node: &Node| node.get("cmdline").or(node.get("kconfig")).is_some();
@@ -170,7 +173,7 @@ impl<'a> PerHost<'a> {
     pub fn explain(&self, scope: Scope, diagnostics: &mut Diagnostics) -> (Desired, Vec<Skipped>) {
         let inputs = HostInputs {
             host: Some(scope.host),
-            extra: scope.extra,
+            shared: scope.shared,
             facts: KnownFacts::All(scope.facts),
             guess: false,
         };
@@ -220,7 +223,8 @@ impl<'a> PerHost<'a> {
         {
             let context = OnceCell::new();
             let context = || {
-                context.get_or_init(|| Context::new(&inclusion.vars, inputs.host, inputs.extra, inputs.facts))
+                context
+                    .get_or_init(|| Context::new(&inclusion.vars, inputs.host, inputs.shared, inputs.facts))
             };
             for (number, source) in playbook.files[inclusion.file].tunings.iter().enumerate() {
                 let own = self.selections.get(index).and_then(|(_, tunings)| tunings[number].as_ref());
@@ -233,12 +237,22 @@ impl<'a> PerHost<'a> {
                     Ok(undecided) => {
                         let mut unrendered = vec![];
                         let results = match undecided.is_empty() || inputs.guess {
-                            true => source.body.evaluate(context, |failure, origin| {
+                            true => source.body.evaluate(context, |mut failure, origin| {
+                                if failure.fault == TemplateFault::Invalid && !failure.is_traced() {
+                                    let template = source.body.template_at(origin);
+                                    failure.related = definitions(template, &inclusion.vars, inputs).into();
+                                }
                                 unrendered.push((failure, origin.clone()))
                             }),
                             false => vec![],
                         };
-                        let tuning = source.with(results, diagnostics);
+                        let mut found = Diagnostics::default();
+                        let tuning = source.with(results, &mut found);
+                        for mut problem in found.0 {
+                            let template = problem.origin.as_ref().and_then(|at| source.body.template_at(at));
+                            problem.related.extend(definitions(template, &inclusion.vars, inputs));
+                            diagnostics.push(problem);
+                        }
                         candidates.push(CandidateTuning {
                             inclusion: index,
                             source,
@@ -254,6 +268,20 @@ impl<'a> PerHost<'a> {
     }
 }
 
+/// The lines that define the variables which a template reads.
+fn definitions(
+    template: Option<&'static Template>,
+    vars: &Vars,
+    inputs: HostInputs,
+) -> Vec<(Origin, String)> {
+    const MOST: usize = 3;
+    let variables = reached(template, vars, inputs.host, inputs.shared, |_| {}).into_iter();
+    let place = |(name, it): (&str, Variable)| {
+        Some((Origin::clone(&*it.origin?), format!("`{name}` is defined here")))
+    };
+    variables.filter_map(place).take(MOST).collect()
+}
+
 /// Evaluates a `when`, and returns the errors of the conditions that could not be decided. It stops at the
 /// first false condition, so that one can guard the next. That rules the tuning out, unless an earlier
 /// condition has an error.
@@ -265,7 +293,11 @@ fn decide<'a>(
     for condition in when {
         match condition.holds(context()) {
             Ok(true) => {}
-            Ok(false) if undecided.iter().all(|(failure, _)| *failure == TemplateError::NeedsHost) => {
+            Ok(false)
+                if undecided
+                    .iter()
+                    .all(|(failure, _): &(TemplateError, _)| failure.fault == TemplateFault::NeedsHost) =>
+            {
                 return Err(Reason::When(condition.text.clone()));
             }
             Ok(false) => break,

@@ -3,7 +3,7 @@
 use super::{Playbook, Scope, builtins};
 use crate::base::diagnostic::Diagnostics;
 use crate::facts::Facts;
-use crate::inventory::{Host, Inventory, parse_extra};
+use crate::inventory::{Host, Inventory, SharedVars, parse_extra};
 use crate::playbook::desired::Desired;
 
 fn desired(name: &str, facts: &Facts, vars: &str) -> Desired {
@@ -12,9 +12,10 @@ fn desired(name: &str, facts: &Facts, vars: &str) -> Desired {
     let playbook = Playbook::from_text(builtin.path, builtin.text, &mut diagnostics);
     let playbook = playbook.unwrap_or_else(|| panic!("{}", diagnostics.render()));
     let (mut inventory, extra) = (Inventory::default(), parse_extra(vars).unwrap());
+    let shared = SharedVars { extra, ..SharedVars::default() }.into();
     inventory.add_host("a", &[]);
     let host = Host { name: "a".into(), ..Host::default() };
-    let scope = Scope { host: &host, extra: &extra, facts };
+    let scope = Scope { host: &host, shared: &shared, facts };
     let desired = playbook.bind(&inventory, &Default::default()).unwrap().desired(scope, &mut diagnostics);
     assert_eq!(diagnostics.render(), "", "{name}");
     desired

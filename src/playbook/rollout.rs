@@ -48,17 +48,19 @@ impl RolloutSource {
         diagnostics: &mut Diagnostics,
     ) -> Rollout {
         let results = self.numbers.evaluate(|| context, failed);
-        let node = self.numbers.fill(&results, diagnostics);
-        if !results.is_empty() {
-            check::ROLLOUT.check(&node, diagnostics);
-        }
-        if let Some(hook) = HOOKS.iter().find_map(|name| node.get(name)) {
-            diagnostics.push(
-                Diagnostic::error("a hook must be written out, not come from a variable").at(&hook.origin),
-            );
-        }
-        let [drain, health, undrain] = self.hooks.clone();
-        Rollout { drain, health, undrain, ..lower(&node, diagnostics) }
+        self.numbers.lower(&results, &[], diagnostics, |node, diagnostics| {
+            if !results.is_empty() {
+                check::ROLLOUT.check(node, diagnostics);
+            }
+            if let Some(hook) = HOOKS.iter().find_map(|name| node.get(name)) {
+                diagnostics.push(
+                    Diagnostic::error("a hook must be written out, not come from a variable")
+                        .at(&hook.origin),
+                );
+            }
+            let [drain, health, undrain] = self.hooks.clone();
+            Rollout { drain, health, undrain, ..lower(node, diagnostics) }
+        })
     }
 }
 

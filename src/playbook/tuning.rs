@@ -28,6 +28,9 @@ pub struct TuningSource {
     reported: Diagnostics,
 }
 
+/// The keys of a tuning that are for people, and set nothing.
+const PROSE: [&str; 5] = ["name", "why", "tradeoff", "effect", "advice"];
+
 /// One expression of a tuning's `when`.
 pub struct Condition {
     pub text: String,
@@ -72,9 +75,10 @@ impl TuningSource {
         let cached = self.lowered.read().unwrap_or_else(PoisonError::into_inner).get(&results).cloned();
         let (tuning, found) = cached.unwrap_or_else(|| {
             let mut found = Diagnostics::default();
-            let node = self.body.fill(&results, &mut found);
-            check::TUNING.check(&node, &mut found);
-            let tuning = Arc::new(lower(&node, &self.unrendered.name, &mut found));
+            let tuning = self.body.lower(&results, &PROSE, &mut found, |node, found| {
+                check::TUNING.check(node, found);
+                Arc::new(lower(node, &self.unrendered.name, found))
+            });
             found.0.retain(|diagnostic| !self.reported.0.contains(diagnostic));
             let mut lowered = self.lowered.write().unwrap_or_else(PoisonError::into_inner);
             lowered.entry(results).or_insert((tuning, found)).clone()
@@ -96,8 +100,8 @@ impl Condition {
     }
 
     pub fn holds(&self, context: &Context) -> Result<bool, TemplateError> {
-        Ok(match context.evaluate(self.template)? {
-            Var::Null => false,
+        Ok(match context.evaluate(self.template)?.revealed().clone() {
+            Var::Null | Var::Omitted => false,
             Var::Bool { value, .. } => value,
             Var::Integer { value, .. } => value != 0,
             Var::Float { value, .. } => value != 0.0,
@@ -105,10 +109,10 @@ impl Condition {
             Var::Map(entries) => !entries.is_empty(),
             text => match spelling(&text).unwrap_or_default() {
                 word if matches!(Switch::parse(word), Some(Switch(false))) => {
-                    return Err(TemplateError::with_help(
-                        format!("this condition gives the text `{word}`, and any text counts as true"),
-                        "add `| bool`",
-                    ));
+                    return Err(TemplateError::invalid(
+                        "this condition gives text that reads as false, and any text counts as true",
+                    )
+                    .help("add `| bool`"));
                 }
                 other => !other.is_empty(),
             },

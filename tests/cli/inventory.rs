@@ -92,8 +92,6 @@ const SCRIPT_BY_HOST: &str = r#"#!/bin/sh
 if [ "$1" = --list ]; then echo '{"old": ["o1", "o2"]}'; else echo "{\"me\": \"$2\"}"; fi
 "#;
 
-const VAULT: &str = "$ANSIBLE_VAULT;1.1;AES256\n6162\n";
-
 fn site() -> Sandbox {
     let site = Sandbox::with(&[
         ("hosts.ini", INI),
@@ -254,12 +252,10 @@ fn every_error_is_reported_at_its_place() {
         ("hosts", ini),
         ("more.yml", "db:\n  hosts:\n    - d1\n"),
         ("group_vars/web.yml", "- a list\n"),
-        ("aws_ec2.yml", "plugin: amazon.aws.aws_ec2\nregions: [eu-west-1]\n"),
     ]);
-    let outcome = inventory(&site, "-i hosts -i more.yml -i aws_ec2.yml -i hots --list");
+    let outcome = inventory(&site, "-i hosts -i more.yml -i hots --list");
     let places = ["hosts:2:1", "hosts:3:4", "hosts:4:6", "hosts:5:1", "hosts:6:1", "hosts:7:1", "hosts:11:1"];
-    let others =
-        ["more.yml:3:", "group_vars/web.yml:1:", "w1 stray", "ansible-inventory -i aws_ec2.yml --list"];
+    let others = ["more.yml:3:", "group_vars/web.yml:1:", "w1 stray"];
     let hints = ["mean `web`", "mean `children`", "mean `hosts`", "form a loop"];
     for text in places.iter().chain(&others).chain(&hints) {
         outcome.exits(1).stderr_has(text);
@@ -287,12 +283,23 @@ fn scripts_answer_or_say_why_not() {
     run(&mut slow).exits(1).stderr_has("no answer within 100ms");
 }
 
+const SHARED_NAME: &str = "other\n[db]\ndb\ndb2\n[a.b]\nx\n[web]\na.b\n";
+const SHARED_NAME_PATTERNS: [(&str, &str); 5] = [
+    ("db", "db"),
+    ("all:!db", "other x a.b"),
+    ("all:&db", "db db2"),
+    ("db[1]", "db2"),
+    ("all:!a.b", "other db db2"),
+];
+
 #[test]
-fn an_encrypted_file_warns_and_stops_nothing() {
-    let site = Sandbox::with(&[("hosts", "h1 a=1"), ("group_vars/all/vault.yml", VAULT), ("locked", VAULT)]);
-    inventory(&site, "-i hosts --list").succeeds().stdout_has("h1").stderr_has("group_vars/all/vault.yml");
-    inventory(&site, "-i hosts --list -e @locked").succeeds().stderr_has("1 more");
-    inventory(&site, "-i locked --list").exits(1).stderr_has("ansible-vault view");
+fn a_name_of_both_a_host_and_a_group_is_the_group_after_an_operator() {
+    let site = Sandbox::with(&[("hosts", SHARED_NAME)]);
+    for (pattern, expected) in SHARED_NAME_PATTERNS {
+        let outcome = inventory(&site, &format!("-i hosts --list-hosts {pattern}"));
+        outcome.succeeds().stderr_has("a group and a host are both named `db`");
+        assert_eq!(outcome.stdout.lines().collect::<Vec<_>>().join(" "), expected, "{pattern}");
+    }
 }
 
 #[test]
@@ -359,8 +366,11 @@ fn listings_agree_with_ansible() {
 #[ignore = "needs ansible-core: tests/run"]
 fn patterns_agree_with_ansible() {
     let site = site();
-    for pattern in PATTERNS.iter().map(|(pattern, _)| *pattern).chain(["all", "*", "prod"]) {
-        let args = ["-i", "hosts.ini", "--list-hosts", pattern];
+    site.write("shared.ini", SHARED_NAME);
+    let usual =
+        PATTERNS.iter().map(|(pattern, _)| *pattern).chain(["all", "*", "prod"]).map(|it| ("hosts.ini", it));
+    for (file, pattern) in usual.chain(SHARED_NAME_PATTERNS.map(|(pattern, _)| ("shared.ini", pattern))) {
+        let args = ["-i", file, "--list-hosts", pattern];
         let theirs = ansible(&site, "ansible", &args);
         let theirs: Vec<&str> = theirs.succeeds().stdout.lines().skip(1).map(str::trim).collect();
         let ours = run(site.command(BINARY).arg("inventory").args(args));

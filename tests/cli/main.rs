@@ -20,6 +20,7 @@ mod measure;
 mod plans;
 mod playbooks;
 mod reports;
+mod repository;
 mod saved_files;
 mod schemas;
 mod tuned;

@@ -249,3 +249,52 @@ exec ssh "$@" <<<"$script"
     assert_eq!(dead.read(TTL), "64");
     assert_eq!(dead.sh("ls /etc/sysctl.d"), "");
 }
+
+#[test]
+#[ignore = "needs root and Ansible: tests/run"]
+fn the_collection_and_the_command_line_want_the_same_or_say_why_not() {
+    let fleet = bare_fleet(2);
+    let config = format!("[defaults]\ninventory = {}\nhash_behaviour = merge\n", fleet.path("inventory.ini"));
+    fleet
+        .files
+        .write("ansible.cfg", config + "vault_password_file = password")
+        .write("password", "open sesame")
+        .write(
+            "group_vars/all/vault.yml",
+            std::fs::read(checkout("tests/samples/vault/vars-1.1.vault")).unwrap(),
+        )
+        .write("host_vars/h1.yml", "ansible_user: root\nown: 31")
+        .write("host_vars/h2.yml", "ansible_user: root\nown: '{{ 30 + 2 }}'")
+        .write(
+            "group_vars/all/main.yml",
+            "ttl: 70\nmore: {net.ipv4.tcp_syn_retries: '{{ retries | default(1) }}'}",
+        )
+        .write(
+            "tuning/group_vars/all.yml",
+            "ttl: '{{ 71 + (facts.cpus > 0) | default(0) | int }}'\ngone: '{{ omit }}'",
+        )
+        .write(
+            "tuning/site.yaml",
+            "name: site\nvars: {retries: 3, more: {net.ipv4.tcp_synack_retries: 4}}\ntunings:
+  - sysctl: '{{ more }}'
+  - sysctl:
+      net.ipv4.ip_default_ttl: '{{ ttl }}'
+      net.core.somaxconn: '{{ backlog }}'
+      net.ipv4.tcp_fin_timeout: '{{ hostvars[groups.all[-1]].own }}'
+      net.ipv4.tcp_retries2: '{{ gone }}'",
+        );
+    let task = "  - kerntune.core.apply: {playbook: tuning/site.yaml}\n";
+    play(&fleet, task, &[]).succeeds().stdout_has("changed: [h1]").never_says("command line");
+    let keys = "ip_default_ttl tcp_syn_retries tcp_synack_retries tcp_fin_timeout ../core/somaxconn";
+    assert_eq!(fleet.sh(1, &format!("cd /proc/sys/net/ipv4; echo $(cat {keys})")), "72 3 4 32 15015");
+    run(fleet.controller(BINARY).args(["plan", "tuning/site.yaml", "--detailed-exitcode"])).succeeds();
+
+    play(&fleet, &format!("{task}    vars: {{ttl: 80}}"), &["--check"])
+        .succeeds()
+        .stdout_has("changed: [h1]")
+        .stderr_has("kerntune's command line would want other settings");
+    fleet
+        .files
+        .write("tuning/group_vars/all.yml", "ttl: '{{ ansible_processor_vcpus | default(1) }}'\ngone: 5");
+    play(&fleet, task, &[]).exits(2).stdout_has("did you mean `facts.cpus`?");
+}

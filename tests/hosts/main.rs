@@ -30,6 +30,7 @@ mod nic_selection;
 mod other_setters;
 mod pull;
 mod replay;
+mod repository;
 mod safety;
 mod same_knob;
 mod samples;

@@ -11,7 +11,7 @@ use judge::Judge;
 
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::facts::{Facts, FactsUsed};
-use crate::inventory::{Host, Inventory, Vars};
+use crate::inventory::{Host, Inventory, SharedVars};
 use crate::plan::{self, Goal, Row};
 use crate::playbook::desired::{Desired, Tuning};
 use crate::playbook::{BUILTIN_PREFIX, PerHost, Playbook, Scope, Skipped, builtins};
@@ -69,25 +69,25 @@ pub fn builtin() -> Result<Vec<CatalogEntry>, Diagnostics> {
 /// Entries whose host patterns are resolved against an inventory.
 pub struct Catalog<'e> {
     entries: Vec<(&'e CatalogEntry, PerHost<'e>)>,
-    extra: &'e Vars,
+    shared: &'e Arc<SharedVars>,
 }
 
 impl<'e> Catalog<'e> {
-    /// Resolves each entry's host patterns. `extra` holds the variables of `-e`.
+    /// Resolves each entry's host patterns.
     pub fn bind(
         entries: &'e [CatalogEntry],
         inventory: &Inventory,
-        extra: &'e Vars,
+        shared: &'e Arc<SharedVars>,
     ) -> Result<Self, Diagnostics> {
         let mut diagnostics = Diagnostics::default();
         let mut per_host = vec![];
         for entry in entries {
-            match entry.playbook.bind(inventory, extra) {
+            match entry.playbook.bind(inventory, shared) {
                 Ok(playbook) => per_host.push((entry, playbook)),
                 Err(errors) => diagnostics.extend(errors),
             }
         }
-        if diagnostics.has_errors() { Err(diagnostics) } else { Ok(Self { entries: per_host, extra }) }
+        if diagnostics.has_errors() { Err(diagnostics) } else { Ok(Self { entries: per_host, shared }) }
     }
 
     /// Checks every tuning of every entry, for a host of which nothing more can be read.
@@ -98,7 +98,7 @@ impl<'e> Catalog<'e> {
     pub fn facts_used(&self, host: &Host) -> FactsUsed {
         let mut all = FactsUsed::default();
         for (_, per_host) in &self.entries {
-            let used = per_host.facts_used(host, self.extra);
+            let used = per_host.facts_used(host, self.shared);
             all.all |= used.all;
             all.names.extend(used.names);
         }
@@ -112,7 +112,7 @@ impl<'e> Catalog<'e> {
         let mut entries = vec![];
         for (entry, per_host) in &self.entries {
             let mut diagnostics = Diagnostics::default();
-            let scope = Scope { host, extra: self.extra, facts: &facts };
+            let scope = Scope { host, shared: self.shared, facts: &facts };
             let (desired, skipped) = per_host.explain(scope, &mut diagnostics);
             entries.push(Selected { entry, desired, skipped, diagnostics });
         }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Content, Node};
+use super::{Content, Node, is_template};
+use crate::base::diagnostic::Origin;
 
 /// A variable: printed with its spelling, and tested with the type that Ansible gives it.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,12 +21,20 @@ pub enum Var {
         value: f64,
         spelling: Arc<str>,
     },
-    /// May hold a template.
     Text(Arc<str>),
+    /// Text with a template in it, and its place if it was read from a file.
+    Template {
+        source: Arc<str>,
+        origin: Option<Arc<Origin>>,
+    },
     /// `!unsafe`: never rendered.
     Literal(Arc<str>),
-    /// Encrypted by ansible-vault: an error only if it is used.
+    /// Encrypted by ansible-vault, and opened only if it is used.
     Vault(Arc<str>),
+    /// What came out of a vault, or was computed from that.
+    Secret(Arc<Var>),
+    /// The result of `{{ omit }}`.
+    Omitted,
     List(Arc<Vec<Var>>),
     /// `1,2` in an INI file. Ansible makes it a list, but its author probably meant a CPU list, so the
     /// spelling is kept.
@@ -43,9 +52,10 @@ impl Var {
             Content::Scalar { text, plain, tag } => match (tag.as_deref(), plain) {
                 (Some("!vault" | "!vault-encrypted"), _) => Self::Vault(text.as_str().into()),
                 (Some("!unsafe"), _) => match plain.then(|| Self::from_plain(text)) {
-                    None | Some(Self::Text(_)) => Self::Literal(text.as_str().into()),
+                    None | Some(Self::Text(_) | Self::Template { .. }) => Self::Literal(text.as_str().into()),
                     Some(typed) => typed,
                 },
+                _ if is_template(text) => Self::text(text).placed(&node.origin),
                 (Some("!!float"), _) => match text.parse() {
                     Ok(value) => Self::Float { value, spelling: text.as_str().into() },
                     Err(_) => Self::from_plain(text),
@@ -77,8 +87,75 @@ impl Var {
             _ => match (integer(text), float(text)) {
                 (Some(value), _) => Self::Integer { value, spelling },
                 (_, Some(value)) => Self::Float { value, spelling },
-                _ => Self::Text(spelling),
+                _ => Self::text(text),
             },
+        }
+    }
+
+    /// Text, which is a template if it has one in it.
+    pub fn text(text: &str) -> Self {
+        match is_template(text) {
+            true => Self::Template { source: text.into(), origin: None },
+            false => Self::Text(text.into()),
+        }
+    }
+
+    /// The same value, with its templates known to be written at `origin`.
+    pub fn placed(&self, origin: &Origin) -> Self {
+        self.map_scalars(&|scalar| match scalar {
+            Self::Template { source, .. } => {
+                Self::Template { source: source.clone(), origin: Some(origin.clone().into()) }
+            }
+            other => other.clone(),
+        })
+    }
+
+    /// The same value without its place, for text that is no file of the user's.
+    pub fn unplaced(&self) -> Self {
+        self.map_scalars(&|scalar| {
+            if let Self::Template { source, .. } = scalar { Self::text(source) } else { scalar.clone() }
+        })
+    }
+
+    /// The same value, marked as having come out of a vault.
+    pub fn concealed(&self) -> Self {
+        self.map_scalars(&|scalar| {
+            Self::Secret(Arc::new(match scalar.revealed() {
+                Self::Template { source, origin: Some(origin) } => {
+                    Self::Template { source: source.clone(), origin: Some(origin.without_text().into()) }
+                }
+                other => other.clone(),
+            }))
+        })
+    }
+
+    /// The value without the mark that it is secret.
+    pub fn revealed(&self) -> &Self {
+        if let Self::Secret(value) = self { value.revealed() } else { self }
+    }
+
+    pub fn holds_secret(&self) -> bool {
+        self.scalars().iter().any(|scalar| matches!(scalar, Self::Secret(_)))
+    }
+
+    /// All that is in it and is no list or mapping.
+    pub fn scalars(&self) -> Vec<&Self> {
+        match self {
+            Self::List(items) => items.iter().flat_map(Self::scalars).collect(),
+            Self::Map(entries) => entries.values().flat_map(Self::scalars).collect(),
+            scalar => vec![scalar],
+        }
+    }
+
+    pub fn map_scalars(&self, change: &impl Fn(&Self) -> Self) -> Self {
+        match self {
+            Self::List(items) => {
+                Self::List(Arc::new(items.iter().map(|it| it.map_scalars(change)).collect()))
+            }
+            Self::Map(entries) => Self::Map(Arc::new(
+                entries.iter().map(|(key, it)| (key.clone(), it.map_scalars(change))).collect(),
+            )),
+            scalar => change(scalar),
         }
     }
 }

@@ -25,9 +25,13 @@ pub fn read_playbook(path: &Path) -> Result<Contents, Diagnostic> {
     let bytes = read_bytes(path).map_err(|error| with_suggestion(path, &error))?;
     let text = decode_text(&path.to_string_lossy(), &bytes)?;
     if is_encrypted(&text) {
-        let message =
-            format!("{} is encrypted with ansible-vault, which kerntune cannot read", path.display());
-        return Err(Diagnostic::error(message));
+        let error = Diagnostic::error(format!(
+            "{} is encrypted with ansible-vault, and plans would show what it says",
+            path.display()
+        ));
+        return Err(
+            error.help("decrypt the playbook, and keep its secrets in `!vault` values or in group_vars")
+        );
     }
     // A pipe has no canonical path.
     Ok(Contents { identity: path.canonicalize().unwrap_or_else(|_| path.into()), text })

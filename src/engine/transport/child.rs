@@ -1,13 +1,17 @@
 //! A process on this machine as a pipe: `ssh`, or the shell of `--local`.
 
+use std::fs::File;
 use std::io::{self, Read, Write};
+use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
-use std::process::{self, ChildStderr, ChildStdin, ChildStdout, Command, Stdio};
+use std::process::{self, Command, Stdio};
 use std::sync::Mutex;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags};
+use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::pty::{self, OpenptFlags};
 
 use super::session::{Pipe, Stream, poll};
 
@@ -25,9 +29,9 @@ pub enum OnDrop {
 /// A running process whose three standard streams are non-blocking pipes.
 pub struct Child {
     process: Option<process::Child>,
-    stdin: ChildStdin,
-    stdout: Option<ChildStdout>,
-    stderr: Option<ChildStderr>,
+    stdin: File,
+    stdout: Option<File>,
+    stderr: Option<File>,
     on_drop: OnDrop,
 }
 
@@ -43,8 +47,34 @@ impl Child {
             command.spawn()?
         };
         let stdin = process.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
-        let (stdout, stderr) = (process.stdout.take(), process.stderr.take());
-        let child = Self { process: Some(process), stdin, stdout, stderr, on_drop };
+        let outputs = [process.stdout.take().map(OwnedFd::from), process.stderr.take().map(OwnedFd::from)];
+        Self::new(process, stdin.into(), outputs, on_drop)
+    }
+
+    /// Runs `script` in a session of its own, with a new terminal for all three streams.
+    pub fn on_terminal(script: &str) -> io::Result<Self> {
+        let ours = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
+        rustix::io::fcntl_setfd(&ours, rustix::io::FdFlags::CLOEXEC)?;
+        pty::grantpt(&ours).and_then(|()| pty::unlockpt(&ours))?;
+        let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let theirs = rustix::fs::open(pty::ptsname(&ours, vec![])?, flags, Mode::empty())?;
+        let mut command = Command::new("setsid");
+        command
+            .args(["-c", "sh", "-c", script])
+            .stdin(theirs.try_clone()?)
+            .stdout(theirs.try_clone()?)
+            .stderr(theirs);
+        Self::new(command.spawn()?, ours.try_clone()?, [Some(ours), None], OnDrop::Finish)
+    }
+
+    fn new(
+        process: process::Child,
+        stdin: OwnedFd,
+        outputs: [Option<OwnedFd>; 2],
+        on_drop: OnDrop,
+    ) -> io::Result<Self> {
+        let [stdout, stderr] = outputs.map(|output| output.map(File::from));
+        let child = Self { process: Some(process), stdin: stdin.into(), stdout, stderr, on_drop };
         rustix::io::ioctl_fionbio(&child.stdin, true)?;
         child.stdout.iter().try_for_each(|fd| rustix::io::ioctl_fionbio(fd, true))?;
         child.stderr.iter().try_for_each(|fd| rustix::io::ioctl_fionbio(fd, true))?;
@@ -78,6 +108,17 @@ impl Pipe for Child {
         fds.extend(self.stderr.iter().map(|fd| PollFd::new(fd, PollFlags::IN)));
         fds.extend(writing.then(|| PollFd::new(&self.stdin, PollFlags::OUT)));
         poll(&mut fds, timeout)
+    }
+
+    fn exit_status(&mut self) -> Option<i32> {
+        let (process, deadline) = (self.process.as_mut()?, Instant::now() + Duration::from_secs(2));
+        while process.try_wait().ok()?.is_none() && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        let status = process.try_wait().ok()??;
+        // Its id is free again, and must get no signal.
+        self.process = None;
+        status.code()
     }
 
     fn established(&mut self) {

@@ -1,6 +1,6 @@
 //! Chooses a transport for each host, and opens its connections.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
@@ -10,14 +10,16 @@ use std::time::Instant;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::child::{Child, OnDrop};
-use super::identity::Identity;
+use super::escalation::BecomeMethod;
+use super::identity::{Identity, agent_needs_openssh};
 use super::known_hosts::{KnownHostsFile, KnownKeys};
+use super::launch::Launch;
 use super::login::{Login, LoginFailure};
-use super::openssh::Attempt;
+use super::openssh::{Attempt, REFUSED_LOGIN};
+use super::password_trials::{PasswordGate, PasswordTrials};
 use super::resolver::{Memo, Resolver};
-use super::session::Launch;
 use super::settings::{Checking, SshSettings};
-use super::target::{Remote, Sudo};
+use super::target::Remote;
 use super::{Connection, Error, Options, Target, TransportChoice, time_left};
 use crate::base::diagnostic::printable;
 
@@ -41,6 +43,11 @@ pub struct Dialer {
     /// The hosts where ssh2 failed and OpenSSH got in, and why. Later connections skip ssh2, so a host logs
     /// only one failed login in a run.
     handed_over: Mutex<HashMap<Destination, String>>,
+    /// By an agent's socket, whether it holds a certificate or a key that ssh2 lacks.
+    agents: Memo<PathBuf, bool>,
+    /// The hosts whose sudo has `requiretty`, so that it refuses only once in a run.
+    need_terminal: Mutex<HashSet<String>>,
+    passwords: Arc<PasswordTrials>,
 }
 
 impl Dialer {
@@ -58,6 +65,9 @@ impl Dialer {
             known_hosts: Memo::default(),
             identities: Memo::default(),
             handed_over: Mutex::default(),
+            agents: Memo::default(),
+            need_terminal: Mutex::default(),
+            passwords: Arc::default(),
         }
     }
 
@@ -80,15 +90,31 @@ impl Dialer {
         if let Some(relay) = &target.relay {
             return relay.connect(fresh, deadline);
         }
-        let sudo = target.sudo.as_ref();
-        let Some(remote) = &target.remote else { return local(sudo, deadline) };
-        self.remote(Attempt { remote, sudo, settings: None, fresh, deadline })
+        let gate = &PasswordGate { trials: self.passwords.clone(), host: target.name.clone(), deadline };
+        let escalation = target.escalation.as_ref();
+        let open = |on_terminal| match &target.remote {
+            Some(remote) => {
+                self.remote(Attempt { remote, escalation, on_terminal, settings: None, fresh, gate })
+            }
+            None => local(&Launch::new(escalation, on_terminal, gate)),
+        };
+        let need_terminal = || self.need_terminal.lock().unwrap_or_else(PoisonError::into_inner);
+        let on_terminal =
+            escalation.is_some_and(|it| it.needs_terminal() || need_terminal().contains(&target.name));
+        let may_lack_terminal = !on_terminal && escalation.is_some_and(|it| it.method == BecomeMethod::Sudo);
+        let connection = match open(on_terminal) {
+            Err(Error::Privilege(why)) if may_lack_terminal && why.contains(" tty") => {
+                need_terminal().insert(target.name.clone());
+                open(true)
+            }
+            result => result,
+        };
+        connection.map_err(|error| target.concealed_error(error))
     }
 
     fn through_openssh(&self, attempt: &Attempt, why: &str) -> Result<Box<dyn Connection>, Error> {
         attempt.connect(why).map_err(|error| match error {
-            // These are ssh's words for a refused login, and it has no translations.
-            Error::Unreachable(message) if message.contains("Permission denied") => {
+            Error::Unreachable(message) if message.contains(REFUSED_LOGIN) => {
                 Error::Unreachable(self.explain_refusal(attempt.remote, message))
             }
             error => error,
@@ -98,16 +124,14 @@ impl Dialer {
     /// Adds to the message of a refused login what is wrong with the user's key or password.
     fn explain_refusal(&self, remote: &Remote, mut message: String) -> String {
         if let Some(name) = &remote.key {
-            let home = &self.resolver.account().home;
-            let path = name.strip_prefix("~/").map_or_else(|| name.into(), |rest| home.join(rest));
-            let fault = Identity::load(&path).map_or(Some("cannot be read"), |key| key.unusable);
+            let fault = Identity::load(name.as_ref()).map_or(Some("cannot be read"), |key| key.unusable);
             message.extend(fault.map(|fault| format!(" ({} {fault})", printable(name))));
         }
         remote.password.explain(message)
     }
 
     fn remote(&self, attempt: Attempt) -> Result<Box<dyn Connection>, Error> {
-        let Attempt { remote, deadline, .. } = attempt;
+        let (remote, deadline) = (attempt.remote, attempt.gate.deadline);
         let destination = (remote.host.clone(), remote.args.clone());
         let handed_over = || self.handed_over.lock().unwrap_or_else(PoisonError::into_inner);
         let decided = match self.choice {
@@ -116,7 +140,8 @@ impl Dialer {
             TransportChoice::Auto => handed_over().get(&destination).cloned(),
             TransportChoice::Ssh2 => None,
         };
-        if let (Some(why), None) = (&decided, remote.password.get()) {
+        // A program that wraps ssh may not know -G.
+        if let (Some(why), Some(_), None) = (&decided, &remote.program, remote.password.get()) {
             return self.through_openssh(&attempt, why);
         }
         let settings = match self.has_ssh || decided.is_some() {
@@ -134,7 +159,7 @@ impl Dialer {
             (_, false) => (false, "ssh is not installed"),
             (_, true) => (true, "no setting needs OpenSSH"),
         };
-        let login = match self.prepare(remote, &settings) {
+        let login = match self.prepare(&attempt, &settings) {
             Ok(login) => login,
             Err(why) if may_hand_over => return self.through_openssh(&attempt, why),
             Err(why) => return Err(Error::Unreachable(format!("{why} needs OpenSSH ({why_ssh2})"))),
@@ -142,10 +167,10 @@ impl Dialer {
         if may_hand_over && let Some(why) = self.prefers_openssh(&login, &attempt) {
             return self.through_openssh(&attempt, &why);
         }
-        let launch = Launch::new(attempt.sudo);
+        let launch = attempt.launch();
         let failure = match login.start(launch.command(), deadline) {
             Ok(channel) => {
-                let shell = launch.attach(Box::new(channel), format!("ssh2 ({why_ssh2})"), deadline);
+                let shell = launch.attach(Box::new(channel), None, format!("ssh2 ({why_ssh2})"));
                 return shell.map_err(|failure| failure.into_error("logged in, but no shell started"));
             }
             Err(failure) => failure,
@@ -169,7 +194,8 @@ impl Dialer {
     }
 
     /// Everything that ssh2 needs, or the setting that it cannot honour.
-    fn prepare(&self, remote: &Remote, settings: &SshSettings) -> Result<Login, &'static str> {
+    fn prepare(&self, attempt: &Attempt, settings: &SshSettings) -> Result<Login, &'static str> {
+        let remote = attempt.remote;
         if let Some(setting) =
             settings.forbids_ssh2().or(remote.program.as_ref().map(|_| "ansible_ssh_executable"))
         {
@@ -203,6 +229,8 @@ impl Dialer {
             identities,
             agent: agent.filter(|socket| socket.exists()),
             password: remote.password.get().map(String::from),
+            gate: attempt.gate.clone(),
+            on_terminal: attempt.on_terminal,
         })
     }
 
@@ -215,8 +243,12 @@ impl Dialer {
             Some("@cert-authority in known_hosts")
         } else if !attempt.fresh && master.is_some_and(|socket| socket.exists()) {
             Some("a ControlMaster is running")
-        } else if attempt.sudo.is_some() && settings.switch("forwardagent") == Some(true) {
+        } else if attempt.escalation.is_some() && settings.switch("forwardagent") == Some(true) {
             Some("sudo may need ForwardAgent")
+        } else if agent.as_ref().is_some_and(|socket| {
+            self.agents.get(socket.clone(), || agent_needs_openssh(socket.clone(), attempt.gate.deadline))
+        }) {
+            Some("the agent has a certificate or a security key")
         } else {
             settings.prefers_openssh()
         };
@@ -226,13 +258,13 @@ impl Dialer {
     }
 }
 
-fn local(sudo: Option<&Sudo>, deadline: Instant) -> Result<Box<dyn Connection>, Error> {
-    let launch = Launch::new(sudo);
-    let child = Child::spawn(Command::new("sh").arg("-c").arg(launch.command()), OnDrop::Finish)
-        .map_err(|error| Error::Unreachable(format!("cannot run sh: {error}")))?;
-    launch
-        .attach(Box::new(child), "local".into(), deadline)
-        .map_err(|failure| failure.into_error("sh failed"))
+fn local(launch: &Launch) -> Result<Box<dyn Connection>, Error> {
+    let child = match launch.on_terminal {
+        true => Child::on_terminal(&launch.command()),
+        false => Child::spawn(Command::new("sh").arg("-c").arg(launch.command()), OnDrop::Finish),
+    };
+    let child = child.map_err(|error| Error::Unreachable(format!("cannot run sh: {error}")))?;
+    launch.attach(Box::new(child), None, "local".into()).map_err(|failure| failure.into_error("sh failed"))
 }
 
 /// Raises the soft limit on open files if it can, and returns the limit now in force.

@@ -24,5 +24,5 @@ pub fn new_marker() -> String {
 pub fn status_after(bytes: &[u8], at: usize) -> Option<i32> {
     let line = bytes.get(at..)?;
     let line = &line[..line.iter().take(80).position(|byte| *byte == b'\n')?];
-    std::str::from_utf8(line).ok()?.split_once(' ')?.1.parse().ok()
+    std::str::from_utf8(line).ok()?.split_once(' ')?.1.trim_end().parse().ok()
 }

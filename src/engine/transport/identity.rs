@@ -3,10 +3,12 @@
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use ssh_key::public::KeyData;
 use ssh_key::{PrivateKey, PublicKey};
 
+use super::deadline::within;
 use crate::base::diagnostic::printable;
 
 /// Reads a public key in SSH's wire format, as a host or an agent sends it.
@@ -23,6 +25,24 @@ pub fn rsa_bits(key: &KeyData) -> Option<usize> {
 /// Whether ssh2 can log in with a key of this type. It cannot with a certificate or a security key.
 pub fn is_plain(key: &KeyData) -> bool {
     matches!(key, KeyData::Ed25519(_) | KeyData::Rsa(_) | KeyData::Ecdsa(_))
+}
+
+/// Whether the agent at `socket` holds something that only OpenSSH can log in with. Finding that out by a
+/// failed login would count against this machine on every host.
+pub fn agent_needs_openssh(socket: PathBuf, deadline: Instant) -> bool {
+    let ask = move || {
+        let mut agent = ssh2::Session::new().ok()?.agent().ok()?;
+        agent.set_identity_path(&socket).ok()?;
+        agent.connect().and_then(|()| agent.list_identities()).ok()?;
+        Some(
+            agent
+                .identities()
+                .ok()?
+                .iter()
+                .any(|held| !public_key(held.blob()).as_ref().is_some_and(is_plain)),
+        )
+    };
+    within(deadline, ask).ok().flatten().unwrap_or(false)
 }
 
 /// One of the user's key files, and what can be learnt of it without a passphrase.

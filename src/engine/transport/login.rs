@@ -17,7 +17,8 @@ use ssh2::{ErrorCode, HashType, KeyboardInteractivePrompt, MethodType, Prompt, S
 use super::deadline::{time_left, within};
 use super::identity::{Identity, is_plain, public_key, rsa_bits};
 use super::known_hosts::{HostKeyStatus, KnownKeys};
-use super::native::{Channel, is_sending};
+use super::native::{Channel, ServerAlive, is_sending};
+use super::password_trials::PasswordGate;
 use super::session::poll;
 use super::settings::{Checking, SshSettings};
 use crate::base::diagnostic::printable;
@@ -47,6 +48,8 @@ pub struct Login {
     pub identities: Vec<Arc<Identity>>,
     pub agent: Option<PathBuf>,
     pub password: Option<String>,
+    pub gate: PasswordGate,
+    pub on_terminal: bool,
 }
 
 impl Login {
@@ -74,8 +77,11 @@ impl Login {
         let may_send_password = self.check_host_key(&session)?;
         self.authenticate(&session, may_send_password)?;
         let mut channel = open_channel(&session, &socket).map_err(failed("the host refused a session"))?;
+        if self.on_terminal {
+            channel.request_pty("dumb", None, None).map_err(failed("the host refused a terminal"))?;
+        }
         channel.exec(command).map_err(failed("the host refused to run a command"))?;
-        Ok(Channel::new(socket, session, channel))
+        Ok(Channel::new(socket, session, channel, ServerAlive::of(&self.settings)))
     }
 
     fn negotiate(&self, session: &mut Session) -> Result<(), ssh2::Error> {
@@ -137,20 +143,21 @@ impl Login {
         if let Some(password) = self.password.as_deref().filter(|_| may_send_password) {
             let offered = session.auth_methods(user).unwrap_or_default().to_owned();
             let can = |method, keyword| offered.contains(method) && self.settings.allows(method, keyword);
-            let tried = if can("password", "passwordauthentication") {
-                Some(session.userauth_password(user, password))
-            } else if can("keyboard-interactive", "kbdinteractiveauthentication") {
-                Some(session.userauth_keyboard_interactive(user, &mut PasswordResponder(Some(password))))
-            } else {
-                None
-            };
-            match tried {
-                _ if session.authenticated() => return Ok(()),
+            let is_plain = can("password", "passwordauthentication");
+            if is_plain || can("keyboard-interactive", "kbdinteractiveauthentication") {
+                let turn = self.gate.turn("login", password).map_err(LoginFailure::Final)?;
+                let _ = match is_plain {
+                    true => session.userauth_password(user, password),
+                    false => {
+                        session.userauth_keyboard_interactive(user, &mut PasswordResponder(Some(password)))
+                    }
+                };
+                turn.conclude(session.authenticated());
                 // A second try would count against the account's lock-out.
-                Some(_) => {
-                    return Err(LoginFailure::WrongPassword(format!("{refused} with the given password")));
-                }
-                None => {}
+                let wrong = LoginFailure::WrongPassword(format!("{refused} with the given password"));
+                return session.authenticated().then_some(()).ok_or(wrong);
+            } else if session.authenticated() {
+                return Ok(());
             }
         }
         Err(LoginFailure::Refused(refused))
@@ -234,13 +241,8 @@ fn dial(settings: &SshSettings, deadline: Instant) -> io::Result<TcpStream> {
         match TcpStream::connect_timeout(address, share.min(seconds("connecttimeout").unwrap_or(share))) {
             Ok(socket) => {
                 socket.set_nodelay(true)?;
-                // TCP keepalives hold a firewall's state open even while kerntune sends nothing.
-                let interval = seconds("serveraliveinterval");
-                let _ = sockopt::set_socket_keepalive(
-                    &socket,
-                    interval.is_some() || settings.switch("tcpkeepalive") != Some(false),
-                );
-                let _ = interval.map(|interval| sockopt::set_tcp_keepidle(&socket, interval));
+                let _ =
+                    sockopt::set_socket_keepalive(&socket, settings.switch("tcpkeepalive") != Some(false));
                 return Ok(socket);
             }
             Err(error) => last_error = error,

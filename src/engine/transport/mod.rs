@@ -1,14 +1,18 @@
 //! Runs a script on a host, with a deadline.
 
+mod askpass;
 mod child;
 mod deadline;
 mod dialer;
+mod escalation;
 mod framing;
 mod identity;
 mod known_hosts;
+mod launch;
 mod login;
 mod native;
 mod openssh;
+mod password_trials;
 mod relay;
 mod resolver;
 mod session;
@@ -17,6 +21,8 @@ mod ssh_config;
 mod target;
 #[cfg(test)]
 mod tests;
+mod this_machine;
+mod variables;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -25,6 +31,10 @@ use deadline::time_left;
 pub use dialer::Dialer;
 pub use relay::Relay;
 pub use target::Target;
+pub use this_machine::differ_by_domain_alone;
+pub use variables::TargetError;
+
+use crate::inventory::config::ConnectionDefault;
 
 /// The value of `--transport`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -35,16 +45,14 @@ pub enum TransportChoice {
     Openssh,
 }
 
-/// What the command line says about connections. Inventory variables win over it, as in Ansible.
+/// What the command line and ansible.cfg say about connections. Inventory variables win over it, as in Ansible.
 #[derive(Clone, Default)]
 pub struct Options {
     pub choice: TransportChoice,
     pub local: bool,
-    pub user: Option<String>,
-    pub private_key: Option<PathBuf>,
     pub ssh_config: Option<PathBuf>,
-    pub use_sudo: bool,
-    pub sudo_password: Option<String>,
+    /// From the highest precedence to the lowest.
+    pub defaults: Vec<ConnectionDefault>,
     /// For connecting, logging in and sudo together.
     pub connect_timeout: Duration,
 }
@@ -55,7 +63,7 @@ pub enum Error {
     /// No connection, a refused host key or a refused login.
     #[error("{0}")]
     Unreachable(String),
-    /// Logged in, but sudo refused.
+    /// Logged in, but sudo, su or doas refused.
     #[error("{0}")]
     Privilege(String),
     /// The connection broke or the deadline passed while a script ran. It cannot be used again.

@@ -3,12 +3,13 @@
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags};
 use ssh2::{BlockDirections, Session};
 
 use super::session::{Pipe, Stream, poll};
+use super::settings::SshSettings;
 
 const KEEP_ALIVE_EVERY: Duration = Duration::from_secs(1);
 
@@ -27,12 +28,54 @@ struct ChannelState {
     socket: Arc<TcpStream>,
     /// A call that left a packet half sent. libssh2 needs it repeated before any other.
     unfinished: Option<ChannelCall>,
+    server_alive: Option<ServerAlive>,
+}
+
+/// ServerAliveInterval and ServerAliveCountMax: a silent host is asked for a sign of life, and at last given up.
+pub struct ServerAlive {
+    interval: Duration,
+    most_unanswered: u32,
+    unanswered: u32,
+    /// When the host was last heard, or asked.
+    since: Instant,
+}
+
+impl ServerAlive {
+    /// libssh2 asks no more often than this.
+    const LEAST_SECONDS: u32 = 2;
+
+    pub fn of(settings: &SshSettings) -> Option<Self> {
+        Some(Self {
+            interval: Duration::from_secs(
+                settings.number("serveraliveinterval")?.max(Self::LEAST_SECONDS).into(),
+            ),
+            most_unanswered: settings.get("serveralivecountmax").and_then(|it| it.parse().ok()).unwrap_or(3),
+            unanswered: 0,
+            since: Instant::now(),
+        })
+    }
+
+    fn heard(&mut self) {
+        (self.unanswered, self.since) = (0, Instant::now());
+    }
+}
+
+fn is_ready(socket: &TcpStream, events: PollFlags) -> bool {
+    let mut fds = [PollFd::new(socket, events)];
+    poll(&mut fds, Duration::ZERO).is_ok() && !fds[0].revents().is_empty()
 }
 
 impl Channel {
-    pub fn new(socket: Arc<TcpStream>, session: Session, channel: ssh2::Channel) -> Self {
+    pub fn new(
+        socket: Arc<TcpStream>,
+        session: Session,
+        channel: ssh2::Channel,
+        server_alive: Option<ServerAlive>,
+    ) -> Self {
         session.set_blocking(false);
-        let state = Arc::new(Mutex::new(ChannelState { channel, session, socket, unfinished: None }));
+        session.set_keepalive(true, ServerAlive::LEAST_SECONDS);
+        let state =
+            Arc::new(Mutex::new(ChannelState { channel, session, socket, unfinished: None, server_alive }));
         keep_alive(Arc::downgrade(&state));
         Self(state)
     }
@@ -80,10 +123,34 @@ impl ChannelState {
         if self.unfinished.is_some_and(|unfinished| unfinished != call) {
             return Err(ErrorKind::WouldBlock.into());
         }
+        // libssh2 takes the host's answer in unseen, so it must not read before the answer is known to be there.
+        let is_idle_read = call != ChannelCall::Write && self.unfinished.is_none();
+        if self.awaits_sign_of_life() && is_idle_read && self.channel.read_window().available == 0 {
+            return Err(ErrorKind::WouldBlock.into());
+        }
         let result = act(&mut self.channel);
+        if let (Ok(1..), Some(server_alive)) = (&result, &mut self.server_alive) {
+            server_alive.heard();
+        }
         let blocked = result.as_ref().is_err_and(|error| error.kind() == ErrorKind::WouldBlock);
         self.unfinished = (blocked && is_sending(&self.session)).then_some(call);
         result
+    }
+
+    /// Asks a silent host for a sign of life when that is due, and closes the socket if too many go unanswered.
+    fn awaits_sign_of_life(&mut self) -> bool {
+        let Some(server_alive) = &mut self.server_alive else { return false };
+        if is_ready(&self.socket, PollFlags::IN) {
+            server_alive.heard();
+        } else if server_alive.since.elapsed() >= server_alive.interval {
+            (server_alive.unanswered, server_alive.since) = (server_alive.unanswered + 1, Instant::now());
+            if server_alive.unanswered > server_alive.most_unanswered {
+                let _ = self.socket.shutdown(Shutdown::Both);
+            } else if self.unfinished.is_none() && is_ready(&self.socket, PollFlags::OUT) {
+                let _ = self.session.keepalive_send();
+            }
+        }
+        server_alive.unanswered > 0
     }
 
     fn read(&mut self, stream: Stream, buffer: &mut [u8]) -> io::Result<usize> {
@@ -117,6 +184,7 @@ impl Pipe for Channel {
         } else {
             PollFlags::IN
         };
+        let timeout = if state.server_alive.is_some() { timeout.min(KEEP_ALIVE_EVERY) } else { timeout };
         poll(&mut [PollFd::new(&state.socket, events)], timeout)
     }
 }

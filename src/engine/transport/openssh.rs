@@ -1,60 +1,90 @@
 //! Connections through the `ssh` program.
 
-use std::fs::{self, Permissions};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use super::askpass::Askpass;
 use super::child::{Child, OnDrop};
-use super::session::{Interruption, Launch, NoShell};
+use super::escalation::Escalation;
+use super::launch::{Launch, NoShell};
+use super::password_trials::PasswordGate;
 use super::settings::SshSettings;
-use super::target::{Remote, Sudo};
+use super::target::Remote;
 use super::{Connection, Error, time_left};
 use crate::base::diagnostic::printable;
 
 /// Options that kerntune always needs. They come before the user's, and ssh takes the first value.
-const FIXED: &[&str] =
-    &["-oControlMaster=no", "-oClearAllForwardings=yes", "-oRemoteCommand=none", "-oPermitLocalCommand=no"];
+const FIXED: &[&str] = &[
+    "-oControlMaster=no",
+    "-oClearAllForwardings=yes",
+    "-oRemoteCommand=none",
+    "-oPermitLocalCommand=no",
+    "-oLogLevel=INFO",
+];
 
-/// The SSH_ASKPASS script. It answers only this host's password prompt: never a jump host's, nor a question
-/// about a host key.
-const ASKPASS: &str = r#"#!/bin/sh
-case $1 in
-"$KERNTUNE_LOGIN's password"* | "($KERNTUNE_LOGIN) "*[Pp]assword*) printf '%s\n' "$KERNTUNE_PASSWORD" ;;
-*) exit 1 ;;
-esac
-"#;
+/// Settings that an older ssh does not know, with the value that kerntune needs. Each is given only to an ssh
+/// that has it.
+const FIXED_IF_KNOWN: &[(&str, &str)] =
+    &[("SessionType", "default"), ("StdinNull", "no"), ("ForkAfterAuthentication", "no")];
 
-/// How often to retry a connection that was dropped before the banner, as an sshd past its MaxStartups does.
-const RETRIES: u32 = 6;
+/// The exit status of ssh's own failures.
+const SSH_FAILED: i32 = 255;
+
+/// How often to retry a connection that closes for no known reason, as one to an sshd past its MaxStartups does.
+const RETRIES: u32 = 8;
+
+pub const REFUSED_LOGIN: &str = "Permission denied";
+
+/// Failures that another try would not mend. Should an ssh word one otherwise, that only costs the retries.
+const LASTING_FAILURES: &[&str] = &[
+    REFUSED_LOGIN,
+    "authentication failures",
+    "Host key verification failed",
+    "Unable to negotiate",
+    "Could not resolve",
+    "Connection refused",
+    "No route to host",
+    "is unreachable",
+    "timed out",
+    "open failed",
+    "Bad ",
+];
 
 /// One try at connecting to a host.
+#[derive(Clone, Copy)]
 pub struct Attempt<'a> {
     pub remote: &'a Remote,
-    pub sudo: Option<&'a Sudo>,
-    /// Needed only to log in with a password.
+    pub escalation: Option<&'a Escalation>,
+    pub on_terminal: bool,
+    /// `None` for another program than `ssh`, unless a password needs them.
     pub settings: Option<&'a SshSettings>,
     pub fresh: bool,
-    pub deadline: Instant,
+    pub gate: &'a PasswordGate,
 }
 
-impl Attempt<'_> {
+impl<'a> Attempt<'a> {
+    pub fn launch(&self) -> Launch<'a> {
+        Launch::new(self.escalation, self.on_terminal, self.gate)
+    }
+
     pub fn connect(&self, why: &str) -> Result<Box<dyn Connection>, Error> {
         let mut retries = 0;
         loop {
-            let launch = Launch::new(self.sudo);
-            let (child, _askpass) = self.spawn(&launch).map_err(|error| {
+            let launch = self.launch();
+            let (child, askpass) = self.spawn(&launch).map_err(|error| {
                 Error::Unreachable(format!("cannot run {} ({why}): {error}", printable(self.program())))
             })?;
-            let failure = match launch.attach(Box::new(child), format!("OpenSSH ({why})"), self.deadline) {
+            let failure = match launch.attach(Box::new(child), askpass.as_ref(), format!("OpenSSH ({why})")) {
                 Ok(connection) => return Ok(connection),
                 Err(failure) => failure,
             };
-            let pause = Duration::from_millis(fastrand::u64(25..75) << retries);
-            let dropped = matches!(&failure, NoShell::Login(Interruption::Closed, said)
-                if said.starts_with(b"kex_exchange_identification"));
-            if !dropped || retries == RETRIES || time_left(self.deadline).is_none_or(|left| left < 2 * pause)
+            let pause = Duration::from_millis(fastrand::u64(25..75) << retries.min(5));
+            let may_pass = matches!(&failure, NoShell::Login { status: Some(SSH_FAILED), output, .. }
+                if !LASTING_FAILURES.iter().any(|words| output.contains(words)));
+            if !may_pass
+                || retries == RETRIES
+                || time_left(self.gate.deadline).is_none_or(|left| left < 2 * pause)
             {
                 return Err(failure.into_error("ssh failed"));
             }
@@ -67,28 +97,27 @@ impl Attempt<'_> {
         self.remote.program.as_deref().unwrap_or("ssh")
     }
 
-    fn spawn(&self, launch: &Launch) -> io::Result<(Child, Option<tempfile::TempDir>)> {
+    fn spawn(&self, launch: &Launch) -> io::Result<(Child, Option<Askpass<'a>>)> {
         let mut command = Command::new(self.program());
         // Force a failing askpass. BatchMode does not reach a jump host's ssh, which would wait for the
         // terminal.
         command.args(FIXED).env("SSH_ASKPASS_REQUIRE", "force").env("SSH_ASKPASS", "false");
-        let mut askpass = None;
-        if let Some((password, settings)) = self.remote.password.get().zip(self.settings) {
-            let directory = askpass.insert(tempfile::Builder::new().prefix("kerntune-").tempdir()?);
-            let path = directory.path().join("askpass");
-            fs::write(&path, ASKPASS)?;
-            fs::set_permissions(&path, Permissions::from_mode(0o700))?;
-            let host = settings.get("hostkeyalias").unwrap_or(settings.hostname());
-            command
-                .args(["-oBatchMode=no", "-oNumberOfPasswordPrompts=1"])
-                .env("SSH_ASKPASS", path)
-                .env("KERNTUNE_LOGIN", format!("{}@{host}", settings.user()))
-                .env("KERNTUNE_PASSWORD", password);
-        } else {
-            command.arg("-oBatchMode=yes");
-        }
+        let is_known =
+            |(keyword, _): &&(&str, &str)| self.settings.is_some_and(|it| it.get(keyword).is_some());
+        command.args(
+            FIXED_IF_KNOWN.iter().filter(is_known).map(|(keyword, value)| format!("-o{keyword}={value}")),
+        );
+        let install =
+            |(password, settings)| Askpass::install(&mut command, password, settings, &launch.tag("login"));
+        let askpass = self.remote.password.get().zip(self.settings).map(install).transpose()?;
         // These flags follow the user's arguments, because for flags ssh takes the last.
-        command.args(&self.remote.args).args(["-T", "-x"]);
+        command
+            .args(askpass.is_none().then_some("-oBatchMode=yes"))
+            .args(&self.remote.args)
+            .args(["-T", "-x"]);
+        if launch.on_terminal {
+            command.args(["-tt", "-e", "none"]);
+        }
         if self.fresh {
             command.args(["-S", "none"]);
         }

@@ -187,10 +187,13 @@ impl MatchedConfig {
         (self.file.clone(), self.lines.iter().cloned().chain(personal).collect())
     }
 
-    /// Whether `ssh -G` confirms this reading: it gives the same values, and read no other file.
+    /// Whether `ssh -G` confirms this reading: it gives the same values, and read no other file. A log
+    /// that is worded otherwise confirms nothing, and each host then gets a query of its own.
     fn agrees_with(&self, settings: &SshSettings, log: &str) -> bool {
-        let mut files = log.lines().filter_map(|line| line.split_once("Reading configuration data "));
+        let mut files =
+            log.lines().filter_map(|line| line.split_once("Reading configuration data ")).peekable();
         log.contains("OpenSSH_")
+            && files.peek().is_some() != self.config.files.is_empty()
             && files.all(|(_, path)| self.config.files.iter().any(|known| known == Path::new(path)))
             && self.personal.iter().all(|(keyword, value)| settings.get(keyword) == Some(value))
     }

@@ -1,4 +1,4 @@
-//! One long-lived `sh` on a host, over any pipe: starting it, through sudo or not, and framing its scripts.
+//! One long-lived `sh` on a host, over any pipe.
 
 use std::io::{self, ErrorKind};
 use std::time::{Duration, Instant};
@@ -6,12 +6,10 @@ use std::time::{Duration, Instant};
 use memchr::memmem;
 
 use super::framing::{frame, new_marker, status_after};
-use super::target::Sudo;
 use super::{Connection, Error, Finished, time_left, with_output};
 
 /// The most bytes that one script may print, on both streams together.
 pub const OUTPUT_LIMIT: usize = 64 << 20;
-const BANNER_LIMIT: usize = 1 << 20;
 const LAST_WORDS: Duration = Duration::from_millis(100);
 
 /// A command's standard output or standard error.
@@ -33,6 +31,11 @@ pub trait Pipe: Send {
 
     /// Tells the pipe that the shell has started.
     fn established(&mut self) {}
+
+    /// The exit status of a process on this machine whose streams have closed.
+    fn exit_status(&mut self) -> Option<i32> {
+        None
+    }
 }
 
 /// Why an exchange ended before its answer came.
@@ -42,137 +45,21 @@ pub enum Interruption {
     TooMuch,
 }
 
-/// Why no shell started on a host.
-pub enum NoShell {
-    /// The command never ran. Holds what was printed instead.
-    Login(Interruption, Vec<u8>),
-    Sudo(String),
-}
-
-impl NoShell {
-    pub fn into_error(self, closed: &str) -> Error {
-        match self {
-            Self::Sudo(message) => Error::Privilege(message),
-            Self::Login(stop, output) => Error::Unreachable(match stop {
-                Interruption::Closed => with_output(closed, &output),
-                Interruption::TimedOut => with_output("timed out before a shell started", &output),
-                Interruption::TooMuch => "the host printed over 1 MiB before a shell started".into(),
-            }),
-        }
-    }
-}
-
-/// Starts the shell on a host. Its command prints a marker at each stage, so only a sudo password costs a
-/// round trip.
-pub struct Launch<'a> {
-    marker: String,
-    sudo: Option<&'a Sudo>,
-}
-
-impl<'a> Launch<'a> {
-    pub fn new(sudo: Option<&'a Sudo>) -> Self {
-        Self { marker: new_marker(), sudo }
-    }
-
-    /// The command for the user's login shell. It is one line with no `\` and no `!`, so that sh, zsh, fish
-    /// and tcsh read it alike.
-    pub fn command(&self) -> String {
-        let marker = &self.marker;
-        let shell = format!("echo {marker}:ready; exec sh");
-        let Some(sudo) = self.sudo else { return shell };
-        let program: Vec<_> = sudo.command.iter().map(|word| format!("\"{word}\"")).collect();
-        let (program, user) = (program.join(" "), &sudo.user);
-        let ask = if sudo.password.get().is_some() { format!("-S -p {marker}:prompt") } else { "-n".into() };
-        let unless_root = match user.as_str() {
-            "root" => format!("if [ \"$(id -u)\" = 0 ]; then {shell}; fi; "),
-            _ => String::new(),
-        };
-        format!(
-            "exec sh -c '{unless_root}echo {marker}:sudo; \
-             {program} {ask} -u \"{user}\" -- sh -c \"{shell}\"; s=$?; \
-             echo {marker}:gone >&2; echo {marker}:gone $s'"
-        )
-    }
-
-    /// Waits for the shell that `command` starts at the other end of `pipe`.
-    pub fn attach(
-        &self,
-        mut pipe: Box<dyn Pipe>,
-        description: String,
-        deadline: Instant,
-    ) -> Result<Box<dyn Connection>, NoShell> {
-        let tag = |stage: &str| format!("{}:{stage}", self.marker);
-        let (ready, prompt, gone) = (tag("ready\n"), tag("prompt"), tag("gone"));
-        let password = self.sudo.and_then(|sudo| sudo.password.get());
-        let mut received = Received::default();
-        // The password is sent only in answer to sudo's prompt, and only once.
-        let (mut answer, mut answered) = (String::new(), 0);
-        let stop = loop {
-            let prompts = |received: &Received| memmem::find_iter(&received.err, &prompt).count();
-            let is_ready = |received: &Received| memmem::find(&received.out, ready.as_bytes()).is_some();
-            let status = |received: &Received| {
-                status_after(&received.out, memmem::find(&received.out, gone.as_bytes())?)
-            };
-            let result =
-                received.exchange(&mut *pipe, answer.as_bytes(), BANNER_LIMIT, deadline, |received| {
-                    is_ready(received)
-                        || prompts(received) > answered
-                        || (status(received).is_some()
-                            && memmem::find(&received.err, gone.as_bytes()).is_some())
-                });
-            if is_ready(&received) {
-                pipe.established();
-                return Ok(Box::new(ShellConnection { pipe: Some(pipe), description, gone }));
-            }
-            match (status(&received), result, password) {
-                (Some(status), ..) => return Err(self.refusal(status, &received.err)),
-                (None, Err(stop), _) => break stop,
-                (None, Ok(()), Some(password)) if answered == 0 => {
-                    (answer, answered) = (format!("{password}\n"), 1);
-                }
-                (None, Ok(()), _) => return Err(NoShell::Sudo("sudo did not accept the password".into())),
-            }
-        };
-        let in_sudo = memmem::find(&received.out, tag("sudo\n").as_bytes()).is_some();
-        Err(match stop {
-            Interruption::TimedOut if in_sudo => {
-                NoShell::Sudo(with_output("timed out waiting for sudo", self.clean(&received.err).as_bytes()))
-            }
-            stop => NoShell::Login(stop, self.clean(&[received.out, received.err].concat()).into()),
-        })
-    }
-
-    fn refusal(&self, status: i32, stderr: &[u8]) -> NoShell {
-        let summary = match status {
-            127 => "sudo was not found".into(),
-            _ => format!("sudo refused, with status {status}"),
-        };
-        let message = with_output(&summary, self.clean(stderr).as_bytes());
-        NoShell::Sudo(match self.sudo {
-            Some(sudo) => sudo.password.explain(message),
-            None => message,
-        })
-    }
-
-    /// Output for a message: without our markers, and without a password that was echoed.
-    fn clean(&self, output: &[u8]) -> String {
-        let mut text = String::from_utf8_lossy(output).into_owned();
-        for stage in ["prompt", "gone", "sudo", "ready"] {
-            text = text.replace(&format!("{}:{stage}", self.marker), "");
-        }
-        match self.sudo.and_then(|sudo| sudo.password.get()) {
-            Some(password) if !password.is_empty() => text.replace(password, "***"),
-            _ => text,
-        }
-    }
-}
-
-struct ShellConnection {
+/// A shell that has started.
+pub struct ShellConnection {
     /// `None` once the connection is lost. It is never reused, as the shell may be in the middle of a script.
     pipe: Option<Box<dyn Pipe>>,
     description: String,
     /// What is printed when a shell under sudo ends.
     gone: String,
+    /// On a terminal, a script's standard error follows its standard output in one stream.
+    on_terminal: bool,
+}
+
+impl ShellConnection {
+    pub fn new(pipe: Box<dyn Pipe>, description: String, gone: String, on_terminal: bool) -> Self {
+        Self { pipe: Some(pipe), description, gone, on_terminal }
+    }
 }
 
 impl Connection for ShellConnection {
@@ -189,10 +76,10 @@ impl Connection for ShellConnection {
         let mut received = Received::default();
         let mut ending = None;
         let result = received.exchange(&mut *pipe, &frame(script, &marker), limit, deadline, |received| {
-            ending = out_end
-                .find(&received.out)
-                .zip(err_end.find(&received.err))
-                .and_then(|(out, err)| Some((status_after(&received.out, out)?, out, err)));
+            ending = out_end.find(&received.out).and_then(|out| {
+                let errors = if self.on_terminal { &received.out[out + end.len()..] } else { &received.err };
+                Some((status_after(&received.out, out)?, out, err_end.find(errors)?))
+            });
             ending.is_some()
         });
         // What precedes `begin` is a banner, or comes from an earlier script's background process.
@@ -213,6 +100,9 @@ impl Connection for ShellConnection {
             });
         };
         self.pipe = Some(pipe);
+        if self.on_terminal {
+            received.err = received.out.split_off(out + end.len());
+        }
         let stderr = String::from_utf8_lossy(&between(received.err, err)).into_owned();
         Ok(Finished { status, stdout: between(received.out, out), stderr })
     }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use super::deadline::within;
@@ -34,8 +35,17 @@ const BETTER_WITH_OPENSSH: &[&str] = &[
     "NoHostAuthenticationForLocalhost",
 ];
 
-// What ssh2 may use, cheapest first. Nothing here relies on SHA-1.
+/// libssh2 has it only when it is built with OpenSSL 3.5 or later.
+const POST_QUANTUM: &str = "mlkem768x25519-sha256";
+
+static HAS_POST_QUANTUM: LazyLock<bool> = LazyLock::new(|| {
+    let built = ssh2::Session::new().and_then(|session| session.supported_algs(ssh2::MethodType::Kex));
+    built.is_ok_and(|names| names.contains(&POST_QUANTUM))
+});
+
+// What ssh2 may use: what resists a quantum computer first, and then the cheapest. Nothing here relies on SHA-1.
 const KEY_EXCHANGES: &[&str] = &[
+    POST_QUANTUM,
     "curve25519-sha256",
     "curve25519-sha256@libssh.org",
     "ecdh-sha2-nistp256",
@@ -206,8 +216,10 @@ impl SshSettings {
     }
 
     pub fn algorithms(&self) -> Algorithms {
+        let mut key_exchanges = self.allowed("kexalgorithms", KEY_EXCHANGES);
+        key_exchanges.retain(|name| *name != POST_QUANTUM || *HAS_POST_QUANTUM);
         Algorithms {
-            key_exchanges: self.allowed("kexalgorithms", KEY_EXCHANGES),
+            key_exchanges,
             ciphers: self.allowed("ciphers", CIPHERS),
             macs: self.allowed("macs", MACS),
             host_keys: self.allowed("hostkeyalgorithms", SIGNATURES),

@@ -46,6 +46,14 @@ pub struct SavedAccess {
     pub private_key: Option<PathBuf>,
     pub ssh_config: Option<PathBuf>,
     pub sudo: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub become_method: Option<String>,
+    /// The project's ansible.cfg, which the apply uses wherever it runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ansible_config: Option<PathBuf>,
+    /// Whether `--ssh-common-args` was given. Its text may hold a secret.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub had_ssh_args: bool,
 }
 
 /// One host of a saved plan.
@@ -149,6 +157,9 @@ impl SavedPlan {
         let formats =
             tunings.flat_map(|tuning| &tuning.requirements).map(|it| it.setting.mechanism().record_format);
         let has_newer_keys = !self.others.is_empty()
+            || self.access.become_method.is_some()
+            || self.access.ansible_config.is_some()
+            || self.access.had_ssh_args
             || self.rollout.soak.is_some()
             || !self.rollout.leading_batches.is_empty()
             || self.desired.iter().any(|desired| !desired.formerly.is_empty() || has_masks(desired));

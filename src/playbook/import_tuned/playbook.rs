@@ -8,7 +8,6 @@ use serde_yaml::value::{Tag, TaggedValue};
 use super::devices;
 use crate::base::diagnostic::{Diagnostic, Severity, printable};
 use crate::base::yaml;
-use crate::inventory::Vars;
 use crate::playbook::{self, Contents};
 use crate::tuned::Unit;
 
@@ -126,7 +125,7 @@ fn checked(name: &str, tunings: Vec<Value>) -> Result<String, String> {
     let text = yaml::to_string(&to_yaml(json!({ "name": name, "tunings": tunings })))
         .map_err(|error| error.message)?;
     let read = |path: &Path| Ok(Contents { identity: path.into(), text: text.clone() });
-    let found = playbook::validate(Path::new("playbook"), &read, None, &Vars::new());
+    let found = playbook::validate(Path::new("playbook"), &read, &Default::default(), &|_, hosts| Ok(hosts));
     match found.0.into_iter().find(|found| found.severity == Severity::Error) {
         Some(error) => Err(error.message),
         None => Ok(text),

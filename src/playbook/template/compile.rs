@@ -9,10 +9,11 @@ use std::sync::{LazyLock, PoisonError, RwLock};
 use minijinja::machinery::{self, CodeGenerator, Instruction, Instructions, Token, ast};
 use minijinja::{AutoEscape, Error, Value};
 
+use super::TemplateError;
+use super::error::word_in;
 use super::library::{self, ENVIRONMENT};
-use super::{TemplateError, word_in};
 use crate::base::diagnostic::{Diagnostics, Origin, closest};
-use crate::base::yaml::is_template;
+use crate::base::yaml::{Var, is_template};
 use crate::facts::{self, FactsUsed};
 
 const MAX_SOURCE_BYTES: usize = 16 << 10;
@@ -72,6 +73,14 @@ impl Template {
         template.unknown.is_empty().then_some(template)
     }
 
+    /// The templates in a variable's value, apart from those that do not compile.
+    pub fn all_in(var: &Var) -> impl Iterator<Item = &'static Self> {
+        var.scalars().into_iter().filter_map(|scalar| match scalar.revealed() {
+            Var::Template { source, .. } => Self::get(source, TemplateMode::Value).ok(),
+            _ => None,
+        })
+    }
+
     pub(super) fn run(&self, root: Value) -> Result<Value, Error> {
         let (mut text, blocks) = (String::new(), BTreeMap::new());
         let mut output = machinery::make_string_output(&mut text);
@@ -120,7 +129,7 @@ impl Template {
                 Some(close) => format!("did you mean `{close}`?"),
                 None => format!("the {what}s are: {}", known.join(", ")),
             };
-            let failure = TemplateError::with_help(format!("there is no {what} `{name}`"), help);
+            let failure = TemplateError::invalid(format!("there is no {what} `{name}`")).help(help);
             self.unknown.push((name.into(), failure));
         }
     }
@@ -151,10 +160,8 @@ fn compile(source: &'static str, mode: TemplateMode) -> Result<Template, Templat
         match whole_expression(&root) {
             Some(expression) if mode != TemplateMode::Marked => generator.compile_expr(expression),
             _ if mode == TemplateMode::Condition => {
-                return Err(TemplateError::with_help(
-                    "a condition is an expression, not text",
-                    "write variables without braces: `rack == 1`",
-                ));
+                return Err(TemplateError::invalid("a condition is an expression, not text")
+                    .help("write variables without braces: `rack == 1`"));
             }
             _ => {
                 is_expression = false;
@@ -163,6 +170,7 @@ fn compile(source: &'static str, mode: TemplateMode) -> Result<Template, Templat
         }
     }
     let (mut instructions, _) = generator.finish();
+    shorten_names(&mut instructions);
     let code: Vec<_> = (0..).map_while(|index| instructions.get(index).cloned()).collect();
     if is_expression {
         instructions.add(call("_defined", 1));
@@ -172,6 +180,19 @@ fn compile(source: &'static str, mode: TemplateMode) -> Result<Template, Templat
         Template { instructions, variables: BTreeSet::new(), facts: FactsUsed::default(), unknown: vec![] };
     template.find_names(&code);
     Ok(template)
+}
+
+/// Takes `ansible.builtin.` off the names of filters and tests.
+fn shorten_names(instructions: &mut Instructions<'static>) {
+    for index in 0.. {
+        match instructions.get_mut(index) {
+            Some(Instruction::ApplyFilter(name, ..) | Instruction::PerformTest(name, ..)) => {
+                *name = name.trim_start_matches("ansible.builtin.");
+            }
+            Some(_) => {}
+            None => break,
+        }
+    }
 }
 
 fn count_operations(source: &str, is_bare: bool) -> usize {

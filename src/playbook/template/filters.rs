@@ -1,19 +1,17 @@
-//! The filters that Ansible adds to Jinja's, as far as tuning needs them.
+//! Ansible's filters for lists, numbers and truth values.
 
-use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
-use std::rc::Rc;
+use std::collections::BTreeSet;
+use std::slice::from_ref;
 
 use minijinja::value::{Kwargs, Rest, ValueKind};
 use minijinja::{Environment, Error, Value};
-use regex::{Regex, RegexBuilder};
 
 use super::engine::PLAIN;
 use super::value::{MAX_RESULT_BYTES, defined, invalid, scalar, text, too_large, typed};
-use crate::playbook::sections::{parse_size, shape::Switch};
+use crate::playbook::sections::shape::Switch;
 
-pub const NAMES: &str = "bool combine difference flatten human_to_bytes intersect join mandatory quote \
-    regex_replace regex_search string ternary tojson union";
+pub const NAMES: &str = "bool difference flatten intersect join log mandatory pow product quote string \
+    symmetric_difference ternary to_json tojson union";
 
 /// The message that a playbook gave to `mandatory`. It travels as the source of the engine's error.
 #[derive(Debug, thiserror::Error)]
@@ -22,10 +20,8 @@ pub struct MandatoryMessage(pub String);
 
 pub fn add(environment: &mut Environment) {
     environment.add_filter("bool", boolean);
-    environment.add_filter("combine", combine);
     environment.add_filter("difference", |list: &Value, other: &Value| sift(list, other, false));
-    environment.add_filter("flatten", |list: &Value| flatten(list, 0));
-    environment.add_filter("human_to_bytes", human_to_bytes);
+    environment.add_filter("flatten", flatten);
     environment.add_filter("intersect", |list: &Value, other: &Value| sift(list, other, true));
     environment.add_filter("join", join);
     // Replace the engine's `length`, which gives 0 for an undefined value.
@@ -34,12 +30,16 @@ pub fn add(environment: &mut Environment) {
             if value.is_none() { Ok(0) } else { minijinja::filters::length(defined(value)?) }
         });
     }
+    environment.add_filter("log", logarithm);
     environment.add_filter("mandatory", mandatory);
+    environment.add_filter("pow", |base: &Value, exponent: &Value| Ok(number(base)?.powf(number(exponent)?)));
+    environment.add_filter("product", product);
     // `quote` changes nothing: only hooks reach a shell, and they quote every value already.
     environment.add_filter("quote", text);
-    environment.add_filter("regex_replace", regex_replace);
-    environment.add_filter("regex_search", regex_search);
     environment.add_filter("string", text);
+    environment.add_filter("symmetric_difference", |list: &Value, other: &Value| {
+        Ok([sift(list, other, false)?, sift(other, list, false)?].concat())
+    });
     environment.add_filter(
         "ternary",
         |test: &Value, yes: Value, no: Value, none: Option<Value>| match none {
@@ -48,6 +48,7 @@ pub fn add(environment: &mut Environment) {
         },
     );
     environment.add_filter("tojson", to_json);
+    environment.add_filter("to_json", to_json);
     environment.add_filter("union", |list: &Value, other: &Value| {
         sift(&[items(list)?, items(other)?].concat().into(), &().into(), false)
     });
@@ -85,7 +86,7 @@ fn mandatory(value: &Value, message: Option<&str>) -> Result<Value, Error> {
 }
 
 /// The items of a list or the keys of a mapping. None, as of a fact that does not apply, has no items.
-fn items(list: &Value) -> Result<Vec<Value>, Error> {
+pub fn items(list: &Value) -> Result<Vec<Value>, Error> {
     match defined(list)?.kind() {
         ValueKind::None => Ok(vec![]),
         ValueKind::Seq | ValueKind::Iterable | ValueKind::Map => {
@@ -117,98 +118,50 @@ pub fn sift(list: &Value, other: &Value, in_other: bool) -> Result<Vec<Value>, E
     Ok(kept)
 }
 
-fn flatten(list: &Value, depth: usize) -> Result<Vec<Value>, Error> {
+fn flatten(list: &Value, levels: Option<usize>, options: Kwargs) -> Result<Vec<Value>, Error> {
+    let levels = levels.or(options.get("levels")?);
+    options.assert_all_used()?;
+    flattened(list, levels.unwrap_or(usize::MAX), 0)
+}
+
+fn flattened(list: &Value, levels: usize, depth: usize) -> Result<Vec<Value>, Error> {
     let mut flat = vec![];
     for item in items(list)? {
         match item.kind() {
             _ if depth > 8 || flat.len() * size_of::<Value>() > MAX_RESULT_BYTES => return Err(too_large()),
-            ValueKind::Seq | ValueKind::Iterable | ValueKind::None => flat.extend(flatten(&item, depth + 1)?),
+            ValueKind::None => {}
+            ValueKind::Seq | ValueKind::Iterable if depth < levels => {
+                flat.extend(flattened(&item, levels, depth + 1)?);
+            }
             _ => flat.push(item),
         }
     }
     Ok(flat)
 }
 
-fn combine(maps: Rest<Value>) -> Result<Value, Error> {
-    let mut combined = vec![];
-    for map in maps.iter() {
-        if !matches!(defined(map)?.kind(), ValueKind::Map | ValueKind::None) {
-            return Err(invalid("`combine` takes mappings"));
+/// Every way to take one item from each list.
+fn product(lists: Rest<Value>) -> Result<Vec<Vec<Value>>, Error> {
+    lists.iter().try_fold(vec![vec![]], |rows, list| {
+        let items = items(list)?;
+        if rows.len() * items.len() * lists.len() * size_of::<Value>() > MAX_RESULT_BYTES {
+            return Err(too_large());
         }
-        for key in items(map)? {
-            combined.push((text(&key)?, map.get_item(&key)?));
-        }
-    }
-    Ok(Value::from_pairs(combined))
-}
-
-/// As in Ansible, `MB` counts in 1024s here.
-fn human_to_bytes(size: &Value) -> Result<i64, Error> {
-    let size = text(size)?.replace(' ', "");
-    parse_size(size.strip_suffix('B').unwrap_or(&size))
-        .ok_or_else(|| invalid("`human_to_bytes` takes a size like `16MiB`"))
-}
-
-/// Compiles a regex through a cache. Compiling is the slowest part of a template, and every host uses the
-/// same few.
-pub fn regex(pattern: &str, options: &Kwargs) -> Result<Rc<Regex>, Error> {
-    thread_local!(static COMPILED: RefCell<HashMap<String, Rc<Regex>>> = RefCell::default());
-    let flag = |name, flag| {
-        options.get::<Option<Value>>(name).map(|on| if on.is_some_and(|on| on.is_true()) { flag } else { "" })
-    };
-    let pattern = format!("{}{}{pattern}", flag("ignorecase", "(?i)")?, flag("multiline", "(?m)")?);
-    options.assert_all_used()?;
-    COMPILED.with_borrow_mut(|compiled| {
-        if let Some(regex) = compiled.get(&pattern) {
-            return Ok(regex.clone());
-        }
-        if compiled.len() > 100 {
-            compiled.clear();
-        }
-        let regex = RegexBuilder::new(&pattern).size_limit(1 << 20).build().map_err(|error| {
-            let reason = error.to_string();
-            invalid(format!(
-                "invalid regular expression: {}",
-                reason.rsplit("error: ").next().unwrap_or_default()
-            ))
-        })?;
-        Ok(compiled.entry(pattern).or_insert(Rc::new(regex)).clone())
+        let extended =
+            |row: &Vec<Value>| Vec::from_iter(items.iter().map(|it| [&row[..], from_ref(it)].concat()));
+        Ok(rows.iter().flat_map(extended).collect())
     })
 }
 
-fn regex_search(value: &Value, pattern: &str, options: Kwargs) -> Result<Option<String>, Error> {
-    let regex = regex(pattern, &options)?;
-    if value.is_none() {
-        return Ok(None);
-    }
-    Ok(regex.find(&text(value)?).map(|found| found.as_str().into()))
+fn number(value: &Value) -> Result<f64, Error> {
+    f64::try_from(scalar(defined(value)?)).map_err(|_| invalid("expected a number; try `| int`"))
 }
 
-fn regex_replace(value: &Value, pattern: &str, with: Option<&str>, options: Kwargs) -> Result<String, Error> {
-    let (regex, text) = (regex(pattern, &options)?, text(value)?);
-    let with = with_dollar_groups(with.unwrap_or_default());
-    if text.len().saturating_mul(with.len()) > 16 * MAX_RESULT_BYTES {
-        return Err(too_large());
+fn logarithm(value: &Value, base: Option<Value>) -> Result<f64, Error> {
+    let value = number(value)?;
+    match base.as_ref().map(number).transpose()? {
+        _ if value <= 0.0 => Err(invalid("`log` takes a number above 0")),
+        Some(10.0) => Ok(value.log10()),
+        Some(base) => Ok(value.ln() / base.ln()),
+        None => Ok(value.ln()),
     }
-    Ok(regex.replace_all(&text, with).into_owned())
-}
-
-/// From Python's `\1` and `\g<name>` to `${1}` and `${name}`.
-fn with_dollar_groups(python: &str) -> String {
-    let mut converted = String::new();
-    let mut chars = python.chars().peekable();
-    while let Some(c) = chars.next() {
-        match (c, chars.next_if(|&next| c == '\\' && (next.is_ascii_digit() || matches!(next, 'g' | '\\')))) {
-            ('$', _) => converted.push_str("$$"),
-            (_, Some('g')) => {
-                converted +=
-                    &format!("${{{}}}", String::from_iter(chars.by_ref().skip(1).take_while(|&c| c != '>')))
-            }
-            (_, Some(digit @ '0'..='9')) => converted += &format!("${{{digit}}}"),
-            // In a Jinja string, '\1' has already become a control character.
-            ('\u{1}'..='\u{7}', _) => converted += &format!("${{{}}}", u32::from(c)),
-            _ => converted.push(c),
-        }
-    }
-    converted
 }

@@ -7,8 +7,10 @@ use minijinja::value::{Kwargs, Rest, ValueKind, ValueOrKwargs};
 use minijinja::{Environment, Error, ErrorKind, State, Value};
 
 use super::engine::{PLAIN, strict};
-use super::filters::{self, regex};
+use super::fleet::{MemberList, MemberSet};
+use super::text_filters::{self, regex};
 use super::value::{beside, defined, invalid, scalar, text, to_var, typed};
+use super::{filters, mapping_filters};
 
 /// The name of a template whose printed values are marked.
 pub const MARKED: &str = "marked";
@@ -29,7 +31,14 @@ const ORDER_TESTS: &str = "lt lessthan < le <= gt greaterthan > ge >=";
 const OUR_TESTS: &str = "contains falsy match regex search subset superset truthy version version_compare";
 
 pub fn filter_names() -> Vec<&'static str> {
-    sorted_words(&[PLAIN_FILTERS, TEXT_FILTERS, TYPED_FILTERS, filters::NAMES])
+    sorted_words(&[
+        PLAIN_FILTERS,
+        TEXT_FILTERS,
+        TYPED_FILTERS,
+        filters::NAMES,
+        mapping_filters::NAMES,
+        text_filters::NAMES,
+    ])
 }
 
 pub fn test_names() -> Vec<&'static str> {
@@ -61,6 +70,8 @@ pub static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
     add_operators(&mut environment);
     add_tests(&mut environment);
     filters::add(&mut environment);
+    mapping_filters::add(&mut environment);
+    text_filters::add(&mut environment);
     for name in TYPED_FILTERS.split_whitespace() {
         environment
             .add_filter(name, move |arguments| PLAIN.empty_state().apply_filter(name, &all_typed(arguments)));
@@ -99,8 +110,10 @@ fn add_operators(environment: &mut Environment) {
     // stack.
     environment.add_filter("_bounded", |value: Value| to_var(&value).map(|_| value));
     environment.add_filter("_order", order);
-    environment.add_filter("_container", |value: &Value| {
-        if value.is_none() { Value::from(Vec::<Value>::new()) } else { typed(value) }
+    environment.add_filter("_container", |value: &Value| match value.downcast_object_ref() {
+        Some(MemberList(hosts)) => Value::from_object(MemberSet(hosts.clone())),
+        None if value.is_none() => Value::from(Vec::<Value>::new()),
+        None => typed(value),
     });
     environment.add_filter("_member", |map: &Value, key: &Value| {
         if map.is_none() { Ok(map.clone()) } else { map.get_item(defined(key)?) }
@@ -247,6 +260,14 @@ fn python_method(
             filter(method)
         }
         (ValueKind::String, "strip", _) => filter("trim"),
+        (ValueKind::String, "join", [list]) => state.apply_filter("join", &[list.clone(), value.clone()]),
+        (ValueKind::Seq, "index", [item]) => {
+            let index = match value.downcast_object_ref() {
+                Some(MemberList(hosts)) => item.as_str().and_then(|name| hosts.get_index_of(name)),
+                None => value.try_iter()?.position(|other| scalar(&other) == scalar(item)),
+            };
+            index.map(Value::from).ok_or_else(|| invalid("`index` did not find this item in the list"))
+        }
         (ValueKind::Map, "keys", _) => filter("list"),
         (ValueKind::Map, "values", _) => value.try_iter()?.map(|key| value.get_item(&key)).collect(),
         (ValueKind::Map | ValueKind::Iterable, "get", [key, default @ ..]) => {

@@ -1,16 +1,34 @@
 //! Converts between variables and the values that templates compute with.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use indexmap::IndexMap;
 use minijinja::value::{Enumerator, Object, ObjectRepr, ValueKind};
 use minijinja::{Error, ErrorKind, Value};
 
+use super::fleet::MemberList;
 use crate::base::yaml::Var;
 
 const MAX_DEPTH: usize = 32;
 /// About how many bytes one template's result may take.
 pub const MAX_RESULT_BYTES: usize = 1 << 20;
+
+/// The value of `omit`. The key or the item that has it is left out.
+pub static OMIT: LazyLock<Value> = LazyLock::new(|| Value::from_object(Omit));
+
+#[derive(Debug)]
+struct Omit;
+
+impl Object for Omit {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        ObjectRepr::Plain
+    }
+}
+
+fn is_omit(value: &Value) -> bool {
+    value.downcast_object_ref::<Omit>().is_some()
+}
 
 /// A value that would print differently from how it was written: `off`, `0x10`, `6.10`, `1,2`.
 #[derive(Debug)]
@@ -48,8 +66,9 @@ pub fn spelling(var: &Var) -> Option<&str> {
         | Var::Integer { spelling, .. }
         | Var::Float { spelling, .. }
         | Var::Numbers { spelling, .. } => Some(spelling),
-        Var::Text(text) | Var::Literal(text) => Some(text),
-        Var::Null | Var::Vault(_) | Var::List(_) | Var::Map(_) => None,
+        Var::Text(text) | Var::Literal(text) | Var::Template { source: text, .. } => Some(text),
+        Var::Secret(value) => spelling(value),
+        Var::Null | Var::Omitted | Var::Vault(_) | Var::List(_) | Var::Map(_) => None,
     }
 }
 
@@ -68,6 +87,7 @@ pub fn scalar(value: &Value) -> Value {
 /// The value, or a list's items, without their spelling.
 pub fn typed(value: &Value) -> Value {
     match value.try_iter() {
+        _ if value.downcast_object_ref::<MemberList>().is_some() => value.clone(),
         Ok(items) if value.kind() == ValueKind::Seq && !value.is_tuple() => {
             items.map(|item| scalar(&item)).collect()
         }
@@ -105,6 +125,7 @@ pub fn defined(value: &Value) -> Result<&Value, Error> {
 pub fn text(value: &Value) -> Result<String, Error> {
     match defined(value)?.kind() {
         _ if value.downcast_object_ref::<Spelled>().is_some() => Ok(value.to_string()),
+        _ if is_omit(value) => Err(invalid("`omit` cannot be part of text: it must be the whole value")),
         ValueKind::None => {
             Err(invalid("a value is none, so it cannot be part of text; try `| default('', true)`"))
         }
@@ -131,6 +152,7 @@ fn convert(value: &Value, depth: usize, bytes: &mut usize) -> Result<Var, Error>
         return Ok(spelled.var.clone());
     }
     Ok(match defined(value)?.kind() {
+        _ if is_omit(value) => Var::Omitted,
         ValueKind::None => Var::Null,
         ValueKind::Bool => Var::Bool { value: value.is_true(), spelling: text(value)?.into() },
         ValueKind::Number if value.is_integer() => {
@@ -139,11 +161,15 @@ fn convert(value: &Value, depth: usize, bytes: &mut usize) -> Result<Var, Error>
         ValueKind::Number => Var::Float { value: value.clone().try_into()?, spelling: text(value)?.into() },
         ValueKind::Seq | ValueKind::Iterable => {
             let items = value.try_iter()?.checked().map(|item| convert(&item?, depth + 1, bytes));
-            Var::List(Arc::new(items.collect::<Result<_, _>>()?))
+            let mut items: Vec<_> = items.collect::<Result<_, _>>()?;
+            items.retain(|item| *item != Var::Omitted);
+            Var::List(Arc::new(items))
         }
         ValueKind::Map => {
             let entry = |key: Value| Ok((text(&key)?, convert(&value.get_item(&key)?, depth + 1, bytes)?));
-            Var::Map(Arc::new(value.try_iter()?.map(entry).collect::<Result<_, Error>>()?))
+            let mut entries: IndexMap<_, _> = value.try_iter()?.map(entry).collect::<Result<_, Error>>()?;
+            entries.retain(|_, value| *value != Var::Omitted);
+            Var::Map(Arc::new(entries))
         }
         _ => Var::Literal(text(value)?.into()),
     })

@@ -52,7 +52,7 @@ fn includes_cannot_loop_or_nest_without_limit() {
 #[test]
 fn patterns_are_checked_everywhere_and_may_be_templates() {
     let playbook = load(&[("p", "name: p\nvars: {target: web}\nhosts: '{{ target }}'")]).unwrap();
-    let hosts = |extra| playbook.bind(&inventory(), &vars(extra)).unwrap().hosts().to_vec();
+    let hosts = |extra| playbook.bind(&inventory(), &shared(extra)).unwrap().hosts().to_vec();
     assert_eq!([hosts(""), hosts("target: 'all:!web:!rest'")], [["web1.example.org"], ["db1"]]);
     assert_eq!(hosts("target: '~(?:db)1,'"), ["db1"]);
     assert_refused(one_tuning("hosts: wbe", ""), "did you mean `web`?");
@@ -62,8 +62,10 @@ fn patterns_are_checked_everywhere_and_may_be_templates() {
 fn a_tuning_that_does_not_apply_says_why() {
     let text = "name: p\ntunings:\n- {hosts: web}\n- {when: [true, x is defined, x > 1], advice: '{{ x }}'}";
     let playbook = load(&[("p", text)]).unwrap();
-    let (scope, mut diagnostics) =
-        (Scope { host: &host("db1", ""), extra: &Vars::new(), facts: &x86() }, Diagnostics::default());
+    let (scope, mut diagnostics) = (
+        Scope { host: &host("db1", ""), shared: &Default::default(), facts: &x86() },
+        Diagnostics::default(),
+    );
     let (desired, skipped) =
         playbook.bind(&inventory(), &Default::default()).unwrap().explain(scope, &mut diagnostics);
     assert!(desired.tunings.is_empty() && diagnostics.0.is_empty());
@@ -80,7 +82,7 @@ fn without_a_host_a_condition_that_needs_one_counts_as_true() {
     let playbook = load(&[("p", text)]).unwrap();
     let options_and_notes = |arch| {
         let mut notes = Diagnostics::default();
-        let desired = playbook.without_host(arch, &Vars::new(), "kconfig", &mut notes);
+        let desired = playbook.without_host(arch, &Default::default(), "kconfig", &mut notes);
         assert!(!notes.has_errors());
         (settings(&desired).len(), notes.0.len())
     };
@@ -91,7 +93,7 @@ fn without_a_host_a_condition_that_needs_one_counts_as_true() {
 fn a_rollout_is_rendered_once_and_its_hooks_stay_templates() {
     let rollout = |keys: &str| {
         let playbook = load(&[("p", &format!("name: p\nvars: {{n: 1}}\nrollout: {{{keys}}}"))])?;
-        playbook.rollout(&vars("n: 25%")).map_err(|errors| listed(&errors))
+        playbook.rollout(&shared("n: 25%")).map_err(|errors| listed(&errors))
     };
     let read = rollout(
         "canary: 0, batch: '{{ n }}', per: {rack: 2}, reboot_timeout: 1m 30s, drain: {local: 'x {{ y }}'}",
@@ -124,7 +126,12 @@ fn a_rollout_is_rendered_once_and_its_hooks_stay_templates() {
 fn every_built_in_playbook_is_clean() {
     for builtin in builtins() {
         let path = format!("{BUILTIN_PREFIX}{}", builtin.name);
-        let found = validate(Path::new(&path), &|_| Err(Diagnostic::error("no files")), None, &Vars::new());
+        let found = validate(
+            Path::new(&path),
+            &|_| Err(Diagnostic::error("no files")),
+            &Default::default(),
+            &|_, hosts| Ok(hosts),
+        );
         assert!(found.0.is_empty(), "{}", found.render());
     }
 }

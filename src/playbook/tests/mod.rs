@@ -7,6 +7,7 @@ mod templates;
 use std::path::Path;
 
 use super::*;
+use crate::base::yaml::Var;
 use crate::inventory::{Inventory, parse_vars};
 use crate::mechanism::kernel_file::SysctlRule;
 use crate::mechanism::{DesiredValue, Setting};
@@ -14,6 +15,10 @@ use crate::playbook::desired::Desired;
 
 fn vars(yaml: &str) -> Vars {
     parse_vars("vars.yaml", yaml).unwrap()
+}
+
+fn shared(extra: &str) -> Arc<SharedVars> {
+    Arc::new(SharedVars { extra: vars(extra), ..SharedVars::default() })
 }
 
 fn x86() -> Facts {
@@ -26,7 +31,7 @@ fn x86() -> Facts {
 }
 
 fn host(name: &str, yaml: &str) -> Host {
-    Host { name: name.into(), groups: vec!["web".into(), "prod".into()], vars: vars(yaml) }
+    Host { name: name.into(), groups: vec!["web".into(), "prod".into()], vars: vars(yaml), unread: vec![] }
 }
 
 fn inventory() -> Inventory {
@@ -59,9 +64,9 @@ fn load(files: &[(&str, &str)]) -> Result<Playbook, Vec<String>> {
 }
 
 fn desired(playbook: &Playbook, host: &Host, extra: &str) -> Result<Desired, Vec<String>> {
-    let (extra, mut diagnostics) = (vars(extra), Diagnostics::default());
+    let (extra, mut diagnostics) = (shared(extra), Diagnostics::default());
     let per_host = playbook.bind(&inventory(), &extra).map_err(|errors| listed(&errors))?;
-    let desired = per_host.desired(Scope { host, extra: &extra, facts: &x86() }, &mut diagnostics);
+    let desired = per_host.desired(Scope { host, shared: &extra, facts: &x86() }, &mut diagnostics);
     if diagnostics.has_errors() { Err(listed(&diagnostics)) } else { Ok(desired) }
 }
 

@@ -109,7 +109,7 @@ fn a_fact_that_is_text_compares_with_a_number_too() {
     let facts = Facts { kconfig, distro_version: Some("12".into()), ..x86() };
     let holds = |when: &str| {
         let playbook = load(&[("a", &format!("name: a\ntunings: [{{when: {when:?}}}]"))])?;
-        let scope = Scope { host: &host("db1", VARS), extra: &Vars::new(), facts: &facts };
+        let scope = Scope { host: &host("db1", VARS), shared: &Default::default(), facts: &facts };
         let mut errors = Diagnostics::default();
         let desired = playbook.bind(&inventory(), &Default::default()).unwrap().desired(scope, &mut errors);
         if errors.has_errors() { Err(listed(&errors)) } else { Ok(!desired.tunings.is_empty()) }
@@ -162,7 +162,7 @@ fn what_would_give_a_wrong_value_is_an_error() {
         ("a={{ nothing | lower | trim }}", "is none"),
         ("a={{ modes }}", "join"),
         ("a={{ modes | replace(' ', '') }}", "join"),
-        ("{{ secret }}", "ansible-vault"),
+        ("{{ secret }}", "cannot decrypt the variable `secret`"),
         ("{{ table.broken }}", "in the variable `table`: invalid template"),
         ("{{ ping }}", "ping -> pong -> ping"),
         ("{{ nope | mandatory('set nope') }}", "`nope` is undefined (set nope)"),
@@ -237,7 +237,10 @@ fn the_facts_used_are_followed_through_variables() {
     let playbook = load(&[("p", text)]).unwrap();
     assert_eq!(playbook.facts_used, FactsUsed::named(&["cpus", "virt", "machine"]));
     let used = |vars| {
-        playbook.bind(&inventory(), &Default::default()).unwrap().facts_used(&host("db1", vars), &Vars::new())
+        playbook
+            .bind(&inventory(), &Default::default())
+            .unwrap()
+            .facts_used(&host("db1", vars), &Default::default())
     };
     assert_eq!(
         used("b: ['{{ facts.kconfig.HZ }}']\na: 1"),
@@ -249,12 +252,16 @@ fn the_facts_used_are_followed_through_variables() {
 #[test]
 fn a_connection_variable_is_rendered() {
     let host = host("db1", "user: '{{ inventory_hostname }}-{{ n }}'\nn: 010\nsecret: !vault x");
-    let get = |name| variable(name, &host, &Vars::new()).map_err(|error| vec![error.message]);
+    let get = |name| {
+        let found =
+            variable(name, &host, &Default::default()).map_err(|error| vec![error.diagnostic.message]);
+        found.map(|found| found.map(|it| it.text))
+    };
     assert_eq!(
         [get("user"), get("n"), get("unset")],
         [Ok(Some("db1-010".into())), Ok(Some("010".into())), Ok(None)]
     );
-    assert_refused(get("secret"), "ansible-vault");
+    assert_refused(get("secret"), "the vault is damaged");
 }
 
 #[test]
@@ -277,10 +284,11 @@ fn a_value_in_a_hook_stays_data_however_it_is_quoted() {
         "$(echo run)`echo run`\\",
         "a\necho run",
     ] {
-        let host = Host { vars: Vars::from([("v".into(), Var::Text(value.into()))]), ..Host::default() };
+        let host =
+            Host { vars: Vars::from([("v".into(), Var::Text(value.into()).into())]), ..Host::default() };
         for template in commands {
             let hook = Hook { on_controller: true, template: template.into(), origin: Origin::default() };
-            let scope = Scope { host: &host, extra: &Vars::new(), facts: &x86() };
+            let scope = Scope { host: &host, shared: &Default::default(), facts: &x86() };
             let command = render_hook(&hook, &Vars::new(), scope).unwrap();
             let output = std::process::Command::new("sh").args(["-c", &command]).output().unwrap();
             assert_eq!(String::from_utf8_lossy(&output.stdout), value, "{command}");

@@ -141,7 +141,7 @@ impl Page {
 /// The hash by which a Content-Security-Policy allows one script or style sheet. CRLF, which a checkout may
 /// have, is hashed as LF, as a browser does.
 fn digest(text: &str) -> String {
-    let hash = hmac_sha256::Hash::hash(text.replace("\r\n", "\n").as_bytes());
+    let hash = <sha2::Sha256 as sha2::Digest>::digest(text.replace("\r\n", "\n"));
     format!("sha256-{}", base64::engine::general_purpose::STANDARD.encode(hash))
 }
 

@@ -1,1 +1,1 @@
-requires_ansible: ">=2.19.0"
+requires_ansible: ">=2.19.0,<2.23"

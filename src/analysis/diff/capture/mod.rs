@@ -10,7 +10,7 @@ use document::CapturedSetting;
 use super::{Difference, Observed, Profile, differences};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::facts::Facts;
-use crate::inventory::{Host, Inventory, Vars};
+use crate::inventory::{Host, Inventory};
 use crate::mechanism::HostState;
 use crate::mechanism::shared::observation::SettingKey;
 use crate::plan::{self, Goal, HostPlan, Row};
@@ -115,10 +115,10 @@ fn refusals(
 
 fn load(text: &str) -> Result<Desired, String> {
     let mut diagnostics = Diagnostics::default();
-    let (host, extra, facts) = (Host::default(), Vars::new(), Facts::default());
+    let (host, shared, facts) = (Host::default(), Default::default(), Facts::default());
     let desired = Playbook::from_text("capture", text, &mut diagnostics).and_then(|playbook| {
-        let bound = playbook.bind(&Inventory::default(), &extra).ok()?;
-        Some(bound.desired(Scope { host: &host, extra: &extra, facts: &facts }, &mut diagnostics))
+        let bound = playbook.bind(&Inventory::default(), &shared).ok()?;
+        Some(bound.desired(Scope { host: &host, shared: &shared, facts: &facts }, &mut diagnostics))
     });
     let error = diagnostics.0.into_iter().find(|problem| problem.severity == Severity::Error);
     match (desired, error) {

@@ -79,17 +79,62 @@ fn certificates_go_to_openssh() {
     server.shell("ssh-keygen -q -t rsa -b 2048 -N '' -f rsa; ssh-keygen -q -s ca -I user -n root rsa.pub");
     server.configure("IdentityFile DIR/rsa");
     assert_works(server.connect(TransportChoice::Auto, &[]), "has a certificate");
+}
 
-    // Only the agent has the certificate, so ssh2 learns of it by failing. That must happen only once in a
-    // run.
-    let _agent = agent(&server, "rsa");
+#[test]
+#[ignore = "needs the current sshd: tests/run"]
+fn a_certificate_in_the_agent_costs_no_failed_login() {
+    let server = Server::current("TrustedUserCAKeys DIR/ca.pub\nPerSourcePenalties authfail:60 min:1");
+    server.shell("ssh-keygen -q -t ed25519 -N '' -f signed; ssh-keygen -q -s ca -I user -n root signed.pub");
+    let _agent = agent(&server, "signed");
     server.configure("IdentityAgent DIR/agent\nIdentityFile DIR/missing");
-    let options = server.options(TransportChoice::Auto);
-    let (dialer, target) = (Dialer::new(&options), target("lab", &options, &[]).unwrap());
-    assert_works(dialer.connect(&target, false, soon()), "OpenSSH (with ssh2, the host refused");
-    let before = server.logged("Connection from");
-    assert_works(dialer.connect(&target, true, soon()), "OpenSSH");
-    assert_eq!(server.logged("Connection from"), before + 1);
+    for variables in [&[][..], &[("ansible_password", "wrong")]] {
+        assert_works(server.connect(TransportChoice::Auto, variables), "the agent has a certificate");
+    }
+    assert_eq!((server.logged("Connection from"), server.logged("Accepted publickey")), (2, 2));
+}
+
+#[test]
+#[ignore = "needs sshd: tests/run"]
+fn settings_that_would_leave_no_shell_are_overridden() {
+    let server = Server::start();
+    server.configure("SessionType none\nStdinNull yes\nForkAfterAuthentication yes");
+    for choice in BOTH {
+        assert_works(server.connect(choice, &[]), "");
+    }
+}
+
+#[test]
+#[ignore = "needs sshd: tests/run"]
+fn a_busy_jump_host_loses_no_host_however_quiet_ssh_is() {
+    // It turns away more than the default of 10:30:100 does, so that it surely turns some away.
+    let (jump, server) = (Server::with("MaxStartups 8"), Server::with("MaxStartups 100"));
+    server.configure(&format!(
+        "LogLevel QUIET\nKexAlgorithms curve25519-sha256\nHost h*\nProxyJump gate\nIdentityFile DIR/id\n\
+         Host gate\nPort {}\nIdentityFile {}\nUserKnownHostsFile {}",
+        jump.port,
+        jump.path("id"),
+        jump.path("known_hosts")
+    ));
+    let connections = connect_all(&server.options(TransportChoice::Auto), &[], 40);
+    connections.into_iter().for_each(|connected| assert_works(connected, "ProxyJump"));
+    assert!(jump.logged("drop connection") > 0);
+}
+
+#[test]
+#[ignore = "needs sshd: tests/run"]
+fn a_lasting_failure_is_not_tried_again_however_quiet_ssh_is() {
+    let server = Server::start();
+    let fail = |config: &str, reason| {
+        server.configure(&format!("LogLevel QUIET\n{config}"));
+        let before = server.logged("Connection from");
+        assert_has(&unreachable(server.connect(BOTH[1], &[("ansible_ssh_args", "-Cq")])), reason);
+        assert_eq!(server.logged("Connection from"), before + 1, "{config}");
+    };
+    fail("IdentityFile DIR/other", "Permission denied");
+    fail("UserKnownHostsFile /dev/null", "Host key verification failed");
+    fail("Ciphers aes128-cbc", "Unable to negotiate");
+    fail("User nologin", "not available");
 }
 
 #[test]
@@ -206,4 +251,16 @@ fn ssh2_needs_no_ssh_program() {
     assert_has(&unreachable(connect()), "ProxyJump needs OpenSSH (ssh is not installed)");
     server.configure("\nMatch user root");
     assert_has(&unreachable(connect()), "ssh_config:2");
+}
+
+#[test]
+#[ignore = "needs the current sshd: tests/run"]
+fn ssh2_offers_a_post_quantum_key_exchange_first_if_it_has_one() {
+    let built = ssh2::Session::new().unwrap().supported_algs(ssh2::MethodType::Kex).unwrap();
+    let has_it = built.contains(&"mlkem768x25519-sha256");
+    assert!(has_it || !cfg!(feature = "vendored-openssl"));
+    let server = Server::current("LogLevel DEBUG1");
+    assert_works(server.connect(TransportChoice::Auto, &[]), "ssh2 (no setting");
+    let expected = if has_it { "mlkem768x25519-sha256" } else { "curve25519-sha256" };
+    assert_eq!(server.logged(&format!("kex: algorithm: {expected}")), 1, "{}", server.read("log"));
 }

@@ -1,15 +1,16 @@
 mod config;
+mod escalation;
 mod host_keys;
 mod logins;
 mod network;
 mod scripts;
 mod server;
-mod sudo;
 mod variables;
 
 use std::time::{Duration, Instant};
 
 use super::*;
+use crate::playbook::HostVariable;
 use server::{ChildGuard, PASSWORD, Server};
 
 const BOTH: [TransportChoice; 2] = [TransportChoice::Ssh2, TransportChoice::Openssh];
@@ -34,9 +35,28 @@ fn eventually(mut holds: impl FnMut() -> bool) -> bool {
 
 fn target(name: &str, options: &Options, variables: &[(&str, &str)]) -> Result<Target, String> {
     let find = |name: &str| variables.iter().find(|(key, _)| *key == name).map(|(_, value)| *value);
-    Target::new(name, options, &|name| match find(name) {
+    let target = Target::new(name, options, &|name| match find(name) {
         Some("!vault") => Err(format!("{name} is a vault value")),
-        value => Ok(value.map(String::from)),
+        value => Ok(value.map(|text| HostVariable { text: text.into(), origin: None, is_secret: false })),
+    });
+    target.map_err(|error| match error {
+        TargetError::Variable(message) => message,
+        TargetError::Default(error) => error.message,
+    })
+}
+
+fn flags(defaults: &[(&'static str, &str)]) -> Vec<ConnectionDefault> {
+    defaults.iter().map(|(variable, text)| ConnectionDefault::of_flag("the flag", variable, *text)).collect()
+}
+
+/// Connects `count` hosts with the same variables at once, as one run does.
+fn connect_all(options: &Options, variables: &[(&str, &str)], count: usize) -> Vec<Connected> {
+    let dialer = &Dialer::new(options);
+    let connect =
+        |number| dialer.connect(&target(&format!("h{number}"), options, variables).unwrap(), false, soon());
+    std::thread::scope(|scope| {
+        let threads = Vec::from_iter((0..count).map(|number| scope.spawn(move || connect(number))));
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
     })
 }
 

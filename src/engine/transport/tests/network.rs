@@ -90,6 +90,25 @@ fn a_peer_that_stalls_costs_its_deadline_and_one_that_pauses_nothing() {
 
 #[test]
 #[ignore = "needs sshd: tests/run"]
+fn server_alive_gives_up_a_stalled_peer_and_keeps_a_busy_one() {
+    let server = Server::start();
+    server.configure("ServerAliveInterval 2\nServerAliveCountMax 2");
+    thread::scope(|scope| {
+        for Relayed { mut connection, hold_down, .. } in BOTH.map(|choice| relayed(&server, choice)) {
+            scope.spawn(move || {
+                assert_eq!(output(&mut *connection, "sleep 8; echo done"), "done");
+                hold_down.store(true, SeqCst);
+                assert_has(
+                    &connection.run(b"echo unheard", soon()).err().unwrap().to_string(),
+                    "connection closed",
+                );
+            });
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs sshd: tests/run"]
 fn a_silent_or_endless_banner_costs_one_deadline() {
     let server = Server::start();
     for choice in [TransportChoice::Auto, TransportChoice::Openssh] {

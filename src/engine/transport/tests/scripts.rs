@@ -5,11 +5,14 @@ use std::process::{Command, Stdio};
 
 use super::super::child::{Child, OnDrop};
 use super::super::framing::frame;
-use super::super::session::{Launch, OUTPUT_LIMIT};
+use super::super::launch::Launch;
+use super::super::password_trials::PasswordGate;
+use super::super::session::OUTPUT_LIMIT;
 use super::*;
 
 fn keeps_its_promises(connection: &mut dyn Connection) {
     let shell = output(connection, "echo $$");
+    let on_terminal = connection.describe().contains("on a terminal");
     let mut run = |script: &[u8]| {
         let finished = connection.run(script, soon()).unwrap();
         (finished.status, finished.stdout, finished.stderr)
@@ -28,8 +31,11 @@ fn keeps_its_promises(connection: &mut dyn Connection) {
     let bytes: Vec<u8> = (1..=255).filter(|byte| *byte != b'\'').cycle().take(300_000).collect();
     assert!(run(&[b"printf %s '", &bytes[..], b"'"].concat()) == (0, bytes, String::new()));
 
-    let (status, out, err) = run(b"yes e | head -c 5000000 >&2 & yes o | head -c 5000000; wait");
-    assert!(status == 0 && out == b"o\n".repeat(2_500_000) && err.matches("e\n").count() >= 2_500_000);
+    let (lines, kept) = if on_terminal { (20_000, 500) } else { (2_500_000, 2_500_000) };
+    let (status, out, err) =
+        run(format!("yes e | head -n {lines} >&2 & yes o | head -n 2500000; wait").as_bytes());
+    assert!(status == 0 && out == b"o\n".repeat(2_500_000) && err.matches("e\n").count() >= kept);
+    assert_eq!(run(b"[ -t 0 ] || [ -t 1 ] || [ -t 2 ]").0, 1);
     assert_eq!(output(connection, "echo $$"), shell);
 }
 
@@ -89,6 +95,24 @@ fn remote_scripts() {
 
 #[test]
 #[ignore = "needs sshd: tests/run"]
+fn scripts_on_a_terminal() {
+    let server = Server::start();
+    for (choice, user, method) in
+        [(BOTH[0], "seated", "sudo"), (BOTH[1], "asked", "su"), (BOTH[1], "asked", "doas")]
+    {
+        let variables = [
+            ("ansible_user", user),
+            ("ansible_become", "yes"),
+            ("ansible_become_method", method),
+            ("ansible_become_pass", PASSWORD),
+        ];
+        keeps_its_promises(&mut *server.connect(choice, &variables).unwrap());
+        ends_well(|| server.connect(choice, &variables).unwrap());
+    }
+}
+
+#[test]
+#[ignore = "needs sshd: tests/run"]
 fn new_session_keys_in_the_middle_of_a_script_lose_nothing() {
     let server = Server::with("RekeyLimit 500K");
     keeps_its_promises(&mut *server.connect(TransportChoice::Ssh2, &[]).unwrap());
@@ -97,15 +121,22 @@ fn new_session_keys_in_the_middle_of_a_script_lose_nothing() {
 #[test]
 #[ignore = "needs busybox: tests/run"]
 fn every_sh_will_do() {
-    for shell in ["dash", "bash", "busybox"] {
+    let cases = ["dash", "bash", "busybox"].into_iter().flat_map(|shell| [(shell, false), (shell, true)]);
+    for (shell, on_terminal) in cases {
         let dir = tempfile::tempdir().unwrap();
-        let launch = Launch::new(None);
-        let script =
-            format!("ln -s \"$(command -v {shell})\" \"$0/sh\" || exit; PATH=$0:$PATH; {}", launch.command());
-        let mut command = Command::new("sh");
-        command.args(["-c", &script]).arg(dir.path()).env("LC_ALL", "C.UTF-8");
-        let child = Child::spawn(&mut command, OnDrop::Finish).unwrap();
-        let mut connection = launch.attach(Box::new(child), String::new(), soon()).ok().unwrap();
+        let gate = PasswordGate { trials: Default::default(), host: shell.into(), deadline: soon() };
+        let launch = Launch::new(None, on_terminal, &gate);
+        let script = format!(
+            "for name in sh grep stty cat; do ln -s \"$(command -v {shell})\" {0}/$name; [ {shell} = busybox ] || break; done
+            export PATH={0}:$PATH LC_ALL=C.UTF-8; {1}",
+            dir.path().display(),
+            launch.command()
+        );
+        let child = match on_terminal {
+            true => Child::on_terminal(&script),
+            false => Child::spawn(Command::new("sh").args(["-c", &script]), OnDrop::Finish),
+        };
+        let mut connection = launch.attach(Box::new(child.unwrap()), None, String::new()).ok().unwrap();
         assert_has(&output(&mut *connection, "readlink /proc/$$/exe"), shell);
         keeps_its_promises(&mut *connection);
     }
@@ -142,6 +173,14 @@ fn every_login_shell_will_do_whatever_it_prints() {
                     [("ansible_user", user), ("ansible_become", "yes"), ("ansible_become_pass", password)];
                 assert_eq!(output(&mut *server.connect(choice, &variables).unwrap(), "id -un"), "root");
             }
+            let through_su = [
+                ("ansible_user", user),
+                ("ansible_become", "yes"),
+                ("ansible_become_method", "su"),
+                ("ansible_become_user", if user == "tcsh" { "fish" } else { "tcsh" }),
+                ("ansible_become_pass", PASSWORD),
+            ];
+            assert_eq!(output(&mut *server.connect(choice, &through_su).unwrap(), "id -un"), through_su[3].1);
         }
         assert_has(&unreachable(server.connect(choice, &[("ansible_user", "nologin")])), "not available");
     }

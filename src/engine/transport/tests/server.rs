@@ -39,6 +39,17 @@ impl Server {
 
     /// `extra` lines win over the usual sshd_config. `DIR` stands for the server's directory.
     pub fn with(extra: &str) -> Self {
+        Self::run("sshd", extra)
+    }
+
+    /// The newest OpenSSH's, which `tests/run setup` installs.
+    pub fn current(extra: &str) -> Self {
+        let home = || std::env::home_dir().unwrap().join(".cache");
+        let cache = std::env::var_os("XDG_CACHE_HOME").map_or_else(home, Into::into);
+        Self::run(cache.join("kerntune-lab/current/bin/sshd").to_str().unwrap(), extra)
+    }
+
+    fn run(program: &str, extra: &str) -> Self {
         let dir = tempfile::tempdir().unwrap();
         fs::set_permissions(&dir, fs::Permissions::from_mode(0o755)).unwrap();
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
@@ -53,7 +64,7 @@ impl Server {
             "sshd_config",
             &format!(
                 "{extra}\nListenAddress 127.0.0.1:{port}\nHostKey DIR/host\nHostKey DIR/host_ecdsa\n\
-                 AuthorizedKeysFile DIR/authorized_keys\nPidFile DIR/pid\nStrictModes no\nUsePAM no\n\
+                 AuthorizedKeysFile DIR/authorized_keys\nPidFile DIR/pid\nStrictModes no\n\
                  KbdInteractiveAuthentication no\nLogLevel VERBOSE\n"
             ),
         );
@@ -72,7 +83,7 @@ impl Server {
                 include_str!("sshd.sh"),
                 "sh",
             ])
-            .arg(server.dir.path())
+            .args([server.dir.path(), program.as_ref()])
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(fs::File::create(server.path("log")).unwrap())

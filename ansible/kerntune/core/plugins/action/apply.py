@@ -1,6 +1,6 @@
 """Runs kerntune for one host, and lends it Ansible's connection and variables.
 
-kerntune asks in lines of JSON on a socket (src/cli/ansible.rs, src/transport/relay.rs), and prints its report.
+kerntune asks in lines of JSON on a socket (src/cli/ansible.rs, src/engine/transport/relay.rs), and prints its report.
 """
 
 from __future__ import annotations
@@ -11,17 +11,19 @@ import socket
 import subprocess
 from base64 import b64decode, b64encode
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
-from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure, AnsibleError, AnsibleUndefinedVariable
+from ansible.constants import DEFAULT_HASH_BEHAVIOUR
+from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
-from ansible.template import trust_as_template
 
 from ..plugin_utils.deadline import Overdue, deadline
 from ..plugin_utils.result import task_result
 from ..plugin_utils.spelling import Writer
+from ..plugin_utils.variables import Views, value_of
 
-PROTOCOL = 1
+PROTOCOL = 2
 INLINE = ("name", "tunings", "rollout")
 LEAST_TIMEOUT = 30
 
@@ -38,12 +40,16 @@ class ActionModule(ActionBase):  # type: ignore[misc]  # Ansible ships no types
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        self._variables = task_vars or {}
+        variables, playbook = task_vars or {}, self._playbook()
+        path = Path(playbook.get("path", ""))
+        tuning_dir = str(path.parent) if path.is_file() else None
+        self._views = Views(self._task.get_variable_manager(), self._loader, variables, tuning_dir)
         task = {
-            "host": self._variables["inventory_hostname"],
-            "groups": self._variables["groups"],
-            "playbook": self._playbook(),
+            "host": variables["inventory_hostname"],
+            "groups": variables["groups"],
+            "playbook": playbook,
             "check": bool(self._task.check_mode),
+            "merges": DEFAULT_HASH_BEHAVIOUR == "merge",
         }
         # Scripts go to standard input whatever the configuration says, and none may run twice.
         for option, value in (("pipelining", True), ("reconnection_retries", 0)):
@@ -101,18 +107,20 @@ class ActionModule(ActionBase):  # type: ignore[misc]  # Ansible ships no types
     def _answer(self, request: dict[str, Any], task: dict[str, Any]) -> dict[str, Any]:
         if request["ask"] == "task":
             return task
-        if request["ask"] == "variables":
-            writer = Writer()
-            values = {name: self._variable(name) for name in request["names"] if name in self._variables}
-            return {"yaml": writer.text(values), "unspelled": sorted(set(writer.unspelled))}
-        return self._run_script(b64decode(request["script"]), request["fresh"], request["seconds"])
-
-    def _variable(self, name: str) -> object:
+        if request["ask"] == "run":
+            return self._run_script(b64decode(request["script"]), request["fresh"], request["seconds"])
         try:
-            return self._templar.evaluate_expression(trust_as_template(name))
-        except AnsibleUndefinedVariable:
-            # It may read `facts` or the playbook's `vars`. If not, kerntune names what is missing where it is used.
-            return self._variables[name]
+            if request["ask"] == "host_variable":
+                return self._values([request["name"]], self._views.of_other_host(request["host"]), ["facts"])
+            view = self._views.of_play() if request["of"] == "play" else self._views.of_command_line()
+            return self._values(request["names"], view, request["own"])
+        except AnsibleError as error:
+            return {"failed": str(error)}
+
+    def _values(self, names: list[str], variables: dict[str, Any], own: list[str]) -> dict[str, Any]:
+        writer = Writer()
+        values = {name: value_of(name, variables, own, self._templar) for name in names if name in variables}
+        return {"found": {"yaml": writer.text(values), "unspelled": sorted(set(writer.unspelled))}}
 
     def _run_script(self, script: bytes, fresh: bool, seconds: float) -> dict[str, Any]:
         try:
