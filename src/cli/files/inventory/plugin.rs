@@ -82,8 +82,9 @@ impl AnsibleInventory<'_> {
     /// The command, and the pipes from which it reads the vault passwords.
     fn command(&self, sources: &[String], needs_vars_files: bool) -> io::Result<(Command, Vec<PipeReader>)> {
         let mut command = Command::new(PROGRAM);
+        // From 2.22, Ansible replaces secrets in what it displays, and not in what it writes to a file.
         command
-            .args(["--list", "--export"])
+            .args(["--list", "--export", "--output=/dev/stdout"])
             .args(sources.iter().map(|source| format!("--inventory={source}")));
         command.args(self.play_dir.iter().flat_map(|directory| [Path::new("--playbook-dir"), directory]));
         command.envs(self.config_file.map(|file| ("ANSIBLE_CONFIG", file)));
