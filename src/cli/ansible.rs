@@ -47,6 +47,8 @@ struct AnsibleTask {
     host: String,
     /// Each group of the play's inventory, with all its hosts.
     groups: IndexMap<String, Vec<String>>,
+    /// The same, without what `group_by` has added.
+    inventory_groups: IndexMap<String, Vec<String>>,
     playbook: PlaybookSource,
     check: bool,
     /// Whether Ansible has `hash_behaviour = merge`.
@@ -70,15 +72,17 @@ pub fn run(args: Args) -> CommandResult {
         .map_err(|_| Diagnostic::error("this command is for the kerntune.core collection to run"))?;
     let task: AnsibleTask = relay.ask(&json!({"ask": "task"})).map_err(Diagnostic::error)?;
     let playbook = task.playbook.load()?;
-    let inventory = Arc::new(task.inventory());
+    let inventory = Arc::new(task.inventory(&task.groups));
+    let own_inventory = Arc::new(task.inventory(&task.inventory_groups));
     let hash_behaviour = if task.merges { HashBehaviour::Merge } else { HashBehaviour::Replace };
     let mut variables = PlayVariables::of(&playbook, Viewpoint::Play, &relay, &inventory, hash_behaviour)?;
     let rollout = playbook.rollout(&variables.shared())?;
     variables.fetch(rollout.per.iter().map(|(name, _)| name.as_str()))?;
     // A playbook in a file can be given to the command line too.
     let is_file = matches!(task.playbook, PlaybookSource::Path(_));
-    let outside = is_file
-        .then(|| PlayVariables::of(&playbook, Viewpoint::CommandLine, &relay, &inventory, hash_behaviour));
+    let outside = is_file.then(|| {
+        PlayVariables::of(&playbook, Viewpoint::CommandLine, &relay, &own_inventory, hash_behaviour)
+    });
     let outside = outside.and_then(Result::ok);
 
     let site = args.hosts.with_variables(variables.shared());
@@ -93,9 +97,7 @@ pub fn run(args: Args) -> CommandResult {
         let scope = Scope { host: &machine.host, shared: &site.shared, facts: &facts };
         let desired = per_host.desired(scope, diagnostics);
         diagnostics.0.extend(variables.ambiguities(&per_host, scope, &desired));
-        diagnostics
-            .0
-            .extend(outside.as_ref().and_then(|it| it.disagreement(&variables, &per_host, scope, &desired)));
+        diagnostics.0.extend(outside.as_ref().and_then(|it| it.disagreement(&playbook, scope, &desired)));
         let hooks = Hooks::render(&rollout, playbook.vars(), scope, diagnostics);
         Ok(HostRequest {
             goal: Goal::new(Operation::Converge(vec![desired]), false, &rollout),
@@ -115,9 +117,9 @@ pub fn run(args: Args) -> CommandResult {
 }
 
 impl AnsibleTask {
-    fn inventory(&self) -> Inventory {
+    fn inventory(&self, groups: &IndexMap<String, Vec<String>>) -> Inventory {
         let mut inventory = Inventory::default();
-        for (group, hosts) in &self.groups {
+        for (group, hosts) in groups {
             inventory.add_group(group);
             hosts.iter().for_each(|host| inventory.add_host(host, std::slice::from_ref(group)));
         }

@@ -169,6 +169,9 @@ impl HostArgs {
                 _ => continue,
             };
             let name = format!("the {what} password");
+            // As in Ansible, an empty answer stands for the login password.
+            let login = found.first().map(|login: &ConnectionDefault| login.value.text.clone());
+            let password = password.map(|typed: String| login.filter(|_| typed.is_empty()).unwrap_or(typed));
             found.push(ConnectionDefault::of_flag(&name, variable, password.map_err(Diagnostic::error)?));
         }
         Ok(found)

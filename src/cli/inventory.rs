@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::repository::Repository;
+use super::repository::{Repository, Thoroughness};
 use super::selection::InventoryArgs;
 use super::{CommandResult, Exit, print, show};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, printable};
@@ -84,7 +84,7 @@ fn load(args: &Args) -> Result<Arc<SharedVars>, Diagnostics> {
         let directory = printable(&directory.to_string_lossy());
         diagnostics.push(Diagnostic::error(format!("--playbook-dir: {directory} is not a directory")));
     }
-    let inventory = repository.inventory(&sources, true, directory, &mut diagnostics);
+    let inventory = repository.inventory(&sources, Thoroughness::Whole, directory, &mut diagnostics);
     if diagnostics.has_errors() {
         return Err(diagnostics);
     }

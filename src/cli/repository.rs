@@ -8,10 +8,10 @@ use std::sync::Arc;
 use super::files::ansible_config::{self, ConfigFile, is_world_writable};
 use super::files::inventory::{AnsibleInventory, InventoryLoader};
 use super::files::read_text;
-use super::files::vars::{vars_directory, vars_plugin_in};
+use super::files::vars::{play_directories, vars_directory, vars_plugin_in};
 use super::selection::{InventoryArgs, VariableArgs};
 use super::show;
-use crate::base::diagnostic::{Diagnostic, Diagnostics, printable};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Severity, printable};
 use crate::base::yaml::Var;
 use crate::inventory::config::{AnsibleConfig, ConnectionDefault};
 use crate::inventory::{Beside, HashBehaviour, Inventory, Keyring, SharedVars, Vars, VaultPassword};
@@ -46,6 +46,16 @@ pub enum NamedBy {
     Project,
     /// The ansible.cfg of the home directory or of /etc, which may be about quite other hosts.
     Machine,
+}
+
+/// How much of an inventory a command needs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Thoroughness {
+    Whole,
+    /// No script or plugin is run, and what is missing gets a warning.
+    FilesToRead,
+    /// No script or plugin is run, and what is missing is an error, since a host would get other values.
+    FilesToChange,
 }
 
 fn is_same_directory(one: &Path, other: &Path) -> bool {
@@ -109,26 +119,29 @@ impl Repository {
         }
     }
 
-    /// Where Ansible's plays are. With no project, a command that has no playbook takes the current directory.
-    fn play_dir(&self, playbook_dir: Option<&Path>) -> Option<PathBuf> {
+    /// Where Ansible's plays are, the likeliest last. With no project, a command that has no playbook takes the
+    /// current directory.
+    fn play_dirs(&self, playbook_dir: Option<&Path>) -> Vec<PathBuf> {
+        let Some(top) = self.project_file().map(|file| file.with_file_name(".")) else {
+            let here =
+                Some(".".into()).filter(|it: &PathBuf| playbook_dir.is_none() && !is_world_writable(it));
+            return Vec::from_iter(here);
+        };
         let named = self.config.path("ANSIBLE_PLAYBOOK_DIR defaults.playbook_dir");
-        let of_project = self.project_file().map(|file| named.unwrap_or_else(|| file.with_file_name(".")));
-        of_project.or_else(|| {
-            Some(".".into()).filter(|it: &PathBuf| playbook_dir.is_none() && !is_world_writable(it))
-        })
+        let named = named.filter(|named| !is_same_directory(named, &top));
+        [top].into_iter().chain(named).collect()
     }
 
     /// Loads the inventory. With no source it has no hosts, but those added later still get their variable files.
-    /// Scripts and plugins are left out unless `runs_programs`.
     pub fn inventory(
         &self,
         sources: &[String],
-        runs_programs: bool,
+        thoroughness: Thoroughness,
         playbook_dir: Option<&Path>,
         problems: &mut Diagnostics,
     ) -> Inventory {
         let mut inventory = Inventory::new(self.keyring.clone(), self.hash_behaviour);
-        let play_dir = self.play_dir(playbook_dir);
+        let play_dirs = self.play_dirs(playbook_dir);
         if !sources.is_empty() || self.project_file().is_some() {
             problems.extend(self.config.unsupported());
             let setting = self.config.get("ANSIBLE_VARS_PLUGINS defaults.vars_plugins");
@@ -139,30 +152,62 @@ impl Repository {
         match self.config.source_rules() {
             Err(problem) => problems.push(problem),
             Ok(rules) => {
-                let ansible = runs_programs.then(|| AnsibleInventory {
+                let ansible = (thoroughness == Thoroughness::Whole).then(|| AnsibleInventory {
                     config_file: self.file(),
-                    play_dir: play_dir.as_deref().or(playbook_dir),
+                    play_dir: play_dirs.last().map(PathBuf::as_path).or(playbook_dir),
                     passwords: &self.given_passwords,
                     has_extra_vars: !self.extra.is_empty(),
                     plugins_use_extra_vars: rules.plugins_use_extra_vars,
                 });
-                InventoryLoader { rules, keyring: &self.keyring, ansible }.load(
+                let when_incomplete = if thoroughness == Thoroughness::FilesToRead {
+                    Severity::Warning
+                } else {
+                    Severity::Error
+                };
+                InventoryLoader { rules, keyring: &self.keyring, ansible, when_incomplete }.load(
                     &mut inventory,
                     sources,
                     problems,
                 );
             }
         }
-        play_dir
+        play_dirs
             .iter()
             .for_each(|it| inventory.add_vars_directory(vars_directory(it, Beside::Play, problems)));
         inventory.finish();
         problems.0.extend(inventory.shared_names());
-        if play_dir.is_none() {
-            problems.0.extend(unread_top_vars(&inventory, sources, playbook_dir));
-        }
+        let beside_sources = sources.iter().map(Path::new).filter(|it| it.exists());
+        let beside_sources = beside_sources.filter_map(|it| if it.is_dir() { Some(it) } else { it.parent() });
+        let read =
+            Vec::from_iter(play_dirs.iter().map(PathBuf::as_path).chain(playbook_dir).chain(beside_sources));
+        problems.0.extend(self.unread_vars(&inventory, &read));
         self.add_playbook_vars(&mut inventory, playbook_dir, problems);
         inventory
+    }
+
+    /// A warning for each directory that is not among `read`, may be that of Ansible's plays, and has variables for
+    /// these hosts.
+    fn unread_vars(&self, inventory: &Inventory, read: &[&Path]) -> Vec<Diagnostic> {
+        let of_project = self.project_file().map(|file| play_directories(&file.with_file_name(".")));
+        let mut unread =
+            Vec::from_iter([PathBuf::from(".")].into_iter().chain(of_project.unwrap_or_default()));
+        unread.retain(|directory| {
+            let vars = || vars_directory(directory, Beside::Play, &mut Diagnostics::default());
+            !read.iter().any(|other| is_same_directory(directory, other))
+                && inventory.known_files(&vars()).next().is_some()
+        });
+        let help = match self.project_file() {
+            Some(_) => "if your plays are there, name it as `playbook_dir` in ansible.cfg",
+            None => {
+                "if your plays are there, an ansible.cfg beside them, even an empty one, makes them count"
+            }
+        };
+        let warning = |directory: &PathBuf| {
+            let directory = printable(&directory.to_string_lossy());
+            Diagnostic::warning(format!("{directory}/group_vars and {directory}/host_vars do not count"))
+                .help(help)
+        };
+        unread.iter().map(warning).collect()
     }
 
     /// Gives the inventory the variable files beside a playbook, in place of those of any other playbook.
@@ -172,8 +217,7 @@ impl Repository {
         directory: Option<&Path>,
         problems: &mut Diagnostics,
     ) {
-        let is_new =
-            |it: &&Path| !self.play_dir(directory).is_some_and(|plays| is_same_directory(&plays, it));
+        let is_new = |it: &&Path| !self.play_dirs(directory).iter().any(|plays| is_same_directory(plays, it));
         inventory.set_playbook_vars(
             directory.filter(is_new).map(|it| vars_directory(it, Beside::Playbook, problems)),
         );
@@ -181,14 +225,16 @@ impl Repository {
     }
 
     pub fn shared(&self, inventory: Option<Arc<Inventory>>, playbook_dir: Option<&Path>) -> Arc<SharedVars> {
-        let directory = self.play_dir(playbook_dir).or(playbook_dir.map(PathBuf::from)).unwrap_or(".".into());
+        let directory =
+            self.play_dirs(playbook_dir).pop().or(playbook_dir.map(PathBuf::from)).unwrap_or(".".into());
         let directory = Path::new(".").join(&directory).canonicalize().unwrap_or(directory);
         let mut implied =
             Vars::from([("playbook_dir".into(), Var::Literal(directory.to_string_lossy().into()).into())]);
-        for name in ["ansible_user", "ansible_port"] {
+        for name in ["ansible_user", "ansible_port", "ansible_connection"] {
             let default = self.defaults.iter().find(|default| default.variable == name);
             implied.extend(default.map(|default| (name.into(), Var::from_plain(&default.value.text).into())));
         }
+        implied.entry("ansible_connection".into()).or_insert(Var::text("ssh").into());
         let (extra, keyring, hash_behaviour) =
             (self.extra.clone(), self.keyring.clone(), self.hash_behaviour);
         Arc::new(SharedVars { extra, implied, inventory, keyring, hash_behaviour, ..SharedVars::default() })
@@ -210,24 +256,4 @@ fn announcement(file: Option<&ConfigFile>, defaults: &[ConnectionDefault]) -> Op
         (Some(file), Some(off)) => format!("Using {file}; {} turns host key checking off", off.name),
         (None, off) => format!("{} turns host key checking off", off?.name),
     })
-}
-
-/// A warning if the current directory has variables for these hosts, which a playbook elsewhere does not see.
-fn unread_top_vars(
-    inventory: &Inventory,
-    sources: &[String],
-    playbook_dir: Option<&Path>,
-) -> Option<Diagnostic> {
-    let here = Path::new(".");
-    let beside_sources = sources
-        .iter()
-        .map(Path::new)
-        .filter_map(|it| if it.is_dir() { Some(it) } else { it.parent().filter(|_| it.exists()) });
-    if beside_sources.chain([playbook_dir?]).any(|directory| is_same_directory(directory, here)) {
-        return None;
-    }
-    inventory.known_files(&vars_directory(here, Beside::Play, &mut Diagnostics::default())).next()?;
-    let warning =
-        Diagnostic::warning("./group_vars and ./host_vars do not count for a playbook in another directory");
-    Some(warning.help("an ansible.cfg here, even an empty one, makes them count"))
 }

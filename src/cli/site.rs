@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::hosts::HostArgs;
-use super::repository::{NamedBy, Repository, Sources};
+use super::repository::{NamedBy, Repository, Sources, Thoroughness};
 use super::{Exit, progress, show};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::refusal::{ReasonCode, Refusal};
@@ -75,11 +75,16 @@ impl HostArgs {
         let has_own_hosts = self.local || self.snapshots.is_some();
         let mut sources = repository.sources(&self.inventory);
         let is_passed_over = sources.named_by == NamedBy::Machine && (has_own_hosts || self.changes_hosts);
-        // A configured inventory gives `--local` and `--snapshots` only variables, so it is neither needed nor run.
+        // A configured inventory gives `--local` and `--snapshots` only variables, so it is not run.
         let is_for_variables = has_own_hosts && sources.named_by != NamedBy::User;
-        sources.paths.retain(|path| !is_passed_over && (!is_for_variables || Path::new(path).exists()));
+        sources.paths.retain(|_| !is_passed_over);
+        let thoroughness = match (is_for_variables, self.changes_hosts) {
+            (false, _) => Thoroughness::Whole,
+            (true, false) => Thoroughness::FilesToRead,
+            (true, true) => Thoroughness::FilesToChange,
+        };
         let mut inventory =
-            repository.inventory(&sources.paths, !is_for_variables, playbook_dir, &mut diagnostics);
+            repository.inventory(&sources.paths, thoroughness, playbook_dir, &mut diagnostics);
         let snapshots =
             self.snapshots.as_deref().map(|it| SnapshotIndex::read(it, &mut inventory)).transpose();
         let snapshots =

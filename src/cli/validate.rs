@@ -7,7 +7,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::repository::{NamedBy, Repository};
+use super::repository::{NamedBy, Repository, Thoroughness};
 use super::selection::InventoryArgs;
 use super::{CommandResult, Exit, Format, print, show};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin, Severity, printable};
@@ -114,7 +114,8 @@ fn variables(
 ) -> (Arc<SharedVars>, Diagnostics) {
     let (sources, mut problems) = (repository.sources(selection), Diagnostics::default());
     let is_wanted = !sources.paths.is_empty() && sources.named_by != NamedBy::Machine;
-    let inventory = is_wanted.then(|| repository.inventory(&sources.paths, true, directory, &mut problems));
+    let inventory = is_wanted
+        .then(|| repository.inventory(&sources.paths, Thoroughness::Whole, directory, &mut problems));
     // Skip the checks against an inventory that has errors, as they would report false ones.
     (repository.shared(inventory.filter(|_| !problems.has_errors()).map(Arc::new), directory), problems)
 }

@@ -79,7 +79,9 @@ impl Command {
         scope: Scope,
     ) -> Result<Self, Diagnostic> {
         let text = render_hook(hook, defaults, scope)?;
-        let mut hidden = hook_values(hook, defaults, scope);
+        // A message quotes only one line of the output.
+        let values = hook_values(hook, defaults, scope);
+        let mut hidden = Vec::from_iter(values.iter().flat_map(|value| value.lines()).map(String::from));
         hidden.retain(|value| value.len() >= SHORTEST_SECRET && *value != scope.host.name);
         hidden.sort_by_key(|value| std::cmp::Reverse(value.len()));
         Ok(Self { name, on_controller: hook.on_controller, text, hidden })
@@ -101,7 +103,7 @@ impl Command {
         let output =
             self.hide_values(format!("{}\n{}", String::from_utf8_lossy(&finished.stdout), finished.stderr));
         if let Some(line) = output.lines().rfind(|line| !line.trim().is_empty()) {
-            why += &format!(": {line}");
+            why += &format!(": {line:.300}");
         }
         Err(Failure::Refused(why))
     }

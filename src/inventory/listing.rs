@@ -76,6 +76,13 @@ impl Inventory {
         hosts
     }
 
+    /// Like `read_listing`, for one that holds what came out of a vault.
+    pub fn read_secret_listing(&mut self, source: &str, listing: &Listing, problems: &mut Diagnostics) {
+        self.source_is_secret = true;
+        self.read_listing(source, listing, problems);
+        self.source_is_secret = false;
+    }
+
     pub fn set_listed_vars(&mut self, host: &str, vars: &Object) {
         if let Some(host) = self.hosts.get_index_of(host) {
             self.set_host_vars(
@@ -93,6 +100,8 @@ impl Inventory {
                 let is_same = |other: &super::Variable| to_json(&other.value) == to_json(&variable.value);
                 if is_source_variable(name) || listed.get(name).is_some_and(is_same) {
                     listed.insert(name.clone(), variable.clone());
+                } else if variable.value.holds_secret() {
+                    listed.entry(name.clone()).and_modify(|other| *other = other.concealed());
                 }
             }
         };

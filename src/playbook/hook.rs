@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::Scope;
-use super::template::{Context, KnownFacts, Template, TemplateMode, VALUE_MARK, spelling};
+use super::template::{Context, IN_HOOK, KnownFacts, Template, TemplateMode, VALUE_MARK, spelling};
 use crate::base::diagnostic::Diagnostic;
-use crate::base::yaml::is_template;
+use crate::base::yaml::{Var, is_template};
 use crate::inventory::Vars;
 use crate::playbook::desired::Hook;
 use crate::script::shell::quote;
@@ -27,12 +27,10 @@ pub fn hook_values(hook: &Hook, defaults: &Vars, scope: Scope) -> Vec<String> {
 
 /// The command, with a mark on both sides of each value.
 fn marked(hook: &Hook, defaults: &Vars, scope: Scope) -> Result<String, Diagnostic> {
-    let context = Context::new(
-        &Arc::new(defaults.clone()),
-        Some(scope.host),
-        scope.shared,
-        KnownFacts::All(scope.facts),
-    );
+    let mut defaults = defaults.clone();
+    defaults.insert(IN_HOOK.into(), Var::from_plain("true").into());
+    let context =
+        Context::new(&Arc::new(defaults), Some(scope.host), scope.shared, KnownFacts::All(scope.facts));
     let marked =
         Template::get(&hook.template, TemplateMode::Marked).and_then(|template| context.evaluate(template));
     let marked = marked.map_err(|failure| failure.at(&hook.origin))?;

@@ -289,10 +289,16 @@ fn the_collection_and_the_command_line_want_the_same_or_say_why_not() {
     assert_eq!(fleet.sh(1, &format!("cd /proc/sys/net/ipv4; echo $(cat {keys})")), "72 3 4 32 15015");
     run(fleet.controller(BINARY).args(["plan", "tuning/site.yaml", "--detailed-exitcode"])).succeeds();
 
-    play(&fleet, &format!("{task}    vars: {{ttl: 80}}"), &["--check"])
-        .succeeds()
-        .stdout_has("changed: [h1]")
-        .stderr_has("kerntune's command line would want other settings");
+    fleet.files.write("group_vars/big.yml", "backlog: 9000");
+    for (tasks, setting) in [
+        (format!("{task}    vars: {{ttl: 80}}"), "net.ipv4.ip_default_ttl"),
+        (format!("  - group_by: {{key: big}}\n{task}"), "net.core.somaxconn"),
+        (format!("  - set_fact: {{own: 40}}\n{task}"), "net.ipv4.tcp_fin_timeout"),
+    ] {
+        play(&fleet, &tasks, &["--check"])
+            .succeeds()
+            .stderr_has(&format!("command line would undo {setting},"));
+    }
     fleet
         .files
         .write("tuning/group_vars/all.yml", "ttl: '{{ ansible_processor_vcpus | default(1) }}'\ngone: 5");

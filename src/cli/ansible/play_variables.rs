@@ -101,9 +101,10 @@ impl PlayVariables {
     }
 
     fn shared_with(&self, extra: Vars) -> Arc<SharedVars> {
-        let relay = self.relay.clone();
+        let (relay, viewpoint) = (self.relay.clone(), self.viewpoint);
         let host_variable = move |host: &str, name: &str| {
-            let (mut vars, _) = ask(&relay, &json!({"ask": "host_variable", "host": host, "name": name}))?;
+            let (mut vars, _) =
+                ask(&relay, &json!({"ask": "host_variable", "host": host, "name": name, "of": viewpoint}))?;
             Ok(vars.remove(name))
         };
         Arc::new(SharedVars {
@@ -113,12 +114,6 @@ impl PlayVariables {
             hash_behaviour: self.hash_behaviour,
             ..SharedVars::default()
         })
-    }
-
-    /// Whether the host would get other settings than `desired` under the variables `extra`.
-    fn changes(&self, extra: Vars, per_host: &PerHost, scope: Scope, desired: &Desired) -> bool {
-        per_host.desired(Scope { shared: &self.shared_with(extra), ..scope }, &mut Diagnostics::default())
-            != *desired
     }
 
     /// An error for each boolean whose lost spelling matters: another spelling would give the host other
@@ -133,7 +128,8 @@ impl PlayVariables {
             extra
                 .entry((*name).clone())
                 .and_modify(|it| *it = Variable::from(it.value.map_scalars(&respelled)));
-            self.changes(extra, per_host, scope, desired)
+            per_host.desired(Scope { shared: &self.shared_with(extra), ..scope }, &mut Diagnostics::default())
+                != *desired
         };
         let error = |name| {
             Diagnostic::error(format!("Ansible made a boolean of `{name}`, and the playbook uses it as text"))
@@ -142,21 +138,25 @@ impl PlayVariables {
         self.unspelled.iter().filter(matters).map(error).collect()
     }
 
-    /// A warning if these variables, the command line's, give other settings than `play`'s, which give `desired`.
-    pub fn disagreement(
-        &self,
-        play: &Self,
-        per_host: &PerHost,
-        scope: Scope,
-        desired: &Desired,
-    ) -> Option<Diagnostic> {
-        let differs = |name: &&String| play.values.get(*name) != self.values.get(*name);
-        let names = BTreeSet::from_iter(play.values.keys().chain(self.values.keys()).filter(differs));
-        let names = Vec::from_iter(names.into_iter().map(|name| format!("`{name}`")));
-        (!names.is_empty() && self.changes(self.values.clone(), per_host, scope, desired)).then(|| {
+    /// A warning if these variables, the command line's, give the host other settings than the play's `desired`.
+    /// Where the command line would fail, it cannot undo the play's work.
+    pub fn disagreement(&self, playbook: &Playbook, scope: Scope, desired: &Desired) -> Option<Diagnostic> {
+        let (shared, host, mut problems) =
+            (self.shared(), self.inventory.host(&scope.host.name)?, Diagnostics::default());
+        let per_host =
+            playbook.bind(&self.inventory, &shared).ok().filter(|it| it.hosts().contains(&host.name))?;
+        let other = per_host.desired(Scope { host: &host, shared: &shared, ..scope }, &mut problems);
+        let only_in = |one: &Desired, another: &Desired| {
+            let own = one
+                .requirements()
+                .filter(|it| another.requirements().all(|other| other.setting != it.setting));
+            Vec::from_iter(own.map(|requirement| requirement.label.clone()))
+        };
+        let labels = BTreeSet::from_iter([only_in(desired, &other), only_in(&other, desired)].concat());
+        (!labels.is_empty() && !problems.has_errors()).then(|| {
             Diagnostic::warning(format!(
-                "kerntune's command line would want other settings than this play, since they differ in {}",
-                names.join(" and ")
+                "kerntune's command line would undo {}, since it does not get the same variables as this play",
+                Vec::from_iter(labels).join(", ")
             ))
         })
     }

@@ -1,7 +1,7 @@
 //! Reads group_vars/ and host_vars/.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::text::read_text;
@@ -17,6 +17,24 @@ pub fn vars_directory(directory: &Path, beside: Beside, problems: &mut Diagnosti
     problems.0.extend(vars_plugin_in(&directory.join("vars_plugins")));
     let groups = vars_by_name(&directory.join("group_vars"), problems);
     VarsDirectory { beside, groups, hosts: vars_by_name(&directory.join("host_vars"), problems) }
+}
+
+/// The directories right below `top` that have both variables and a play of Ansible's.
+pub fn play_directories(top: &Path) -> Vec<PathBuf> {
+    let entries = |directory: &Path| {
+        Vec::from_iter(
+            names_in(directory, &mut Diagnostics::default()).iter().map(|name| directory.join(name)),
+        )
+    };
+    let is_play = |file: &PathBuf| {
+        let is_yaml = file.extension().is_some_and(|suffix| suffix == "yml" || suffix == "yaml");
+        let is_list = |text: &str| text.lines().any(|line| line.starts_with("- "));
+        is_yaml && read_text(file).is_ok_and(|text| is_list(&text) && text.contains(" hosts:"))
+    };
+    let has_vars =
+        |directory: &Path| ["group_vars", "host_vars"].iter().any(|name| directory.join(name).is_dir());
+    let directories = entries(top).into_iter().map(|path| path.components().collect::<PathBuf>());
+    directories.filter(|directory| has_vars(directory) && entries(directory).iter().any(is_play)).collect()
 }
 
 /// An error if Ansible would run a plugin in `directory` that gives hosts variables.

@@ -1,11 +1,11 @@
 //! A process on this machine as a pipe: `ssh`, or the shell of `--local`.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::{self, Command, Stdio};
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags};
@@ -33,6 +33,8 @@ pub struct Child {
     stdout: Option<File>,
     stderr: Option<File>,
     on_drop: OnDrop,
+    /// Kills the process if kerntune dies.
+    watcher: Option<process::Child>,
 }
 
 impl Child {
@@ -49,6 +51,20 @@ impl Child {
         let stdin = process.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
         let outputs = [process.stdout.take().map(OwnedFd::from), process.stderr.take().map(OwnedFd::from)];
         Self::new(process, stdin.into(), outputs, on_drop)
+    }
+
+    /// Has the process killed when kerntune ends, however that happens.
+    pub fn ending_with_us(mut self) -> io::Result<Self> {
+        // Nothing is ever written to it, and it closes when kerntune is gone.
+        static LIFELINE: LazyLock<Option<(PipeReader, PipeWriter)>> = LazyLock::new(|| io::pipe().ok());
+        let (lifeline, _) = LIFELINE.as_ref().ok_or(io::ErrorKind::BrokenPipe)?;
+        let mut watcher = Command::new("sh");
+        watcher
+            .args(["-c", "read -r _; kill -KILL $0"])
+            .args(self.process.iter().map(|it| it.id().to_string()));
+        watcher.stdin(lifeline.try_clone()?).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+        self.watcher = Some(watcher.spawn()?);
+        Ok(self)
     }
 
     /// Runs `script` in a session of its own, with a new terminal for all three streams.
@@ -74,7 +90,8 @@ impl Child {
         on_drop: OnDrop,
     ) -> io::Result<Self> {
         let [stdout, stderr] = outputs.map(|output| output.map(File::from));
-        let child = Self { process: Some(process), stdin: stdin.into(), stdout, stderr, on_drop };
+        let child =
+            Self { process: Some(process), stdin: stdin.into(), stdout, stderr, on_drop, watcher: None };
         rustix::io::ioctl_fionbio(&child.stdin, true)?;
         child.stdout.iter().try_for_each(|fd| rustix::io::ioctl_fionbio(fd, true))?;
         child.stderr.iter().try_for_each(|fd| rustix::io::ioctl_fionbio(fd, true))?;
@@ -130,6 +147,9 @@ impl Pipe for Child {
 
 impl Drop for Child {
     fn drop(&mut self) {
+        if let Some(mut watcher) = self.watcher.take() {
+            let _ = watcher.kill().and_then(|()| watcher.wait());
+        }
         let Some(mut process) = self.process.take() else { return };
         match self.on_drop {
             OnDrop::KillGroup if self.stdout.is_some() => {

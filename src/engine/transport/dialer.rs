@@ -10,13 +10,12 @@ use std::time::Instant;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::child::{Child, OnDrop};
-use super::escalation::BecomeMethod;
 use super::identity::{Identity, agent_needs_openssh};
 use super::known_hosts::{KnownHostsFile, KnownKeys};
 use super::launch::Launch;
 use super::login::{Login, LoginFailure};
 use super::openssh::{Attempt, REFUSED_LOGIN};
-use super::password_trials::{PasswordGate, PasswordTrials};
+use super::password_trials::{MOST_UNDECIDED, PasswordGate, PasswordTrials};
 use super::resolver::{Memo, Resolver};
 use super::settings::{Checking, SshSettings};
 use super::target::Remote;
@@ -86,11 +85,31 @@ impl Dialer {
         fresh: bool,
         deadline: Instant,
     ) -> Result<Box<dyn Connection>, Error> {
-        let deadline = deadline.min(Instant::now() + target.timeout);
+        let own_deadline = || deadline.min(Instant::now() + target.timeout);
         if let Some(relay) = &target.relay {
-            return relay.connect(fresh, deadline);
+            return relay.connect(fresh, own_deadline());
         }
-        let gate = &PasswordGate { trials: self.passwords.clone(), host: target.name.clone(), deadline };
+        let user = target.remote.as_ref().and_then(|remote| remote.user.as_deref());
+        let mut waits = 0;
+        loop {
+            let gate = PasswordGate::new(&self.passwords, &target.name, user, own_deadline());
+            match self.connect_once(target, fresh, &gate) {
+                // The time that another host took with the password does not count against this one.
+                Err(_) if gate.was_held_up() && waits < MOST_UNDECIDED && time_left(deadline).is_some() => {
+                    waits += 1
+                }
+                connection => return connection.map_err(|error| target.concealed_error(error)),
+            }
+        }
+    }
+
+    /// Connects, and does so again on a terminal if sudo asks for one.
+    fn connect_once(
+        &self,
+        target: &Target,
+        fresh: bool,
+        gate: &PasswordGate,
+    ) -> Result<Box<dyn Connection>, Error> {
         let escalation = target.escalation.as_ref();
         let open = |on_terminal| match &target.remote {
             Some(remote) => {
@@ -101,15 +120,13 @@ impl Dialer {
         let need_terminal = || self.need_terminal.lock().unwrap_or_else(PoisonError::into_inner);
         let on_terminal =
             escalation.is_some_and(|it| it.needs_terminal() || need_terminal().contains(&target.name));
-        let may_lack_terminal = !on_terminal && escalation.is_some_and(|it| it.method == BecomeMethod::Sudo);
-        let connection = match open(on_terminal) {
-            Err(Error::Privilege(why)) if may_lack_terminal && why.contains(" tty") => {
+        match open(on_terminal) {
+            Err(Error::Privilege(why)) if !on_terminal && why.contains(" tty") => {
                 need_terminal().insert(target.name.clone());
                 open(true)
             }
             result => result,
-        };
-        connection.map_err(|error| target.concealed_error(error))
+        }
     }
 
     fn through_openssh(&self, attempt: &Attempt, why: &str) -> Result<Box<dyn Connection>, Error> {

@@ -11,6 +11,12 @@ use super::{Connection, Error, with_output};
 
 const BANNER_LIMIT: usize = 1 << 20;
 
+/// The exit status of ssh's own failures.
+pub const SSH_FAILED: i32 = 255;
+
+/// How sudo, su and doas say that a password is wrong. After any other failure, it is not known whether it is.
+const WRONG_PASSWORD: [&str; 3] = ["uthentication fail", "ncorrect password", "Sorry, try again"];
+
 /// Why no shell started on a host.
 pub enum NoShell {
     /// The command never ran.
@@ -110,7 +116,8 @@ impl<'a> Launch<'a> {
         let find = |bytes: &[u8], stage: &str| memmem::find(bytes, self.tag(stage).as_bytes());
         let Received { out, err } = received;
         if !progress.is_logged_in {
-            let is_asked = !progress.has_sent_login && find(err, "login").is_some();
+            let prompts = memmem::find_iter(err, &self.tag("login")).count();
+            let is_asked = prompts > usize::from(progress.has_sent_login);
             return find(out, "")
                 .map(|_| LaunchStage::LoggedIn)
                 .or(is_asked.then_some(LaunchStage::AskedForLogin));
@@ -155,8 +162,17 @@ impl<'a> Launch<'a> {
             let mut conclude =
                 |is_accepted| turn.take().into_iter().for_each(|turn| turn.conclude(is_accepted));
             match (self.stage(&received, &progress), askpass, self.escalation) {
+                // ssh has gone on to another method that takes a password.
+                (Some(LaunchStage::AskedForLogin), ..) if progress.has_sent_login => {
+                    conclude(false);
+                    return Err(NoShell::LoginPassword(
+                        "the host refused the login with the given password".into(),
+                    ));
+                }
                 (Some(LaunchStage::AskedForLogin), Some(askpass), _) => {
-                    turn = Some(self.gate.turn("login", askpass.password).map_err(NoShell::LoginPassword)?);
+                    turn = Some(
+                        self.gate.turn("login", None, askpass.password).map_err(NoShell::LoginPassword)?,
+                    );
                     askpass.answer().map_err(|error| NoShell::LoginPassword(error.to_string()))?;
                     progress.has_sent_login = true;
                 }
@@ -177,14 +193,19 @@ impl<'a> Launch<'a> {
                             None => escalation.password.explain(format!("{name} asks for a password")),
                         }));
                     };
-                    turn = Some(self.gate.turn(name, password).map_err(NoShell::Escalation)?);
+                    let account = (escalation.method == BecomeMethod::Su).then_some(&*escalation.user);
+                    turn = Some(self.gate.turn(name, account, password).map_err(NoShell::Escalation)?);
                     progress.answered_at = Some((received.out.len(), received.err.len()));
                     input = format!("{password}\n");
                 }
                 (Some(LaunchStage::Gone(status)), _, Some(escalation)) => {
                     let said = self.said_by_escalation(&received, &progress);
-                    // sudo tells a user that it has no rule for them only once their password is right.
-                    conclude(said.contains("sudoers") || said.contains("not allowed"));
+                    if WRONG_PASSWORD.iter().any(|words| said.contains(words)) {
+                        conclude(false);
+                    } else if said.contains("sudoers") || said.contains("not allowed") {
+                        // sudo says that it has no rule for a user only once their password is right.
+                        conclude(true);
+                    }
                     return Err(refusal(escalation, status, &said));
                 }
                 _ => break Interruption::Closed,
@@ -200,7 +221,8 @@ impl<'a> Launch<'a> {
                 ))
             }
             (Interruption::Closed, Some(turn), None) => {
-                turn.conclude(false);
+                // With any other status, the login succeeded and the session failed.
+                turn.conclude(pipe.exit_status().is_some_and(|status| status != SSH_FAILED));
                 NoShell::LoginPassword(with_output(
                     "the login with the given password failed",
                     output.as_bytes(),

@@ -145,14 +145,20 @@ impl Login {
             let can = |method, keyword| offered.contains(method) && self.settings.allows(method, keyword);
             let is_plain = can("password", "passwordauthentication");
             if is_plain || can("keyboard-interactive", "kbdinteractiveauthentication") {
-                let turn = self.gate.turn("login", password).map_err(LoginFailure::Final)?;
+                let turn = self.gate.turn("login", None, password).map_err(LoginFailure::Final)?;
                 let _ = match is_plain {
                     true => session.userauth_password(user, password),
                     false => {
                         session.userauth_keyboard_interactive(user, &mut PasswordResponder(Some(password)))
                     }
                 };
-                turn.conclude(session.authenticated());
+                // A host that takes the password and wants a key as well no longer offers that method.
+                let wants_key = !session.authenticated()
+                    && session.auth_methods(user).is_ok_and(|methods| methods == "publickey");
+                turn.conclude(session.authenticated() || wants_key);
+                if wants_key {
+                    return self.try_keys(session).then_some(()).ok_or(LoginFailure::Refused(refused));
+                }
                 // A second try would count against the account's lock-out.
                 let wrong = LoginFailure::WrongPassword(format!("{refused} with the given password"));
                 return session.authenticated().then_some(()).ok_or(wrong);

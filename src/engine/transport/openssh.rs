@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::askpass::Askpass;
 use super::child::{Child, OnDrop};
 use super::escalation::Escalation;
-use super::launch::{Launch, NoShell};
+use super::launch::{Launch, NoShell, SSH_FAILED};
 use super::password_trials::PasswordGate;
 use super::settings::SshSettings;
 use super::target::Remote;
@@ -27,9 +27,6 @@ const FIXED: &[&str] = &[
 /// that has it.
 const FIXED_IF_KNOWN: &[(&str, &str)] =
     &[("SessionType", "default"), ("StdinNull", "no"), ("ForkAfterAuthentication", "no")];
-
-/// The exit status of ssh's own failures.
-const SSH_FAILED: i32 = 255;
 
 /// How often to retry a connection that closes for no known reason, as one to an sshd past its MaxStartups does.
 const RETRIES: u32 = 8;
@@ -122,6 +119,8 @@ impl<'a> Attempt<'a> {
             command.args(["-S", "none"]);
         }
         command.arg("--").arg(&self.remote.host).arg(launch.command());
-        Ok((Child::spawn(&mut command, OnDrop::KillGroup)?, askpass))
+        let child = Child::spawn(&mut command, OnDrop::KillGroup)?;
+        // The end of ssh's input does not reach a terminal, so the host would not notice that kerntune has died.
+        Ok((if launch.on_terminal { child.ending_with_us()? } else { child }, askpass))
     }
 }

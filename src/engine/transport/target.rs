@@ -70,6 +70,8 @@ pub struct Target {
 pub(super) struct Remote {
     pub host: String,
     pub port: Option<u16>,
+    /// The user that a flag or a variable names, who is also in `args`.
+    pub user: Option<String>,
     /// Options for `ssh`, in Ansible's order: the first value of a setting wins.
     pub args: Vec<String>,
     /// The key file that the user named, which is also in `args`.
@@ -231,7 +233,8 @@ impl Remote {
         }
         args.extend(port.map(|port| format!("-p{port}")));
         args.extend(key.iter().map(|key| format!("-i{key}")));
-        args.extend(checked(USER, "a user name", " \\$")?.map(|user| format!("-l{user}")));
+        let user = checked(USER, "a user name", " \\$")?;
+        args.extend(user.iter().map(|user| format!("-l{user}")));
         args.extend(ssh_args("ansible_ssh_common_args")?);
         args.extend(ssh_args("ansible_ssh_extra_args")?);
         let proxy = variables.text(&plugin.reads(&["ansible_paramiko_proxy_command"]))?;
@@ -242,6 +245,7 @@ impl Remote {
         Ok(Self {
             host,
             port,
+            user,
             args,
             key,
             program: variables.text(&["ansible_ssh_executable"])?.filter(|program| program != "ssh"),

@@ -21,8 +21,7 @@ impl LocalClaim {
         let uname = rustix::system::uname();
         let own = uname.nodename().to_string_lossy();
         let address = self.address.as_ref().unwrap_or(&self.name);
-        let is_own = |name: &str| name == own || differ_by_domain_alone(name, &own);
-        if address == "localhost" || is_own(address) || is_own(&self.name) {
+        if address == "localhost" || *address == own {
             return None;
         }
         let wanted = (address.clone(), 9);
@@ -30,7 +29,7 @@ impl LocalClaim {
             within(Instant::now() + LOOKUP_LIMIT, move || wanted.to_socket_addrs().map(Vec::from_iter));
         let is_here = match found {
             Ok(Ok(addresses)) => addresses.into_iter().any(is_own_address),
-            Ok(Err(_)) => self.address.is_none(),
+            Ok(Err(_)) => self.address.is_none() || differ_by_domain_alone(address, &own),
             Err(_) => false,
         };
         (!is_here).then_some(address)

@@ -117,8 +117,8 @@ impl<'a> ConnectionVariables<'a> {
     }
 
     pub fn find(&self, names: &[&str]) -> Result<Option<GivenValue>, TargetError> {
-        // An empty variable is how a host does without the ssh arguments of ansible.cfg.
-        let is_cleared = |name: &&str| name.ends_with("_args") && matches!((self.read)(name), Ok(Some(_)));
+        // An empty variable is how a host does without a default.
+        let is_cleared = |name: &&str| matches!((self.read)(name), Ok(Some(_)));
         let given = self.of_host(names).map_err(TargetError::Variable)?;
         let given = given.or_else(|| self.default(names).filter(|_| !names.iter().any(is_cleared)));
         let Some(given) = given.filter(|given| !given.text().is_empty()) else { return Ok(None) };

@@ -20,6 +20,7 @@ const FIXED: &[(&str, &str)] = &[
     ("ANSIBLE_VARS_ENABLED defaults.vars_plugins_enabled", "host_group_vars"),
     ("ANSIBLE_RUN_VARS_PLUGINS defaults.run_vars_plugins", "demand"),
     ("ANSIBLE_YAML_FILENAME_EXT defaults.yaml_valid_extensions", ".yml, .yaml, .json"),
+    ("ANSIBLE_INVENTORY_PLUGIN_EXTS inventory_plugin_yaml.yaml_valid_extensions", ".yml, .yaml, .json"),
 ];
 
 /// Which files of a directory are inventories, and which of them only Ansible can read.
@@ -95,15 +96,22 @@ impl AnsibleConfig {
 
     /// An error for each setting under which Ansible would find other variables than kerntune does.
     pub fn unsupported(&self) -> Diagnostics {
-        let refuse = |(names, only): &(&str, &str)| {
-            let value = self.get(names).filter(|value| value.items().map(short_name).ne(only.split(", ")))?;
-            let error = value.error("changes the hosts' variables in a way that kerntune cannot follow");
-            Some(
-                error.help(format!(
+        let refuse =
+            |(names, only): &(&str, &str)| {
+                let (value, mut only_items) = (self.get(names)?, Vec::from_iter(only.split(", ")));
+                let mut items = Vec::from_iter(value.items().map(short_name));
+                if names.contains("extensions") {
+                    items.sort_unstable();
+                    only_items.sort_unstable();
+                }
+                if items == only_items {
+                    return None;
+                }
+                let error = value.error("changes the hosts' variables in a way that kerntune cannot follow");
+                Some(error.help(format!(
                     "kerntune supports only `{only}`; the Ansible collection has no such limit"
-                )),
-            )
-        };
+                )))
+            };
         Diagnostics(FIXED.iter().filter_map(refuse).collect())
     }
 }

@@ -19,6 +19,9 @@ const EQUIVALENTS: &[(&str, &str)] = &[
 
 /// The error for reading `name` while it is undefined, if Ansible may have a value for it.
 pub fn refusal(name: &str) -> Option<TemplateError> {
+    if ["play_hosts", "role_name", "role_path", "vars"].contains(&name) {
+        return Some(TemplateError::ansible_fact(name));
+    }
     let fact = name.strip_prefix("ansible_").filter(|_| !is_connection_variable(name))?;
     let equivalent = EQUIVALENTS.iter().find(|(names, _)| names.split(' ').any(|known| known == fact));
     let same_name = facts::NAMES.contains(&fact).then(|| format!("facts.{fact}"));

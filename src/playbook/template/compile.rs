@@ -1,17 +1,16 @@
 //! Compiles each template once, and finds the names that it uses.
-//!
-//! A minijinja value is a number or an object, never both, and a variable must print as `0x10` yet compare
-//! as 16. So such a variable is an object, and the compiled code is patched to unwrap it before each operator.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{LazyLock, PoisonError, RwLock};
 
 use minijinja::machinery::{self, CodeGenerator, Instruction, Instructions, Token, ast};
+use minijinja::syntax::SyntaxConfig;
 use minijinja::{AutoEscape, Error, Value};
 
 use super::TemplateError;
 use super::error::word_in;
 use super::library::{self, ENVIRONMENT};
+use super::patch::{call, patch};
 use crate::base::diagnostic::{Diagnostics, Origin, closest};
 use crate::base::yaml::{Var, is_template};
 use crate::facts::{self, FactsUsed};
@@ -156,7 +155,12 @@ fn compile(source: &'static str, mode: TemplateMode) -> Result<Template, Templat
     if is_bare {
         generator.compile_expr(&machinery::parse_expr(source).map_err(syntax_error)?);
     } else {
-        let root = machinery::parse(source, name, ENVIRONMENT.syntax().clone()).map_err(syntax_error)?;
+        // As in Ansible, the line break after a block's tag is dropped. In a command it separates statements.
+        let syntax = SyntaxConfig::builder()
+            .trim_blocks(mode != TemplateMode::Marked)
+            .build()
+            .map_err(syntax_error)?;
+        let root = machinery::parse(source, name, syntax).map_err(syntax_error)?;
         match whole_expression(&root) {
             Some(expression) if mode != TemplateMode::Marked => generator.compile_expr(expression),
             _ if mode == TemplateMode::Condition => {
@@ -175,7 +179,7 @@ fn compile(source: &'static str, mode: TemplateMode) -> Result<Template, Templat
     if is_expression {
         instructions.add(call("_defined", 1));
     }
-    patch(&mut instructions, &code);
+    patch(&mut instructions, &code, source);
     let mut template =
         Template { instructions, variables: BTreeSet::new(), facts: FactsUsed::default(), unknown: vec![] };
     template.find_names(&code);
@@ -213,56 +217,5 @@ fn whole_expression<'a>(root: &'a ast::Stmt<'static>) -> Option<&'a ast::Expr<'s
     match &template.children[..] {
         [ast::Stmt::EmitExpr(only)] => Some(&only.expr),
         _ => None,
-    }
-}
-
-fn call(filter: &'static str, arguments: u16) -> Instruction<'static> {
-    const NOT_CACHED: u8 = !0;
-    Instruction::ApplyFilter(filter, Some(arguments), NOT_CACHED)
-}
-
-/// Puts kerntune's filters around each operator. The new code goes after the end and is reached by a jump, so
-/// that existing jumps keep their targets.
-fn patch(instructions: &mut Instructions<'static>, code: &[Instruction<'static>]) {
-    instructions.add(Instruction::Jump(u32::MAX));
-    for (index, instruction) in (0..).zip(code) {
-        let mut steps = replacement(&code[..index as usize], instruction).into_iter();
-        let Some(first) = steps.next() else { continue };
-        let start = instructions.add(first);
-        for step in steps.chain([Instruction::Jump(index + 1)]) {
-            instructions.add(step);
-        }
-        if let Some(slot) = instructions.get_mut(index) {
-            *slot = Instruction::Jump(start);
-        }
-    }
-}
-
-fn replacement(
-    before: &[Instruction<'static>],
-    instruction: &Instruction<'static>,
-) -> Vec<Instruction<'static>> {
-    use Instruction::*;
-    let both = |left, right| vec![call(right, 1), Swap, call(left, 1), Swap, instruction.clone()];
-    let order = |operator: &str| vec![LoadConst(operator.into()), call("_order", 3)];
-    match (before, instruction) {
-        (_, Add | Sub | Mul | Div | IntDiv | Rem | Pow) => both("_scalar", "_scalar"),
-        (_, Eq | Ne) => vec![call("_compared", 2), UnpackList(2), instruction.clone()],
-        (_, CompareAndPreserve(_)) => vec![call("_chained", 2), UnpackList(2), instruction.clone()],
-        (_, In) => vec![call("_container", 1), call("_compared", 2), UnpackList(2), In],
-        (_, StringConcat) => both("_text", "_text"),
-        (_, SetAttr(_)) => vec![Swap, call("_bounded", 1), Swap, instruction.clone()],
-        (_, Neg) => vec![call("_scalar", 1), Neg],
-        (_, Lt) => order("<"),
-        (_, Lte) => order("<="),
-        (_, Gt) => order(">"),
-        (_, Gte) => order(">="),
-        ([.., Lookup("facts"), GetAttr("kconfig")], GetAttr(name)) => {
-            vec![LoadConst((*name).into()), call("_member", 2)]
-        }
-        ([.., Lookup("facts"), GetAttr("kconfig"), LoadConst(_) | Lookup(_)], GetItem) => {
-            vec![call("_member", 2)]
-        }
-        _ => vec![],
     }
 }

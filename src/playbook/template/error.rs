@@ -54,7 +54,7 @@ impl TemplateError {
     }
 
     pub fn ansible_fact(name: &str) -> Self {
-        let message = format!("`{name}` is undefined: kerntune does not gather Ansible's facts");
+        let message = format!("`{name}` is undefined: kerntune has neither Ansible's facts nor its plays");
         Self::new(TemplateFault::AnsibleFact(name.into()), message)
     }
 

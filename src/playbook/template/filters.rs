@@ -34,8 +34,6 @@ pub fn add(environment: &mut Environment) {
     environment.add_filter("mandatory", mandatory);
     environment.add_filter("pow", |base: &Value, exponent: &Value| Ok(number(base)?.powf(number(exponent)?)));
     environment.add_filter("product", product);
-    // `quote` changes nothing: only hooks reach a shell, and they quote every value already.
-    environment.add_filter("quote", text);
     environment.add_filter("string", text);
     environment.add_filter("symmetric_difference", |list: &Value, other: &Value| {
         Ok([sift(list, other, false)?, sift(other, list, false)?].concat())

@@ -11,9 +11,12 @@ use super::fleet::{MemberList, MemberSet};
 use super::text_filters::{self, regex};
 use super::value::{beside, defined, invalid, scalar, text, to_var, typed};
 use super::{filters, mapping_filters};
+use crate::script::shell;
 
 /// The name of a template whose printed values are marked.
 pub const MARKED: &str = "marked";
+/// A variable that is true in a hook. No template can name it.
+pub const IN_HOOK: &str = "in a hook";
 pub const VALUE_MARK: char = '\0';
 
 /// The engine's own filters that pass values through.
@@ -69,6 +72,7 @@ pub static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
     environment.add_function("lookup", lookup);
     add_operators(&mut environment);
     add_tests(&mut environment);
+    environment.add_filter("quote", quote);
     filters::add(&mut environment);
     mapping_filters::add(&mut environment);
     text_filters::add(&mut environment);
@@ -93,7 +97,7 @@ fn all_typed(arguments: Rest<ValueOrKwargs>) -> Vec<Value> {
     arguments.iter().map(|argument| typed(argument)).collect()
 }
 
-/// The filters that `compile` puts around operators.
+/// The filters that `patch` puts around operators.
 fn add_operators(environment: &mut Environment) {
     environment.add_filter("_scalar", |value: &Value| defined(value).map(scalar));
     environment.add_filter("_compared", compared);
@@ -106,6 +110,17 @@ fn add_operators(environment: &mut Environment) {
         compared(left, right)
     });
     environment.add_filter("_text", text);
+    // As in Ansible, `default` and `is defined` cover the members of what is undefined.
+    environment.add_filter("_parent", |value: Value| {
+        if value.is_undefined() { Value::from_pairs(Vec::<(String, Value)>::new()) } else { value }
+    });
+    // `flag | string == 'True'` asks for the truth of `flag`, however that is spelt.
+    environment.add_filter("_python_boolean", |value: Value| match scalar(&value) {
+        plain if plain.kind() == ValueKind::Bool => {
+            Value::from(if plain.is_true() { "True" } else { "False" })
+        }
+        _ => value,
+    });
     // Limit what is stored in a namespace. A loop could otherwise nest a value until freeing it overflows the
     // stack.
     environment.add_filter("_bounded", |value: Value| to_var(&value).map(|_| value));
@@ -225,6 +240,16 @@ fn version_parts(version: &str) -> Vec<(Option<usize>, &[u8])> {
         (_, is_word) => is_word.then_some((None, run)),
     })
     .collect()
+}
+
+/// Changes nothing in a hook, which quotes every value already.
+fn quote(state: &State, value: &Value) -> Result<String, Error> {
+    let text = text(value)?;
+    Ok(if state.lookup(IN_HOOK).is_some_and(|flag| flag.is_true()) {
+        text
+    } else {
+        shell::quote(&text).into()
+    })
 }
 
 fn lookup(plugin: &str, name: &str, options: Kwargs) -> Result<Value, Error> {

@@ -10,12 +10,13 @@ mod fleet;
 mod library;
 mod lookup;
 mod mapping_filters;
+mod patch;
 mod text_filters;
 mod value;
 
 pub use compile::{Template, TemplateMode};
 pub use context::{Context, HOST_NAMES, KnownFacts};
 pub use error::{TemplateError, TemplateFault};
-pub use library::VALUE_MARK;
+pub use library::{IN_HOOK, VALUE_MARK};
 pub use lookup::reached;
 pub use value::spelling;

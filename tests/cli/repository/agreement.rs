@@ -163,7 +163,8 @@ fn filters_agree_with_ansible() {
     site.write(
         "group_vars/all.yml",
         "base: {a: 1, deep: {x: 1, list: [1, 2]}}\nover: {b: 2, deep: {y: 2, list: [2, 3]}}\n\
-         pairs: [{name: a, value: 1, state: present}, {name: b, value: 2, state: absent}]\nrack: '{{ inventory_hostname }}-r'",
+         pairs: [{name: a, value: 1, state: present}, {name: b, value: 2, state: absent}]\nrack: '{{ inventory_hostname }}-r'\n\
+         flag: yes\nlines: |-\n  {% for n in [1, 2] %}\n  n{{ n }}{% endfor %}",
     );
     let expressions = r#"
         base | combine(over)
@@ -193,6 +194,9 @@ fn filters_agree_with_ansible() {
         ['eth1 eth22' | regex_findall('eth[0-9]+'), 'a=1,b=2' | regex_findall('(.)=(.)'), 'a1' | regex_findall('a(.)')]
         ['6.8.0' | regex_search('([0-9])[.]([0-9])', '\2', '\1'), 'a.b' | regex_escape, 'ABC' | regex_search('b', ignorecase=true)]
         ['a.b1 c' | regex_replace('\.(\w)\d\s', '\g<1>-'), 'ab b' | regex_replace('\bb', '_'), 'a12' | regex_search('\d+')]
+        [no.such.key | default(1), no['key'] is defined, base.no.key is undefined, hostvars.db1.no.key | d(2)]
+        [flag | string | lower == 'true', flag | string == 'True', flag | lower != 'true', 'a b' | quote, 'a' | quote]
+        [ansible_connection | default(0), hostvars.db1.ansible_host is defined, lines]
         [','.join(['a', 'b']), 'ff' | int(base=16), '1.5 GB' | human_to_bytes]
     "#;
     let as_json =

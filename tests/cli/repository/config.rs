@@ -38,6 +38,18 @@ fn with_no_file_variables_at_the_top_are_not_passed_over_in_silence() {
 }
 
 #[test]
+fn variables_beside_plays_in_another_directory_count_once_it_is_named() {
+    for (config, expected) in [("", "db1=1 web1=4096"), ("playbook_dir = plays", "db1=1 web1=2")] {
+        let site = repository(config);
+        site.write("group_vars/db.yml", "backlog: 1").write("plays/group_vars/web.yml", "backlog: 2");
+        site.write("staging/hosts.yml", "web:\n  hosts:\n").write("staging/group_vars/web.yml", "backlog: 3");
+        let outcome = plan(site.write("plays/site.yml", "- hosts: all\n"), "");
+        assert_eq!(values(outcome.never_says("staging")), expected);
+        assert_eq!(outcome.stderr.contains("plays/group_vars and"), config.is_empty());
+    }
+}
+
+#[test]
 fn the_first_file_in_ansibles_order_is_used() {
     let site = repository("");
     for (file, host) in [("named/ansible.cfg", "named"), (".ansible.cfg", "home")] {
@@ -75,6 +87,9 @@ fn local_and_snapshots_take_no_hosts_from_the_file_and_run_nothing() {
     assert_eq!(values(local.stdout_has("This is the machine that kerntune runs on")), "localhost=4096");
     assert_eq!(values(&kerntune(&site, "plan tuning/site.yaml --local -l web1 --format json")), "");
     assert!(!site.path("ran").exists());
+    plan(site.write("ansible.cfg", "[defaults]\ninventory = typo"), "")
+        .succeeds()
+        .stderr_has("no inventory at typo");
 }
 
 #[test]
@@ -99,6 +114,7 @@ fn logins_come_from_variables_then_flags_then_the_environment_then_the_file() {
         ("ANSIBLE_REMOTE_USER=environment facts web1", "user environment"),
         ("ANSIBLE_REMOTE_USER=environment facts web1 -u flag", "user flag"),
         ("facts db1 -u flag", "user variable"),
+        ("facts web1 -e ansible_port=", "port 22 "),
         ("facts web1 --ssh-common-args -Jgate", "proxyjump gate"),
         ("facts web1 --become-method su", "become su"),
         ("ANSIBLE_BECOME=no facts web1", "become none"),

@@ -64,3 +64,24 @@ fn only_plugins_and_toml_need_ansible() {
     let site = repository("[inventory]\nenable_plugins = amazon.aws.aws_ec2, ini");
     kerntune(&site, "PATH=/nowhere inventory --list").succeeds();
 }
+
+#[test]
+#[ignore = "needs ansible-core: tests/run"]
+fn an_encrypted_source_stays_hidden_on_its_way_through_ansible() {
+    for (name, text, error) in [
+        ("a.toml", "[db.hosts.db1]\nword = 'hunter2'", None),
+        ("a.yml", "db: {hosts: {db1: {table: {word: hunter2, at: 2027-01-01 10:00:00}}}}", None),
+        ("a.ini", "[all:vars]\nword: hunter2", Some("a.ini:2")),
+        ("a.toml", "[db]\nhosts = 'hunter2'", Some("it failed on inventories/prod/a.toml")),
+    ] {
+        let (site, file) = (with_plugin("plugin: constructed"), format!("inventories/prod/{name}"));
+        site.write("password", "word").write(&file, text);
+        let mut vault = site.command("ansible-vault");
+        run(vault.env("LC_ALL", "C.UTF-8").args(["encrypt", "--vault-id=password", &file])).succeeds();
+        let line = "inventory --host db1 --vault-id password";
+        match error {
+            Some(cause) => assert_one_error(&site, line, cause),
+            None => _ = kerntune(&site, line).succeeds().stdout_has("********").never_says("hunter2"),
+        }
+    }
+}

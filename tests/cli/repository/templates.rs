@@ -36,7 +36,7 @@ fn no_default_stands_in_for_one_of_ansibles_facts() {
     let site = with_settings("vm.a: '{{ a | default(2) }}'");
     for (value, cause) in [
         ("ansible_processor_vcpus | default(1)", "did you mean `facts.cpus`?"),
-        ("ansible_facts.memtotal_mb | default(1)", "does not gather Ansible's facts"),
+        ("ansible_facts.memtotal_mb | default(1)", "has neither Ansible's facts"),
         ("1 if ansible_eth0 is defined else 0", "`ansible_eth0` is undefined"),
         ("hostvars.db1.ansible_default_ipv4.mtu | default(1)", "`ansible_default_ipv4` is undefined"),
     ] {

@@ -13,7 +13,7 @@ pub use plugin::AnsibleInventory;
 use super::text::{is_program, read_bytes, unreadable};
 use super::vars::vars_directory;
 use super::walk::{files_under, names_in};
-use crate::base::diagnostic::{Diagnostic, Diagnostics, printable};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Severity, printable};
 use crate::base::text::decode_text;
 use crate::inventory::config::SourceRules;
 use crate::inventory::{Beside, Inventory, Keyring, SourceFormat, is_encrypted};
@@ -22,23 +22,24 @@ use crate::inventory::{Beside, Inventory, Keyring, SourceFormat, is_encrypted};
 pub struct InventoryLoader<'a> {
     pub rules: SourceRules,
     pub keyring: &'a Keyring,
-    /// `None` if no program is to be run: scripts and plugins are then left out, with a warning.
+    /// `None` if no program is to be run, so that scripts and plugins are left out.
     pub ansible: Option<AnsibleInventory<'a>>,
+    /// Whether a source that is missing or left out is an error.
+    pub when_incomplete: Severity,
 }
 
 /// A list of hosts, or one file of a source.
 struct SourcePart {
     name: String,
     kind: SourceKind,
+    /// Whether it came out of a vault.
+    is_secret: bool,
 }
 
 enum SourceKind {
     HostList,
     Script,
-    Static {
-        text: String,
-        is_secret: bool,
-    },
+    Static(String),
     /// The text of a file that only Ansible can read.
     ForAnsible(String),
 }
@@ -50,9 +51,9 @@ impl InventoryLoader<'_> {
         for source in sources {
             let path = Path::new(source);
             if source.contains(',') && !path.exists() {
-                parts.push(SourcePart { name: source.clone(), kind: SourceKind::HostList });
+                parts.push(SourcePart { name: source.clone(), kind: SourceKind::HostList, is_secret: false });
             } else if !path.exists() {
-                found.push(missing(source));
+                found.push(Diagnostic { severity: self.when_incomplete, ..missing(source) });
             } else {
                 let files = files_under(path, &|name, _| !self.rules.ignores(name), &mut vec![], &mut found);
                 parts.extend(
@@ -65,12 +66,12 @@ impl InventoryLoader<'_> {
         match self.ansible.as_ref().zip(needs_ansible) {
             Some((ansible, first)) => {
                 // Ansible judges the files, which may name groups that only a plugin makes.
-                let mut own = inventory.clone();
+                let (mut own, mut own_problems) = (inventory.clone(), Diagnostics::default());
                 for part in &parts {
-                    read_static(&mut own, part, &mut Diagnostics::default());
+                    read_static(&mut own, part, &mut own_problems);
                 }
                 if !found.has_errors() {
-                    found.extend(ansible.read(inventory, sources, &parts, &first.name));
+                    found.extend(ansible.read(inventory, sources, &parts, &first.name, own_problems));
                     inventory.restore_from(&own);
                 }
             }
@@ -98,7 +99,7 @@ impl InventoryLoader<'_> {
             } else {
                 SourceKind::ForAnsible("".into())
             };
-            return Ok(SourcePart { name, kind });
+            return Ok(SourcePart { name, kind, is_secret: false });
         }
         let mut text = decode_text(&name, &bytes)?;
         let is_secret = is_encrypted(&text);
@@ -113,9 +114,8 @@ impl InventoryLoader<'_> {
             SourceFormat::Yaml => self.rules.enables("yaml"),
             SourceFormat::Toml | SourceFormat::Plugin => false,
         };
-        let kind =
-            if is_static { SourceKind::Static { text, is_secret } } else { SourceKind::ForAnsible(text) };
-        Ok(SourcePart { name, kind })
+        let kind = if is_static { SourceKind::Static(text) } else { SourceKind::ForAnsible(text) };
+        Ok(SourcePart { name, kind, is_secret })
     }
 
     fn read(&self, inventory: &mut Inventory, part: &SourcePart, problems: &mut Diagnostics) {
@@ -127,7 +127,8 @@ impl InventoryLoader<'_> {
             None => {
                 let message =
                     format!("{} is not run, so its groups and variables are missing", printable(&part.name));
-                Some(Diagnostic::warning(message).help("name the inventory with -i to have it run"))
+                let problem = Diagnostic { severity: self.when_incomplete, ..Diagnostic::error(message) };
+                Some(problem.help("name the inventory with -i to have it run"))
             }
         };
         problems.0.extend(problem);
@@ -156,10 +157,8 @@ fn read_static(inventory: &mut Inventory, part: &SourcePart, problems: &mut Diag
     inventory.begin_source(Some(&file), file.parent());
     match &part.kind {
         SourceKind::HostList => inventory.read_host_list(&part.name, problems),
-        SourceKind::Static { text, is_secret: true } => {
-            inventory.read_secret_file(&part.name, text, problems)
-        }
-        SourceKind::Static { text, .. } => inventory.read_file(&part.name, text, problems),
+        SourceKind::Static(text) if part.is_secret => inventory.read_secret_file(&part.name, text, problems),
+        SourceKind::Static(text) => inventory.read_file(&part.name, text, problems),
         SourceKind::Script | SourceKind::ForAnsible(_) => return false,
     }
     true

@@ -17,6 +17,7 @@ use crate::base::secret::mask;
 use crate::inventory::{Inventory, Listing, VaultPassword};
 
 const PROGRAM: &str = "ansible-inventory";
+const WITHHELD: &str = "a message that may quote an encrypted file; run it yourself to see that";
 
 /// What `ansible-inventory` must be told, to see what kerntune sees.
 pub struct AnsibleInventory<'a> {
@@ -29,13 +30,14 @@ pub struct AnsibleInventory<'a> {
 }
 
 impl AnsibleInventory<'_> {
-    /// `cause` is the file that makes Ansible necessary.
+    /// `cause` is the file that makes Ansible necessary, and `own_problems` what kerntune finds in the others.
     pub(super) fn read(
         &self,
         inventory: &mut Inventory,
         sources: &[String],
         parts: &[SourcePart],
         cause: &str,
+        own_problems: Diagnostics,
     ) -> Diagnostics {
         let mentions = |key| {
             parts.iter().any(|it| matches!(&it.kind, SourceKind::ForAnsible(text) if text.contains(key)))
@@ -53,15 +55,21 @@ impl AnsibleInventory<'_> {
         };
         let command = self.command(sources, mentions("use_vars_plugins"));
         let printed = command.and_then(|(command, _pipes)| program::run(command, timeout));
-        let (listing, printed) = match printed.and_then(|printed| Ok((listing(&printed)?, printed))) {
-            Ok(read) => read,
+        let said = |what: &str| printable(&mask(&format!("{PROGRAM}: {what}")));
+        let printed = match printed {
+            Ok(printed) if printed.status.success() => printed,
+            Ok(printed) => return failure(&printed, parts, own_problems),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 let error = Diagnostic::error(format!(
                     "only Ansible can read {cause}, and {PROGRAM} is not installed"
                 ));
                 return error.help("install ansible-core, with the collection that has the plugin").into();
             }
-            Err(error) => return Diagnostic::error(printable(&mask(&format!("{PROGRAM}: {error}")))).into(),
+            Err(error) => return Diagnostic::error(said(&error.to_string())).into(),
+        };
+        let listing = match printed.json() {
+            Ok(groups) => Listing::new(groups),
+            Err(error) => return Diagnostic::error(said(&error.to_string())).into(),
         };
         // The listing does not say which file named a host.
         let dynamic =
@@ -73,9 +81,13 @@ impl AnsibleInventory<'_> {
         // A plugin may warn that it left hosts out.
         let warnings =
             remarks(&printed).filter(|remark| !remark.starts_with("Invalid characters were found in group"));
-        let warning = |remark| Diagnostic::warning(printable(&mask(&format!("{PROGRAM}: {remark}"))));
+        let has_secrets = parts.iter().any(|part| part.is_secret);
+        let warning = |remark| Diagnostic::warning(said(if has_secrets { WITHHELD } else { remark }));
         let mut problems = Diagnostics(warnings.map(warning).collect());
-        inventory.read_listing(PROGRAM, &listing, &mut problems);
+        match parts.iter().any(|part| part.is_secret && part.name.ends_with(".toml")) {
+            true => inventory.read_secret_listing(PROGRAM, &listing, &mut problems),
+            false => drop(inventory.read_listing(PROGRAM, &listing, &mut problems)),
+        }
         problems
     }
 
@@ -117,12 +129,23 @@ fn remarks(printed: &Printed) -> impl Iterator<Item = &str> {
         .filter_map(|line| line.strip_prefix("[WARNING]: ").or(line.strip_prefix("[ERROR]: ")))
 }
 
-fn listing(printed: &Printed) -> io::Result<Listing> {
-    if printed.status.success() {
-        return printed.json().map(Listing::new);
+/// kerntune's own errors about the file that Ansible failed on, which have a line, or else Ansible's.
+fn failure(printed: &Printed, parts: &[SourcePart], mut own_problems: Diagnostics) -> Diagnostics {
+    let verdict = remarks(printed).last().unwrap_or_default();
+    let failed = parts.iter().find(|part| verdict.ends_with(&*absolute(&part.name).to_string_lossy()));
+    let file = failed.map(|part| part.name.as_str());
+    own_problems
+        .0
+        .retain(|problem| problem.origin.as_ref().is_some_and(|origin| Some(&*origin.file) == file));
+    if own_problems.has_errors() {
+        return own_problems;
     }
     // Each plugin that is tried has its say. The first is the one that the file is for.
     let cause =
         remarks(printed).find(|remark| remark.contains("Failed to parse")).or(remarks(printed).last());
-    Err(cause.map_or_else(|| printed.failure(), io::Error::other))
+    let cause = match failed.map_or_else(|| parts.iter().any(|part| part.is_secret), |part| part.is_secret) {
+        true => format!("it failed on {}, with {WITHHELD}", file.unwrap_or("the inventory")),
+        false => cause.map_or_else(|| printed.failure().to_string(), String::from),
+    };
+    Diagnostic::error(printable(&mask(&format!("{PROGRAM}: {cause}")))).into()
 }

@@ -106,6 +106,13 @@ fn the_program_and_its_flags_are_read_as_ansible_reads_them() {
         ];
         assert_eq!(output(&mut *server.connect(BOTH[0], &variables).unwrap(), "id -un"), "root");
     }
+    let on_terminal = [
+        ("ansible_user", "perched"),
+        ("ansible_become", "true"),
+        ("ansible_become_method", "su"),
+        ("ansible_become_exe", "sudo su -"),
+    ];
+    assert_works(server.connect(BOTH[0], &on_terminal), "on a terminal");
     let sudo_su = [
         ("ansible_user", "asked"),
         ("ansible_become", "true"),
@@ -119,7 +126,7 @@ fn the_program_and_its_flags_are_read_as_ansible_reads_them() {
 #[test]
 #[ignore = "needs sshd: tests/run"]
 fn a_wrong_password_is_tried_once_in_a_run_and_a_right_one_everywhere() {
-    let server = Server::with("UsePAM yes\nMaxStartups 100");
+    let server = Server::with("UsePAM yes\nKbdInteractiveAuthentication yes\nMaxStartups 100");
     let tries = || server.read("tries").lines().count();
     for choice in BOTH {
         let keyless = ("ansible_ssh_common_args", "-oPubkeyAuthentication=no");
@@ -145,6 +152,33 @@ fn a_wrong_password_is_tried_once_in_a_run_and_a_right_one_everywhere() {
             assert_eq!(tries(), before + 9, "{how:?}");
         }
     }
+}
+
+#[test]
+#[ignore = "needs sshd: tests/run"]
+fn a_host_that_stalls_or_fails_otherwise_does_not_keep_the_password_from_the_others() {
+    let server = Server::start();
+    server.write("stalling-su", "printf 'Password: '; read -r _; : >DIR/open/asked; sleep 600");
+    server.shell("mkdir -m 777 open");
+    let options = server.options(BOTH[0]);
+    let dialer = Dialer::new(&options);
+    let connect = |more: &[(&str, &str)]| {
+        let usual = [
+            ("ansible_user", "asked"),
+            ("ansible_become", "yes"),
+            ("ansible_become_method", "su"),
+            ("ansible_become_pass", PASSWORD),
+            ("ansible_timeout", "4"),
+        ];
+        dialer.connect(&target("lab", &options, &[more, &usual].concat()).unwrap(), false, soon())
+    };
+    assert_has(&refused(connect(&[("ansible_become_flags", "--shell=/usr/sbin/nologin")])), "not available");
+    std::thread::scope(|scope| {
+        let stalling = format!("sh {}", server.path("stalling-su"));
+        scope.spawn(move || assert_has(&refused(connect(&[("ansible_become_exe", &stalling)])), "timed out"));
+        assert!(eventually(|| server.has("open/asked")));
+        assert_works(connect(&[]), "");
+    });
 }
 
 /// The stand-ins for sudo print no English, so only their exit status can be used.

@@ -264,3 +264,15 @@ fn ssh2_offers_a_post_quantum_key_exchange_first_if_it_has_one() {
     let expected = if has_it { "mlkem768x25519-sha256" } else { "curve25519-sha256" };
     assert_eq!(server.logged(&format!("kex: algorithm: {expected}")), 1, "{}", server.read("log"));
 }
+
+#[test]
+#[ignore = "needs sshd: tests/run"]
+fn a_host_may_want_a_key_after_the_password() {
+    let server = Server::with("AuthenticationMethods password,publickey");
+    for choice in BOTH {
+        assert_works(
+            server.connect(choice, &[("ansible_user", "asked"), ("ansible_password", PASSWORD)]),
+            "",
+        );
+    }
+}

@@ -35,6 +35,7 @@ fn keeps_its_promises(connection: &mut dyn Connection) {
     let (status, out, err) =
         run(format!("yes e | head -n {lines} >&2 & yes o | head -n 2500000; wait").as_bytes());
     assert!(status == 0 && out == b"o\n".repeat(2_500_000) && err.matches("e\n").count() >= kept);
+    assert!(!on_terminal || run(b"stty sane </dev/tty").0 != 0);
     assert_eq!(run(b"[ -t 0 ] || [ -t 1 ] || [ -t 2 ]").0, 1);
     assert_eq!(output(connection, "echo $$"), shell);
 }
@@ -124,10 +125,10 @@ fn every_sh_will_do() {
     let cases = ["dash", "bash", "busybox"].into_iter().flat_map(|shell| [(shell, false), (shell, true)]);
     for (shell, on_terminal) in cases {
         let dir = tempfile::tempdir().unwrap();
-        let gate = PasswordGate { trials: Default::default(), host: shell.into(), deadline: soon() };
+        let gate = PasswordGate::new(&Default::default(), shell, None, soon());
         let launch = Launch::new(None, on_terminal, &gate);
         let script = format!(
-            "for name in sh grep stty cat; do ln -s \"$(command -v {shell})\" {0}/$name; [ {shell} = busybox ] || break; done
+            "for name in sh grep stty cat setsid; do ln -s \"$(command -v {shell})\" {0}/$name; [ {shell} = busybox ] || break; done
             export PATH={0}:$PATH LC_ALL=C.UTF-8; {1}",
             dir.path().display(),
             launch.command()

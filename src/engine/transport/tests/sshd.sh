@@ -21,7 +21,7 @@ echo 'root:x:0:0::/run/home:/bin/sh' >>/etc/passwd.new
 mv /etc/passwd.new /etc/passwd
 echo "root:$hash:1::::::" >/etc/shadow
 uid=5000
-for name in trusted asked seated denied bash zsh fish tcsh nologin; do
+for name in trusted asked seated perched denied bash zsh fish tcsh nologin; do
     uid=$((uid + 1))
     echo "$name:x:$uid:$uid::/run/home:$(command -v $name || echo /bin/sh)" >>/etc/passwd
     echo "$name:$hash:1::::::" >>/etc/shadow
@@ -32,8 +32,8 @@ for profile in .bashrc .zshenv .tcshrc .config/fish/config.fish; do
     echo 'printf "Welcome, with no line break"; sh -c "echo warning >&2"' >/run/home/$profile
 done
 printf '%s\n' 'Defaults !lecture, !fqdn, !syslog, timestamp_timeout=0' 'asked ALL=(ALL) ALL' \
-    'root,trusted,bash,zsh,fish,tcsh ALL=(ALL) NOPASSWD: ALL' \
-    'Defaults:seated requiretty, use_pty' 'seated ALL=(ALL) ALL' >/etc/sudoers
+    'root,trusted,perched,bash,zsh,fish,tcsh ALL=(ALL) NOPASSWD: ALL' \
+    'Defaults:seated,perched requiretty, use_pty' 'seated ALL=(ALL) ALL' >/etc/sudoers
 printf '%s\n' 'permit asked' 'permit nopass trusted' >/etc/doas.conf
 # Each password that PAM is given adds a line to the file `tries`, as a directory server would count it.
 printf '%s\n' '#!/bin/sh' "[ -z \"\$(cat | tr -d '\\000')\" ] || echo \$PAM_SERVICE >>'$dir/tries'" >/etc/count-try

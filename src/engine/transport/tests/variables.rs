@@ -75,10 +75,10 @@ fn a_local_connection_must_be_to_this_machine() {
         target(name, &Options::default(), &variables).unwrap().mistaken_identity()
     };
     let own_name = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    for (name, address) in [("localhost", ""), ("sw1", "127.0.0.1"), (&own_name, "198.51.100.9")] {
+    for (name, address) in [("localhost", ""), ("sw1", "127.0.0.1"), (&own_name, "")] {
         assert_eq!(mistake(name, address), None);
     }
-    for (name, address) in [("sw1", "198.51.100.9"), ("198.51.100.9", "")] {
+    for (name, address) in [("sw1", "198.51.100.9"), ("198.51.100.9", ""), (&own_name, "198.51.100.9")] {
         assert_has(&mistake(name, address).unwrap(), "198.51.100.9 is not this machine");
     }
 }

@@ -17,7 +17,7 @@ use super::error::explain;
 use super::fleet::GroupTable;
 use super::lookup::{find, layers};
 use super::value::{OMIT, invalid, spelled, spelling, to_var};
-use super::{Template, TemplateError, TemplateFault, TemplateMode, ansible_facts};
+use super::{IN_HOOK, Template, TemplateError, TemplateFault, TemplateMode, ansible_facts};
 use crate::base::diagnostic::{Origin, closest};
 use crate::base::yaml::Var;
 use crate::facts::{self, Facts};
@@ -246,7 +246,8 @@ impl Namespace {
     fn implied(self: &Arc<Self>, name: &str) -> Option<Value> {
         Some(match name {
             "omit" => OMIT.clone(),
-            "ansible_host" => self.of_host(|host| host.name.as_str().into()),
+            IN_HOOK => false.into(),
+            "ansible_host" if !self.is_in_hostvars => self.of_host(|host| host.name.as_str().into()),
             "groups" | "hostvars" if self.shared.inventory.is_none() => {
                 self.fail(TemplateError::needs_host())
             }

@@ -47,6 +47,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]  # Ansible ships no types
         task = {
             "host": variables["inventory_hostname"],
             "groups": variables["groups"],
+            "inventory_groups": self._views.inventory_groups(),
             "playbook": playbook,
             "check": bool(self._task.check_mode),
             "merges": DEFAULT_HASH_BEHAVIOUR == "merge",
@@ -109,18 +110,19 @@ class ActionModule(ActionBase):  # type: ignore[misc]  # Ansible ships no types
             return task
         if request["ask"] == "run":
             return self._run_script(b64decode(request["script"]), request["fresh"], request["seconds"])
+        host, names = (request["host"], [request["name"]]) if "host" in request else (None, request["names"])
+        writer = Writer()
         try:
-            if request["ask"] == "host_variable":
-                return self._values([request["name"]], self._views.of_other_host(request["host"]), ["facts"])
-            view = self._views.of_play() if request["of"] == "play" else self._views.of_command_line()
-            return self._values(request["names"], view, request["own"])
+            if request["of"] == "play":
+                found = self._views.of_play(host)
+                own = request.get("own", ["facts"])
+                values = {name: value_of(name, found, own, self._templar) for name in names if name in found}
+            else:
+                found = self._views.of_command_line(host or task["host"])
+                values = {name: found[name] for name in names if name in found}
+            return {"found": {"yaml": writer.text(values), "unspelled": sorted(set(writer.unspelled))}}
         except AnsibleError as error:
             return {"failed": str(error)}
-
-    def _values(self, names: list[str], variables: dict[str, Any], own: list[str]) -> dict[str, Any]:
-        writer = Writer()
-        values = {name: value_of(name, variables, own, self._templar) for name in names if name in variables}
-        return {"found": {"yaml": writer.text(values), "unspelled": sorted(set(writer.unspelled))}}
 
     def _run_script(self, script: bytes, fresh: bool, seconds: float) -> dict[str, Any]:
         try:

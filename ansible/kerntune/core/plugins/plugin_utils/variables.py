@@ -18,9 +18,6 @@ from ansible.vars.plugins import get_vars_from_inventory_sources, get_vars_from_
 
 Vars = dict[str, Any]
 
-# What kerntune's command line defines too.
-MAGIC = ("inventory_hostname", "inventory_hostname_short", "group_names", "groups", "hostvars", "playbook_dir")
-
 
 class Views:
     """`tuning_dir` is the directory of kerntune's playbook, whose group_vars/ and host_vars/ count as well."""
@@ -29,35 +26,46 @@ class Views:
         self._manager, self._loader, self._task_vars = manager, loader, task_vars
         self._tuning_dir = tuning_dir
 
-    def of_play(self) -> Vars:
-        return self._with_tuning_dir(self._task_vars["inventory_hostname"], self._task_vars)
-
-    def of_other_host(self, name: str) -> Vars:
+    def of_play(self, other_host: str | None) -> Vars:
+        """The task's variables, or a member of its `hostvars`."""
+        if other_host is None:
+            return self._with_tuning_dir(self._task_vars["inventory_hostname"], self._task_vars)
         hostvars = self._task_vars["hostvars"]
-        return self._with_tuning_dir(name, {**hostvars.raw_get(name), "hostvars": hostvars})
+        return self._with_tuning_dir(other_host, {**hostvars.raw_get(other_host), "hostvars": hostvars})
 
-    def of_command_line(self) -> Vars:
-        magic = {name: self._task_vars[name] for name in MAGIC}
-        return self._from_inventory(magic["inventory_hostname"], [_project_dir(), self._tuning_dir]) | magic
+    def of_command_line(self, host: str) -> Vars:
+        implied = {"playbook_dir": self._task_vars["playbook_dir"]}
+        return implied | self._from_inventory(host, [*_project_dirs(), self._tuning_dir], self._made_by_tasks())
+
+    def inventory_groups(self) -> dict[str, list[str]]:
+        added, groups = self._made_by_tasks(), self._task_vars["groups"]
+        return {group: [host for host in hosts if (host, group) not in added] for group, hosts in groups.items()}
+
+    def _made_by_tasks(self) -> set[tuple[str, str]]:
+        """Each host and group that `group_by` has joined. Ansible's record of them differs by version."""
+        return {
+            (str(host), group["add_group"] if isinstance(group, dict) else group.group_name)
+            for host, group in self._manager._inventory._cached_dynamic_grouping
+        }
 
     def _with_tuning_dir(self, host: str, variables: Vars) -> Vars:
         """What the play itself defines stays above the files beside kerntune's playbook."""
         if not self._tuning_dir or not any(Path(self._tuning_dir, it).is_dir() for it in ("group_vars", "host_vars")):
             return variables
         play_dir = self._loader.get_basedir()
-        without = self._from_inventory(host, [play_dir])
+        without = self._from_inventory(host, [play_dir], set())
         changed = {
             name: value
-            for name, value in self._from_inventory(host, [play_dir, self._tuning_dir]).items()
+            for name, value in self._from_inventory(host, [play_dir, self._tuning_dir], set()).items()
             if value is not without.get(name) and (name not in variables or variables[name] == without.get(name))
         }
         return variables | changed
 
-    def _from_inventory(self, name: str, directories: list[str | None]) -> Vars:
+    def _from_inventory(self, name: str, directories: list[str | None], left_out: set[tuple[str, str]]) -> Vars:
         """Ansible's own order, with several directories where it has the play's."""
         inventory = self._manager._inventory
         host, everyone = inventory.get_host(name), inventory.groups["all"]
-        groups = sort_groups([group for group in host.get_groups() if group is not everyone])
+        groups = sort_groups([it for it in host.get_groups() if it is not everyone and (name, it.name) not in left_out])
 
         def files(entities: list[Any]) -> list[Vars]:
             beside_sources = get_vars_from_inventory_sources(self._loader, inventory._sources, entities, "task")
@@ -68,19 +76,20 @@ class Views:
         return dict(reduce(combine_vars, [*layers, host.get_vars(), *files([host]), self._manager.extra_vars]))
 
 
-def _project_dir() -> str | None:
+def _project_dirs() -> list[str | None]:
     """Where the command line takes Ansible's plays to be."""
     if not CONFIG_FILE:
-        return None
+        return []
     directory = Path(CONFIG_FILE).parent
     is_of_project = "ANSIBLE_CONFIG" in os.environ or directory == Path.cwd()
-    return str(PLAYBOOK_DIR or directory) if is_of_project else None
+    return [str(directory), PLAYBOOK_DIR] if is_of_project else []
 
 
 def value_of(name: str, variables: Vars, own: list[str], templar: Any) -> object:
     """Rendered by Ansible, unless it reads what only kerntune knows, for which a `default` must not stand in."""
-    missing = _names_read(name, variables) - variables.keys()
-    if any(other in own or other.startswith("ansible_") for other in missing):
+    read = _names_read(name, variables)
+    is_kerntunes = any(other in own or other.startswith("ansible_") for other in read - variables.keys())
+    if is_kerntunes:
         return variables[name]
     try:
         return templar.copy_with_new_env(available_variables=variables).evaluate_expression(trust_as_template(name))
@@ -95,7 +104,7 @@ def _names_read(name: str, variables: Vars) -> set[str]:
     found, waiting = {name}, [name]
     while waiting:
         current = waiting.pop()
-        for text in _templates(None if current in MAGIC else variables.get(current)):
+        for text in _templates(None if current in ("groups", "hostvars", "vars") else variables.get(current)):
             try:
                 names = {node.name for node in jinja2.Environment().parse(text).find_all(jinja2.nodes.Name)}
             except jinja2.TemplateSyntaxError:
