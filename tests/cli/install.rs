@@ -35,6 +35,13 @@ fn assert_plans(sandbox: &Sandbox) {
         .stdout_has("iommu.strict");
     installed(&["init", "new"]).succeeds();
     installed(&["plan", "new/tuning/site.yaml", "--local", "-v"]).stdout_has("net.core.somaxconn");
+
+    // With no ssh on PATH, only a build that has ML-KEM gets as far as connecting.
+    let closed_port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    sandbox.write("ssh_config", format!("KexAlgorithms mlkem768x25519-sha256\nPort {closed_port}"));
+    let mut facts = sandbox.command(sandbox.path("bin/kerntune"));
+    run(facts.env("PATH", "").args(["facts", "-i", "127.0.0.1,", "-F", "ssh_config"]))
+        .stdout_has("cannot connect");
 }
 
 #[test]

@@ -43,9 +43,18 @@ static HAS_POST_QUANTUM: LazyLock<bool> = LazyLock::new(|| {
     built.is_ok_and(|names| names.contains(&POST_QUANTUM))
 });
 
-// What ssh2 may use: what resists a quantum computer first, and then the cheapest. Nothing here relies on SHA-1.
+/// The post-quantum key exchange of OpenSSH before 9.9, which libssh2 lacks.
+const EARLIER_POST_QUANTUM: &str = "sntrup761x25519-sha512@openssh.com";
+
+static SSH_LACKS_POST_QUANTUM: LazyLock<bool> = LazyLock::new(|| {
+    let known = Command::new("ssh").args(["-Q", "kex"]).output();
+    known.is_ok_and(|known| {
+        known.status.success() && !String::from_utf8_lossy(&known.stdout).contains(POST_QUANTUM)
+    })
+});
+
+// What ssh2 may use: after the post-quantum key exchange, the cheapest first. Nothing here relies on SHA-1.
 const KEY_EXCHANGES: &[&str] = &[
-    POST_QUANTUM,
     "curve25519-sha256",
     "curve25519-sha256@libssh.org",
     "ecdh-sha2-nistp256",
@@ -217,7 +226,12 @@ impl SshSettings {
 
     pub fn algorithms(&self) -> Algorithms {
         let mut key_exchanges = self.allowed("kexalgorithms", KEY_EXCHANGES);
-        key_exchanges.retain(|name| *name != POST_QUANTUM || *HAS_POST_QUANTUM);
+        // An older ssh cannot list ML-KEM, so its own post-quantum exchange stands for it.
+        let is_implied =
+            || !self.allowed("kexalgorithms", &[EARLIER_POST_QUANTUM]).is_empty() && *SSH_LACKS_POST_QUANTUM;
+        if *HAS_POST_QUANTUM && (!self.allowed("kexalgorithms", &[POST_QUANTUM]).is_empty() || is_implied()) {
+            key_exchanges.insert(0, POST_QUANTUM);
+        }
         Algorithms {
             key_exchanges,
             ciphers: self.allowed("ciphers", CIPHERS),

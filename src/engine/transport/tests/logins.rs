@@ -205,7 +205,7 @@ fn algorithms_that_ssh2_lacks_go_to_openssh() {
 
     let server = Server::with("LogLevel DEBUG1");
     server.configure(post_quantum);
-    assert_works(server.connect(TransportChoice::Auto, &[]), "OpenSSH (KexAlgorithms)");
+    assert_works(server.connect(TransportChoice::Auto, &[]), "OpenSSH (");
     server.configure("KexAlgorithms ecdh-sha2-nistp384\nCiphers aes256-ctr");
     assert_works(server.connect(TransportChoice::Auto, &[]), "ssh2 (no setting");
     assert_eq!(server.logged("algorithm: ecdh-sha2-nistp384"), 1);
