@@ -97,7 +97,7 @@ fn vars_file(file: &str, keyring: &Keyring) -> Result<Vars, Diagnostics> {
     if !is_encrypted(&text) {
         return parse_vars(file, &text);
     }
-    parse_secret_vars(file, &keyring.open_file(&text).map_err(|why| why.about(&printable(file)))?)
+    parse_secret_vars(file, &keyring.open(&text.into()).map_err(|why| why.about(&printable(file)))?)
 }
 
 /// Expands a leading `~/`, which a shell leaves alone after `@`.

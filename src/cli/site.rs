@@ -192,9 +192,12 @@ impl Site {
             show(&Diagnostic { help, ..Diagnostic::warning("no host is selected") }.into());
         }
         let (mut problems, mut unopened) = (Diagnostics::default(), vec![]);
-        let machine =
-            |name: &String| self.machine(name, &mut unopened).map_err(|error| problems.push(error)).ok();
-        let machines = names.iter().filter_map(machine).collect();
+        let hosts = self.inventory.map_hosts(&names, |name, host| {
+            host.ok_or_else(|| Diagnostic::error(format!("the inventory has no host {name}")))
+        });
+        let machines = hosts.into_iter().map(|host| self.machine(host?, &mut unopened));
+        let machines =
+            machines.filter_map(|machine| machine.map_err(|error| problems.push(error)).ok()).collect();
         problems.extend(Unopened::report(&unopened));
         if problems.has_errors() { Err(problems) } else { Ok(machines) }
     }
@@ -214,13 +217,9 @@ impl Site {
     }
 
     /// Adds to `unopened` the vaults that stand in the way of using the machine.
-    fn machine(&self, name: &str, unopened: &mut Vec<Arc<Unopened>>) -> Result<Machine, Diagnostic> {
-        let host = self
-            .inventory
-            .host(name)
-            .ok_or_else(|| Diagnostic::error(format!("the inventory has no host {name}")))?;
+    fn machine(&self, host: Host, unopened: &mut Vec<Arc<Unopened>>) -> Result<Machine, Diagnostic> {
         unopened.extend(host.unread.iter().cloned());
-        let access = match (&self.args.snapshots, self.snapshots.paths.get(name)) {
+        let access = match (&self.args.snapshots, self.snapshots.paths.get(&host.name)) {
             (Some(_), Some(path)) => Access::Snapshot(path.clone()),
             (Some(directory), None) => unreachable(format!("{} has no snapshot of it", directory.display())),
             (None, _) => self.live_access(&host, unopened)?,

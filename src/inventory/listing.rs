@@ -163,20 +163,19 @@ impl Inventory {
         extra: &Vars,
         secrets: Secrets,
     ) -> Result<Vec<Object>, Diagnostics> {
-        let (mut all_unread, mut listed) = (vec![], vec![]);
-        for host in hosts {
-            let Host { mut vars, unread, .. } = self.host(host).unwrap_or_default();
-            all_unread.extend(unread);
+        let listed = self.map_hosts(hosts, |_, host| {
+            let Host { mut vars, unread, .. } = host.unwrap_or_default();
             self.hash_behaviour.add(&mut vars, extra.clone());
             vars.retain(|name, _| !is_source_variable(name));
             let shown =
                 vars.iter().map(|(name, it)| Ok((name.clone(), self.shown(name, &it.value, secrets)?)));
-            listed.push(shown.collect::<Result<_, Diagnostic>>());
+            (unread, shown.collect::<Result<_, Diagnostic>>())
+        });
+        let problems = Unopened::report(listed.iter().flat_map(|(unread, _)| unread));
+        if problems.has_errors() {
+            return Err(problems);
         }
-        if !all_unread.is_empty() {
-            return Err(Unopened::report(&all_unread));
-        }
-        Ok(listed.into_iter().collect::<Result<_, _>>()?)
+        Ok(listed.into_iter().map(|(_, shown)| shown).collect::<Result<_, _>>()?)
     }
 
     /// An inline vault is shown encrypted, unless secrets are asked for and there is a password.
@@ -187,7 +186,7 @@ impl Inventory {
         }
         let failure = std::cell::OnceCell::new();
         let opened = value.map_scalars(&|scalar| match scalar.revealed() {
-            Var::Vault(text) => match self.keyring.open_value(text) {
+            Var::Vault(text) => match self.keyring.open(text) {
                 Ok(plain) if is_template(&plain) => Var::Literal(plain),
                 Ok(plain) => Var::Text(plain),
                 Err(VaultError::NoPassword { .. }) => scalar.clone(),

@@ -3,9 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
+use rayon::prelude::*;
+
 use super::{ALL, Host, Inventory, Keyring, LOCALHOST, Unopened, Vars, parse_secret_vars};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::yaml::Var;
+
+/// For so few hosts, threads would cost more than they save.
+const FEW_HOSTS: usize = 32;
 
 /// Where a directory of variables is, from the lowest precedence to the highest.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,7 +40,7 @@ pub struct VarsFiles {
 /// A file of variables. An encrypted one is opened only when a host needs it.
 pub enum VarsFile {
     Plain(Vars),
-    Encrypted { name: String, text: String, opened: OnceLock<Result<Vars, Arc<Unopened>>> },
+    Encrypted { name: String, text: Arc<str>, opened: OnceLock<Result<Vars, Arc<Unopened>>> },
 }
 
 impl VarsFile {
@@ -45,7 +50,7 @@ impl VarsFile {
             Self::Encrypted { name, text, opened } => (name, text, opened),
         };
         let open = || {
-            let text = keyring.open_file(text).map_err(|why| Unopened::Shut { name: name.clone(), why })?;
+            let text = keyring.open(text).map_err(|why| Unopened::Shut { name: name.clone(), why })?;
             parse_secret_vars(name, &text).map_err(|errors| Unopened::Invalid(errors.0))
         };
         opened.get_or_init(|| open().map_err(Arc::new)).as_ref()
@@ -73,6 +78,20 @@ impl Inventory {
         let mut groups: Vec<String> = groups.iter().map(|&group| self.group_name(group).into()).collect();
         groups.sort();
         Some(Host { name: name.to_owned(), groups, vars: self.hash_behaviour.fold(stages), unread })
+    }
+
+    /// Does `work` with each of these hosts, on all cores: opening an encrypted file takes milliseconds.
+    pub fn map_hosts<T: Send>(
+        &self,
+        names: &[String],
+        work: impl Fn(&str, Option<Host>) -> T + Sync,
+    ) -> Vec<T> {
+        let one = |name: &String| work(name, self.host(name));
+        let pool = (names.len() > FEW_HOSTS).then(|| rayon::ThreadPoolBuilder::new().build().ok()).flatten();
+        pool.map_or_else(
+            || names.iter().map(one).collect(),
+            |pool| pool.install(|| names.par_iter().map(one).collect()),
+        )
     }
 
     /// The variables of the files that `pick` takes: those beside the inventory, and then the others.

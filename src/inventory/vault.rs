@@ -1,7 +1,7 @@
 //! Opens what ansible-vault encrypted, in formats 1.1 and 1.2.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 
 use aes::Aes256;
 use ctr::Ctr128BE;
@@ -61,7 +61,7 @@ impl VaultError {
     }
 }
 
-type OpenedValue = Result<Arc<str>, VaultError>;
+type OpenedVault = Result<Arc<str>, VaultError>;
 type ReadPasswords = Box<dyn FnOnce() -> VaultPasswords + Send>;
 
 /// The vault passwords of a command. They are read when the first vault is opened, since that may run a script.
@@ -69,8 +69,8 @@ pub struct Keyring {
     passwords: LazyLock<VaultPasswords, ReadPasswords>,
     /// With `vault_id_match`, the label of a vault that has none. Otherwise every password is tried.
     default_label: Option<String>,
-    /// Inline values by their encrypted text. Opening one takes milliseconds, and many hosts share it.
-    values: Mutex<HashMap<Arc<str>, OpenedValue>>,
+    /// By the encrypted text. Opening takes milliseconds, and many hosts and directories may share a vault.
+    opened: Mutex<HashMap<Arc<str>, Arc<OnceLock<OpenedVault>>>>,
 }
 
 impl Default for Keyring {
@@ -84,10 +84,10 @@ impl Keyring {
         read: impl FnOnce() -> VaultPasswords + Send + 'static,
         default_label: Option<String>,
     ) -> Self {
-        Self { passwords: LazyLock::new(Box::new(read)), default_label, values: Mutex::default() }
+        Self { passwords: LazyLock::new(Box::new(read)), default_label, opened: Mutex::default() }
     }
 
-    pub fn open_file(&self, encrypted: &str) -> Result<String, VaultError> {
+    fn decrypt(&self, encrypted: &str) -> Result<String, VaultError> {
         let envelope = Envelope::parse(encrypted)?;
         let VaultPasswords { found, failures } = &*self.passwords;
         if found.is_empty() {
@@ -105,9 +105,11 @@ impl Keyring {
         decode_text("", plain).map_err(|_| VaultError::Damaged("what it holds is not text"))
     }
 
-    pub fn open_value(&self, encrypted: &Arc<str>) -> OpenedValue {
-        let mut values = self.values.lock().unwrap_or_else(PoisonError::into_inner);
-        values.entry(encrypted.clone()).or_insert_with(|| self.open_file(encrypted).map(Arc::from)).clone()
+    pub fn open(&self, encrypted: &Arc<str>) -> OpenedVault {
+        let mut opened = self.opened.lock().unwrap_or_else(PoisonError::into_inner);
+        let own = opened.entry(encrypted.clone()).or_default().clone();
+        drop(opened);
+        own.get_or_init(|| self.decrypt(encrypted).map(Arc::from)).clone()
     }
 }
 

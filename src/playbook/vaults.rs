@@ -20,7 +20,7 @@ fn shut_vaults(
     for (name, variable) in reached(templates, vars, Some(host), shared, |_| {}) {
         for scalar in variable.value.scalars() {
             if let Var::Vault(encrypted) = scalar.revealed()
-                && let Err(why) = shared.keyring.open_value(encrypted)
+                && let Err(why) = shared.keyring.open(encrypted)
             {
                 shut.push((name, Unopened::value(name, variable.origin.as_deref(), why)));
             }

@@ -76,7 +76,7 @@ fn read_vars(path: &Path) -> VarsFiles {
             Ok(text) if is_encrypted(&text) => {
                 files.push(Arc::new(VarsFile::Encrypted {
                     name: file.into(),
-                    text,
+                    text: text.into(),
                     opened: OnceLock::new(),
                 }));
             }

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
@@ -47,6 +48,7 @@ pub struct Dialer {
     /// The hosts whose sudo has `requiretty`, so that it refuses only once in a run.
     need_terminal: Mutex<HashSet<String>>,
     passwords: Arc<PasswordTrials>,
+    openssh_logins: AtomicUsize,
 }
 
 impl Dialer {
@@ -67,6 +69,7 @@ impl Dialer {
             agents: Memo::default(),
             need_terminal: Mutex::default(),
             passwords: Arc::default(),
+            openssh_logins: AtomicUsize::new(0),
         }
     }
 
@@ -111,9 +114,10 @@ impl Dialer {
         gate: &PasswordGate,
     ) -> Result<Box<dyn Connection>, Error> {
         let escalation = target.escalation.as_ref();
+        let logins = &self.openssh_logins;
         let open = |on_terminal| match &target.remote {
             Some(remote) => {
-                self.remote(Attempt { remote, escalation, on_terminal, settings: None, fresh, gate })
+                self.remote(Attempt { remote, escalation, on_terminal, settings: None, fresh, gate, logins })
             }
             None => local(&Launch::new(escalation, on_terminal, gate)),
         };

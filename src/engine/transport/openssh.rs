@@ -2,6 +2,7 @@
 
 use std::io;
 use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use super::askpass::Askpass;
@@ -29,6 +30,7 @@ const FIXED_IF_KNOWN: &[(&str, &str)] =
     &[("SessionType", "default"), ("StdinNull", "no"), ("ForkAfterAuthentication", "no")];
 
 /// How often to retry a connection that closes for no known reason, as one to an sshd past its MaxStartups does.
+/// A try does not count while other hosts get in, since they may be what keeps it out.
 const RETRIES: u32 = 8;
 
 pub const REFUSED_LOGIN: &str = "Permission denied";
@@ -58,6 +60,8 @@ pub struct Attempt<'a> {
     pub settings: Option<&'a SshSettings>,
     pub fresh: bool,
     pub gate: &'a PasswordGate,
+    /// How many logins ssh has made in this run.
+    pub logins: &'a AtomicUsize,
 }
 
 impl<'a> Attempt<'a> {
@@ -66,27 +70,31 @@ impl<'a> Attempt<'a> {
     }
 
     pub fn connect(&self, why: &str) -> Result<Box<dyn Connection>, Error> {
-        let mut retries = 0;
+        let (mut retries, mut fruitless, mut logins) = (0, 0, self.logins.load(Ordering::Relaxed));
         loop {
             let launch = self.launch();
             let (child, askpass) = self.spawn(&launch).map_err(|error| {
                 Error::Unreachable(format!("cannot run {} ({why}): {error}", printable(self.program())))
             })?;
             let failure = match launch.attach(Box::new(child), askpass.as_ref(), format!("OpenSSH ({why})")) {
-                Ok(connection) => return Ok(connection),
+                Ok(connection) => {
+                    self.logins.fetch_add(1, Ordering::Relaxed);
+                    return Ok(connection);
+                }
                 Err(failure) => failure,
             };
             let pause = Duration::from_millis(fastrand::u64(25..75) << retries.min(5));
             let may_pass = matches!(&failure, NoShell::Login { status: Some(SSH_FAILED), output, .. }
                 if !LASTING_FAILURES.iter().any(|words| output.contains(words)));
             if !may_pass
-                || retries == RETRIES
+                || fruitless == RETRIES
                 || time_left(self.gate.deadline).is_none_or(|left| left < 2 * pause)
             {
                 return Err(failure.into_error("ssh failed"));
             }
             std::thread::sleep(pause);
-            retries += 1;
+            let earlier = std::mem::replace(&mut logins, self.logins.load(Ordering::Relaxed));
+            (retries, fruitless) = (retries + 1, fruitless + u32::from(logins == earlier));
         }
     }
 

@@ -104,7 +104,7 @@ impl InventoryLoader<'_> {
         let mut text = decode_text(&name, &bytes)?;
         let is_secret = is_encrypted(&text);
         if is_secret {
-            text = self.keyring.open_file(&text).map_err(|why| why.about(&printable(&name)))?;
+            text = self.keyring.open(&text.into()).map_err(|why| why.about(&printable(&name)))?.to_string();
         }
         let has_other_suffix = path.extension().is_some_and(|suffix| suffix != "ini");
         let is_static = match SourceFormat::of(&name, &text) {

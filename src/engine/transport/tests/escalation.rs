@@ -168,7 +168,7 @@ fn a_host_that_stalls_or_fails_otherwise_does_not_keep_the_password_from_the_oth
             ("ansible_become", "yes"),
             ("ansible_become_method", "su"),
             ("ansible_become_pass", PASSWORD),
-            ("ansible_timeout", "4"),
+            ("ansible_timeout", "10"),
         ];
         dialer.connect(&target("lab", &options, &[more, &usual].concat()).unwrap(), false, soon())
     };

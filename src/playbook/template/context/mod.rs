@@ -219,7 +219,7 @@ impl Namespace {
                 }
             },
             Var::Text(text) | Var::Literal(text) => text.into(),
-            Var::Vault(encrypted) => match self.shared.keyring.open_value(encrypted) {
+            Var::Vault(encrypted) => match self.shared.keyring.open(encrypted) {
                 Ok(text) => self.value(holder, &Var::Literal(text).concealed()),
                 Err(why) => self.fail(
                     TemplateError::vault(&holder.name, why).in_variable(&holder.name, holder.origin.as_ref()),
