@@ -226,9 +226,9 @@ pub fn apply(saved: &SavedPlan, run: &RunArgs, hosts: HostArgs) -> CommandResult
             let playbook = reopened.get(&desired.owner).ok_or_else(unknown)?;
             let rendered = playbook.render(desired, machine, reader, diagnostics);
             for problem in &mut diagnostics.0 {
-                problem.help = Some(
-                    "a saved plan holds no variables: give its -e options and vault passwords again".into(),
-                );
+                let again = "a saved plan holds no variables: give its -e options again";
+                problem.help =
+                    Some(problem.help.take().map_or(again.into(), |own| format!("{again}\n{own}")));
             }
             let (desired, own_hooks) = rendered?;
             asked.push(desired);

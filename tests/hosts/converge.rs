@@ -297,7 +297,10 @@ fn snapshots_and_local_give_the_plan_that_ssh_does() {
 
     let inventory = fleet.path("inventory.ini");
     let local = fleet.host(1).kerntune_local(&["plan", "site.yaml", "--format", "json", "-i", &inventory]);
-    assert_eq!(local.succeeds().json()["hosts"], json!([live["hosts"][0]]));
+    let mut local = local.succeeds().json();
+    let last_note = local["hosts"][0]["notes"].as_array_mut().unwrap().pop();
+    assert_eq!(last_note.unwrap(), "This is the machine that kerntune runs on.");
+    assert_eq!(local["hosts"], json!([live["hosts"][0]]));
     fleet.host(1).kerntune_local(&["apply", "site.yaml", "--yes", "-i", &inventory]).succeeds();
     assert_eq!(fleet.host(1).sysctl("net.core.somaxconn"), "8192");
 
