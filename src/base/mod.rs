@@ -5,6 +5,7 @@ pub mod cpu_set;
 pub mod diagnostic;
 pub mod duration;
 pub mod glob;
+pub mod home;
 pub mod kernel_value;
 pub mod refusal;
 pub mod secret;

@@ -78,6 +78,7 @@ pub struct HostArgs {
     #[arg(short, long, action = clap::ArgAction::Count, help_heading = None)]
     pub verbose: u8,
 
+    /// Whether the command changes hosts. `to_change` sets it.
     #[arg(skip)]
     pub changes_hosts: bool,
 

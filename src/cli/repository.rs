@@ -60,7 +60,7 @@ pub enum Thoroughness {
 
 fn is_same_directory(one: &Path, other: &Path) -> bool {
     let real = |path: &Path| Path::new(".").join(path).canonicalize().ok();
-    real(one).is_some() && real(one) == real(other)
+    real(one).is_some_and(|one| Some(one) == real(other))
 }
 
 impl Repository {

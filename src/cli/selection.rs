@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::passwords::VaultArgs;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, printable};
+use crate::base::home::expand_home;
 use crate::cli::files::read_text;
 use crate::inventory::{
     HashBehaviour, Inventory, Keyring, Vars, is_encrypted, parse_extra, parse_secret_vars, parse_vars,
@@ -98,12 +99,4 @@ fn vars_file(file: &str, keyring: &Keyring) -> Result<Vars, Diagnostics> {
         return parse_vars(file, &text);
     }
     parse_secret_vars(file, &keyring.open(&text.into()).map_err(|why| why.about(&printable(file)))?)
-}
-
-/// Expands a leading `~/`, which a shell leaves alone after `@`.
-fn expand_home(path: &str) -> String {
-    match (path.strip_prefix("~/"), std::env::var("HOME")) {
-        (Some(rest), Ok(home)) => format!("{home}/{rest}"),
-        _ => path.to_owned(),
-    }
 }

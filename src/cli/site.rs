@@ -77,7 +77,9 @@ impl HostArgs {
         let is_passed_over = sources.named_by == NamedBy::Machine && (has_own_hosts || self.changes_hosts);
         // A configured inventory gives `--local` and `--snapshots` only variables, so it is not run.
         let is_for_variables = has_own_hosts && sources.named_by != NamedBy::User;
-        sources.paths.retain(|_| !is_passed_over);
+        if is_passed_over {
+            sources.paths.clear();
+        }
         let thoroughness = match (is_for_variables, self.changes_hosts) {
             (false, _) => Thoroughness::Whole,
             (true, false) => Thoroughness::FilesToRead,

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::session::Session;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::secret::MASK;
 use crate::engine::transport::{Error, Finished, Target};
 use crate::inventory::Vars;
 use crate::playbook::desired::{Hook, Rollout};
@@ -121,6 +122,6 @@ impl Command {
     }
 
     pub(super) fn hide_values(&self, text: String) -> String {
-        self.hidden.iter().fold(text, |text, value| text.replace(value, "***"))
+        self.hidden.iter().fold(text, |text, value| text.replace(value, MASK))
     }
 }

@@ -1,6 +1,6 @@
 //! Variables given on the command line. They may be secret, so no error quotes them.
 
-use super::{Variable, Vars, parse_vars};
+use super::{Variable, Vars, config, parse_vars};
 use crate::base::yaml::Var;
 
 /// Reads `a=1 b="x y"`, whose values are all text as in Ansible, or a YAML or JSON mapping.
@@ -17,7 +17,7 @@ pub fn parse_extra(text: &str) -> Result<Vars, String> {
         );
     }
     let assignment = |(index, word): (usize, &str)| match word.split_once('=') {
-        Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), Var::text(&unquote(value)).into())),
+        Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), Var::text(&unescape(value)).into())),
         _ => Err(format!("word {} is not name=value", index + 1)),
     };
     words(text)?.into_iter().enumerate().map(assignment).collect()
@@ -50,9 +50,8 @@ fn words(text: &str) -> Result<Vec<&str>, String> {
     Ok(words)
 }
 
-fn unquote(value: &str) -> String {
-    let inner = ['"', '\''].iter().find_map(|&quote| value.strip_prefix(quote)?.strip_suffix(quote));
-    inner.unwrap_or(value).replace("\\\"", "\"").replace("\\'", "'")
+fn unescape(value: &str) -> String {
+    config::unquote(value).replace("\\\"", "\"").replace("\\'", "'")
 }
 
 #[cfg(test)]

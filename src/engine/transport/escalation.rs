@@ -68,10 +68,10 @@ impl Escalation {
     }
 
     /// Shell text that runs `script` as the user. Neither has a single quote. sudo asks with `prompt`.
-    pub fn invocation(&self, script: &str, prompt: &str, has_password: bool) -> String {
+    pub fn invocation(&self, script: &str, prompt: &str) -> String {
         let program = Vec::from_iter(self.command.iter().map(|word| format!("\"{word}\""))).join(" ");
         let user = &self.user;
-        let asking = match (self.method, has_password) {
+        let asking = match (self.method, self.password.get().is_some()) {
             (BecomeMethod::Su, _) => return format!("{program} \"{user}\" -c \"{script}\""),
             (BecomeMethod::Sudo, true) => format!("-S -p {prompt}"),
             (BecomeMethod::Doas, true) => String::new(),

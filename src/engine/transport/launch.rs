@@ -8,6 +8,7 @@ use super::framing::{new_marker, status_after};
 use super::password_trials::{PasswordGate, PasswordTurn};
 use super::session::{Interruption, Pipe, Received, ShellConnection};
 use super::{Connection, Error, with_output};
+use crate::base::secret::MASK;
 
 const BANNER_LIMIT: usize = 1 << 20;
 
@@ -101,7 +102,7 @@ impl<'a> Launch<'a> {
             false => ("", format!("echo {marker}:ready; exec sh")),
         };
         let Some(escalation) = self.escalation else { return shell };
-        let invocation = escalation.invocation(&shell, &self.tag("prompt"), self.password().is_some());
+        let invocation = escalation.invocation(&shell, &self.tag("prompt"));
         let unless_root = match escalation.user.as_str() {
             "root" => format!("if [ \"$(id -u)\" = 0 ]; then {shell}; fi; "),
             _ => String::new(),
@@ -277,7 +278,7 @@ impl<'a> Launch<'a> {
             text = text.replace(&self.tag(stage), "");
         }
         match self.password() {
-            Some(password) if !password.is_empty() => text.replace(password, "***"),
+            Some(password) if !password.is_empty() => text.replace(password, MASK),
             _ => text,
         }
     }

@@ -6,6 +6,7 @@ use super::escalation::Escalation;
 use super::this_machine::LocalClaim;
 use super::variables::{ConnectionVariables, Password, ReadVariable, TargetError, plugin_name};
 use super::{Error, Options, Relay};
+use crate::base::home::expand_home;
 use crate::base::secret::MASK;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -213,12 +214,7 @@ impl Remote {
             text.parse::<u16>().ok().filter(|port| *port != 0)
         })?;
         // ssh would take `~` from the password database, and Ansible takes it from $HOME.
-        let key = variables.text(&plugin.reads(KEY))?.map(|key| {
-            match (key.strip_prefix("~/"), std::env::var("HOME")) {
-                (Some(rest), Ok(home)) => format!("{home}/{rest}"),
-                _ => key,
-            }
-        });
+        let key = variables.text(&plugin.reads(KEY))?.map(|key| expand_home(&key));
 
         let mut has_own_config = false;
         let mut ssh_args = |name: &str| {

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use super::ssh_config::split_options;
 use crate::base::diagnostic::{Diagnostic, printable};
 use crate::base::secret::MASK;
-use crate::inventory::config::{ConfigValue, ConnectionDefault};
+use crate::inventory::config::{ConfigValue, ConnectionDefault, ansible_boolean};
 use crate::playbook::HostVariable;
 
 /// Gives the rendered value of an inventory variable such as `ansible_host`.
@@ -143,11 +143,7 @@ impl<'a> ConnectionVariables<'a> {
     }
 
     pub fn switch(&self, names: &[&str]) -> Result<Option<bool>, TargetError> {
-        self.parse(names, "true or false", |text| match text.to_lowercase().as_str() {
-            "true" | "yes" | "on" | "y" | "t" | "1" => Some(true),
-            "false" | "no" | "off" | "n" | "f" | "0" => Some(false),
-            _ => None,
-        })
+        self.parse(names, "true or false", ansible_boolean)
     }
 
     pub fn password(&self, names: &[&str]) -> Result<Password, TargetError> {

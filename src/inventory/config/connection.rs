@@ -81,7 +81,9 @@ impl AnsibleConfig {
             let Some(mut value) = self.get(names) else { continue };
             if ["ansible_become", "ansible_host_key_checking"].contains(&variable) {
                 value.text = value.switch()?.to_string();
-            } else if let Some(path) = self.path(names).filter(|_| variable == "ansible_private_key_file") {
+            } else if variable == "ansible_private_key_file"
+                && let Some(path) = self.path(names)
+            {
                 value.text = path.to_string_lossy().into();
             }
             defaults.push(ConnectionDefault { variable, value });

@@ -46,11 +46,11 @@ impl ConfigValue {
 
     /// Ansible takes all that it does not know for false, even `True # a comment`. That is refused here.
     pub fn switch(&self) -> Result<bool, Diagnostic> {
-        let text = self.text.to_lowercase();
-        let before_comment = text.split('#').next().unwrap_or_default().trim();
-        match (text.as_str(), before_comment) {
-            ("true" | "yes" | "on" | "y" | "t" | "1", _) => Ok(true),
-            (_, "false" | "no" | "off" | "n" | "f" | "0" | "") => Ok(false),
+        let before_comment = self.text.split('#').next().unwrap_or_default().trim();
+        match (ansible_boolean(&self.text), ansible_boolean(before_comment)) {
+            (Some(true), _) => Ok(true),
+            (_, Some(false)) => Ok(false),
+            _ if before_comment.is_empty() => Ok(false),
             _ => Err(self
                 .error(&format!("is `{}`; expected true or false", printable(&self.text)))
                 .help("Ansible would take this for false. After a value, only `;` starts a comment")),
@@ -119,6 +119,16 @@ impl AnsibleConfig {
     }
 }
 
-fn unquote(text: &str) -> &str {
+/// The text less one pair of quotes around it.
+pub(super) fn unquote(text: &str) -> &str {
     ['"', '\''].iter().find_map(|&quote| text.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(text)
+}
+
+/// The words that Ansible reads as true or false in a setting.
+pub fn ansible_boolean(word: &str) -> Option<bool> {
+    match word.to_lowercase().as_str() {
+        "true" | "yes" | "on" | "y" | "t" | "1" => Some(true),
+        "false" | "no" | "off" | "n" | "f" | "0" => Some(false),
+        _ => None,
+    }
 }
