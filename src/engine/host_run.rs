@@ -21,7 +21,7 @@ use crate::playbook::desired::Rollout;
 use crate::script::probe::{Query, Snapshot};
 
 /// The most times that a run plans again for knobs that its own changes made appear. Each takes one journal phase.
-const MOST_REPLANS: usize = 2;
+const MOST_REPLANS: usize = 5;
 
 /// The inputs of one host's run.
 pub struct HostRun<'a> {
@@ -96,7 +96,7 @@ impl<'a> HostRun<'a> {
     /// Takes a soaking host out of service again, if its undo disrupts it. The undo follows even if that fails, and
     /// then the result says so.
     pub fn drain_for_undo(&mut self, pending: &mut Pending) -> Option<String> {
-        let is_due = self.drain == DrainState::Soaking && (self.reboots() || self.plan.resets_links());
+        let is_due = self.drain == DrainState::Soaking && (self.reboots() || self.plan.disrupts());
         let failure = is_due.then(|| self.drain(pending))?.err()?;
         Some(format!("it could not be drained for the undo: {failure}"))
     }
@@ -144,19 +144,13 @@ impl<'a> HostRun<'a> {
     /// Drains the host if the run disrupts it, then changes and confirms its running kernel. Returns the rows that a
     /// rollback could not take back.
     pub fn change_live(&mut self, pending: &mut Pending) -> Result<Vec<Row>, Stop> {
-        if self.reboots() || self.plan.resets_links() {
+        if self.reboots() || self.plan.disrupts() {
             self.drain(pending)?;
         }
         if !self.plan.actions.is_live() {
             return Ok(vec![]);
         }
-        let [first, rest] = schedule::batches(&self.plan.actions.changes);
-        // A rollback runs in one batch. If it planned again half way, it would mistake its own side effects for
-        // someone else's changes.
-        let (mut steps, mut changes, mut waiting) = match first.changes.is_empty() || self.is_rollback() {
-            true => ([first.steps, rest.steps].concat(), [first.changes, rest.changes].concat(), vec![]),
-            false => (first.steps, first.changes, rest.changes),
-        };
+        let (mut steps, mut changes, mut waiting) = self.next_batch(&self.plan.actions.changes);
         let mut planned =
             BTreeSet::from_iter(self.plan.actions.changes.iter().map(|change| change.knob.clone()));
         let mut replans = 0;
@@ -171,8 +165,19 @@ impl<'a> HostRun<'a> {
             }
             self.findings.add_originals(&plan.actions, &self.plan.actions);
             self.judge(plan, |_| false, &pending.complaints)?;
-            (steps, replans) = (schedule::steps(&changes), replans + 1);
             pending.replanned = Some(Replanned { replanned: changes.clone() });
+            ((steps, changes, waiting), replans) = (self.next_batch(&changes), replans + 1);
+        }
+    }
+
+    /// The steps to send now, the changes that they make, and those that wait until the host has been read again.
+    fn next_batch(&self, changes: &[Change]) -> (Vec<LiveStep>, Vec<Change>, Vec<Change>) {
+        let [first, rest] = schedule::batches(changes);
+        // A rollback runs in one batch. If it planned again half way, it would mistake its own side effects for
+        // someone else's changes.
+        match first.changes.is_empty() || self.is_rollback() {
+            true => ([first.steps, rest.steps].concat(), [first.changes, rest.changes].concat(), vec![]),
+            false => (first.steps, first.changes, rest.changes),
         }
     }
 
@@ -240,10 +245,10 @@ impl<'a> HostRun<'a> {
             plan.actions.changes.iter().map(|change| (&change.knob, change)).collect();
         let refreshed = |change: Change| fresh.get(&change.knob).map_or(change, |&fresh| fresh.clone());
         let has_appeared = |Change { knob, from, to, .. }: &&Change| {
-            // The host is drained only if the approved plan resets a link.
+            // The host is drained only if the approved plan disrupts it.
             let is_approved = match knob.impact(&from.text, &to.text, before) {
                 Impact::Live => true,
-                Impact::LinkReset => self.plan.resets_links(),
+                Impact::Disruptive | Impact::LinkReset => self.plan.disrupts(),
                 Impact::OneWay | Impact::Reboot => false,
             };
             is_approved

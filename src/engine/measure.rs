@@ -126,7 +126,7 @@ impl<'a> Runs<'a> {
         let (Some(mut session), true) = (reader.session, variants.contrasts() == *contrasts) else {
             return Err(changed_meanwhile());
         };
-        let disrupts = variants.needs_reboot() || variants.resets_links();
+        let disrupts = variants.needs_reboot() || variants.disrupts();
         let (state, drained) = match disrupts {
             true => {
                 let playbooks = std::slice::from_ref(&desired.owner);

@@ -171,7 +171,7 @@ fn candidate(plan: &HostPlan, goal: &Goal) -> Option<Candidate> {
         }
     }
     Some(Candidate {
-        disrupts: reboots || plan.resets_links(),
+        disrupts: reboots || plan.disrupts(),
         is_drained: plan.actions.undrains,
         places: vec![],
         changes,

@@ -9,7 +9,11 @@ pub mod ethtool;
 pub mod kconfig;
 pub mod kernel_file;
 pub mod link;
+pub mod pci;
+pub mod qdisc;
+pub mod rss;
 pub mod shared;
+pub mod sriov;
 pub mod steering;
 
 use std::ops::Deref;
@@ -28,9 +32,13 @@ use crate::boot::Edit;
 pub static MECHANISMS: &[&Mechanism] = &[
     &cmdline::MECHANISM,
     &kconfig::MECHANISM,
+    &sriov::MECHANISM,
+    &pci::MECHANISM,
     &kernel_file::MECHANISM,
     &link::MECHANISM,
     &ethtool::MECHANISM,
+    &rss::MECHANISM,
+    &qdisc::MECHANISM,
     &steering::MECHANISM,
 ];
 
@@ -68,6 +76,10 @@ stored_enum! {
         Boot(Edit),
         Kconfig(kconfig::KconfigRule),
         Link(link::LinkRule),
+        Qdisc(qdisc::QdiscRule),
+        Rss(rss::RssRule),
+        Vfs(sriov::VfsRule),
+        Pci(pci::PciRule),
     }
 }
 
@@ -79,6 +91,10 @@ stored_enum! {
         Nic(ethtool::EthtoolKnob),
         Steering(steering::SteeringKnob),
         Link(link::LinkKnob),
+        Qdisc(qdisc::QdiscKnob),
+        Rss(rss::RssKnob),
+        Vfs(sriov::VfsKnob),
+        Pci(pci::PciKnob),
     }
 }
 
@@ -90,6 +106,10 @@ stored_enum! {
         Steer(steering::Steer),
         SetLinks(link::SetLinks),
         PingPeer(link::PingPeer),
+        SetQdisc(qdisc::SetQdisc),
+        SetRss(rss::SetRss),
+        SetVfs(sriov::SetVfs),
+        BindDriver(pci::BindDriver),
     }
 }
 

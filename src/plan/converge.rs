@@ -34,8 +34,11 @@ pub fn converge<'q>(
     builder: &mut PlanBuilder,
 ) -> (Vec<(&'q str, Claim)>, BTreeSet<Knob>) {
     let host = builder.host;
-    let mut resolutions: Vec<Resolution> =
-        requests.iter().map(|request| request.setting.resolve(host)).collect();
+    let resolve = |request: &SettingRequest| match request.setting.resolve(host) {
+        Err(_) if request.later.is_some() => Ok(vec![]),
+        resolution => resolution,
+    };
+    let mut resolutions: Vec<Resolution> = requests.iter().map(resolve).collect();
     let at_boot = check_together(&mut resolutions, builder);
     let optional = requests.iter().zip(&mut resolutions).filter(|(request, _)| request.tuning.optional);
     let optional =
@@ -222,9 +225,10 @@ impl KnobComparer<'_, '_, '_> {
                 || is_stored_by_kerntune(row)
                 || self.co_owners(request, &resolved.id).iter().any(|other| !other.resolved.live_is_right)
         };
-        let waiting_note = setting.awaits_devices();
-        let is_claimed =
-            taken.iter().any(is_needed) || (waiting_note.is_some() && (rows.is_empty() || !taken.is_empty()));
+        let waiting_note = setting.awaits_devices().filter(|_| request.later.is_none());
+        let is_claimed = request.later.is_some()
+            || taken.iter().any(is_needed)
+            || (waiting_note.is_some() && (rows.is_empty() || !taken.is_empty()));
         let pinned = self.pin(request, knobs.first().copied().zip(rows.first()));
         for (resolved, row) in taken.into_iter().filter(|_| is_claimed) {
             self.take(request, resolved, row);
@@ -238,7 +242,8 @@ impl KnobComparer<'_, '_, '_> {
             }
         }
         let waiting = waiting_note.filter(|_| selects_nothing).map(|note| self.waiting(request, note));
-        self.builder.add(request.position, collapse(rows).into_iter().chain(waiting));
+        let later = request.later.map(|it| Row { impact: Some(it), ..request.row(State::ToChange) });
+        self.builder.add(request.position, collapse(rows).into_iter().chain(waiting).chain(later));
         is_claimed.then(|| request.claim(pinned))
     }
 

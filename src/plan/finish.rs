@@ -123,10 +123,14 @@ fn name_playbooks(builder: &mut PlanBuilder) {
 /// Refuses a rollback that would disrupt a host without the drain that its run had.
 fn check_drain(plan: &mut HostPlan, builder: &PlanBuilder) {
     let reboots = builder.goal.may_reboot && plan.actions.needs_reboot;
-    if !builder.is_rollback || builder.goal.can_drain || !(reboots || plan.resets_links()) {
+    if !builder.is_rollback || builder.goal.can_drain || !(reboots || plan.disrupts()) {
         return;
     }
-    let cost = if reboots { "reboots the host" } else { "resets a link" };
+    let cost = match plan.rows.iter().any(|row| row.impact == Some(Impact::LinkReset)) {
+        _ if reboots => "reboots the host",
+        true => "resets a link",
+        false => "disturbs its services",
+    };
     let refuse = |why: &str| {
         let way_out = "add `--rollout PLAYBOOK`, with a playbook that has the hooks to use";
         ReasonCode::NeedsHooks.because(format!("taking it back {cost}, and {why}: {way_out}"))

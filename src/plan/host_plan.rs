@@ -95,8 +95,8 @@ impl HostPlan {
         self.blockers.iter().map(Refusal::to_string).chain(rows.map(Row::summary)).collect()
     }
 
-    pub fn resets_links(&self) -> bool {
-        self.rows.iter().any(|row| row.impact == Some(Impact::LinkReset))
+    pub fn disrupts(&self) -> bool {
+        self.rows.iter().any(|row| row.impact.is_some_and(Impact::needs_drain))
     }
 
     /// Equal for two plans that would do the same to the same values. Line numbers in the playbook do not count, nor

@@ -30,6 +30,8 @@ pub struct SettingRequest<'d> {
     pub label: Cow<'d, str>,
     pub note: Option<String>,
     pub proof: ParameterProof,
+    /// The cost of a setting whose knobs an earlier stage of the run brings.
+    pub later: Option<Impact>,
 }
 
 impl SettingRequest<'_> {
@@ -115,6 +117,7 @@ fn requests_of<'d>(
             label: Cow::Borrowed(&requirement.label),
             note: None,
             proof: ParameterProof::default(),
+            later: None,
         };
     let requests = apply_overrides((first_position..).zip(requirements).map(request).collect(), builder);
 
@@ -128,6 +131,9 @@ fn requests_of<'d>(
             Expansion::Into(substitutes) => {
                 has_substitutes = true;
                 expanded.extend(substitutes.into_iter().map(|substitute| request.substituted(substitute)));
+            }
+            Expansion::Later { note, impact } => {
+                expanded.push(SettingRequest { note: Some(note), later: Some(impact), ..request.clone() });
             }
             Expansion::Met { note } => {
                 let row = request.row(State::InSync);

@@ -69,6 +69,7 @@ fn cells(contrast: &Contrast) -> [String; 4] {
     let values = |values: &[String]| if values.is_empty() { "unset".into() } else { values.join(", ") };
     let impact = match contrast.impact {
         Some(Impact::Reboot) => "reboot",
+        Some(Impact::Disruptive) => "disruptive",
         Some(Impact::LinkReset) => "link reset",
         _ => "",
     };

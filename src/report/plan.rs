@@ -49,6 +49,8 @@ pub struct Summary {
     pub reboots: usize,
     /// Of those to change, how many have a link reset.
     pub link_resets: usize,
+    /// Of those to change, how many have their services disturbed.
+    pub disruptions: usize,
     pub skipped: Skips,
 }
 
@@ -94,6 +96,7 @@ impl Report {
             unreachable: with(Status::Unreachable).count(),
             reboots: with(Status::ToChange).filter(|host| host.has(Impact::Reboot)).count(),
             link_resets: with(Status::ToChange).filter(|host| host.has(Impact::LinkReset)).count(),
+            disruptions: with(Status::ToChange).filter(|host| host.has(Impact::Disruptive)).count(),
             skipped: Skips::among(hosts.iter().map(|host| host.settings.as_slice())),
         };
         let (offline, heading, is_rollback, soak_seconds) = Default::default();

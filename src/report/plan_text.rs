@@ -235,7 +235,11 @@ pub fn summary(report: &Report) -> String {
         true => ("with nothing to restore", "to roll back"),
         false => ("in sync", "to change"),
     };
-    let costs = [(summary.reboots, "reboot"), (summary.link_resets, "link reset")];
+    let costs = [
+        (summary.reboots, "reboot"),
+        (summary.link_resets, "link reset"),
+        (summary.disruptions, "disruption"),
+    ];
     let costs: Vec<_> =
         costs.iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(*number, noun)).collect();
     let costs = if costs.is_empty() { String::new() } else { format!(" ({})", costs.join(", ")) };

@@ -25,6 +25,7 @@ pub fn effect(row: &Row) -> String {
     let impact = row.impact.map(|impact| match impact {
         Impact::Live => "live",
         Impact::OneWay => "one-way",
+        Impact::Disruptive => "disruptive",
         Impact::LinkReset => "link reset",
         Impact::Reboot => "reboot",
     });

@@ -53,6 +53,10 @@ pub fn interface_of(knob: &Knob) -> Option<&str> {
         Knob::Nic(knob) => Some(&knob.name),
         Knob::Steering(knob) => Some(&knob.name),
         Knob::Link(knob) => Some(&knob.name),
+        Knob::Qdisc(knob) => Some(&knob.name),
+        Knob::Rss(knob) => Some(&knob.name),
+        Knob::Vfs(knob) => Some(&knob.name),
+        Knob::Pci(_) => None,
     }
 }
 
@@ -108,7 +112,7 @@ impl Neighbour {
                         let mut settings = listing::settings(&knob.name, host.snapshot).into_iter();
                         settings.find(|setting| setting.knob == *knob).map(|setting| setting.value)
                     }
-                    Knob::Steering(_) | Knob::Link(_) => Some(value.text),
+                    _ => Some(value.text),
                 })
             }
             Self::Ip(object) => {

@@ -45,7 +45,8 @@ impl Neighbourhood {
                 around.add_nic(&knob.name);
                 around.files.extend([LinkAttribute::Mtu.path("*"), "/proc/sys/net/ipv6/conf/*/mtu".into()]);
             }
-            Knob::Link(_) | Knob::Steering(_) => {}
+            Knob::Vfs(knob) => around.add_nic(&knob.name),
+            Knob::Link(_) | Knob::Steering(_) | Knob::Qdisc(_) | Knob::Rss(_) | Knob::Pci(_) => {}
         }
         around
     }

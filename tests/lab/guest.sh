@@ -7,7 +7,7 @@
 #   guest.sh NAME await [ID]    wait for SSH on a boot whose id is not ID, and print its id
 #   guest.sh NAME down          stop the guest and drop its changes
 #
-# NAME      x86-grub, x86-efi, arm64, s390x or ppc64le
+# NAME      x86-grub, x86-tuned, x86-efi, arm64, s390x or ppc64le
 # LAB_RUN   directory for ssh_config (host "guest"), console.log and the monitor socket
 # LAB_PORT  SSH port on 127.0.0.1 (22860)
 # LAB_CPU   on s390x, z13 or z14 instead of z15
@@ -27,7 +27,7 @@ PATH=$cache/qemu/bin:$PATH:/usr/sbin:/sbin
 # $qemu is enough for an image's first boot; $devices are added for tests.
 # The NICs that do not carry SSH are there to be tuned, and wired only to each other.
 case $name in
-x86-grub | x86-efi)
+x86-grub | x86-tuned | x86-efi)
     family=x86_64 disk=virtio-blk-pci,addr=1 nic=virtio-net-pci,addr=2,romfile=
     # Without x2apic, QEMU has crashed while a PCI device was being remapped, and early boots have hung.
     qemu=(qemu-system-x86_64 -M 'q35,smm=off,sata=off,smbus=off,i8042=off' -cpu 'qemu64,-svm,+rdrand,+x2apic' -m 1G)
@@ -38,7 +38,7 @@ x86-grub | x86-efi)
         -device 'pcie-root-port,id=spare,addr=7,chassis=1' # empty, for a NIC to be added to
         -device 'i6300esb,addr=5' -action watchdog=reset
         -no-reboot) # a new QEMU boots seconds sooner than one that has the last boot's translated code to discard
-    [[ $name == x86-grub ]] || devices+=(
+    [[ $name != x86-efi ]] || devices+=(
         -drive 'if=pflash,format=raw,file=/usr/share/OVMF/OVMF_CODE_4M.fd,readonly=on'
         -drive "if=pflash,format=raw,file=$run/efi-variables")
     ;;

@@ -104,8 +104,8 @@ impl Variants {
         self.with.1.actions.needs_reboot || self.without.1.actions.needs_reboot
     }
 
-    pub fn resets_links(&self) -> bool {
-        self.with.1.resets_links() || self.without.1.resets_links()
+    pub fn disrupts(&self) -> bool {
+        self.with.1.disrupts() || self.without.1.disrupts()
     }
 
     /// The changes from one variant to another. `from` is `None` for the host as it was found.

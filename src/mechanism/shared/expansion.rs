@@ -1,7 +1,7 @@
 //! Rules that turn into other settings on a host, as a kernel build option turns into a boot parameter.
 
 use super::host::HostState;
-use super::knob::{Resolved, Running};
+use super::knob::{Impact, Resolved, Running};
 use crate::base::refusal::Refusal;
 use crate::mechanism::Setting;
 
@@ -20,6 +20,9 @@ pub enum Expansion {
     Unchanged,
     /// These settings are planned in its place.
     Into(Vec<Substitute>),
+    /// Its knobs appear once an earlier stage of the same run has loaded a module or made a device. It is planned as
+    /// a change of this cost, and read and checked then. The note says what it waits for.
+    Later { note: String, impact: Impact },
     /// The host meets the rule with no setting at all. The note says how.
     Met { note: String },
     /// The kernel that boots next meets the rule with no setting, and the running one does not.

@@ -21,10 +21,19 @@ pub enum Impact {
     Live,
     /// Takes effect at once, and only a reboot takes it back.
     OneWay,
+    /// Takes effect at once, and disturbs the services that run. It is paced and drained as a link reset is.
+    Disruptive,
     /// The driver restarts its queues, and the link may drop for a moment.
     LinkReset,
     /// Takes effect at the next boot.
     Reboot,
+}
+
+impl Impact {
+    /// Whether the host must be out of service while its running kernel is changed.
+    pub fn needs_drain(self) -> bool {
+        matches!(self, Self::Disruptive | Self::LinkReset)
+    }
 }
 
 /// A name and a value: a kernel file and its contents, or two of ethtool's arguments.

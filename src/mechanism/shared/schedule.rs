@@ -11,8 +11,14 @@ use crate::script::step::Undoable;
 /// When a change is made. Within a stage, a mechanism keeps the playbook's order unless its devices need another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
-    /// Changes which devices the host has, as SMT does. The host is read and planned again afterwards.
+    /// Stops a daemon, which may take its own settings back.
+    Daemons,
+    /// Loads modules, which bring settings and drivers.
+    Modules,
+    /// Changes which devices the host has, as SMT and virtual functions do.
     Topology,
+    /// Gives devices their drivers.
+    Binding,
     /// The size of a NIC's frames, which limits the values of later stages.
     Link,
     Files,
@@ -20,10 +26,19 @@ pub enum Stage {
     Driver,
     /// Knobs that the earlier stages may reset.
     Dependents,
+    /// Gives devices their earlier drivers, once the values under the later ones are restored.
+    BindingRestored,
     /// Takes away the devices that `Topology` brought, once their own values are restored.
     TopologyRestored,
     /// What cannot be undone goes last, once all else has succeeded.
     OneWay,
+}
+
+impl Stage {
+    /// Whether knobs may appear or move in it, so that the host is read and planned again before the next.
+    fn ends_a_batch(self) -> bool {
+        self <= Self::Binding
+    }
 }
 
 /// A side effect of a change, after which other knobs must be set again.
@@ -53,8 +68,8 @@ pub struct Batch {
     pub changes: Vec<Change>,
 }
 
-/// The steps for `changes` in two batches, either of which may be empty: up to the end of the stage that makes
-/// knobs appear, and the rest.
+/// The steps for `changes` in two batches. The first ends with the first stage that makes knobs appear, and is empty
+/// if there is none. The rest is scheduled anew once the host has been read.
 pub fn batches(changes: &[Change]) -> [Batch; 2] {
     let is_reset = is_reset_by(changes);
     let mut stages = BTreeMap::<Stage, Vec<Scheduled>>::new();
@@ -70,11 +85,11 @@ pub fn batches(changes: &[Change]) -> [Batch; 2] {
     let held = Vec::from_iter(held.iter().map(|change| Scheduled { change, needs_undo: true }));
 
     let mut batches = [Batch::default(), Batch::default()];
+    let early = stages.keys().next().copied().filter(|stage| stage.ends_a_batch());
     // These steps are reversed, so that their undos run in the order in which the devices take values.
-    batches[usize::from(!stages.contains_key(&Stage::Topology))].steps =
-        mechanism_steps(&held).into_iter().rev().collect();
+    batches[usize::from(early.is_none())].steps = mechanism_steps(&held).into_iter().rev().collect();
     for (stage, scheduled) in stages {
-        let batch = &mut batches[usize::from(stage > Stage::Topology)];
+        let batch = &mut batches[usize::from(Some(stage) != early)];
         batch.steps.extend(mechanism_steps(&scheduled));
         batch.changes.extend(scheduled.iter().map(|it| it.change.clone()));
     }

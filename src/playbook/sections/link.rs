@@ -8,6 +8,7 @@ use super::{Lowering, Section};
 use crate::base::diagnostic::Diagnostic;
 use crate::mechanism::Setting;
 use crate::mechanism::link::{LinkAttribute, LinkRule};
+use crate::mechanism::sriov::VfsRule;
 
 section! {
     /// Interface settings: a list of rules, each for the NICs that it matches.
@@ -25,6 +26,8 @@ mapping! {
         peer: Text,
         /// Packets that the transmit queue holds.
         txqueuelen: Count,
+        /// How many SR-IOV virtual functions it has. A change passes through none, and resets the link.
+        vfs: Count,
     }
 }
 
@@ -34,6 +37,10 @@ impl Section for LinkSection {
             let selector = keys.r#match.map(|selector| selector.lower(lowering)).unwrap_or_default();
             let peer = keys.peer.and_then(|peer| lowering.check(checked_peer(&peer)));
             lowering.in_document_order(|lowering| {
+                if let Some(Count(count, origin)) = keys.vfs {
+                    let rule = VfsRule { selector: selector.clone(), count };
+                    lowering.require("vfs", &origin, Setting::Vfs(rule));
+                }
                 for (attribute, count, peer) in
                     [(LinkAttribute::Mtu, keys.mtu, peer), (LinkAttribute::Txqueuelen, keys.txqueuelen, None)]
                 {

@@ -9,6 +9,7 @@ mod kconfig;
 mod link;
 mod memory;
 mod modules;
+mod pci;
 mod selectors;
 pub mod shape;
 mod sysctl;
@@ -31,6 +32,7 @@ pub const SECTIONS: &[SectionEntry] = &[
     SectionEntry::of::<kconfig::Kconfig>("kconfig"),
     SectionEntry::of::<ethtool::Ethtool>("ethtool"),
     SectionEntry::of::<link::LinkSection>("link"),
+    SectionEntry::of::<pci::Pci>("pci"),
     SectionEntry::of::<idle::Idle>("idle"),
     SectionEntry::of::<cpu::Cpu>("cpu"),
     SectionEntry::of::<memory::Memory>("memory"),

@@ -12,6 +12,7 @@ use crate::report::{names, plan_text, row_text};
 const IN_SYNC: Mark = Mark { label: "in sync", sign: "✓", tone: Tone::Good };
 const TO_CHANGE: Mark = Mark { label: "to change", sign: "~", tone: Tone::Change };
 const ONE_WAY: Mark = Mark { label: "one-way", sign: "→", tone: Tone::Disrupt };
+const DISRUPTIVE: Mark = Mark { label: "disruptive", ..LINK_RESET };
 const LINK_RESET: Mark = Mark { label: "link reset", sign: "⇅", tone: Tone::Disrupt };
 const REBOOT: Mark = Mark { label: "reboot", sign: "R", tone: Tone::Reboot };
 const TO_PERSIST: Mark = Mark { label: "to persist", sign: "+", tone: Tone::Change };
@@ -68,6 +69,9 @@ fn add_host(page: &mut Page, host: &HostReport) {
         Status::ToChange if host.has(Impact::LinkReset) => {
             Mark { label: "to change, with a link reset", ..LINK_RESET }
         }
+        Status::ToChange if host.has(Impact::Disruptive) => {
+            Mark { label: "to change, which disturbs its services", ..DISRUPTIVE }
+        }
         Status::ToChange => TO_CHANGE,
         Status::AwaitingReboot => AWAITING,
         Status::InSync => IN_SYNC,
@@ -82,6 +86,7 @@ fn add_setting(page: &mut Page, row: &Row) -> usize {
     let mark = match row.state {
         state if state.is_change() && row.impact == Some(Impact::Reboot) => REBOOT,
         state if state.is_change() && row.impact == Some(Impact::LinkReset) => LINK_RESET,
+        state if state.is_change() && row.impact == Some(Impact::Disruptive) => DISRUPTIVE,
         state if state.is_change() && row.impact == Some(Impact::OneWay) => ONE_WAY,
         State::InSync => IN_SYNC,
         State::ToChange | State::Drifted => TO_CHANGE,

@@ -18,6 +18,8 @@ use crate::support::{BINARY, Outcome, Running, Sandbox, checkout, run};
 pub enum Image {
     /// Debian 12, Linux 6.1, GRUB; booted with `iommu.strict=1`.
     X86Grub,
+    /// [`Self::X86Grub`] with Debian's TuneD and irqbalance.
+    X86Tuned,
     /// Debian 13, Linux 6.12, systemd-boot under OVMF; /etc/default/grub is a decoy.
     X86Efi,
     /// Debian 13, Linux 6.12, dracut with systemd, GRUB on EFI, and /boot on LVM.
@@ -32,6 +34,7 @@ impl Image {
     pub fn name(self) -> &'static str {
         match self {
             Self::X86Grub => "x86-grub",
+            Self::X86Tuned => "x86-tuned",
             Self::X86Efi => "x86-efi",
             Self::Arm64 => "arm64",
             Self::S390x => "s390x",

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # x86-grub: Debian 12 with GRUB. x86-efi: Debian 13 with systemd-boot. Neither has Python.
+# x86-tuned: x86-grub with TuneD and irqbalance, as Debian installs and enables them.
 # shellcheck source=tests/lab/image/common.sh
 . "$(dirname "$0")/common.sh"
 
@@ -28,10 +29,14 @@ bootstrap() {
 }
 
 # shellcheck disable=SC2016
-if [[ $name == x86-grub ]]; then
+if [[ $name != x86-efi ]]; then
+    daemons=()
+    [[ $name == x86-grub ]] || daemons=('--include=tuned,irqbalance')
     # grub-pc is only downloaded here: its install script probes disks.
-    bootstrap bookworm --include=grub-pc-bin,grub2-common,ucf \
+    bootstrap bookworm --include=grub-pc-bin,grub2-common,ucf "${daemons[@]}" \
         --customize-hook='cd "$1/root" && APT_CONFIG=$MMDEBSTRAP_APT_CONFIG apt-get download grub-pc'
+    # TuneD's unit counts as started once it is on the bus.
+    [[ $name == x86-grub ]] || rm tree/etc/systemd/system/dbus.{service,socket}
     put etc/default/grub.d/10-lab.cfg <<END
 GRUB_TIMEOUT=0
 GRUB_TERMINAL=serial

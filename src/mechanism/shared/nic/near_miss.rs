@@ -13,6 +13,9 @@ pub fn suggestion(setting: &Setting, host: &HostState) -> Option<String> {
     let selector = match setting {
         Setting::Nic(rule) => &rule.selector,
         Setting::Link(rule) => &rule.selector,
+        Setting::Qdisc(rule) => &rule.selector,
+        Setting::Rss(rule) => &rule.selector,
+        Setting::Vfs(rule) => &rule.selector,
         Setting::Steering(rule) => &rule.selector,
         _ => return None,
     };

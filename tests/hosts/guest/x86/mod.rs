@@ -2,9 +2,11 @@
 
 mod ansible;
 mod day_two;
+mod devices;
 mod fall_backs;
 mod measure;
 mod parameters;
+mod queues;
 mod settings;
 mod trials;
 mod unattended;
