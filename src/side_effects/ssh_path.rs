@@ -3,10 +3,12 @@
 use std::net::IpAddr;
 
 use super::routing::{self, OwnAddress, ROUTING, Routing, word_after};
+use crate::mechanism::shared::ssh_connection::SSH_CONNECTION;
 use crate::script::probe::{Query, Snapshot};
 use crate::script::shell::Library;
 
-pub static SSH_PATH: Library = Library { source: include_str!("ssh_path.sh"), needs: &[&ROUTING] };
+pub static SSH_PATH: Library =
+    Library { source: include_str!("ssh_path.sh"), needs: &[&ROUTING, &SSH_CONNECTION] };
 
 const KEY: &str = "path of SSH";
 

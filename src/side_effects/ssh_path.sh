@@ -1,18 +1,7 @@
 # shellcheck shell=sh
 
-# Sets kt_connection to sshd's SSH_CONNECTION. sudo drops the variable, so it is looked for in the parents too.
-# shellcheck disable=SC2086
-kt_find_connection() {
-    kt_connection=${SSH_CONNECTION-} kt_process=$PPID
-    while [ -z "$kt_connection" ] && read -r kt_stat 2>/dev/null <"/proc/$kt_process/stat"; do
-        kt_connection=$(tr '\0' '\n' 2>/dev/null <"/proc/$kt_process/environ" | sed -n 's/^SSH_CONNECTION=//p')
-        set -- ${kt_stat##*) }
-        kt_process=$2
-    done
-}
-
 # Prints the two ends of the SSH connection, the route that its answers take, and the default routes.
-# shellcheck disable=SC2086
+# shellcheck disable=SC2086,SC2154
 kt_list_ssh_path() {
     kt_find_connection
     set -- $kt_connection

@@ -13,6 +13,8 @@ pub mod observation;
 pub mod persist;
 pub mod schedule;
 pub mod spelling;
+pub mod ssh_connection;
 pub mod stored_knob;
 pub mod syntax;
 pub mod traits;
+pub mod vital_devices;
