@@ -14,11 +14,6 @@ kt_has_iputils() { case $(ping -V 2>/dev/null) in *iputils*) ;; *) false ;; esac
 
 kt_probe_ping() { kt_record 'ping from iputils' kt_has_iputils; }
 
-kt_show_netplan() {
-    kt_grep_files '^ *([^ #]+: *(#|$)|(mtu|name|set-name|macaddress|driver): [^#]*)' \
-        /usr/lib/netplan/*.yaml /etc/netplan/*.yaml
-}
-
 kt_show_link_scripts() {
     kt_arguments='([[:blank:]]+[-$%"{}A-Za-z0-9_.:]+)*'
     kt_command="(ip[[:blank:]]+(-[a-z0-9]+[[:blank:]]+)*l[ink]*[[:blank:]]+set|ifconfig)$kt_arguments"
@@ -27,6 +22,6 @@ kt_show_link_scripts() {
 }
 
 kt_probe_link_managers() {
-    kt_record 'links in netplan' kt_show_netplan
+    kt_record 'links in netplan' kt_grep_netplan mtu
     kt_record 'links in scripts' kt_show_link_scripts
 }

@@ -2,7 +2,6 @@
 //! managers and scripts come after it, and so win.
 
 mod daemons;
-mod netplan;
 mod scripts;
 
 use std::collections::BTreeMap;
@@ -14,6 +13,7 @@ use crate::mechanism::shared::boot_setters::config_lines::ConfigLines;
 use crate::mechanism::shared::boot_setters::nic_command::NicCommand;
 use crate::mechanism::shared::boot_setters::{BootSetters, Setter, suspects, sysfs, udev};
 use crate::mechanism::shared::network_config::hooks::NetworkHooks;
+use crate::mechanism::shared::network_config::netplan;
 use crate::mechanism::shared::network_config::network_manager::Profiles;
 use crate::mechanism::shared::network_config::networkd::{Networks, bytes};
 use crate::mechanism::shared::nic::link_file;
@@ -63,7 +63,7 @@ pub fn setters(
             if is_mtu { daemons::networkd_mtus(nic, host) } else { vec![] },
             daemons::from_profiles(nic, attribute, host),
             scripts::assignments(&files.scripts, nic, attribute),
-            if is_mtu { netplan::mtus(&files.netplan, nic, host.snapshot) } else { vec![] },
+            if is_mtu { netplan::assignments("mtu", &files.netplan, nic, host.snapshot) } else { vec![] },
             scripts::from_hooks(&hooks, nic, attribute),
         ];
         assignments.into_iter().flatten().for_each(|(applies, setter)| setters.add_later(applies, setter));

@@ -2,6 +2,7 @@
 //! They all act after udev has run kerntune's rule.
 
 pub mod hooks;
+pub mod netplan;
 pub mod network_manager;
 pub mod networkd;
 mod shell_flow;
@@ -12,7 +13,7 @@ use super::nic;
 use crate::script::probe::Query;
 use crate::script::shell::Library;
 
-/// `kt_grep_interfaces`, for the probes of the mechanisms.
+/// `kt_grep_interfaces` and `kt_grep_netplan`, for the probes of the mechanisms.
 pub static NETWORK_CONFIG: Library =
     Library { source: include_str!("probe.sh"), needs: &[&OUTLINE, &CONFIG_LINES] };
 

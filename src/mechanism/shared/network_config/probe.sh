@@ -19,6 +19,7 @@ kt_show_networkd() {
 
 kt_show_network_manager() {
     kt_pairs='interface-name|mac-address|autoconnect|master|controller|mtu|tx-queue-length|method|ip6-privacy|forwarding'
+    kt_pairs="$kt_pairs|total-vfs"
     kt_grep_files "^[[:blank:]]*(\\[[a-z0-9-]*]|($kt_pairs)[[:blank:]]*=.*)" \
         /etc/NetworkManager/system-connections/* \
         /usr/lib/NetworkManager/system-connections/* /run/NetworkManager/system-connections/*
@@ -27,6 +28,12 @@ kt_show_network_manager() {
 kt_probe_network_managers() {
     kt_record 'links in networkd' kt_show_networkd
     kt_record 'links in NetworkManager' kt_show_network_manager
+}
+
+# kt_grep_netplan KEY: print netplan's nested keys, what it matches devices by, and the values of KEY.
+kt_grep_netplan() {
+    kt_grep_files "^ *([^ #]+: *(#|\$)|($1|name|set-name|macaddress|driver): [^#]*)" \
+        /usr/lib/netplan/*.yaml /etc/netplan/*.yaml
 }
 
 # kt_grep_interfaces REGEX: print what matches in ifupdown's files and ifcfg files.

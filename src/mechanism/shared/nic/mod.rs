@@ -15,6 +15,7 @@ pub use selector::{NicSelector, SELECTION_PROBE, SELECTION_REPLAY};
 
 use super::host::HostState;
 use crate::base::kernel_value::integer;
+use crate::mechanism::Setting;
 use crate::script::probe::{Query, Snapshot};
 use crate::script::shell::Library;
 use crate::script::step::FILES;
@@ -23,6 +24,19 @@ use crate::script::step::FILES;
 pub static RESET: Library = Library { source: include_str!("reset.sh"), needs: &[&FILES] };
 
 const NETWORK_MANAGER: &str = "/etc/systemd/system/multi-user.target.wants/NetworkManager.service";
+
+/// The `match` of a rule for NICs.
+pub fn selector_of(setting: &Setting) -> Option<&NicSelector> {
+    Some(match setting {
+        Setting::Nic(rule) => &rule.selector,
+        Setting::Link(rule) => &rule.selector,
+        Setting::Qdisc(rule) => &rule.selector,
+        Setting::Rss(rule) => &rule.selector,
+        Setting::Vfs(rule) => &rule.selector,
+        Setting::Steering(rule) => &rule.selector,
+        _ => return None,
+    })
+}
 
 /// How long `kt_resetting` may take: 5 s for the driver, and 30 s more for a bond's member.
 pub fn reset_time(name: &str, host: &HostState) -> Duration {

@@ -10,15 +10,7 @@ const FAMILY: usize = 4;
 
 /// A sentence that suggests a driver or a name which the host has.
 pub fn suggestion(setting: &Setting, host: &HostState) -> Option<String> {
-    let selector = match setting {
-        Setting::Nic(rule) => &rule.selector,
-        Setting::Link(rule) => &rule.selector,
-        Setting::Qdisc(rule) => &rule.selector,
-        Setting::Rss(rule) => &rule.selector,
-        Setting::Vfs(rule) => &rule.selector,
-        Setting::Steering(rule) => &rule.selector,
-        _ => return None,
-    };
+    let selector = super::selector_of(setting)?;
     let nics = || host.nics().iter().filter(|nic| nic.name != "lo");
     let names: Vec<_> = nics().map(|nic| nic.name.as_str()).collect();
     let drivers: Vec<_> = nics().flat_map(|nic| Driver::of(nic, host.snapshot).names()).collect();

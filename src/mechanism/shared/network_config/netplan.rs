@@ -13,14 +13,17 @@ use crate::script::probe::Snapshot;
 /// One device's definition, merged from all files.
 #[derive(Default)]
 pub struct NetplanDevice {
-    mtu: Option<Setter>,
+    /// Its own keys that have a value.
+    values: BTreeMap<String, Setter>,
     set_name: Option<String>,
     has_match: bool,
     /// Its `match`, by the keys that a .link file would use.
     conditions: BTreeMap<&'static str, String>,
 }
 
-pub fn mtus(
+/// What the definitions that may be of this NIC give one of their own keys.
+pub fn assignments(
+    key: &str,
     devices: &BTreeMap<String, NetplanDevice>,
     nic: &Nic,
     snapshot: &Snapshot,
@@ -34,7 +37,7 @@ pub fn mtus(
                 device.conditions.iter().map(|(key, it)| link_file::matches(key, it, nic, snapshot)),
             ),
         };
-        Some((applies?, device.mtu.clone()?))
+        Some((applies?, device.values.get(key)?.clone()))
     };
     devices.iter().filter_map(assignment).collect()
 }
@@ -56,12 +59,12 @@ pub fn devices(lines: &ConfigLines) -> BTreeMap<String, NetplanDevice> {
             let ["network", _, id, below @ ..] = keys.as_slice() else { continue };
             let device = devices.entry((*id).into()).or_default();
             let condition = match below {
-                ["mtu"] if !value.is_empty() => {
-                    device.mtu = Some(Setter::new(value, path));
-                    None
-                }
                 ["set-name"] => {
                     device.set_name = Some(value.into());
+                    None
+                }
+                [own] if !value.is_empty() => {
+                    device.values.insert((*own).into(), Setter::new(value, path));
                     None
                 }
                 ["match", "name"] => Some("Name"),
