@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::hosts::PatternArgs;
 use super::{CommandResult, Format, print};
+use crate::base::cpu_set::CpuSet;
 use crate::base::diagnostic::Diagnostics;
 use crate::engine::HostReader;
 use crate::facts::{Facts, FactsUsed};
@@ -59,6 +60,12 @@ fn render(host: &HostFacts, width: usize) -> String {
             Value::Object(options) => {
                 lines.push([name.clone(), format!("{} options (--format json lists them)", options.len())])
             }
+            Value::String(text) if text.contains('\n') => {
+                lines.push([name.clone(), format!("{} lines (--format json has them)", text.lines().count())])
+            }
+            Value::Array(cores) if cores.iter().any(Value::is_array) => {
+                lines.push([name.clone(), Vec::from_iter(cores.iter().map(cpu_list)).join(" ")])
+            }
             Value::Array(items) if items.iter().any(Value::is_object) => {
                 let labels = [name.as_str()].into_iter().chain(std::iter::repeat(""));
                 lines.extend(labels.zip(items).map(|(label, item)| [label.into(), words(item)]));
@@ -75,6 +82,10 @@ fn render(host: &HostFacts, width: usize) -> String {
         .collect()
 }
 
+fn cpu_list(numbers: &Value) -> String {
+    CpuSet(serde_json::from_value(numbers.clone()).unwrap_or_default()).to_string()
+}
+
 fn words(value: &Value) -> String {
     let join = |parts: &mut dyn Iterator<Item = &Value>| {
         parts.filter(|part| !part.is_null()).map(words).collect::<Vec<_>>().join(" ")
@@ -83,6 +94,9 @@ fn words(value: &Value) -> String {
         Value::Null => "none".into(),
         Value::String(text) => text.clone(),
         Value::Array(items) => join(&mut items.iter()),
+        Value::Object(fields) if fields.contains_key("cpus") => {
+            format!("{}: {}", value["id"], cpu_list(&value["cpus"]))
+        }
         Value::Object(fields) => join(&mut fields.values()),
         other => other.to_string(),
     }

@@ -31,6 +31,15 @@ pub fn query() -> Query {
     Query::Call(FACTS.call_bare("kt_facts_cpuinfo"))
 }
 
+pub fn text_query() -> Query {
+    Query::Call(FACTS.call_bare("kt_facts_cpuinfo_text"))
+}
+
+/// A snapshot from 0.1.0 has only the lines that the other facts need.
+pub fn text(snapshot: &Snapshot) -> Option<String> {
+    snapshot.success("cpuinfo text").or_else(|| snapshot.success("cpuinfo")).map(Into::into)
+}
+
 /// The text of /proc/cpuinfo, or the part of it that the probe keeps.
 #[derive(Clone, Copy)]
 pub struct CpuInfo<'a>(&'a str);

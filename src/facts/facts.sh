@@ -13,6 +13,11 @@ kt_facts_cpuinfo() {
         -e '/^flags/q' -e '/^platform/,$ p' /proc/cpuinfo
 }
 
+# Keeps every line that stays the same, and on x86 stops after the first processor.
+kt_facts_cpuinfo_text() {
+    kt_record 'cpuinfo text' sed -E -e '/^(Serial|cpu MHz|clock)/d' -e '/^flags/,/^$/{/^$/q;}' /proc/cpuinfo
+}
+
 # Records the first kernel config that can be read. If none can, records the error of reading one that exists.
 kt_facts_kconfig() {
     if [ -r /proc/config.gz ] && command -v gzip >/dev/null; then

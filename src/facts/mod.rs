@@ -2,9 +2,11 @@
 
 mod config;
 mod cpu;
+mod local_choices;
 mod machine;
 mod nic;
 mod system;
+mod topology;
 mod virt;
 
 #[cfg(test)]
@@ -20,6 +22,7 @@ pub use config::installed_query as installed_kconfig_query;
 pub use config::parse as parse_kconfig;
 pub use nic::{Nic, nic_queries, nics};
 pub use system::IRQBALANCE;
+use topology::CpuGroup;
 
 use crate::boot::{self, Boot};
 use crate::script::probe::{PROBE, Query, Snapshot};
@@ -43,11 +46,17 @@ pub const NAMES: &[&str] = &[
     "cpu_family",
     "cpu_model",
     "cpu_flags",
+    "cpuinfo",
     "soc_id",
     "cpus",
     "memory_bytes",
     "numa_nodes",
+    "nodes",
+    "sockets",
+    "cores",
     "irqbalance",
+    "local_sysctls",
+    "boot_thp",
     "bootloader",
     "kconfig",
     "nics",
@@ -70,6 +79,10 @@ impl FactsUsed {
 
     pub fn named(names: &[&str]) -> Self {
         Self { all: false, names: names.iter().map(|&name| name.to_owned()).collect() }
+    }
+
+    fn read<T>(&self, name: &str, read: impl FnOnce() -> Option<T>) -> Option<T> {
+        self.any_of(&[name]).then(read).flatten()
     }
 
     fn any_of(&self, names: &[&str]) -> bool {
@@ -110,6 +123,8 @@ pub struct Facts {
     pub cpu_model: Option<u32>,
     /// The processor's features as /proc/cpuinfo names them, on x86 and arm64: `avx512f`, `atomics`.
     pub cpu_flags: Option<Vec<String>>,
+    /// The text of /proc/cpuinfo, without clock rates and serial numbers. On x86, only the first processor.
+    pub cpuinfo: Option<String>,
     /// The system on a chip, where its firmware names it: `jep106:036b:0241` for NVIDIA Grace.
     pub soc_id: Option<String>,
     /// How many logical CPUs are present, online or not.
@@ -118,8 +133,18 @@ pub struct Facts {
     pub memory_bytes: Option<u64>,
     /// How many NUMA nodes are online. None if the kernel is built without NUMA.
     pub numa_nodes: Option<u32>,
+    /// The online NUMA nodes, each with its CPUs. None if the kernel is built without NUMA.
+    pub nodes: Option<Vec<CpuGroup>>,
+    /// The sockets, each with its CPUs.
+    pub sockets: Option<Vec<CpuGroup>>,
+    /// The online CPUs of each core, which are SMT siblings: `[[0, 4], [1, 5], [2, 6], [3, 7]]`.
+    pub cores: Option<Vec<Vec<u16>>>,
     /// Whether irqbalance is enabled as a service of systemd. It moves interrupts, whatever they were set to.
     pub irqbalance: bool,
+    /// The keys that /etc/sysctl.conf and /etc/sysctl.d set, with dots. kerntune's own file does not count.
+    pub local_sysctls: Option<Vec<String>>,
+    /// The value of `transparent_hugepage=` on the running kernel's command line.
+    pub boot_thp: Option<String>,
     /// The loader that boots the host.
     pub bootloader: Option<String>,
     /// The running kernel's build options, without `CONFIG_`. One that is not set has the value `n`.
@@ -163,10 +188,16 @@ pub fn queries(used: &FactsUsed) -> Vec<Query> {
     add(&["kvm_host"], virt::kvm_queries);
     add(MACHINE, machine::queries);
     add(CPU, || vec![cpu::query()]);
+    add(&["cpuinfo"], || vec![cpu::text_query()]);
     add(&["soc_id"], || vec![Query::read(system::SOC_ID)]);
     add(&["cpus"], || vec![Query::read(system::CPUS)]);
     add(&["memory_bytes"], || vec![Query::read(system::MEMORY)]);
     add(&["numa_nodes"], || vec![Query::read(system::NODES)]);
+    add(&["nodes"], || vec![Query::read(topology::NODES)]);
+    add(&["sockets"], || vec![Query::read(topology::SOCKETS)]);
+    add(&["cores"], || vec![Query::read(topology::SIBLINGS)]);
+    add(&["local_sysctls"], local_choices::sysctl_queries);
+    add(&["boot_thp"], || vec![Query::read(local_choices::CMDLINE)]);
     add(&["irqbalance"], || vec![Query::list(system::IRQBALANCE)]);
     add(&["bootloader", "next_kernel"], boot::queries);
     add(&["kconfig"], || vec![config::query()]);
@@ -218,6 +249,12 @@ impl Facts {
         if used.any_of(&["numa_nodes"]) {
             facts.numa_nodes = snapshot.value(system::NODES).and_then(system::count_list);
         }
+        facts.cpuinfo = used.read("cpuinfo", || cpu::text(snapshot));
+        facts.nodes = used.read("nodes", || topology::nodes(snapshot));
+        facts.sockets = used.read("sockets", || topology::sockets(snapshot));
+        facts.cores = used.read("cores", || topology::cores(snapshot));
+        facts.local_sysctls = used.read("local_sysctls", || local_choices::sysctls(snapshot));
+        facts.boot_thp = used.read("boot_thp", || local_choices::thp(snapshot));
         facts.irqbalance = used.any_of(&["irqbalance"]) && snapshot.exists(system::IRQBALANCE);
         if used.any_of(&["bootloader"]) {
             facts.bootloader = Boot::name_of(snapshot).map(Into::into);

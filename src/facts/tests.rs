@@ -37,6 +37,10 @@ fn the_real_probe_agrees_with_uname() {
     assert_eq!(facts.kernel, Some(output_of("uname", "-r")));
     assert!(facts.cpus >= output_of("getconf", "_NPROCESSORS_ONLN").parse().ok());
     assert!(facts.cpu_vendor.is_some() && facts.memory_bytes.is_some() && facts.kvm_host.is_some());
+    let online = output_of("getconf", "_NPROCESSORS_ONLN");
+    assert_eq!(facts.cores.unwrap().concat().len().to_string(), online);
+    assert_eq!(facts.sockets.unwrap().iter().flat_map(|socket| &socket.cpus).count().to_string(), online);
+    assert!(facts.cpuinfo.is_some_and(|text| text.contains("processor") && !text.contains("cpu MHz")));
     assert!(facts.nics.iter().any(|nic| nic.name == "lo"));
     assert_ne!(facts.kconfig.is_some(), facts.kconfig_problem.is_some());
 }
@@ -79,6 +83,45 @@ fn sizes() {
     for bad in ["", "3-1", "0-4294967295", "x"] {
         assert_eq!(system::count_list(bad), None);
     }
+}
+
+#[test]
+fn the_topology_is_in_numeric_order_and_none_unless_all_of_it_was_read() {
+    let mut files = vec![];
+    for (cpu, socket, siblings) in [(0, "0", "0,10"), (2, "1", "2,11"), (10, "0", "0,10"), (11, "1", "2,11")]
+    {
+        let directory = format!("/sys/devices/system/cpu/cpu{cpu}/topology");
+        files.push((format!("{directory}/physical_package_id"), socket));
+        files.push((format!("{directory}/thread_siblings_list"), siblings));
+    }
+    for (node, list) in [(0, "0,10\n"), (2, "2,11\n"), (10, "\n")] {
+        files.push((format!("/sys/devices/system/node/node{node}/cpulist"), list));
+    }
+    let used = FactsUsed::named(&["nodes", "sockets", "cores"]);
+    let mut snapshot = Snapshot { files: Snapshot::of_files(files).files, ..Snapshot::default() };
+    assert_eq!(Facts::of(&snapshot, &used).cores, None);
+    queries(&used).iter().for_each(|query| snapshot.mark_answered(query));
+    let facts = Facts::of(&snapshot, &used);
+    let group = |id, cpus: &[u16]| CpuGroup { id, cpus: cpus.into() };
+    assert_eq!(facts.nodes.unwrap(), [group(0, &[0, 10]), group(2, &[2, 11]), group(10, &[])]);
+    assert_eq!(facts.sockets.unwrap(), [group(0, &[0, 10]), group(1, &[2, 11])]);
+    assert_eq!(facts.cores.unwrap(), [[0, 10], [2, 11]]);
+}
+
+#[test]
+fn local_choices_are_those_made_outside_kerntune() {
+    let facts = host(
+        "x86_64",
+        &[
+            ("/etc/sysctl.conf", "#vm.a = 1\n -vm.b = 1\nnet/ipv4/conf/eth0.7/rp_filter=2\n-vm.c\n"),
+            ("/etc/sysctl.d/10-db.conf", "vm.swappiness=1"),
+            ("/etc/sysctl.d/zz-kerntune.conf", "vm.d = 1"),
+            ("/usr/lib/sysctl.d/50-default.conf", "vm.e = 1"),
+            ("/proc/cmdline", "ro transparent_hugepage=always transparent_hugepage=never\n"),
+        ],
+    );
+    assert_eq!(facts.local_sysctls.unwrap(), ["net.ipv4.conf.eth0/7.rp_filter", "vm.b", "vm.swappiness"]);
+    assert_eq!(facts.boot_thp.as_deref(), Some("never"));
 }
 
 #[test]

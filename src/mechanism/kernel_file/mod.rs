@@ -1,6 +1,6 @@
 //! Files under /proc/sys and /sys. Three kinds of rule lead to them: sysctls, sysfs patterns and module parameters.
 
-mod actions;
+pub mod actions;
 mod at_boot;
 mod blends;
 mod by_cpu_services;
@@ -36,7 +36,7 @@ mod write;
 
 pub use knob::FileKnob;
 pub use module::ModuleRule;
-pub use paths::{idle_state_name, module_parameter, sysctl_key, sysctl_path};
+pub use paths::{idle_state_name, module_parameter, path_of_key, sysctl_key, sysctl_path};
 pub use persist::replay_file;
 pub use qdisc::{DEFAULT_QDISC, Queueing};
 pub use readout::value_in;

@@ -10,7 +10,7 @@ use super::engine::{PLAIN, strict};
 use super::fleet::{MemberList, MemberSet};
 use super::text_filters::{self, regex};
 use super::value::{beside, defined, invalid, scalar, text, to_var, typed};
-use super::{filters, mapping_filters};
+use super::{cpu_filters, filters, mapping_filters};
 use crate::script::shell;
 
 /// The name of a template whose printed values are marked.
@@ -38,6 +38,7 @@ pub fn filter_names() -> Vec<&'static str> {
         PLAIN_FILTERS,
         TEXT_FILTERS,
         TYPED_FILTERS,
+        cpu_filters::NAMES,
         filters::NAMES,
         mapping_filters::NAMES,
         text_filters::NAMES,
@@ -73,6 +74,7 @@ pub static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
     add_operators(&mut environment);
     add_tests(&mut environment);
     environment.add_filter("quote", quote);
+    cpu_filters::add(&mut environment);
     filters::add(&mut environment);
     mapping_filters::add(&mut environment);
     text_filters::add(&mut environment);

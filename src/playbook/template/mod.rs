@@ -3,6 +3,7 @@
 mod ansible_facts;
 mod compile;
 mod context;
+mod cpu_filters;
 mod engine;
 mod error;
 mod filters;

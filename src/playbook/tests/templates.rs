@@ -27,6 +27,26 @@ fn holds(when: &str) -> Result<bool, Vec<String>> {
 }
 
 #[test]
+fn cpus_convert_between_lists_numbers_and_masks() {
+    for (expression, expected) in [
+        ("[[8, 0], '1-2', 2] | cpu_list", "0-2,8"),
+        ("'0-2,8' | cpu_numbers | join(' ')", "0 1 2 8"),
+        ("'4-7,32' | cpu_mask", "00000001,000000f0"),
+        ("'00000001,000000f0' | from_cpu_mask", "4-7,32"),
+        ("mask | from_cpu_mask", "4"),
+        ("range(facts.cpus) | cpus_except('2-5') | cpus_except(7)", "0-1,6"),
+        ("3 | cpus_except('0-3')", "none"),
+        ("3 | cpus_except(3) | cpu_mask", "00000000"),
+    ] {
+        assert_eq!(render(&format!("{{{{ {expression} }}}}")).unwrap(), expected, "{expression}");
+    }
+    assert_refused(render("{{ facts.cores | cpu_list }}"), "a fact could not be read");
+    assert_refused(render("{{ mask | cpu_list }}"), "expected CPUs");
+    assert_refused(render("{{ '0-9000' | cpu_mask }}"), "expected CPUs below 8192");
+    assert_refused(render("{{ '0-3' | from_cpu_mask }}"), "expected a mask");
+}
+
+#[test]
 fn variables_print_with_their_spelling() {
     let cases = [
         ("mitigations={{ mode }}", "mitigations=off"),
