@@ -28,6 +28,9 @@ pub fn channels_reset_coalescing(driver: &str) -> bool {
 /// Stands for the coalescing modes, which fewer changes reset than the numbers.
 const COALESCING_MODES: &str = "coalescing modes";
 
+/// Stands for the RSS table, which must fit the channels.
+pub const RSS_TABLE: &str = "RSS table";
+
 /// The set of keys that a driver resets together with this one, if any does.
 pub fn reset_with(group: NicGroup, key: &str) -> Option<&'static str> {
     match group {
@@ -46,7 +49,7 @@ pub fn resets(group: NicGroup, key: &str) -> Vec<&'static str> {
     match group {
         NicGroup::PrivateFlags if key.ends_with("_cqe_moder") => vec![coalesce],
         NicGroup::PrivateFlags | NicGroup::Features => vec![channels, rings],
-        NicGroup::Channels => vec![rings, coalesce, COALESCING_MODES],
+        NicGroup::Channels => vec![rings, coalesce, COALESCING_MODES, RSS_TABLE],
         NicGroup::Coalesce if is_coalescing_mode(key) => vec![coalesce],
         NicGroup::Pause if key == "autoneg" => vec![group.playbook_key()],
         NicGroup::Rings | NicGroup::Coalesce | NicGroup::Pause => vec![],

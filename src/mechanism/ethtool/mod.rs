@@ -27,11 +27,13 @@ mod prerequisites;
 mod ring_forecast;
 mod rule;
 
+pub use drivers::{RSS_TABLE, name_of as driver_of};
 pub use features::PARTLY_ON;
 pub use group::NicGroup;
 pub use knob::EthtoolKnob;
 pub use maximum::MAX;
 pub use order::RunEthtool;
+pub use output::{shown_by_ethtool, table_queries};
 pub use rule::EthtoolRule;
 
 use super::Mechanism;

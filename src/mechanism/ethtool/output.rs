@@ -3,7 +3,7 @@
 
 use super::group::NicGroup;
 use crate::base::refusal::ReasonCode;
-use crate::mechanism::shared::nic::{NicSelector, SELECTION_PROBE};
+use crate::mechanism::shared::nic::{NicSelector, SELECTION_PROBE, flags_query};
 use crate::script::probe::{Query, Reading, Snapshot, not_in_snapshot};
 use crate::script::shell::Library;
 
@@ -21,13 +21,22 @@ pub fn queries(selector: &NicSelector, group: NicGroup) -> Vec<Query> {
     [selector.queries(), vec![query(selector, group.flags()[0])]].concat()
 }
 
-/// `Unsupported` if the device lacks the whole group, and `Unset` if there is no such device.
+/// What reading the RSS tables of the selector's NICs takes.
+pub fn table_queries(selector: &NicSelector) -> Vec<Query> {
+    vec![query(selector, "-x"), flags_query()]
+}
+
 pub fn fields_of(name: &str, group: NicGroup, snapshot: &Snapshot) -> Reading<Vec<Field>> {
-    let command = format!("ethtool {} {name}", group.flags()[0]);
-    match snapshot.output(&command) {
+    shown_by_ethtool(&format!("ethtool {} {name}", group.flags()[0]), name, snapshot)
+        .map(|text| parse(group, text))
+}
+
+/// A command's output. `Unsupported` if the device lacks all that it shows, and `Unset` if there is no such device.
+pub fn shown_by_ethtool<'s>(command: &str, name: &str, snapshot: &'s Snapshot) -> Reading<&'s str> {
+    match snapshot.output(command) {
         None if snapshot.seen(&format!("/sys/class/net/{name}/address")).is_empty() => Reading::Unset,
         None => Reading::Unreadable(not_in_snapshot(&format!("`{command}`"))),
-        Some(output) if output.status == 0 => Reading::Value(parse(group, &output.text)),
+        Some(output) if output.status == 0 => Reading::Value(&output.text),
         Some(output) if output.status == 127 => {
             Reading::Unreadable(ReasonCode::Unreadable.because("ethtool is not installed"))
         }

@@ -56,6 +56,9 @@ impl Rule for EthtoolRule {
         if (group, key, self.value.as_str()) == (NicGroup::Features, "lro", "on") {
             queries.extend(lro::queries(selector));
         }
+        if group == NicGroup::Channels {
+            queries.extend(output::table_queries(selector));
+        }
         queries.extend(maximum::queries(group));
         queries.extend(prerequisites::queries(group, key));
         queries.extend(at_boot::queries());

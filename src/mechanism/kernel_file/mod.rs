@@ -34,7 +34,9 @@ mod sysctl_d;
 pub mod table;
 mod write;
 
+pub use choices::is_refused;
 pub use knob::FileKnob;
+pub use loadable::query as loadable_query;
 pub use module::ModuleRule;
 pub use paths::{idle_state_name, module_parameter, path_of_key, sysctl_key, sysctl_path};
 pub use persist::replay_file;

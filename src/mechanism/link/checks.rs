@@ -2,7 +2,7 @@
 
 use super::attribute::LinkAttribute;
 use super::probe::{IPV6_ADDRESSES, MTU_RANGES, PING, UPPER_DEVICES, ipv6_sysctls};
-use super::stack;
+use super::{offload_sizes, stack};
 use crate::base::kernel_value::integer;
 use crate::base::refusal::ReasonCode;
 use crate::mechanism::kernel_file::sysctl_key;
@@ -28,10 +28,14 @@ pub fn run(nic: &str, attribute: LinkAttribute, resolved: &mut Resolved, host: &
     };
     resolved.target = target.to_string();
     let Some(now) = resolved.live_text().and_then(number) else {
-        return resolved.refuse(ReasonCode::Unsupported.because(format!("it has no {}", attribute.file())));
+        let lacks = if attribute.is_in_sysfs() { "it has no" } else { "its kernel or its ip is too old for" };
+        return resolved.refuse(ReasonCode::Unsupported.because(format!("{lacks} {}", attribute.file())));
     };
     if resolved.live_is_right {
         return;
+    }
+    if !attribute.is_in_sysfs() {
+        return offload_sizes::check(nic, attribute, target, resolved, host);
     }
     let snapshot = host.snapshot;
     if lacks_ip(snapshot) && snapshot.refused.contains(&attribute.path(nic)) && host.was_read_as_root() {

@@ -18,3 +18,13 @@ cases:
     expected: "10000"
     drift: ip link set dev eth0 txqueuelen 1000
     diff: tx_queue_len
+
+  - name: gso_max_size
+    tuning: {link: [{match: {name: gso0}, gso_max_size: 185000}]}
+    stored_as: link
+    repeats_a_step: true
+    furnish: add_veth gso0 1
+    read: ip -d link show dev gso0 | grep -o 'gso_max_size [0-9]*'
+    expected: gso_max_size 185000
+    drift: ip link set dev gso0 gso_max_size 65536
+    diff: gso_max_size

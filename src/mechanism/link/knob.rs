@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::attribute::LinkAttribute;
-use super::{MECHANISM, checks, managers, probe, stack};
+use super::{MECHANISM, checks, details, managers, probe, stack};
 use crate::base::refusal::Refusal;
 use crate::mechanism::shared::boot_setters::BootSetters;
 use crate::mechanism::shared::nic::NicSelector;
@@ -17,8 +17,8 @@ use crate::mechanism::{
 };
 use crate::script::probe::{Query, Reading};
 
-/// An interface's MTU or transmit queue length. The parts of an MTU's value are the MTUs of the interfaces above it,
-/// since the kernel lowers those along with it and does not raise them again.
+/// One attribute of an interface. The parts of an MTU's value are the MTUs of the interfaces above it, since the kernel
+/// lowers those along with it and does not raise them again. The part of a GSO or GRO size is the interface's IPv4 size.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct LinkKnob {
     pub name: String,
@@ -43,6 +43,18 @@ impl LinkKnob {
         checks::run(&self.name, self.attribute, &mut resolved, host);
         resolved
     }
+
+    fn read_size(&self, host: &HostState) -> Reading<Value> {
+        let size = |attribute: LinkAttribute| {
+            details::number(&self.name, attribute.key(), host).map(|it| it.to_string())
+        };
+        let ipv4 = self.attribute.for_ipv4().and_then(|ipv4| Some((self.name.clone(), size(ipv4).value()?)));
+        size(self.attribute).map(|text| Value { text, parts: Vec::from_iter(ipv4) })
+    }
+
+    fn overwriting(&self, attribute: LinkAttribute) -> Disturbance {
+        Disturbance::DriverGroup { nic: self.name.clone(), group: attribute.key() }
+    }
 }
 
 impl Tunable for LinkKnob {
@@ -55,7 +67,7 @@ impl Tunable for LinkKnob {
     }
 
     fn sysfs_path(&self) -> Option<String> {
-        Some(self.attribute.path(&self.name))
+        self.attribute.is_in_sysfs().then(|| self.attribute.path(&self.name))
     }
 
     fn queries(&self) -> Vec<Query> {
@@ -64,6 +76,9 @@ impl Tunable for LinkKnob {
     }
 
     fn read(&self, host: &HostState) -> Reading<Value> {
+        if !self.attribute.is_in_sysfs() {
+            return self.read_size(host);
+        }
         let snapshot = host.snapshot;
         let part =
             |upper: &str| Some((upper.to_owned(), snapshot.value(&self.attribute.path(upper))?.to_owned()));
@@ -74,7 +89,8 @@ impl Tunable for LinkKnob {
     }
 
     fn knobs_moved_along(&self, value: &Value) -> Vec<(Knob, String)> {
-        value.parts.iter().map(|(upper, mtu)| (Self::of(upper, self.attribute), mtu.clone())).collect()
+        let moved = self.attribute.for_ipv4().unwrap_or(self.attribute);
+        value.parts.iter().map(|(nic, text)| (Self::of(nic, moved), text.clone())).collect()
     }
 
     fn assess(&self, wanted: &DesiredValue, host: &HostState) -> Resolved {
@@ -89,7 +105,7 @@ impl Tunable for LinkKnob {
     fn impact(&self, _: &str, _: &str, _: &HostState) -> Impact {
         match self.attribute {
             LinkAttribute::Mtu => Impact::LinkReset,
-            LinkAttribute::Txqueuelen => Impact::Live,
+            _ => Impact::Live,
         }
     }
 
@@ -98,6 +114,9 @@ impl Tunable for LinkKnob {
     }
 
     fn disturbs(&self, change: &Change) -> Vec<Disturbance> {
+        if let Some(ipv4) = self.attribute.for_ipv4() {
+            return vec![self.overwriting(ipv4)];
+        }
         // Jumbo frames lower the largest ring of some drivers.
         let rings = Disturbance::DriverGroup { nic: self.name.clone(), group: "rings" };
         let is_mtu = self.attribute == LinkAttribute::Mtu;
@@ -112,7 +131,13 @@ impl Tunable for LinkKnob {
     }
 
     fn reset_by(&self) -> Option<Disturbance> {
-        (self.attribute == LinkAttribute::Mtu).then(|| Disturbance::LowerMtu(self.name.clone()))
+        match self.attribute {
+            LinkAttribute::Mtu => Some(Disturbance::LowerMtu(self.name.clone())),
+            LinkAttribute::GsoIpv4MaxSize | LinkAttribute::GroIpv4MaxSize => {
+                Some(self.overwriting(self.attribute))
+            }
+            _ => None,
+        }
     }
 
     fn changes_for_new_devices(&self, _: &Change, _: &[&Change], _: &HostState) -> Vec<Change> {
@@ -146,6 +171,9 @@ pub fn observe(observer: &mut Observer) {
                     let keys = vec![attribute.key().into()];
                     let place = Place::DeviceRule { section: "link", keys, value: text.clone() };
                     observer.add(Area::Nic, key, Observed::Value(text), place);
+                }
+                Reading::Unreadable(why) if !attribute.is_in_sysfs() => {
+                    observer.add_unknown(Area::Nic, key, why)
                 }
                 Reading::Unreadable(why) => {
                     observer.add(Area::Nic, key, Observed::Unreadable(why.into()), Place::Fixed)

@@ -1,11 +1,14 @@
-//! An interface's own attributes, which `ip link` sets: the MTU and the length of the transmit queue.
+//! An interface's own attributes, which `ip link` sets: the MTU, the length of the transmit queue, and the sizes of
+//! GSO and GRO.
 
 mod attribute;
 mod by_tuned;
 mod checks;
 mod clashes;
+pub mod details;
 mod knob;
 mod managers;
+mod offload_sizes;
 mod probe;
 mod rule;
 mod stack;

@@ -1,18 +1,20 @@
 //! What is read from a host for its links.
 
 use super::attribute::LinkAttribute;
+use super::details;
 use crate::mechanism::shared::boot_setters::{suspects, sysfs, tuned, udev};
 use crate::mechanism::shared::network_config::{NETWORK_CONFIG, hooks, manager_queries};
 use crate::mechanism::shared::nic::{NicSelector, flags_query, link_file};
 use crate::script::probe::Query;
 use crate::script::shell::Library;
 
-static LINK_PROBE: Library = Library { source: include_str!("probe.sh"), needs: &[&NETWORK_CONFIG] };
+pub static LINK_PROBE: Library = Library { source: include_str!("probe.sh"), needs: &[&NETWORK_CONFIG] };
 
 /// The keys of the probe's outputs.
 pub const MTU_RANGES: &str = "MTU ranges";
 pub const PING: &str = "ping from iputils";
 
+pub const RELEASE: &str = "/proc/sys/kernel/osrelease";
 pub const IPV6_ADDRESSES: &str = "/proc/net/if_inet6";
 pub const UPPER_DEVICES: &str = "/sys/class/net/*/upper_*";
 
@@ -20,7 +22,7 @@ pub const UPPER_DEVICES: &str = "/sys/class/net/*/upper_*";
 pub fn queries(selector: &NicSelector, attribute: LinkAttribute) -> Vec<Query> {
     let mut queries = [selector.queries_with_drivers(), link_file::queries(), sysfs::queries()].concat();
     queries.extend([
-        Query::Read(attribute.path("*")),
+        if attribute.is_in_sysfs() { Query::Read(attribute.path("*")) } else { details::query() },
         tuned::query(),
         hooks::query(),
         udev::query(),
@@ -30,6 +32,7 @@ pub fn queries(selector: &NicSelector, attribute: LinkAttribute) -> Vec<Query> {
     queries.extend(
         ["kt_probe_mtu_ranges", "kt_probe_link_managers"].map(|it| Query::Call(LINK_PROBE.call_bare(it))),
     );
+    queries.extend(attribute.for_ipv4().map(|_| Query::read(RELEASE)));
     if attribute == LinkAttribute::Mtu {
         queries.extend([Query::read(IPV6_ADDRESSES), flags_query(), Query::list(UPPER_DEVICES)]);
     }

@@ -89,7 +89,12 @@ pub fn persist(owned: &[OwnedRule], files: &mut BootFiles) {
             files.name_subject(owned, rule.attribute.key());
         }
     }
-    let mut rules = owned.iter().map(|owned| owned.setting).skip_while(|it| !matches!(it, Setting::Link(_)));
+    let mut settings =
+        Vec::from_iter(owned.iter().map(|it| it.setting).skip_while(|it| !matches!(it, Setting::Link(_))));
+    // The IPv4 sizes go last, since the others may overwrite them.
+    let is_for_ipv4 = |attribute| LinkAttribute::ALL.iter().any(|other| other.for_ipv4() == Some(attribute));
+    settings.sort_by_key(|setting| matches!(setting, Setting::Link(rule) if is_for_ipv4(rule.attribute)));
+    let mut rules = settings.iter().copied();
     let (mut has_rules, mut claimed) = (false, share_out(owned, files));
     while let Some(setting) = rules.next() {
         match setting {

@@ -7,14 +7,15 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::attribute::LinkAttribute;
+use super::details::READ_DETAIL;
 use crate::mechanism::shared::knob::Pair;
 use crate::mechanism::shared::nic::{RESET, reset_time};
 use crate::mechanism::shared::schedule::Scheduled;
-use crate::mechanism::{Change, HostState, KernelAction, Knob, LiveStep};
+use crate::mechanism::{Change, HostState, KernelAction, Knob, LiveStep, Value};
 use crate::script::shell::{Call, Library};
 
 /// `kt_write_link`, which the replay script uses too.
-pub static WRITE_LINK: Library = Library { source: include_str!("write.sh"), needs: &[] };
+pub static WRITE_LINK: Library = Library { source: include_str!("write.sh"), needs: &[&READ_DETAIL] };
 static STEP: Library = Library { source: include_str!("step.sh"), needs: &[&WRITE_LINK, &RESET] };
 
 /// How long a peer may take to answer at all. After a reset, a switch port may block for 30 s.
@@ -93,6 +94,10 @@ pub fn steps(scheduled: &[Scheduled]) -> Vec<LiveStep> {
                 changes.push((&knob.name, change));
             }
         }
+        if let Some(ipv4) = attribute.for_ipv4() {
+            steps.extend(size_steps(attribute, ipv4, &changes));
+            continue;
+        }
         // An interface has more interfaces above it than any of those has.
         changes.sort_by_key(|(_, change)| Reverse(change.from.parts.len()));
         if !changes.is_empty() {
@@ -104,6 +109,29 @@ pub fn steps(scheduled: &[Scheduled]) -> Vec<LiveStep> {
         steps.extend(changes.into_iter().filter_map(|(nic, change)| ping(nic, change)));
     }
     steps
+}
+
+/// A size may overwrite its IPv4 size. So that one is restored after it, both by a rollback and by the undo, which
+/// runs backwards.
+fn size_steps(
+    attribute: LinkAttribute,
+    ipv4: LinkAttribute,
+    changes: &[(&String, &Change)],
+) -> Vec<LiveStep> {
+    let values = |side: fn(&Change) -> &Value| -> (Vec<Pair>, Vec<Pair>) {
+        let sizes = changes.iter().map(|&(nic, change)| (nic.clone(), side(change).text.clone()));
+        let of_ipv4 = changes
+            .iter()
+            .filter_map(|&(nic, change)| Some((nic.clone(), side(change).parts.first()?.1.clone())));
+        (sizes.collect(), of_ipv4.collect())
+    };
+    let ((set, set_ipv4), (undo, undo_ipv4)) = (values(|change| &change.to), values(|change| &change.from));
+    let steps = [
+        SetLinks { attribute: ipv4, set: vec![], undo: undo_ipv4 },
+        SetLinks { attribute, set, undo },
+        SetLinks { attribute: ipv4, set: set_ipv4, undo: vec![] },
+    ];
+    steps.into_iter().filter(|it| !it.set.is_empty() || !it.undo.is_empty()).map(LiveStep::SetLinks).collect()
 }
 
 /// When a rollback raises an MTU again, the upper interfaces that had to go down with it, with their old values.

@@ -5,10 +5,6 @@
 # shellcheck disable=SC2034
 kt_immovable=/run/kerntune/immovable
 
-kt_is_up() {
-    read -r kt_flags 2>/dev/null <"/sys/class/net/$1/flags" && [ $((kt_flags & 1)) = 1 ]
-}
-
 # kt_find_handler FILE: set kt_irq and kt_handler for an interrupt's affinity file. A freed interrupt has no handler.
 kt_find_handler() {
     kt_irq=${1%/*} kt_handler=

@@ -9,7 +9,7 @@ use super::step::STEER;
 use crate::base::refusal::Refusal;
 use crate::mechanism::shared::conflict::{Demand, DemandedValue, DeviceFilter};
 use crate::mechanism::shared::expansion::{Expansion, ExpansionContext};
-use crate::mechanism::shared::nic::{NicSelector, SELECTION_REPLAY};
+use crate::mechanism::shared::nic::{AWAIT_LINK, NicSelector};
 use crate::mechanism::shared::persist::{BootFiles, OwnedRule};
 use crate::mechanism::shared::syntax::ValueSyntax;
 use crate::mechanism::shared::traits::AWAITS_A_DEVICE;
@@ -18,7 +18,7 @@ use crate::script::probe::{Query, Snapshot};
 use crate::script::shell::Library;
 
 static STEERING_REPLAY: Library =
-    Library { source: include_str!("replay.sh"), needs: &[&SELECTION_REPLAY, &STEER] };
+    Library { source: include_str!("replay.sh"), needs: &[&AWAIT_LINK, &STEER] };
 
 /// The CPUs for one kind of work, on every NIC that the selector matches.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -5,11 +5,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::cpus::{self, SteeringKind};
+use crate::mechanism::shared::nic::IS_UP;
 use crate::mechanism::shared::schedule::Scheduled;
 use crate::mechanism::{HostState, KernelAction, Knob, LiveStep};
 use crate::script::shell::{Call, Library};
 
-static INTERRUPTS: Library = Library { source: include_str!("interrupts.sh"), needs: &[] };
+static INTERRUPTS: Library = Library { source: include_str!("interrupts.sh"), needs: &[&IS_UP] };
 /// `kt_steer`, and the functions that find the files which it writes.
 pub static STEER: Library = Library { source: include_str!("steer.sh"), needs: &[&INTERRUPTS] };
 

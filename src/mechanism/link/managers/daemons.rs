@@ -26,6 +26,9 @@ pub fn from_profiles(nic: &Nic, attribute: LinkAttribute, host: &HostState) -> V
     let (key, unset) = match attribute {
         LinkAttribute::Mtu => ("mtu", "0"),
         LinkAttribute::Txqueuelen => ("tx-queue-length", "-1"),
+        LinkAttribute::GsoMaxSize => ("gso-max-size", "-1"),
+        LinkAttribute::GroMaxSize => ("gro-max-size", "-1"),
+        LinkAttribute::GsoIpv4MaxSize | LinkAttribute::GroIpv4MaxSize => return vec![],
     };
     let assignment = |(applies, profile): (Applies, ConnectionProfile)| {
         // The MTU under `ipv6` is the protocol's own.

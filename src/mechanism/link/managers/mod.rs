@@ -47,7 +47,7 @@ pub fn setters(
 ) -> Result<BootSetters, Refusal> {
     let (mut setters, path) = (BootSetters::replaying(replayed), attribute.path(name));
     let Some(nic) = host.nic(name) else { return Ok(setters) };
-    let link_file = link_file::setter(nic, attribute.systemd_key(), host.snapshot);
+    let link_file = attribute.systemd_key().and_then(|key| link_file::setter(nic, key, host.snapshot));
     setters.before = link_file.map(|it| Setter { value: bytes(&it.value), ..it });
     udev::add_to(&mut setters, &path, host);
     setters.before = sysfs::setter(&path, host)?.or(setters.before);

@@ -23,6 +23,10 @@ pub fn keywords(attribute: LinkAttribute) -> &'static [&'static str] {
     match attribute {
         LinkAttribute::Mtu => &["mtu"],
         LinkAttribute::Txqueuelen => &["txqueuelen", "txqlen", "qlen"],
+        LinkAttribute::GsoMaxSize => &["gso_max_size"],
+        LinkAttribute::GroMaxSize => &["gro_max_size"],
+        LinkAttribute::GsoIpv4MaxSize => &["gso_ipv4_max_size"],
+        LinkAttribute::GroIpv4MaxSize => &["gro_ipv4_max_size"],
     }
 }
 

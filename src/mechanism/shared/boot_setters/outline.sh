@@ -5,8 +5,10 @@
 
 kt_outline_begin() {
     kt_ethtool_flags='-[KLGCA]|--(offload|features|set-channels|set-ring|coalesce|pause|set-priv-flags)'
-    kt_nic_commands="(ethtool|ETHTOOL)[A-Za-z_]*[}]?\"?[[:blank:]]+($kt_ethtool_flags)[[:blank:]]"
-    kt_nic_commands="$kt_nic_commands|(ip|ifconfig)[[:blank:]][^;&|]*(mtu|txqueuelen|qlen)[[:blank:]]"
+    kt_rss_flags='-[XNU]|--(rxfh|set-rxfh-indir|config-nfc|config-ntuple)'
+    kt_nic_commands="(ethtool|ETHTOOL)[A-Za-z_]*[}]?\"?[[:blank:]]+($kt_ethtool_flags|$kt_rss_flags)[[:blank:]]"
+    kt_nic_commands="$kt_nic_commands|tc[[:blank:]]+qdisc[[:blank:]]"
+    kt_nic_commands="$kt_nic_commands|(ip|ifconfig)[[:blank:]][^;&|]*(mtu|txqueuelen|qlen|_max_size)[[:blank:]]"
     # What comes before a word that is in no comment.
     kt_code='^([^#]|[^#[:space:]]#+)*'
     kt_hides_values='' kt_variables=' ' kt_nic_names=' '
@@ -27,11 +29,24 @@ kt_number_variable() {
 
 kt_outline_value() { [ -z "$kt_hides_values" ] || kt_word='?'; }
 
-# kt_outline_argument WORD NEXT: for the arguments of ethtool and ip. A key is known by the value that follows it.
+# kt_outline_argument WORD NEXT: for the arguments of ethtool, ip and tc. A key is known by the value that follows it.
 kt_outline_argument() {
+    case $kt_sets_nic:$1 in
+    tc:qdisc | tc:add | tc:replace | tc:change | tc:del | tc:delete | tc:dev | tc:root | tc:parent) return ;;
+    tc:ingress | tc:clsact) return ;;
+    tc:*) kt_word=_ && return ;;
+    ethtool:-[XNU] | ethtool:--rxfh | ethtool:--set-rxfh-indir | ethtool:--config-nfc | ethtool:--config-ntuple) return ;;
+    ethtool:default | ethtool:context | ethtool:hkey | ethtool:hfunc) return ;;
+    ethtool:rx-flow-hash | ethtool:tcp[46] | ethtool:udp[46]) return ;;
+    esac
+    case ${kt_outlined##* }:$1 in
+    tcp[46]:*[!mvtsdfn]* | udp[46]:*[!mvtsdfn]*) ;;
+    tcp[46]:* | udp[46]:*) kt_outline_value && return ;;
+    esac
     # ip also takes tunnels' keys, so of its settings only a link's are kept.
     [ "$kt_sets_nic" = ethtool ] || case ${kt_outlined##* }:$1 in
     *:set | *:dev | *:mtu | *:txqueuelen | *:txqlen | *:qlen | mtu:* | txqueuelen:* | txqlen:* | qlen:*) ;;
+    *:g[sr]o_*max_size | g[sr]o_*max_size:*) ;;
     *) kt_word=_ && return ;;
     esac
     case $1 in
@@ -54,7 +69,7 @@ kt_outline() {
         [ ${#kt_outlined} -lt 1000 ] || { kt_outlined="$kt_outlined ; _ << _" && break; }
         kt_word=$1
         case $1 in
-        ethtool | */ethtool | ip | */ip | ifconfig | */ifconfig) kt_word=${1##*/} kt_sets_nic=${1##*/} ;;
+        ethtool | */ethtool | ip | */ip | ifconfig | */ifconfig | tc | */tc) kt_word=${1##*/} kt_sets_nic=${1##*/} ;;
         ';' | ';;' | '&' | '&&' | '|' | '||') kt_sets_nic= ;;
         '(' | ')' | '{' | '}' | '[' | ']' | '[[' | ']]' | '<<' | '*' | '!' | = | == | != | -a | -o | -x | :) ;;
         for)

@@ -5,6 +5,7 @@ pub mod hooks;
 pub mod netplan;
 pub mod network_manager;
 pub mod networkd;
+pub mod queue_commands;
 mod shell_flow;
 
 use super::boot_setters::OUTLINE;

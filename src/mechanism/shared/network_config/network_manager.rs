@@ -53,6 +53,10 @@ impl<'l> ConnectionProfile<'l> {
         self.lines().filter(|line| (line.0, line.1) == (section, key)).map(|(.., value)| value).last()
     }
 
+    pub fn has_section(self, name: &str) -> bool {
+        self.text.lines().any(|line| line.trim() == format!("[{name}]"))
+    }
+
     pub fn setter(self, value: &str) -> Setter {
         Setter::new(value, &format!("NetworkManager's profile {}", self.path))
     }

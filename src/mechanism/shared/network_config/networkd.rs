@@ -25,6 +25,8 @@ pub struct Network {
     conditions: IndexMap<String, Vec<String>>,
     /// The section and key of each of its other lines.
     settings: Vec<(String, String, Setter)>,
+    /// The name and file of each section, even one with no line that the probe takes.
+    pub sections: Vec<(String, String)>,
 }
 
 /// A host's networks, in the order in which networkd tries them.
@@ -49,9 +51,12 @@ impl Network {
     }
 
     fn read<'p>(path: &'p str, drop_ins: impl Iterator<Item = &'p str>, lines: &ConfigLines) -> Self {
-        let mut network = Self { path: path.into(), conditions: IndexMap::new(), settings: vec![] };
+        let mut network =
+            Self { path: path.into(), conditions: IndexMap::new(), settings: vec![], sections: vec![] };
         for (file, text) in [path].into_iter().chain(drop_ins).filter_map(|it| lines.files.get_key_value(it))
         {
+            let names = text.lines().filter_map(|line| line.split_once('[')?.1.strip_suffix(']'));
+            network.sections.extend(names.map(|name| (name.into(), file.clone())));
             for (section, key, value) in drop_ins::ini(text) {
                 if section == "Match" {
                     let patterns = network.conditions.entry(key.into()).or_default();

@@ -19,6 +19,7 @@ kt_show_networkd() {
 
 kt_show_network_manager() {
     kt_pairs='interface-name|mac-address|autoconnect|master|controller|mtu|tx-queue-length|method|ip6-privacy|forwarding'
+    kt_pairs="$kt_pairs|g[sr]o-max-size"
     kt_pairs="$kt_pairs|total-vfs"
     kt_grep_files "^[[:blank:]]*(\\[[a-z0-9-]*]|($kt_pairs)[[:blank:]]*=.*)" \
         /etc/NetworkManager/system-connections/* \
@@ -44,6 +45,13 @@ kt_grep_interfaces() {
     kt_grep_commands "$kt_stanzas|$1" /etc/sysconfig/network-scripts/ifcfg-* /etc/sysconfig/network/ifcfg-* $kt_sources
 }
 
+kt_show_queue_commands() {
+    kt_outline_begin
+    kt_grep_interfaces "(\\<tc[[:blank:]]+qdisc|$kt_rss_flags)([[:blank:]]+[-\$%\"{}A-Za-z0-9_.:]+)+"
+}
+
+kt_probe_queue_commands() { kt_record 'queue commands' kt_show_queue_commands; }
+
 # Both dispatchers refuse a script that anyone but root could change.
 kt_is_trusted() {
     case $1 in *dispatcher*) [ -n "$(find -L "$1" -user 0 ! -perm -020 ! -perm -002)" ] ;; esac
@@ -55,7 +63,7 @@ kt_show_hooks() {
     kt_add_hooks
     kt_keep_small stat || return 0
     kt_outline_begin
-    kt_continued='(ethtool|ETHTOOL|ifconfig|ip[[:blank:]]+l)[^;&|]*\\$'
+    kt_continued='(ethtool|ETHTOOL|ifconfig|ip[[:blank:]]+l|tc[[:blank:]]+q)[^;&|]*\\$'
     kt_hook_files=$(grep -lIE "$kt_code($kt_nic_commands|$kt_continued)" $kt_sources)
     kt_room=30
     for kt_source in $kt_hook_files; do

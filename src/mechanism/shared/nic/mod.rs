@@ -22,6 +22,11 @@ use crate::script::step::FILES;
 
 /// `kt_resetting`, which runs a command and then waits for a bond's member to get its link back.
 pub static RESET: Library = Library { source: include_str!("reset.sh"), needs: &[&FILES] };
+/// `kt_is_up`
+pub static IS_UP: Library = Library { source: include_str!("is_up.sh"), needs: &[] };
+/// `kt_await_link` and `kt_replay_once_up`, by which the replay script runs again when a link comes up.
+pub static AWAIT_LINK: Library =
+    Library { source: include_str!("await_link.sh"), needs: &[&SELECTION_REPLAY, &IS_UP] };
 
 const NETWORK_MANAGER: &str = "/etc/systemd/system/multi-user.target.wants/NetworkManager.service";
 

@@ -1,6 +1,7 @@
 //! `ethtool`: NIC settings.
 
 mod keys;
+mod rss;
 mod steering;
 
 use super::selectors::NicMatch;
@@ -34,6 +35,8 @@ mapping! {
         coalesce: Coalesce,
         /// Flow control, as for `ethtool -A`.
         pause: Pause,
+        /// Receive-side scaling: which queues get flows, and how one is chosen.
+        rss: rss::Rss,
         /// Which CPUs do the NIC's work. Each key takes `numa-local`, or a list like `2-5,8`.
         steering: steering::Steering,
     }
@@ -92,6 +95,9 @@ impl Section for Ethtool {
                     }
                 }
             });
+            if let Some(rss) = rule.rss {
+                rss.lower(&selector, lowering);
+            }
             if let Some(steering) = rule.steering {
                 steering.lower(&selector, lowering);
             }

@@ -1,4 +1,6 @@
-//! `link`: an interface's MTU and transmit queue.
+//! `link`: an interface's packet sizes, transmit queues and virtual functions.
+
+mod qdisc;
 
 use std::net::IpAddr;
 
@@ -8,6 +10,7 @@ use super::{Lowering, Section};
 use crate::base::diagnostic::Diagnostic;
 use crate::mechanism::Setting;
 use crate::mechanism::link::{LinkAttribute, LinkRule};
+use crate::mechanism::qdisc::QdiscRule;
 use crate::mechanism::sriov::VfsRule;
 
 section! {
@@ -26,6 +29,16 @@ mapping! {
         peer: Text,
         /// Packets that the transmit queue holds.
         txqueuelen: Count,
+        /// The queueing discipline of each transmit queue: a name like `fq`, or a mapping of `kind` and its parameters.
+        qdisc: qdisc::QdiscKeys,
+        /// The largest packet that the stack hands over to be segmented, in bytes. Above 65536 it is for IPv6 only.
+        gso_max_size: Count,
+        /// The largest packet that received ones are merged into, in bytes. Above 65536 it is for IPv6 only.
+        gro_max_size: Count,
+        /// `gso_max_size` for IPv4. It needs Linux 6.3 and iproute2 6.3.
+        gso_ipv4_max_size: Count,
+        /// `gro_max_size` for IPv4. It needs Linux 6.3 and iproute2 6.3.
+        gro_ipv4_max_size: Count,
         /// How many SR-IOV virtual functions it has. A change passes through none, and resets the link.
         vfs: Count,
     }
@@ -41,9 +54,20 @@ impl Section for LinkSection {
                     let rule = VfsRule { selector: selector.clone(), count };
                     lowering.require("vfs", &origin, Setting::Vfs(rule));
                 }
-                for (attribute, count, peer) in
-                    [(LinkAttribute::Mtu, keys.mtu, peer), (LinkAttribute::Txqueuelen, keys.txqueuelen, None)]
+                if let Some(written) = keys.qdisc
+                    && let Some(qdisc) = lowering.check(written.checked())
                 {
+                    let rule = QdiscRule { selector: selector.clone(), qdisc: qdisc.to_string() };
+                    lowering.require("qdisc", written.origin(), Setting::Qdisc(rule));
+                }
+                for (attribute, count, peer) in [
+                    (LinkAttribute::Mtu, keys.mtu, peer),
+                    (LinkAttribute::Txqueuelen, keys.txqueuelen, None),
+                    (LinkAttribute::GsoMaxSize, keys.gso_max_size, None),
+                    (LinkAttribute::GroMaxSize, keys.gro_max_size, None),
+                    (LinkAttribute::GsoIpv4MaxSize, keys.gso_ipv4_max_size, None),
+                    (LinkAttribute::GroIpv4MaxSize, keys.gro_ipv4_max_size, None),
+                ] {
                     if let Some(Count(value, origin)) = count {
                         let rule = LinkRule { selector: selector.clone(), attribute, value, peer };
                         lowering.require(attribute.key(), &origin, Setting::Link(rule));
