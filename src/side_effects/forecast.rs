@@ -105,7 +105,9 @@ pub fn refusals_of_restores<'k>(
     let intended = intended(staying.chain(restores.iter().map(|(knob, value)| (knob, value.as_str()))));
     restores
         .iter()
-        .filter_map(|(knob, value)| Some((knob, of_change(knob, value, &intended, host).err()?)))
+        .filter_map(|(knob, value)| {
+            Some((knob, knob.obstacle(host).or_else(|| of_change(knob, value, &intended, host).err())?))
+        })
         .collect()
 }
 

@@ -7,6 +7,7 @@ use super::{live_parameters, pairs, readout, resets, table};
 use crate::base::glob;
 use crate::mechanism::shared::guard::Test;
 use crate::mechanism::shared::persist::{BootFiles, OwnedRule, REPLAY};
+use crate::mechanism::shared::spelling;
 use crate::mechanism::{DesiredValue, Setting};
 use crate::script::shell::Library;
 
@@ -19,6 +20,7 @@ pub fn persist(owned: &[OwnedRule], files: &mut BootFiles) {
         match setting {
             Setting::Sysctl(rule) => store_sysctl(rule, *pinned, files),
             Setting::Module(rule) => store_parameter(rule, files),
+            Setting::File(rule) if spelling::counts_vfs(&rule.pattern) => {}
             Setting::File(rule) if table::row(&rule.pattern).reset_by.is_some() => dependents.push(rule),
             Setting::File(rule) => replay_file(rule, files),
             _ => {}

@@ -10,6 +10,7 @@ pub mod knob;
 pub mod network_config;
 pub mod nic;
 pub mod observation;
+pub mod pci_devices;
 pub mod persist;
 pub mod schedule;
 pub mod spelling;

@@ -6,6 +6,7 @@ use crate::base::glob;
 use crate::mechanism::{Knob, MECHANISMS};
 
 const POLICIES: &str = "/sys/devices/system/cpu/cpufreq/policy";
+const VF_COUNT: &str = "/sriov_numvfs";
 
 /// A path, or a pattern, with sysfs's symbolic links to NICs, disks and CPUs followed to one fixed spelling.
 pub fn canonical(path: &str) -> Cow<'_, str> {
@@ -27,6 +28,9 @@ fn respelt(path: &str) -> Option<String> {
         Some(format!("{SYSTEM}/{bus}/{rest}"))
     } else if let Some((_, rest)) = path.rsplit_once("/net/") {
         Some(format!("/sys/class/net/{rest}"))
+    } else if let Some(directory) = path.strip_suffix(VF_COUNT) {
+        let address = directory.rsplit('/').next().filter(|name| name.contains([':', '*']))?;
+        Some(format!("/sys/bus/pci/devices/{address}{VF_COUNT}"))
     } else {
         let (device, file) = path.rsplit_once("/queue/")?;
         Some(format!("/sys/block/{}/queue/{file}", device.rsplit('/').next()?))
@@ -62,6 +66,11 @@ pub fn knob_spelt_as(path: &str) -> Option<Knob> {
     knobs_spelt_as(path).next()
 }
 
+/// Whether each file of the pattern is a count of virtual functions, which the replay script cannot just write.
+pub fn counts_vfs(pattern: &str) -> bool {
+    pattern.ends_with(VF_COUNT) && knob_spelt_as(pattern).is_some()
+}
+
 #[cfg(test)]
 mod tests {
     use super::{canonical, names};
@@ -91,6 +100,11 @@ mod tests {
                 "/sys/devices/system/cpu/cpu3/cpufreq/scaling_governor",
                 "/sys/devices/system/cpu/cpufreq/policy3/scaling_governor \
                  /sys/bus/cpu/devices/cpu3/cpufreq/scaling_governor",
+            ),
+            (
+                "/sys/bus/pci/devices/0000:3b:00.0/sriov_numvfs",
+                "/sys/devices/pci0000:3a/0000:3a:00.0/0000:3b:00.0/sriov_numvfs \
+                 /sys/bus/pci/drivers/ice/0000:3b:00.0/sriov_numvfs",
             ),
             ("/sys/kernel/debug/net/a/b", ""),
             ("/proc/sys/net/core/somaxconn", ""),

@@ -82,6 +82,10 @@ pub trait Tunable: Display {
     fn immovable_parts(&self, _: &HostState) -> Option<String> {
         None
     }
+    /// Why the knob cannot be changed now, as when its device is in use. A restore is not assessed, and must heed it too.
+    fn obstacle(&self, _: &HostState) -> Option<Refusal> {
+        None
+    }
     /// Whether `value`, as the kernel or a boot file gives it, is as wanted.
     fn accepts(&self, wanted: &DesiredValue, value: &str) -> bool;
     fn impact(&self, from: &str, to: &str, host: &HostState) -> Impact;

@@ -26,7 +26,7 @@ kt_need_resolved() {
         kt_bound=$kt_link_name
         kt_name_of_link "$1/driver/module"
         printf 'device %s %s %s\n' "${kt_bound%% *}" "$kt_link_name" "$1"
-        kt_need_devices "$1"/slaves/* "$1"/lower_* "$1/physfn" "$1/bcache/cache"/cache[0-9]*
+        kt_need_devices "$1/device" "$1"/slaves/* "$1"/lower_* "$1/physfn" "$1/bcache/cache"/cache[0-9]*
         kt_need_transport "$1"
     fi
     kt_need_resolved "${1%/*}"

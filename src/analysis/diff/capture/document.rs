@@ -51,7 +51,8 @@ impl CapturedSetting {
         match &self.target {
             PlaybookPath::Keys(keys) => *descend(tuning, keys) = text(&self.value),
             PlaybookPath::Device { section, name, keys } => {
-                *descend(tuning, &[*section, "match", "name"]) = text(name);
+                let key = if self.area == Area::Pci { "pci_address" } else { "name" };
+                *descend(tuning, &[*section, "match", key]) = text(name);
                 *descend(&mut tuning[*section], keys) = text(&self.value);
             }
             PlaybookPath::Boot(list) => match descend(tuning, &["cmdline", *list]) {

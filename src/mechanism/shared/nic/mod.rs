@@ -11,7 +11,7 @@ use std::time::Duration;
 
 pub use driver::Driver;
 pub use precedence::Precedence;
-pub use selector::{NicSelector, SELECTION_PROBE, SELECTION_REPLAY};
+pub use selector::{NicSelector, SELECT, SELECTION_PROBE, SELECTION_REPLAY};
 
 use super::host::HostState;
 use crate::base::kernel_value::integer;

@@ -13,7 +13,8 @@ use crate::mechanism::shared::persist::REPLAY;
 use crate::script::probe::{PROBE, Query};
 use crate::script::shell::{Call, Library};
 
-static SELECT: Library = Library { source: include_str!("select.sh"), needs: &[] };
+/// `kt_is_among`
+pub static SELECT: Library = Library { source: include_str!("select.sh"), needs: &[] };
 /// `kt_probe_selection`
 pub static SELECTION_PROBE: Library = Library { source: include_str!("probe.sh"), needs: &[&PROBE, &SELECT] };
 /// `kt_fits`, `kt_select` and `kt_except`

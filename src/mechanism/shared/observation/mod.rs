@@ -22,6 +22,7 @@ pub enum Area {
     Cpu,
     Memory,
     Nic,
+    Pci,
     Disk,
     Sysctl,
     Modules,
