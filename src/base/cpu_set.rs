@@ -22,6 +22,13 @@ impl CpuSet {
         Some(Self(ranges.into_iter().flat_map(|(first, last)| first..=last).collect()))
     }
 
+    /// A list as a person typed it. `00000010` is a mask, and would be read as CPU 10.
+    pub fn from_typed_list(text: &str) -> Option<Self> {
+        let is_mask =
+            text.split(',').any(|part| part.starts_with('0') && part[1..].starts_with(char::is_numeric));
+        Self::from_list(text).filter(|_| !is_mask)
+    }
+
     /// `01,000000f0`
     pub fn from_mask(text: &str) -> Option<Self> {
         let mut cpus = BTreeSet::new();

@@ -223,6 +223,13 @@ impl Edit {
 }
 
 impl Cmdline {
+    /// The tokens about which none of `edits` has a say.
+    pub fn untouched_by(&self, edits: &[&Edit]) -> Self {
+        let mut cmdline = self.clone();
+        edits.iter().for_each(|edit| edit.replace(&mut cmdline.tokens, vec![]));
+        cmdline
+    }
+
     pub fn edited(&self, edits: &[&Edit]) -> Self {
         let mut cmdline = self.clone();
         edits.iter().for_each(|edit| edit.apply(&mut cmdline.tokens));

@@ -42,6 +42,9 @@ use detect::DetectedLoader;
 use host::HostFiles;
 use unasked::Asked;
 
+/// The word in GRUB's entries that stands for the parameters of TuneD's profile. An `Edit::Absent` of it takes it out.
+pub const TUNED_VARIABLE: &str = "$tuned_params";
+
 /// COMMAND_LINE_SIZE, from each architecture's asm/setup.h, by the start of its `uname -m`.
 const LINE_SIZES: &[(&str, usize)] = &[("s390", 4096), ("loongarch", 4096), ("arm", 1024), ("riscv", 1024)];
 /// COMMAND_LINE_SIZE on x86, arm64 and powerpc.
@@ -84,6 +87,10 @@ trait Loader {
         edits: &[&Edit],
         originals: &OriginalLines,
     ) -> Result<(Vec<FileEdit>, OriginalLines), String>;
+
+    fn tuned_parameters(&self) -> (Cmdline, bool) {
+        Default::default()
+    }
 
     /// The command that must run before edited files take effect, such as grub-mkconfig.
     fn refresh(&self) -> Option<BootRefresh> {
@@ -187,9 +194,14 @@ impl<'a> Boot<'a> {
         Ok(update)
     }
 
-    /// Fails if the loader cannot take this edit, whatever the other edits are.
-    pub fn check_edit(&self, edit: &Edit, originals: &OriginalLines) -> Result<(), String> {
-        self.change(&[edit], originals).map(drop)
+    /// Fails if the loader cannot take these edits, whatever the others are.
+    pub fn check_edits(&self, edits: &[&Edit], originals: &OriginalLines) -> Result<(), String> {
+        self.change(edits, originals).map(drop)
+    }
+
+    /// The parameters in `TUNED_VARIABLE`, and whether the default entry has that word.
+    pub fn tuned_parameters(&self) -> (Cmdline, bool) {
+        self.loader.tuned_parameters()
     }
 
     /// Whether a marker on the host names a refresh that is still to be done. Fails if it cannot be done now. GRUB's

@@ -12,6 +12,10 @@ use crate::side_effects::{Neighbour, Settled, SideEffects};
 pub struct Findings {
     /// The originals of knobs that appeared during the run.
     originals: Vec<Original>,
+    /// The originals of the daemons and modules that the run began with. A later plan takes them as it finds them.
+    groundwork: Vec<Original>,
+    /// The changes of the approved plan, once a later one has taken its place.
+    pub approved_changes: Option<Vec<Change>>,
     /// Each changed knob's value before the run.
     found: BTreeMap<Knob, String>,
     side_effects: SideEffects,
@@ -29,6 +33,20 @@ impl Findings {
         }
         self.side_effects.append(settled.side_effects);
         self.unmet.extend(settled.unmet);
+    }
+
+    pub fn has_changed(&self, knob: &Knob) -> bool {
+        self.found.contains_key(knob)
+    }
+
+    /// Keeps what `actions` know of the knobs that have been changed, before a later plan replaces them.
+    pub fn keep_groundwork(&mut self, actions: &Actions) {
+        self.approved_changes.get_or_insert_with(|| actions.changes.clone());
+        let is_new = |it: &&Original| {
+            self.has_changed(&it.knob) && self.groundwork.iter().all(|kept| kept.knob != it.knob)
+        };
+        let new = Vec::from_iter(actions.after.originals.iter().filter(is_new).cloned());
+        self.groundwork.extend(new);
     }
 
     pub fn add_immovable(&mut self, changes: &[Change], before: &HostState, after: &HostState) {
@@ -56,6 +74,9 @@ impl Findings {
     pub fn ledger(&self, actions: &Actions, host: &HostState) -> Ledger {
         let mut ledger = self.with_refusals(actions.after.clone());
         ledger.originals.extend_from_slice(&self.originals);
+        for kept in &self.groundwork {
+            ledger.originals.iter_mut().filter(|it| it.knob == kept.knob).for_each(|it| it.clone_from(kept));
+        }
         let was_found =
             |it: &&Original| self.found.get(&it.knob).is_some_and(|found| *found == it.value.text);
         let left_original =

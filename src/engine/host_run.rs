@@ -11,7 +11,7 @@ use super::session::Session;
 use super::soak::Participant;
 use super::soaked::{CommittedSoak, PendingSoak};
 use crate::base::secret::MASK;
-use crate::mechanism::shared::schedule;
+use crate::mechanism::shared::schedule::{self, Stage};
 use crate::mechanism::{Change, HostState, Impact, Knob, LiveStep, Value};
 use crate::plan::outcome::{Aborted, HostResult, Outcome};
 use crate::plan::records::journal::{Replanned, Stamp};
@@ -158,15 +158,49 @@ impl<'a> HostRun<'a> {
             let snapshot = self.run_stage(pending, &steps, &changes, waiting.is_empty())?;
             waiting.extend(self.skip_refused(&changes, &snapshot));
             let plan = self.plan_again(&snapshot);
-            changes = self.next_changes(&plan, std::mem::take(&mut waiting), &mut planned);
+            let is_groundwork = !self.is_rollback() && changes.iter().any(is_groundwork);
+            changes = match is_groundwork {
+                true => self.build_on(&plan, snapshot, &mut planned),
+                false => self.next_changes(&plan, std::mem::take(&mut waiting), &mut planned),
+            };
+            let claims = is_groundwork.then(|| plan.actions.after.claims.clone());
+            if claims.is_some() || !changes.is_empty() {
+                pending.replanned = Some(Replanned { replanned: changes.clone(), claims });
+            }
             if changes.is_empty() || replans == MOST_REPLANS {
                 let is_left = |row: &Row| row.impact.is_some_and(|impact| impact != Impact::Reboot);
                 return self.judge(plan, is_left, &pending.complaints);
             }
             self.findings.add_originals(&plan.actions, &self.plan.actions);
             self.judge(plan, |_| false, &pending.complaints)?;
-            pending.replanned = Some(Replanned { replanned: changes.clone() });
             ((steps, changes, waiting), replans) = (self.next_batch(&changes), replans + 1);
+        }
+    }
+
+    /// Goes on from the host as it is with its daemons stopped or its modules loaded. Nothing else has been changed
+    /// yet, so `plan` is the rest of the run, with the values that are really to be replaced. Returns its changes.
+    fn build_on(&mut self, plan: &HostPlan, snapshot: Snapshot, planned: &mut BTreeSet<Knob>) -> Vec<Change> {
+        self.snapshot = snapshot;
+        let host = HostState::new(&self.snapshot);
+        let is_new = |change: &&Change| !self.findings.has_changed(&change.knob);
+        let is_due = |change: &&Change| planned.contains(&change.knob) || self.is_approved(change, &host);
+        let changes = Vec::from_iter(plan.actions.changes.iter().filter(is_new).filter(is_due).cloned());
+        planned.extend(changes.iter().map(|change| change.knob.clone()));
+        self.findings.keep_groundwork(&self.plan.actions);
+        let actions = &mut self.plan.actions;
+        (actions.after.claims, actions.after.originals, actions.after.written, actions.files) = {
+            let Actions { after, files, .. } = plan.actions.clone();
+            (after.claims, after.originals, after.written, files)
+        };
+        changes
+    }
+
+    /// Whether a change that the approved plan lacks costs no more than that plan. Only then has the host been drained.
+    fn is_approved(&self, Change { knob, from, to, .. }: &Change, host: &HostState) -> bool {
+        match knob.impact(&from.text, &to.text, host) {
+            Impact::Live => true,
+            Impact::Disruptive | Impact::LinkReset => self.plan.disrupts(),
+            Impact::OneWay | Impact::Reboot => false,
         }
     }
 
@@ -244,17 +278,11 @@ impl<'a> HostRun<'a> {
         let fresh: BTreeMap<_, _> =
             plan.actions.changes.iter().map(|change| (&change.knob, change)).collect();
         let refreshed = |change: Change| fresh.get(&change.knob).map_or(change, |&fresh| fresh.clone());
-        let has_appeared = |Change { knob, from, to, .. }: &&Change| {
-            // The host is drained only if the approved plan disrupts it.
-            let is_approved = match knob.impact(&from.text, &to.text, before) {
-                Impact::Live => true,
-                Impact::Disruptive | Impact::LinkReset => self.plan.disrupts(),
-                Impact::OneWay | Impact::Reboot => false,
-            };
-            is_approved
+        let has_appeared = |change: &&Change| {
+            self.is_approved(change, before)
                 && !self.is_rollback()
-                && knob.read(before).value().is_none()
-                && planned.insert(knob.clone())
+                && change.knob.read(before).value().is_none()
+                && planned.insert(change.knob.clone())
         };
         waiting
             .into_iter()
@@ -286,8 +314,10 @@ impl<'a> HostRun<'a> {
         is_left: fn(&Row) -> bool,
         complaints: &[String],
     ) -> Result<Vec<Row>, Stop> {
-        // The looks around each stage have judged the side effects.
-        let is_judged = |row: &Row| matches!(row.kind, RowKind::Lock | RowKind::Drain | RowKind::SideEffect);
+        // The looks around each stage have judged the side effects, and a daemon's start checks itself.
+        let is_judged = |row: &Row| {
+            matches!(row.kind, RowKind::Lock | RowKind::Drain | RowKind::SideEffect | RowKind::DaemonStart)
+        };
         plan.rows.retain(|row| !is_judged(row) && (row.state == State::Blocked || is_left(row)));
         if self.is_rollback() || (plan.rows.is_empty() && plan.blockers.is_empty()) {
             return Ok(plan.rows);
@@ -300,6 +330,10 @@ impl<'a> HostRun<'a> {
             .chain(complaints.iter().cloned());
         Err(Stop::Failed(all.collect::<Vec<_>>().join("; ")))
     }
+}
+
+fn is_groundwork(change: &Change) -> bool {
+    change.knob.stage(change) <= Stage::Modules
 }
 
 /// Says how a row differs from what the run was to leave.
@@ -330,11 +364,19 @@ pub fn check_undone(session: &mut Session, run: &HostRun, mut aborted: Aborted) 
     if host.boot_id() != Some(run.boot_id()) {
         return aborted;
     }
-    let stuck = run.plan.actions.changes.iter().filter_map(|change| {
-        let now = change.knob.read(&host).value().filter(|now| !change.knob.is_back_at(&change.from, now))?;
-        let [now, was] = [&now, &change.from].map(|it| if change.knob.is_secret() { MASK } else { &it.text });
-        Some(format!("{} stays at {now}, and was {was}", change.knob))
-    });
+    let stuck = run
+        .findings
+        .approved_changes
+        .as_ref()
+        .unwrap_or(&run.plan.actions.changes)
+        .iter()
+        .filter_map(|change| {
+            let now =
+                change.knob.read(&host).value().filter(|now| !change.knob.is_back_at(&change.from, now))?;
+            let [now, was] =
+                [&now, &change.from].map(|it| if change.knob.is_secret() { MASK } else { &it.text });
+            Some(format!("{} stays at {now}, and was {was}", change.knob))
+        });
     for detail in stuck.take(10) {
         aborted.outcome = Outcome::Failed;
         aborted.details.push(detail);

@@ -81,6 +81,7 @@ pub fn unstage(session: &mut Session, host_run: &mut HostRun) -> Result<(), Abor
         changes: vec![],
         aim: Aim::default(),
         files: vec![],
+        releases: vec![],
         boot: Some(update),
         retire: has_trial.then(|| WaitingStep::retire(state.as_ref())),
         after,

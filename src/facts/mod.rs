@@ -21,7 +21,6 @@ pub use config::installed_query as installed_kconfig_query;
 #[cfg(test)]
 pub use config::parse as parse_kconfig;
 pub use nic::{Nic, nic_queries, nics};
-pub use system::IRQBALANCE;
 use topology::CpuGroup;
 
 use crate::boot::{self, Boot};

@@ -274,6 +274,6 @@ fn a_missing_config_says_why() {
 
 #[test]
 fn irqbalance_counts_once_its_service_is_enabled() {
-    assert!(host("x86_64", &[(IRQBALANCE, "")]).irqbalance);
+    assert!(host("x86_64", &[(system::IRQBALANCE, "")]).irqbalance);
     assert!(!host("x86_64", &[]).irqbalance);
 }

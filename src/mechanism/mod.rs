@@ -5,10 +5,13 @@
 //! the recipe.
 
 pub mod cmdline;
+pub mod daemon;
 pub mod ethtool;
+pub mod isolation;
 pub mod kconfig;
 pub mod kernel_file;
 pub mod link;
+pub mod modules;
 pub mod pci;
 pub mod qdisc;
 pub mod rss;
@@ -32,6 +35,8 @@ use crate::boot::Edit;
 pub static MECHANISMS: &[&Mechanism] = &[
     &cmdline::MECHANISM,
     &kconfig::MECHANISM,
+    &daemon::MECHANISM,
+    &modules::MECHANISM,
     &sriov::MECHANISM,
     &pci::MECHANISM,
     &kernel_file::MECHANISM,
@@ -40,6 +45,7 @@ pub static MECHANISMS: &[&Mechanism] = &[
     &rss::MECHANISM,
     &qdisc::MECHANISM,
     &steering::MECHANISM,
+    &isolation::MECHANISM,
 ];
 
 /// Declares a stored enum whose variants all implement one trait, and derefs it to that trait.
@@ -80,6 +86,11 @@ stored_enum! {
         Rss(rss::RssRule),
         Vfs(sriov::VfsRule),
         Pci(pci::PciRule),
+        Load(modules::LoadRule),
+        TakeOver(daemon::TakeOverRule),
+        Isolation(isolation::IsolationRule),
+        Housekeeping(isolation::HousekeepingRule),
+        OnCpus(isolation::OnCpusRule),
     }
 }
 
@@ -95,6 +106,9 @@ stored_enum! {
         Rss(rss::RssKnob),
         Vfs(sriov::VfsKnob),
         Pci(pci::PciKnob),
+        Module(modules::ModuleKnob),
+        Daemon(daemon::DaemonKnob),
+        Housekeeping(isolation::HousekeepingKnob),
     }
 }
 
@@ -110,6 +124,9 @@ stored_enum! {
         SetRss(rss::SetRss),
         SetVfs(sriov::SetVfs),
         BindDriver(pci::BindDriver),
+        LoadModule(modules::LoadModule),
+        StopDaemon(daemon::StopDaemon),
+        Confine(isolation::Confine),
     }
 }
 

@@ -9,8 +9,9 @@ use super::records::ledger::{Claim, Claims};
 use super::request::SettingRequest;
 use super::row::{Row, State};
 use super::sharing;
+use super::take_over;
 use crate::base::refusal::Refusal;
-use crate::boot::{Cmdline, Edit, Stored, Update, drop_in_edits};
+use crate::boot::{Cmdline, Edit, Stored, TUNED_VARIABLE, Update, drop_in_edits};
 use crate::mechanism::cmdline;
 use crate::mechanism::shared::expansion::ParameterProof;
 use crate::mechanism::shared::host::bootloader_refusal;
@@ -84,14 +85,17 @@ fn judge(
         // Keeping a trial's line also gives it to later kernels.
         .filter(|_| on_trial.is_none() || !builder.before.claims.edits().contains(&edit));
     let is_stored = edit.holds_in(&next.cmdline);
+    let is_kept = is_stored && !take_over::leaves_with_tuned(edit, all, builder);
     if let Some(template) = template.as_ref().filter(|_| is_stored) {
         row.notes.push(format!("A kernel installed later would not get it from {}.", template.file));
     }
-    row.state = State::of(live_is_right, is_stored && template.is_none(), Impact::Reboot);
+    row.state = State::of(live_is_right, is_kept && template.is_none(), Impact::Reboot);
     row.impact = (!live_is_right).then_some(Impact::Reboot);
     if row.state.is_change() {
         // Try this edit alone, so that a refusal by the loader is reported at the playbook's line.
-        boot.check_edit(edit, &builder.before.boot).map_err(bootloader_refusal)?;
+        let variable = all.iter().copied().filter(|other| other.text() == TUNED_VARIABLE && *other != edit);
+        boot.check_edits(&Vec::from_iter(variable.chain([edit])), &builder.before.boot)
+            .map_err(bootloader_refusal)?;
     }
     if edit.key() == "console" && !is_stored {
         let consoles = edit.shown_in(&next.cmdline.edited(all)).unwrap_or_default();

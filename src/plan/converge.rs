@@ -17,7 +17,9 @@ use crate::base::secret::MASK;
 use crate::mechanism::shared::boot_setters::{BootSetters, Setter};
 use crate::mechanism::shared::knob::{Resolutions, common_value, within_bounds};
 use crate::mechanism::shared::nic::near_miss;
-use crate::mechanism::shared::persist::{BootFiles, MODPROBE_FILE, OwnedRule, SYSCTL_FILE, this_boot};
+use crate::mechanism::shared::persist::{
+    BootFiles, MODPROBE_FILE, MODULES_FILE, OwnedRule, SYSCTL_FILE, this_boot,
+};
 use crate::mechanism::{DesiredValue, Impact, Knob, Resolved, Running, Setting};
 use crate::script::probe::Reading;
 use crate::side_effects::forecast::{self, BootForecast};
@@ -381,7 +383,8 @@ impl KnobComparer<'_, '_, '_> {
 }
 
 fn is_stored_by_kerntune(row: &Row) -> bool {
-    row.state == State::InSync && matches!(row.next_boot_by.as_deref(), Some(SYSCTL_FILE | MODPROBE_FILE))
+    row.state == State::InSync
+        && matches!(row.next_boot_by.as_deref(), Some(SYSCTL_FILE | MODPROBE_FILE | MODULES_FILE))
 }
 
 /// Another setter's value, for a message.

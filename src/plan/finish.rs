@@ -9,9 +9,11 @@ use super::records::history::History;
 use super::records::ledger::{self, Claim, Claims, Ledger, Staged};
 use super::row::{Row, RowKind, State};
 use super::{
-    boot_params, boot_trial, drained, left_behind, pending_refreshes, put_back, release, until_reboot,
+    boot_params, boot_trial, drained, left_behind, pending_refreshes, put_back, release, take_over,
+    until_reboot,
 };
 use crate::base::refusal::ReasonCode;
+use crate::mechanism::modules;
 use crate::mechanism::shared::persist;
 use crate::mechanism::shared::schedule;
 use crate::mechanism::{HostState, Impact};
@@ -35,6 +37,8 @@ pub fn finish(mut builder: PlanBuilder) -> HostPlan {
             OwnFiles::default()
         });
 
+    files.extend(take_over::masks(&builder, &mut after));
+    let releases = take_over::releases(&mut builder);
     let line = boot_params::update(&mut builder);
     if let Some(LineChange { update, .. }) = line.as_ref().filter(|line| line.route != LineRoute::IsOnTrial) {
         (after.boot, after.trial) = (update.originals.clone(), None);
@@ -46,11 +50,13 @@ pub fn finish(mut builder: PlanBuilder) -> HostPlan {
         after.staged = None;
     }
 
-    let settings = builder.claims.iter().map(|(_, claim)| &claim.setting);
-    builder.changes.extend(schedule::follow_ups(&builder.changes, settings, host));
+    let settings = Vec::from_iter(builder.claims.iter().map(|(_, claim)| &claim.setting));
+    builder.changes.extend(schedule::follow_ups(&builder.changes, settings.iter().copied(), host));
+    modules::give_parameters(&mut builder.changes, &settings);
     let mut actions = Actions {
         changes: std::mem::take(&mut builder.changes),
         aim,
+        releases,
         waits: line.as_ref().is_some_and(|line| line.route == LineRoute::GoesOnTrial),
         boot: line.map(|line| line.update),
         ledger_text: host.snapshot.file(ledger::PATH).value().map(Into::into),
@@ -156,7 +162,7 @@ fn explain(builder: &mut PlanBuilder, actions: &Actions) {
     let describe = |step: &Step| match step {
         Step::File(edit) if edit.after.is_none() => Some((edit.path.clone(), "No playbook needs it.")),
         Step::File(edit) => Some((edit.path.clone(), "It does not hold what the playbooks own.")),
-        Step::Link { path, .. } => Some((path.clone(), "It does not match its unit.")),
+        Step::Link { path, .. } => Some((path.clone(), "It does not match what the playbooks own.")),
         Step::Refresh(refresh) => {
             Some((format!("refresh {}", refresh.name()), "Its files changed since it last ran."))
         }

@@ -62,6 +62,8 @@ pub struct Actions {
     pub waits: bool,
     /// Takes an earlier trial away.
     pub retire: Option<WaitingStep>,
+    /// Gives daemons back, after the loader's files are written.
+    pub releases: Vec<Step>,
     pub ledger_text: Option<String>,
     pub before: Ledger,
     pub after: Ledger,
@@ -166,7 +168,7 @@ impl HostPlan {
 impl Actions {
     pub fn boot_steps(&self) -> Vec<Step> {
         let retire = self.retire.clone().map(Step::Waiting);
-        retire.into_iter().chain(self.boot.iter().flat_map(boot_steps)).collect()
+        retire.into_iter().chain(self.boot.iter().flat_map(boot_steps)).chain(self.releases.clone()).collect()
     }
 
     /// Whether `ledger` must be written. One that names a retired trial must, even if it means the same.

@@ -27,6 +27,7 @@ pub mod rollback_choice;
 mod row;
 mod sharing;
 mod superseded;
+mod take_over;
 pub mod until_reboot;
 mod upgrade;
 pub mod waves;
@@ -38,6 +39,7 @@ pub use row::{Row, RowKind, State};
 
 use crate::base::refusal::Refusal;
 use crate::mechanism::HostState;
+use crate::playbook::desired::Desired;
 use crate::script::probe::Snapshot;
 use builder::PlanBuilder;
 use finish::finish;
@@ -57,6 +59,8 @@ pub fn plan_from(ledger: Result<Ledger, Refusal>, goal: &Goal, host: &HostState)
 }
 
 fn try_plan(before: Ledger, goal: &Goal, host: &HostState) -> Result<HostPlan, Refusal> {
+    let requirements = goal.operation.playbooks().iter().flat_map(Desired::requirements);
+    host.lay_groundwork(requirements.map(|requirement| &requirement.setting));
     let mut builder = PlanBuilder::new(host, &before, goal);
     boot_trial::prepare(&mut builder, !goal.skips_trial);
     let playbooks = match &goal.operation {

@@ -124,7 +124,10 @@ pub fn needs(goal: &Goal, snapshot: &Snapshot) -> Vec<Query> {
     settings.sort();
     settings.dedup();
     queries.extend(settings.iter().flat_map(|setting| setting.queries(snapshot)));
-    if wanted.iter().any(|setting| matches!(setting, Setting::Boot(_) | Setting::Kconfig(_))) {
+    if wanted
+        .iter()
+        .any(|setting| matches!(setting, Setting::Boot(_) | Setting::Kconfig(_) | Setting::Isolation(_)))
+    {
         queries.extend(host.next_kernel_queries());
     }
     // Skip knobs that a setting already reads; otherwise the probe would list one path for each CPU.

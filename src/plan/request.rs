@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::builder::PlanBuilder;
 use super::records::ledger::Claim;
 use super::row::{Row, State};
+use super::take_over;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::base::secret;
@@ -83,7 +84,7 @@ impl SettingRequest<'_> {
             .help("give the later tuning `override: true` to let it win")
     }
 
-    fn substituted(&self, Substitute { setting, label, note, proof }: Substitute) -> Self {
+    pub fn substituted(&self, Substitute { setting, label, note, proof }: Substitute) -> Self {
         let label = label.map_or_else(|| self.label.clone(), Cow::Owned);
         Self { setting: Cow::Owned(setting), label, note, proof, owner: self.owner.clone(), ..*self }
     }
@@ -96,6 +97,7 @@ pub fn requests<'d>(playbooks: &'d [Desired], builder: &mut PlanBuilder) -> Vec<
         requests.extend(requests_of(desired, first_position, builder));
         first_position += desired.requirements().count();
     }
+    requests.extend(take_over::without_tuned_parameters(&requests, builder));
     requests
 }
 

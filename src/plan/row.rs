@@ -70,6 +70,8 @@ pub enum RowKind {
     Handover,
     /// An earlier run left the host drained.
     Drain,
+    /// A daemon that is started again, after all else.
+    DaemonStart,
 }
 
 /// One setting on one host.
@@ -158,6 +160,7 @@ impl Row {
             RowKind::Lock => "lock",
             RowKind::Handover => "owner",
             RowKind::Drain => "undrain",
+            RowKind::DaemonStart => "take_over",
         };
         Self { kind, ..Self::new(section, name, state) }
     }

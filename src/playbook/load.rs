@@ -181,7 +181,9 @@ fn parse(path: &Path, text: &str, is_top: bool, diagnostics: &mut Diagnostics) -
             diagnostics.push(error.help("include it always, and give its tunings a `when`"));
         }
     }
-    let tunings = document.tunings.into_iter().flat_map(|tunings| tunings.0).zip(1..);
+    let take_over = document.take_over.map(|daemons| (take_over_tuning(daemons.0), 0));
+    let tunings =
+        take_over.into_iter().chain(document.tunings.into_iter().flat_map(|tunings| tunings.0).zip(1..));
     let own_name = document.name.and_then(|name| name.0.text().map(str::to_owned)).unwrap_or_default();
     let former_names = items(document.formerly);
     if let Some(same) = former_names.iter().find(|former| former.0.text() == Some(&own_name)) {
@@ -203,6 +205,17 @@ fn parse(path: &Path, text: &str, is_top: bool, diagnostics: &mut Diagnostics) -
         rollout,
         measure: document.measure.and_then(|measure| measure::MeasureSource::new(measure.0, diagnostics)),
     })
+}
+
+/// The tuning that a playbook's own `take_over` stands for.
+fn take_over_tuning(daemons: Node) -> Node {
+    let origin = daemons.origin.clone();
+    let word = |text: &str| Node {
+        origin: origin.clone(),
+        content: Content::Scalar { text: text.into(), plain: true, tag: None },
+    };
+    let entries = vec![(word("name"), word("Take over from daemons")), (word("take_over"), daemons)];
+    Node { origin, content: Content::Map(entries) }
 }
 
 fn beside(including: &Path, include: &str) -> PathBuf {

@@ -156,7 +156,11 @@ impl<'a> PerHost<'a> {
         let mut used = self.playbook.facts_reached(Some(host), shared);
         // Facts take the first round trip. It must also find the next kernel, so that the second can read its config.
         let mut tunings = self.playbook.files.iter().flat_map(|file| &file.tunings);
-        let is_for_the_boot = |node: &Node| node.get("cmdline").or(node.get("kconfig")).is_some();
+        let is_for_the_boot = |node: &Node| {
+            ["cmdline", "kconfig", "isolation", "modules_blacklist"]
+                .iter()
+                .any(|section| node.get(section).is_some())
+        };
         if used != FactsUsed::default() && tunings.any(|tuning| is_for_the_boot(&tuning.body.node)) {
             used.names.insert("next_kernel".into());
         }

@@ -48,6 +48,7 @@ impl TuningSource {
         }
         let when = keys.when.iter().flat_map(|when| when.0.items());
         let when = when.filter_map(|node| Condition::new(node, diagnostics)).collect();
+        sections::check_empty_modules(&node, diagnostics);
         let mut reported = Diagnostics::default();
         let written_name = node.get("name").and_then(Node::text);
         let name = written_name.map_or_else(|| format!("tuning {number}"), str::to_owned);

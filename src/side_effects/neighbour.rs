@@ -56,7 +56,7 @@ pub fn interface_of(knob: &Knob) -> Option<&str> {
         Knob::Qdisc(knob) => Some(&knob.name),
         Knob::Rss(knob) => Some(&knob.name),
         Knob::Vfs(knob) => Some(&knob.name),
-        Knob::Pci(_) => None,
+        Knob::Pci(_) | Knob::Module(_) | Knob::Daemon(_) | Knob::Housekeeping(_) => None,
     }
 }
 

@@ -47,6 +47,7 @@ impl Neighbourhood {
             }
             Knob::Vfs(knob) => around.add_nic(&knob.name),
             Knob::Link(_) | Knob::Steering(_) | Knob::Qdisc(_) | Knob::Rss(_) | Knob::Pci(_) => {}
+            Knob::Module(_) | Knob::Daemon(_) | Knob::Housekeeping(_) => {}
         }
         around
     }

@@ -55,7 +55,7 @@ impl<'t> Trial<'t> {
         self.change(self.host, &["apply", "site.yaml"]);
         self.assert_reads(self.host, &self.case.expected, "after an apply");
         let stored = settings_in(&self.host.read("/var/lib/kerntune/ledger.json"));
-        assert_eq!(Vec::from_iter(&stored), [&self.case.stored_as], "in the ledger");
+        assert_eq!(Vec::from_iter(stored).join(" "), self.case.stored_as, "in the ledger");
 
         self.plan().exits(0);
         let times = self.host.file_times();
@@ -66,7 +66,7 @@ impl<'t> Trial<'t> {
     fn drift_is_seen_and_a_boot_ends_it(&self) {
         self.host.furnish(&self.case.drift);
         self.assert_reads(self.host, &self.first_value, "after the drift");
-        if self.case.needs_reboot {
+        if self.case.needs_reboot && !self.case.is_partly_live {
             // The boot entry is still right, so the host only awaits a reboot. It has drifted once that is wrong too.
             self.plan().exits(3);
             self.host.sh("cp /usr/local/share/grub.cfg /boot/grub");
@@ -100,6 +100,10 @@ impl<'t> Trial<'t> {
     fn is_rolled_back(&self) {
         assert_ne!(self.host.our_files(), "");
         self.change(self.host, &["rollback"]);
+        if self.case.outlasts_a_rollback {
+            self.assert_reads(self.host, &self.case.expected, "between a rollback and a boot");
+            self.host.furnish(&format!("{}\nboot", self.case.drift));
+        }
         self.assert_reads(self.host, &self.first_value, "after a rollback");
         assert_eq!(self.host.our_files(), "", "a rollback left files");
     }

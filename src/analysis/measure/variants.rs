@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use crate::analysis::measure::Variant;
 use crate::mechanism::ethtool::MAX;
 use crate::mechanism::{Change, DesiredValue, HostState, Impact, Knob, Value};
-use crate::plan::{Goal, HostPlan, Row, State, Verdict, plan};
+use crate::plan::{Goal, HostPlan, Row, RowKind, State, Verdict, plan};
 use crate::playbook::desired::Desired;
 use crate::script::probe::Snapshot;
 
@@ -173,6 +173,7 @@ impl Variants {
                 Some(_) if row.clone().masked().wanted != row.wanted => {
                     "it is a secret, which a report would show"
                 }
+                _ if row.kind == RowKind::DaemonStart => "a daemon cannot be switched back and forth",
                 Some(Impact::OneWay) => "it is one-way, so it could not be undone",
                 Some(Impact::Reboot) if row.state == State::AwaitingReboot => {
                     "it is awaiting a reboot: reboot the host or roll it back first"
@@ -185,6 +186,12 @@ impl Variants {
                 _ => continue,
             };
             refusals.push(format!("{}: {why}", row.subject()));
+        }
+        let changes = self.with.1.actions.changes.iter().map(|change| &change.knob);
+        for knob in changes.filter(|knob| matches!(knob, Knob::Module(_) | Knob::Daemon(_))) {
+            refusals.push(format!(
+                "{knob}: it cannot be switched back and forth; apply it first, in a playbook of its own"
+            ));
         }
         if refusals.is_empty() && self.needs_reboot() {
             refusals.extend(self.why_no_trial());

@@ -23,7 +23,7 @@ use super::bls;
 use super::host::{HostFiles, SUSE_SETTINGS, directory};
 use super::trial::{EntryFiles, TrialRequest};
 use super::unasked::Asked;
-use super::{Cmdline, Edit, Fallback, Loader, OriginalLines, Stored, Trial};
+use super::{Cmdline, Edit, Fallback, Loader, OriginalLines, Stored, TUNED_VARIABLE, Trial};
 use crate::script::step::{BootRefresh, FileEdit};
 use defaults::ShellVariables;
 
@@ -199,7 +199,9 @@ impl<'a> Grub<'a> {
         let originals = originals.with_edits(edits);
         let gives_all = |later: Stored| edits.iter().all(|edit| edit.holds_in(&later.cmdline));
         let is_needed = !edits.is_empty()
-            && (self.host.read(drop_in::PATH)?.is_some() || !self.generated()?.is_some_and(gives_all));
+            && (self.host.read(drop_in::PATH)?.is_some()
+                || edits.iter().any(|edit| edit.text() == TUNED_VARIABLE)
+                || !self.generated()?.is_some_and(gives_all));
         for (path, text) in self.host.read_all(DROP_INS)? {
             let mut settings = ShellVariables::default();
             if is_needed && path > drop_in::PATH && settings.source(text) && settings.cmdline().is_none() {
@@ -260,22 +262,27 @@ impl<'a> Grub<'a> {
         Ok(())
     }
 
+    /// The default entry's arguments, with their variables.
+    fn written(&self) -> String {
+        self.entry.bls.map_or_else(|| self.entry.arguments().join(" "), |entry| entry.first_options().into())
+    }
+
     /// Refuses an edit that a GRUB variable, such as TuneD's `$tuned_params`, would undo.
     fn check_variables(&self, edits: &[&Edit]) -> Result<(), String> {
-        let written = self
-            .entry
-            .bls
-            .map_or_else(|| self.entry.arguments().join(" "), |entry| entry.first_options().into());
+        let mut written = self.written();
+        if edits.iter().any(|edit| edit.text() == TUNED_VARIABLE) {
+            written = written.replace(TUNED_VARIABLE, "");
+        }
         let names = written.split('$').skip(1).map(|rest| rest.trim_start_matches('{'));
         let names = names.filter_map(|rest| rest.split(|c| !super::script::is_name_char(c)).next());
         for name in names.filter(|name| !["kernelopts", "vt_handoff"].contains(name)) {
             let tokens = Cmdline::parse(self.entry.variables.get(name));
             if let Some(edit) = edits.iter().find(|edit| edit.is_contradicted_by(&tokens)) {
-                let owner = if name == "tuned_params" { ", which TuneD's profile fills" } else { "" };
-                return Err(format!(
-                    "{} is also set by the GRUB variable ${name}{owner}: remove it there",
-                    edit.key()
-                ));
+                let way_out = match name == &TUNED_VARIABLE[1..] {
+                    true => ", which TuneD's profile fills: remove it there, or add `take_over: [tuned]`",
+                    false => ": remove it there",
+                };
+                return Err(format!("{} is also set by the GRUB variable ${name}{way_out}", edit.key()));
             }
         }
         Ok(())
@@ -339,6 +346,11 @@ impl Loader for Grub<'_> {
             return self.rewrite_drop_in(edits, originals);
         }
         self.rewrite_defaults(edits, originals)
+    }
+
+    fn tuned_parameters(&self) -> (Cmdline, bool) {
+        let is_used = self.written().split_whitespace().any(|word| word == TUNED_VARIABLE);
+        (Cmdline::parse(self.entry.variables.get(&TUNED_VARIABLE[1..])), is_used)
     }
 
     fn refresh(&self) -> Option<BootRefresh> {

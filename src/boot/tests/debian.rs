@@ -235,7 +235,7 @@ fn a_parameter_that_nobody_asked_for_blocks() {
         "net.ifnames from `net.ifnames=0` to unset (it is only in /boot/grub/grub.cfg)",
     );
     assert!(by_hand.update("nosmt net.ifnames=0").is_ok() && by_hand.update("nosmt; -net.ifnames").is_ok());
-    assert!(by_hand.boot().check_edit(&edits("nosmt")[0], &by_hand.originals).is_ok());
+    assert!(by_hand.boot().check_edits(&[&edits("nosmt")[0]], &by_hand.originals).is_ok());
 
     // An edit of one console does not excuse a change of another.
     let consoles = debian().replacing(CONFIG, "on quiet", "on quiet console=tty0");

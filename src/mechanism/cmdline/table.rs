@@ -185,6 +185,8 @@ pub const TABLE: &[Parameter] = &[
         .effect(Effect::CpuFile("/sys/devices/system/cpu/nohz_full")),
     row("rcu_nocbs", Cpus, "kernel/rcu/tree_nocb.h").harmless(TIMING).complaints(&["rcu_nocbs= bad CPU range*"]),
     row("irqaffinity", Cpus, "kernel/irq/irqdesc.c").harmless("the kernel always adds the boot CPU"),
+    row("systemd.cpu_affinity", Cpus, "systemd 252, src/core/main.c").may_be_unknown()
+        .harmless("systemd goes on with the CPUs that it has if the list fails"),
     row("workqueue.unbound_cpus", Cpus, "kernel/workqueue.c").since(6, 6).harmless(TIMING)
         .complaints(&["workqueue.unbound_cpus: incorrect*"]),
     row("rcu_nocb_poll", Any, "kernel/rcu/tree_nocb.h").harmless(TIMING).may_be_unknown(),

@@ -36,6 +36,14 @@ const READ_AT_RUN_TIME: &[(&str, &str, &str)] = &[
     ("zswap", "*", "mm/zswap.c"),
 ];
 
+/// Whether the table names the parameter in full. modinfo omits one that has a setter of its own and no description,
+/// such as nf_conntrack's hashsize.
+pub fn is_listed(module: &str, parameter: &str) -> bool {
+    READ_AT_RUN_TIME
+        .iter()
+        .any(|(own, names, _)| *own == module && names.split(' ').any(|it| it == parameter))
+}
+
 /// Whether a write to this file has its effect at once. That is taken of any file but a module's parameter.
 pub fn is_read_at_run_time(path: &str) -> bool {
     module_parameter(path).is_none_or(|(module, parameter)| {

@@ -4,10 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::knob::FileKnob;
 use super::paths::{parameter_key, parameter_path};
-use super::{MECHANISM, actions, at_boot, checks, modprobe_d, table};
+use super::{MECHANISM, actions, at_boot, checks, live_parameters, modprobe_d, table};
 use crate::base::diagnostic::did_you_mean;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::boot::Edit;
+use crate::mechanism::modules;
 use crate::mechanism::shared::boot_setters::{BootSetters, sysfs};
 use crate::mechanism::shared::conflict::{Demand, DemandedValue, DeviceFilter};
 use crate::mechanism::shared::expansion::{Expansion, ExpansionContext, ParameterProof, Substitute};
@@ -42,7 +43,14 @@ impl Rule for ModuleRule {
     fn queries(&self, snapshot: &Snapshot) -> Vec<Query> {
         let path = self.path();
         let on_cmdline = Edit::Present(parameter_key(&self.module, &self.assignment()));
-        [at_boot::queries(&path, snapshot), FileKnob(path).queries(), on_cmdline.queries(snapshot)].concat()
+        let loaded_with = vec![modules::options_query(&self.module)];
+        [
+            at_boot::queries(&path, snapshot),
+            FileKnob(path).queries(),
+            on_cmdline.queries(snapshot),
+            loaded_with,
+        ]
+        .concat()
     }
 
     fn expand(&self, context: &ExpansionContext) -> Expansion {
@@ -109,6 +117,8 @@ impl ModuleRule {
             ));
         } else if may_load_early {
             notes.push(format!("If {name} loads from the initramfs, rebuild that before the reboot."));
+        } else if modules::will_load(name, context) {
+            notes.push(format!("{name} is loaded with it, and it is read back then."));
         } else if !has_file && !self.is_loaded(host.snapshot) {
             notes.push(format!("It takes effect when {name} is next loaded, and cannot be read back now."));
         }
@@ -133,6 +143,9 @@ impl ModuleRule {
         if let Some(given) = host.running_cmdline().ok().and_then(|running| running.last(&key)) {
             return resolved.accepts(given);
         }
+        if modules::was_loaded_with(&self.module, &self.assignment(), snapshot) {
+            return true;
+        }
         let mut setters = BootSetters::default();
         let is_read = modprobe_d::add_to(&mut setters, &path, None, host).is_ok();
         let Some(setter) = setters.winner().filter(|it| is_read && resolved.accepts(&it.value)) else {
@@ -141,7 +154,10 @@ impl ModuleRule {
         let was_there_at_boot = !modprobe_d::is_newer_than_boot(&setter.by, snapshot);
         if !snapshot.exists(&path) {
             // An initramfs may lack the option, so it counts only where no command line can be edited instead.
-            return was_there_at_boot && !self.may_go_on_cmdline(host);
+            // A module that kerntune loads is in none.
+            let mut ours = snapshot.value(persist::MODULES_FILE).unwrap_or_default().lines();
+            let is_loaded_by_us = setter.by == persist::MODPROBE_FILE && ours.any(|name| name == self.module);
+            return was_there_at_boot && (is_loaded_by_us || !self.may_go_on_cmdline(host));
         }
         let is_written_at_boot = sysfs::setter(&path, host).is_ok_and(|setter| setter.is_some())
             || snapshot.value(persist::REPLAY_SCRIPT).is_some_and(|script| script.contains(&path));
@@ -177,6 +193,9 @@ impl ModuleRule {
         let Some(text) = modprobe_d::modinfo(module, snapshot) else { return Ok(()) };
         if text.trim().is_empty() && !snapshot.exists(&format!("/sys/module/{module}")) {
             return Err(format!("this kernel has no module {module}"));
+        }
+        if live_parameters::is_listed(module, parameter) {
+            return Ok(());
         }
         let known =
             text.lines().filter_map(|line| line.strip_prefix("parm:")?.trim().split([':', ' ']).next());

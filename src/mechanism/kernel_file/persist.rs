@@ -64,7 +64,7 @@ fn store_sysctl(SysctlRule { path, value }: &SysctlRule, pinned: Option<&str>, f
     } else if let Some(pinned) = pinned {
         files.sysctls.entry(sysctl_key(path)).or_insert(pinned.into());
     }
-    files.modules.extend(table::row(&sysctl_path(path)).module);
+    files.modules.extend(table::row(&sysctl_path(path)).module.map(String::from));
 }
 
 /// Moves each stored sysctl into the bounds of all its owners.

@@ -15,6 +15,7 @@ use super::{
 use crate::base::diagnostic::did_you_mean;
 use crate::base::glob;
 use crate::base::refusal::{ReasonCode, Refusal};
+use crate::mechanism::modules;
 use crate::mechanism::shared::conflict::{Demand, DemandedValue, DeviceFilter};
 use crate::mechanism::shared::expansion::{Expansion, ExpansionContext, Substitute};
 use crate::mechanism::shared::guard::{Guard, Test};
@@ -60,8 +61,8 @@ impl Rule for SysctlRule {
         queries(&sysctl_path(&self.path), snapshot)
     }
 
-    fn expand(&self, _: &ExpansionContext) -> Expansion {
-        Expansion::Unchanged
+    fn expand(&self, context: &ExpansionContext) -> Expansion {
+        after_loading(&sysctl_path(&self.path), context.host)
     }
 
     fn resolve(&self, host: &HostState) -> Result<Vec<Resolved>, Refusal> {
@@ -71,7 +72,7 @@ impl Rule for SysctlRule {
         if paths.is_empty() && !glob::is_pattern(&pattern) {
             return Err(ReasonCode::Unsupported.because(match table::row(&pattern).module {
                 Some(module) => {
-                    format!("this key exists only while the module {module} is loaded, and it is not")
+                    format!("this key exists only while the module {module} is loaded: add `modules_load: [{module}]`")
                 }
                 None => format!("this kernel has no such key{}", suggestion(&pattern, host.snapshot)),
             }));
@@ -124,6 +125,9 @@ impl Rule for FileRule {
         let needs_loading = snapshot.exists(&self.pattern) && !modprobe_d::is_live(&self.pattern, snapshot);
         match self.as_module_rule().filter(|_| needs_loading) {
             Some(rule) => Expansion::Into(vec![rule.substitute(context)]),
+            None if self.must_match && self.inverse().is_none_or(|it| !snapshot.exists(&it.pattern)) => {
+                after_loading(&self.pattern, context.host)
+            }
             None => Expansion::Unchanged,
         }
     }
@@ -216,6 +220,28 @@ impl FileRule {
         }
         resolved
     }
+}
+
+/// A file that is missing may come with a module that the run loads. Where its module is not known, any may bring it,
+/// unless its name looks like a slip.
+fn after_loading(pattern: &str, host: &HostState) -> Expansion {
+    if host.groundwork().is_empty() || !host.snapshot.paths(pattern).is_ok_and(|paths| paths.is_empty()) {
+        return Expansion::Unchanged;
+    }
+    let coming = modules::about_to_load(host);
+    let note = match table::row(pattern).module.or(module_parameter(pattern).map(|(module, _)| module)) {
+        Some(module) if coming.iter().any(|name| name == module) => {
+            format!("It appears once {module} is loaded, and is read and checked then.")
+        }
+        None if !coming.is_empty()
+            && !glob::is_pattern(pattern)
+            && suggestion(pattern, host.snapshot).is_empty() =>
+        {
+            "The host lacks it now. It is looked for again once the playbook's modules are loaded.".into()
+        }
+        _ => return Expansion::Unchanged,
+    };
+    Expansion::Later { note, impact: FileKnob(pattern.into()).impact("", "", host) }
 }
 
 fn demand<'r>(pattern: &str, guards: &'r [Guard], value: &DesiredValue) -> Demand<'r> {

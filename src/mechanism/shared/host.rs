@@ -8,7 +8,9 @@ use std::rc::Rc;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::boot::{Boot, Cmdline, Stored};
 use crate::facts::{self, Facts, FactsUsed, Nic};
+use crate::mechanism::Setting;
 use crate::script::probe::{PROBE, Query, Snapshot};
+use crate::script::step::Daemon;
 
 const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 const RELEASE: &str = "/proc/sys/kernel/osrelease";
@@ -19,6 +21,7 @@ const SYSTEMD: &str = "/run/systemd/system";
 pub struct HostState<'a> {
     pub snapshot: &'a Snapshot,
     parsed: RefCell<HashMap<TypeId, Rc<dyn Any>>>,
+    groundwork: OnceCell<Vec<Setting>>,
     nics: OnceCell<Vec<Nic>>,
     facts: OnceCell<Facts>,
     next_facts: OnceCell<Option<Facts>>,
@@ -32,6 +35,7 @@ impl<'a> HostState<'a> {
         Self {
             snapshot,
             parsed: RefCell::default(),
+            groundwork: OnceCell::new(),
             nics: OnceCell::new(),
             facts: OnceCell::new(),
             next_facts: OnceCell::new(),
@@ -77,6 +81,22 @@ impl<'a> HostState<'a> {
             self.parsed.borrow_mut().insert(TypeId::of::<T>(), parsed.clone());
             parsed
         })
+    }
+
+    /// Tells the host's other readers which of a run's settings come first, and change how the rest are judged.
+    pub fn lay_groundwork<'s>(&self, requested: impl Iterator<Item = &'s Setting>) {
+        let comes_first = |setting: &&Setting| matches!(setting, Setting::TakeOver(_) | Setting::Load(_));
+        self.groundwork.get_or_init(|| requested.filter(comes_first).cloned().collect());
+    }
+
+    /// The daemons that the run stops, and the modules that it loads.
+    pub fn groundwork(&self) -> &[Setting] {
+        self.groundwork.get().map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether the run stops and masks the daemon, so that nothing it would set counts.
+    pub fn takes_over(&self, daemon: Daemon) -> bool {
+        self.groundwork().iter().any(|setting| matches!(setting, Setting::TakeOver(rule) if rule.0 == daemon))
     }
 
     pub fn runs_systemd(&self) -> bool {

@@ -105,6 +105,7 @@ impl Knob {
     pub fn is_back_at(&self, earlier: &Value, live: &Value) -> bool {
         match self {
             Self::Nic(knob) => knob.is_back_at(earlier, live),
+            Self::Steering(knob) => knob.is_back_at(earlier, live),
             _ => self.same(&earlier.text, &live.text),
         }
     }

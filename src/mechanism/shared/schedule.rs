@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::host::HostState;
 use super::knob::Change;
-use crate::mechanism::{LiveStep, MECHANISMS, Setting};
+use crate::mechanism::{Knob, LiveStep, MECHANISMS, Setting};
 use crate::script::shell::Call;
 use crate::script::step::Undoable;
 
@@ -48,6 +48,8 @@ pub enum Disturbance {
     File(String),
     /// This NIC's driver may remake its queues and interrupts.
     Queues(String),
+    /// Some device may get new interrupts, or lose the CPUs that its interrupts had.
+    Interrupts,
     /// An interface below this one gets another MTU.
     LowerMtu(String),
     /// A NIC's driver may go back to its defaults for a group of settings.
@@ -107,8 +109,19 @@ fn mechanism_steps(scheduled: &[Scheduled]) -> Vec<LiveStep> {
 
 /// A test of whether one of `changes` resets the knob of another change.
 fn is_reset_by(changes: &[Change]) -> impl Fn(&Change) -> bool {
-    let disturbed: BTreeSet<_> = changes.iter().flat_map(|change| change.knob.disturbs(change)).collect();
-    move |change| change.knob.reset_by().is_some_and(|cause| disturbed.contains(&cause))
+    let mut disturbed: BTreeSet<_> = changes.iter().flat_map(|change| change.knob.disturbs(change)).collect();
+    let brings_devices = |change: &Change| {
+        matches!(change.knob.stage(change), Stage::Modules | Stage::Topology | Stage::Binding)
+    };
+    if disturbed.iter().any(|it| matches!(it, Disturbance::Queues(_))) || changes.iter().any(brings_devices) {
+        disturbed.insert(Disturbance::Interrupts);
+    }
+    // `isolation` spares a NIC's interrupts only once they have been steered in this boot.
+    let moves_all = changes.iter().any(|change| change.knob.reset_by() == Some(Disturbance::Interrupts));
+    move |change| {
+        change.knob.reset_by().is_some_and(|cause| disturbed.contains(&cause))
+            || (moves_all && matches!(&change.knob, Knob::Steering(knob) if knob.kind.key() == "irqs"))
+    }
 }
 
 /// The further changes that keep `settings` true once `changes` are made: for knobs that are right now but will be

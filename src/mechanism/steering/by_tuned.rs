@@ -23,7 +23,7 @@ pub fn check(nic: &str, kind: SteeringKind, resolved: &mut Resolved, host: &Host
     let shares = kind.deal(&resolved.target, is_steered.len()).unwrap_or_default();
     for (queue, share) in shares.iter().enumerate().filter(|(queue, _)| is_steered[*queue]) {
         let tuned = profile.writes(|section| match kind {
-            SteeringKind::Irqs => interrupt_write(section, share, profile, host).into_iter().collect(),
+            SteeringKind::Irqs => interrupt_write(nic, section, share, profile, host).into_iter().collect(),
             SteeringKind::Rps => {
                 mask_writes(section, &format!("/sys/class/net/{nic}/queues/rx-{queue}/rps_cpus"))
             }
@@ -54,6 +54,7 @@ fn mask_writes(section: &ActiveSection, path: &str) -> Vec<TunedWrite> {
 
 /// What a section does to an interrupt that is to run on `share`.
 fn interrupt_write(
+    nic: &str,
     section: &ActiveSection,
     share: &CpuSet,
     profile: &ActiveProfile,
@@ -85,7 +86,7 @@ fn interrupt_write(
             })
         }
         // This one only configures irqbalance, whose own options may still leave the NIC alone.
-        "irqbalance" if irqbalance::warning(host.snapshot).is_some() => {
+        "irqbalance" if irqbalance::warning(nic, host).is_some() => {
             section.write(section.option("banned_cpus")?, None, |list| {
                 let warning =
                     format!("{} has irqbalance keep interrupts off CPUs {}.", section.title, cpu_list(list)?);

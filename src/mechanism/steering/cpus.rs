@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::irqbalance::BALANCED;
 use crate::base::cpu_set::CpuSet;
 
 /// Stands for the CPUs of the NUMA node that a NIC is attached to.
@@ -52,7 +53,9 @@ impl SteeringKind {
     pub fn accepts(self, wanted: &str, value: &str) -> bool {
         let holds = |list: &str, cpus: &CpuSet| CpuSet::from_list(list).as_ref() == Some(cpus);
         let lists = |text| arguments(text).filter(|word| *word != NUMA_LOCAL);
-        if wanted == value || value.starts_with(SPREAD) || value.starts_with(NUMA_LOCAL) {
+        if wanted == BALANCED || value == BALANCED {
+            wanted == value
+        } else if wanted == value || value.starts_with(SPREAD) || value.starts_with(NUMA_LOCAL) {
             lists(wanted).eq(lists(value))
         } else if wanted.starts_with(SPREAD) {
             let queues = Vec::from_iter(by_queue(value).split(' '));

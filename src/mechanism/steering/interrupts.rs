@@ -57,6 +57,10 @@ pub fn value(interrupts: &[Interrupt], lists: &[String]) -> String {
     format!("{}{ALL_FILES}{}", Vec::from_iter((0..=last).map(word)).join(" "), files.join(" "))
 }
 
+pub fn movable_queue_numbers<'s>(interrupts: &[Interrupt<'s>]) -> impl Iterator<Item = &'s str> {
+    interrupts.iter().filter(|it| it.queue.is_some() && !it.is_managed).map(|it| it.number)
+}
+
 pub fn has_queues(interrupts: &[Interrupt]) -> bool {
     interrupts.iter().any(|interrupt| interrupt.queue.is_some())
 }

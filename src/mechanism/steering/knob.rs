@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::cpus::{NUMA_LOCAL, SPREAD, SteeringKind, by_queue};
+use super::irqbalance::{BALANCED, Irqbalance};
 use super::step::STEER;
 use super::{MECHANISM, interrupts, irqbalance};
 use crate::base::cpu_set::CpuSet;
@@ -18,14 +19,15 @@ use crate::mechanism::{
 use crate::script::probe::{Query, Reading, Snapshot, not_in_snapshot};
 use crate::script::shell::Library;
 
-static STEERING_PROBE: Library =
+pub static STEERING_PROBE: Library =
     Library { source: include_str!("probe.sh"), needs: &[&SELECTION_PROBE, &STEER] };
 
 const ONLINE: &str = "/sys/devices/system/cpu/online";
 /// The CPUs of `isolcpus=` and of `nohz_full=`.
-const ISOLATED: [&str; 2] = ["/sys/devices/system/cpu/isolated", "/sys/devices/system/cpu/nohz_full"];
+pub const ISOLATED: [&str; 2] = ["/sys/devices/system/cpu/isolated", "/sys/devices/system/cpu/nohz_full"];
 
-/// All of a NIC's interrupts, or all its receive or transmit queues.
+/// All of a NIC's interrupts, or all its receive or transmit queues. A value has a part while the interrupts are
+/// reserved.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct SteeringKnob {
     pub name: String,
@@ -46,10 +48,7 @@ pub fn queries(selector: &NicSelector, kind: SteeringKind) -> Vec<Query> {
     queries.extend([Query::read(ONLINE), flags_query()]);
     queries.extend(ISOLATED.map(Query::read));
     if kind == SteeringKind::Irqs {
-        queries.extend([
-            Query::Call(STEERING_PROBE.call_bare("kt_probe_irqbalance")),
-            irqbalance::enabled_query(),
-        ]);
+        queries.extend(irqbalance::queries());
     }
     queries
 }
@@ -58,7 +57,7 @@ pub fn online_cpus(snapshot: &Snapshot) -> Option<CpuSet> {
     CpuSet::from_list(snapshot.value(ONLINE)?)
 }
 
-fn isolated_cpus(snapshot: &Snapshot) -> CpuSet {
+pub fn isolated_cpus(snapshot: &Snapshot) -> CpuSet {
     let lists = ISOLATED.iter().filter_map(|path| CpuSet::from_list(snapshot.value(path)?));
     CpuSet(lists.flat_map(|cpus| cpus.0).collect())
 }
@@ -105,7 +104,15 @@ impl Tunable for SteeringKnob {
             || ReasonCode::Unreadable.because(format!("cannot read the steering of {name}: {text}"));
         let Some(lists) = lists else { return Reading::Unreadable(garbled()) };
         let interrupts = interrupts::of(name, host.snapshot).filter(|_| self.kind == SteeringKind::Irqs);
-        Reading::Value(Value::plain(interrupts::value(&interrupts.unwrap_or_default(), &lists)))
+        let text = match self.is_balanced(host.snapshot) {
+            true => BALANCED.into(),
+            false => interrupts::value(&interrupts.unwrap_or_default(), &lists),
+        };
+        let is_reserved = self.kind == SteeringKind::Irqs && irqbalance::is_reserved(name, host.snapshot);
+        Reading::Value(Value {
+            text,
+            parts: Vec::from_iter(is_reserved.then(|| ("reserved".into(), "yes".into()))),
+        })
     }
 
     fn knobs_moved_along(&self, _: &Value) -> Vec<(Knob, String)> {
@@ -130,7 +137,7 @@ impl Tunable for SteeringKnob {
         }
         resolved.refuse(target.err());
         if self.kind == SteeringKind::Irqs {
-            resolved.refuse(irqbalance::refusal(host.snapshot));
+            resolved.refuse(irqbalance::refusal(host).filter(|_| self.is_balanced(host.snapshot)));
         }
         super::by_tuned::check(&self.name, self.kind, &mut resolved, host);
         resolved
@@ -153,8 +160,11 @@ impl Tunable for SteeringKnob {
         Stage::Dependents
     }
 
-    fn disturbs(&self, _: &Change) -> Vec<Disturbance> {
-        vec![]
+    /// Interrupts that are no longer steered may go back to isolated CPUs.
+    fn disturbs(&self, change: &Change) -> Vec<Disturbance> {
+        Vec::from_iter(
+            (self.kind == SteeringKind::Irqs && change.is_restore).then_some(Disturbance::Interrupts),
+        )
     }
 
     fn reset_by(&self) -> Option<Disturbance> {
@@ -174,7 +184,7 @@ impl Tunable for SteeringKnob {
         let mut setters = BootSetters::replaying(replayed);
         setters
             .warnings
-            .extend(irqbalance::warning(host.snapshot).filter(|_| self.kind == SteeringKind::Irqs));
+            .extend(irqbalance::warning(&self.name, host).filter(|_| self.kind == SteeringKind::Irqs));
         let files = match self.kind {
             SteeringKind::Irqs => "/proc/irq/*/smp_affinity".into(),
             SteeringKind::Rps => format!("/sys/class/net/{}/queues/rx-*/rps_cpus", self.name),
@@ -197,6 +207,23 @@ impl Tunable for SteeringKnob {
 }
 
 impl SteeringKnob {
+    /// Whether irqbalance moves the interrupts of the NIC's queues.
+    pub fn is_balanced(&self, snapshot: &Snapshot) -> bool {
+        let running = Irqbalance::running(snapshot).filter(|_| self.kind == SteeringKind::Irqs);
+        running.is_some_and(|running| match interrupts::of(&self.name, snapshot) {
+            Some(found) => running.moves_any(interrupts::movable_queue_numbers(&found)),
+            None => running.moves_any(["any"].into_iter()),
+        })
+    }
+
+    /// Interrupts that irqbalance had are back with it once kerntune has let go of them, wherever they are now.
+    pub fn is_back_at(&self, earlier: &Value, live: &Value) -> bool {
+        match earlier.text.as_str() {
+            BALANCED => live.parts.is_empty(),
+            text => text == live.text || self.kind.accepts(text, &live.text),
+        }
+    }
+
     fn assess_interrupts(&self, resolved: &mut Resolved, snapshot: &Snapshot) {
         let name = &self.name;
         match (interrupts::of(name, snapshot), resolved.live_text()) {

@@ -11,7 +11,7 @@ mod by_tuned;
 mod clashes;
 mod cpus;
 mod interrupts;
-mod irqbalance;
+pub mod irqbalance;
 mod knob;
 mod observe;
 mod rule;
@@ -20,7 +20,7 @@ mod step;
 pub use cpus::{NUMA_LOCAL, SteeringKind};
 pub use knob::SteeringKnob;
 pub use rule::SteeringRule;
-pub use step::Steer;
+pub use step::{STEER, Steer};
 
 use super::Mechanism;
 

@@ -63,7 +63,7 @@ fn describe(kind: SteeringKind, live: &str, snapshot: &Snapshot) -> (String, Pla
         |cpus: &CpuSet| knob::online_cpus(snapshot).is_some_and(|online| online.0.is_subset(&cpus.0));
     let cpus = as_in_playbook(kind, live);
     let shown = match &cpus {
-        _ if kind == SteeringKind::Irqs && irqbalance::moves_all_interrupts(snapshot) => {
+        _ if live == irqbalance::BALANCED => {
             return ("set by irqbalance".into(), Place::Fixed);
         }
         _ if by_queue(live).split(' ').all(|list| has_all(&union(list))) => "any CPU".into(),

@@ -45,4 +45,17 @@ kt_show_irqbalance() {
     [ -n "$kt_process" ] && tr '\0' ' ' <"${kt_process%%/comm*}/cmdline"
 }
 
+# Whether a running irqbalance is a service that takes options from its environment, and the CPUs that it avoids.
+# Only root can read that environment, so others get what kerntune has put there.
+kt_show_irqbalance_unit() {
+    kt_process=$(grep -lsx irqbalance /proc/[0-9]*/comm) kt_process=${kt_process%%/comm*}
+    [ -n "$kt_process" ] || return 0
+    if grep -qs '/irqbalance[.]service$' "$kt_process/cgroup"; then
+        systemctl show --property=ExecStart irqbalance.service | grep -q IRQBALANCE_ARGS && echo 'takes options'
+    fi
+    { tr '\0' '\n' <"$kt_process/environ" || cat "$kt_irqbalance_settings"; } 2>/dev/null | grep ^IRQBALANCE_BANNED_CPU
+}
+
+kt_probe_irqbalance_unit() { kt_record "irqbalance's unit" kt_show_irqbalance_unit; }
+
 kt_probe_irqbalance() { kt_record irqbalance kt_show_irqbalance; }

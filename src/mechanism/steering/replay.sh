@@ -9,6 +9,7 @@ kt_steer_matching() {
         kt_nic=${kt_nic##*/}
         if [ "$kt_nic" = "${kt_device:-$kt_nic}" ] && kt_fits "$kt_nic" "$@"; then
             kt_is_up "$kt_nic" || [ "$kt_event" = up ] || [ "$kt_action" = change ] || kt_replay_once_up "$kt_nic" "$6" steering
+            [ "$6" != irqs ] || kt_reserve "$kt_nic" yes 2>/dev/null
             # shellcheck disable=SC2086
             kt_steer "$kt_nic" "$6" $7 2>/dev/null
             kt_forgive "$kt_nic $6"

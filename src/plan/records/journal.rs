@@ -117,6 +117,9 @@ impl Surveyed {
 #[derive(Serialize, Deserialize)]
 pub struct Replanned {
     pub replanned: Vec<Change>,
+    /// What the run comes to own, if that was planned anew too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub claims: Option<Claims>,
 }
 
 impl Replanned {
@@ -148,10 +151,13 @@ impl Header {
             versioned::parse(file, journal.lines().next().unwrap_or_default(), versioned::newest_format())?;
         // Skip a line that a reset has cut short: its phase never began.
         let later = journal.lines().skip(1).filter(|line| line.starts_with('{'));
-        for Replanned { replanned } in later.clone().filter_map(|line| serde_json::from_str(line).ok()) {
+        for Replanned { replanned, claims } in
+            later.clone().filter_map(|line| serde_json::from_str(line).ok())
+        {
             let knobs: BTreeSet<_> = replanned.iter().map(|change| &change.knob).collect();
             header.changes.retain(|change| !knobs.contains(&change.knob));
             header.changes.extend(replanned);
+            header.claims_after = claims.unwrap_or(header.claims_after);
         }
         for Surveyed { side_effects } in later.filter_map(|line| serde_json::from_str(line).ok()) {
             header.side_effects.append(side_effects);

@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 use self::measure::MeasureKeys;
 use self::rollout::RolloutKeys;
 use crate::base::yaml::Node;
-use crate::playbook::sections::SECTIONS;
 use crate::playbook::sections::shape::{List, Shape, Switch, Text, mapping, require, schema};
+use crate::playbook::sections::{SECTIONS, TakeOver};
 
 pub static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
@@ -42,6 +42,9 @@ mapping! {
         /// Playbooks whose tunings come first: paths relative to this file, or `builtin:NAME`. Their `hosts`
         /// and `vars` apply to their tunings.
         include: List<Text>,
+        /// Daemons to stop and mask, because the playbook does their work: `tuned`, `irqbalance`. A rollback starts
+        /// them again. For only some hosts, put it in a tuning.
+        take_over: Raw<TakeOver>,
         /// Groups of settings, each with a purpose and a condition.
         tunings: TuningList,
         /// How changes are paced and guarded. Only the top playbook's counts. Its templates see `vars` and

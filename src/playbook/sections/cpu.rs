@@ -1,5 +1,6 @@
 //! `cpu`: frequency scaling and SMT.
 
+use super::isolation::on_cpus;
 use super::shape::{List, Placed, Switch, Text, items, mapping};
 use super::{Lowering, Section, checked_name};
 use crate::mechanism::DesiredValue;
@@ -9,6 +10,9 @@ const CPU: &str = "/sys/devices/system/cpu";
 mapping! {
     /// How fast CPUs run, and how many threads each core has. For idle states, see `idle`.
     pub struct Cpu {
+        /// Limits the other keys to some CPUs: `isolated` or `housekeeping`, as the playbook's `isolation` has them,
+        /// or a list like `2-7`.
+        cpus: Text,
         /// Simultaneous multithreading. Off takes all but one thread of each core offline.
         smt: Placed<Switch>,
         /// The cpufreq governor: `performance`, `schedutil`, `powersave`. Of a list, each CPU gets the first
@@ -23,7 +27,13 @@ mapping! {
 }
 
 impl Section for Cpu {
-    fn lower(self, lowering: &mut Lowering) {
+    fn lower(mut self, lowering: &mut Lowering) {
+        on_cpus(self.cpus.take(), lowering, |lowering| self.lower_keys(lowering));
+    }
+}
+
+impl Cpu {
+    fn lower_keys(self, lowering: &mut Lowering) {
         if let Some(Placed(on, origin)) = self.smt {
             lowering.file(
                 "smt",

@@ -1,5 +1,6 @@
 //! `idle`: CPU idle states, the governor, and halt polling.
 
+use super::isolation::on_cpus;
 use super::modules::lower_parameters;
 use super::shape::{Count, Map, Switch, Text, entries, mapping};
 use super::{Lowering, Section, checked_name};
@@ -14,6 +15,9 @@ const HALTPOLL: &str = "/sys/module/haltpoll/parameters";
 mapping! {
     /// What CPUs do when they have nothing to run.
     pub struct Idle {
+        /// Limits the other keys to some CPUs: `isolated` or `housekeeping`, as the playbook's `isolation` has them,
+        /// or a list like `2-7`.
+        cpus: Text,
         /// Idle states to turn on or off, by name: `C6`, `"*cede"`. A name may have wildcards and be in any
         /// letter case, and must match a state.
         states: Map<Switch>,
@@ -29,7 +33,13 @@ mapping! {
 }
 
 impl Section for Idle {
-    fn lower(self, lowering: &mut Lowering) {
+    fn lower(mut self, lowering: &mut Lowering) {
+        on_cpus(self.cpus.take(), lowering, |lowering| self.lower_keys(lowering));
+    }
+}
+
+impl Idle {
+    fn lower_keys(self, lowering: &mut Lowering) {
         lowering.in_document_order(|lowering| {
             for (key, Switch(on)) in entries(self.states) {
                 let name = checked_name(&key, "an idle state's name", " _-.+()*?[]!").and_then(|name| {

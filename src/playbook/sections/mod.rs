@@ -5,6 +5,7 @@ mod cpu;
 mod disk;
 mod ethtool;
 mod idle;
+mod isolation;
 mod kconfig;
 mod link;
 mod memory;
@@ -14,6 +15,7 @@ mod selectors;
 pub mod shape;
 mod sysctl;
 mod sysfs;
+mod take_over;
 mod value;
 
 use schemars::{Schema, SchemaGenerator};
@@ -23,7 +25,9 @@ use crate::base::yaml::Node;
 use crate::mechanism::kernel_file::FileRule;
 use crate::mechanism::{DesiredValue, Setting};
 use crate::playbook::desired::Requirement;
+pub use modules::check_empty_modules;
 use shape::{Shape, Text};
+pub use take_over::TakeOver;
 pub use value::parse_size;
 
 /// Every section. The schema and the reference follow from this list.
@@ -33,6 +37,7 @@ pub const SECTIONS: &[SectionEntry] = &[
     SectionEntry::of::<ethtool::Ethtool>("ethtool"),
     SectionEntry::of::<link::LinkSection>("link"),
     SectionEntry::of::<pci::Pci>("pci"),
+    SectionEntry::of::<isolation::Isolation>("isolation"),
     SectionEntry::of::<idle::Idle>("idle"),
     SectionEntry::of::<cpu::Cpu>("cpu"),
     SectionEntry::of::<memory::Memory>("memory"),
@@ -40,6 +45,9 @@ pub const SECTIONS: &[SectionEntry] = &[
     SectionEntry::of::<sysctl::Sysctl>("sysctl"),
     SectionEntry::of::<sysfs::Sysfs>("sysfs"),
     SectionEntry::of::<modules::Modules>("modules"),
+    SectionEntry::of::<modules::ModulesLoad>("modules_load"),
+    SectionEntry::of::<modules::ModulesBlacklist>("modules_blacklist"),
+    SectionEntry::of::<TakeOver>("take_over"),
 ];
 
 /// A section's key in a tuning, with its schema and the function that turns it into requirements.

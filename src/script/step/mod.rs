@@ -1,6 +1,7 @@
 //! What a host is told to do. Every step holds what it needs to be undone.
 
 mod boot;
+mod daemon;
 pub mod follow;
 mod kexec;
 pub mod presence;
@@ -12,6 +13,7 @@ pub mod waiting;
 use serde::{Deserialize, Serialize};
 
 pub use boot::{BOOT, BootRefresh, ExpectedEntry};
+pub use daemon::Daemon;
 pub use trial::{FallBackOnce, TrialStep};
 
 use crate::base::secret;
@@ -115,6 +117,11 @@ pub enum Step {
     Arm(TrialStep),
     Disarm(TrialStep),
     Waiting(WaitingStep),
+    /// Ends the taking over from a daemon in this boot, and starts it if it ran before.
+    Release {
+        daemon: Daemon,
+        starts: bool,
+    },
 }
 
 impl Step {
@@ -148,6 +155,7 @@ impl Undoable for Step {
             Self::Arm(step) => step.call(),
             Self::Disarm(step) => step.undo(),
             Self::Waiting(step) => step.call(),
+            Self::Release { daemon, starts } => daemon.release(*starts),
         }
     }
 
@@ -164,6 +172,7 @@ impl Undoable for Step {
             Self::Arm(step) => step.undo(),
             Self::Disarm(_) => return None,
             Self::Waiting(step) => step.undo(),
+            Self::Release { daemon, starts } => starts.then(|| daemon.stop())?,
         })
     }
 }

@@ -24,7 +24,7 @@ pub struct Case {
     pub name: String,
     /// The sections of one tuning.
     pub tuning: Map<String, Value>,
-    /// The variant of `Setting` that the ledger keeps for it.
+    /// The variants of `Setting` that the ledger keeps for it, sorted and with spaces between them.
     pub stored_as: String,
     /// Prepares a host. The fault test runs this for many cases on one host, so each needs devices of its own.
     #[serde(default)]
@@ -40,6 +40,12 @@ pub struct Case {
     /// The value takes effect at boot. The host is given GRUB.
     #[serde(default)]
     pub needs_reboot: bool,
+    /// With `needs_reboot`: what `read` and `drift` are about takes effect at once.
+    #[serde(default)]
+    pub is_partly_live: bool,
+    /// A rollback only keeps the next boot from setting it.
+    #[serde(default)]
+    pub outlasts_a_rollback: bool,
     /// Leaves the case out of the fault test, because an earlier one has the same kind of step.
     #[serde(default)]
     pub repeats_a_step: bool,

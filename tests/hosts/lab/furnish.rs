@@ -15,10 +15,21 @@ const GRUB_FILES: [&str; 7] = [
     "etc/grub.d/41_custom",
 ];
 
+/// The functions of furnish.sh that install a stand-in, each with its name and its text.
+const STAND_INS: [(&str, &str, &str); 2] = [
+    ("add_modules", "modprobe", include_str!("../stand_ins/modprobe.sh")),
+    ("add_service", "systemctl", include_str!("../stand_ins/systemctl.sh")),
+];
+
 impl Host<'_> {
     /// As `sh`, with the functions of furnish.sh.
     #[track_caller]
     pub fn furnish(&self, script: &str) -> String {
+        for (user, name, text) in STAND_INS {
+            if script.contains(user) {
+                self.write(&format!("/usr/local/share/stand-ins/{name}.sh"), text);
+            }
+        }
         self.sh(&format!("{}\n{script}", include_str!("furnish.sh")))
     }
 

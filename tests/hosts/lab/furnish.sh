@@ -46,10 +46,46 @@ add_plain_nic() {
     put 1000 "$nic/tx_queue_len"
 }
 
+# add_cpus COUNT: CPUs of plain files, on one node and with one thread each.
+add_cpus() {
+    hide /sys/devices/system/cpu
+    [ ! -d /sys/devices/system/node ] || hide /sys/devices/system/node
+    for list in possible present online; do put "0-$(($1 - 1))" "/sys/devices/system/cpu/$list"; done
+    for cpu in $(seq 0 $(($1 - 1))); do put "$cpu" "/sys/devices/system/cpu/cpu$cpu/topology/thread_siblings_list"; done
+}
+
+# pin_all LIST: the CPUs of each of the host's own processes.
+pin_all() {
+    for process in /proc/[0-9]*; do taskset -apc "$1" "${process##*/}" >/dev/null 2>&1 || :; done
+}
+
+# add_modules NAME...: modules that the stand-in for modprobe can load. Each needs those before it.
+add_modules() {
+    mountpoint -q /sys/module || hide /sys/module
+    for tool in modprobe rmmod; do install /usr/local/share/stand-ins/modprobe.sh "/usr/local/sbin/$tool"; done
+    needs=
+    for module; do
+        put "$needs" "/usr/local/share/modules/$module"
+        needs="$needs $module"
+    done
+}
+
+# add_service NAME: a daemon that runs under the stand-in for systemctl.
+add_service() {
+    mkdir -p /run/systemd/system
+    install /usr/local/share/stand-ins/systemctl.sh /usr/local/sbin/systemctl
+    cp /bin/sleep "/usr/local/sbin/$1"
+    systemctl start "$1.service"
+}
+
 # boot: what a boot does to a host's settings, apart from resetting them.
 boot() {
     if [ -e /boot/grub/grub.cfg ]; then
         sed -n '/^\tlinux\t/ { s/^\tlinux\t/BOOT_IMAGE=/; s/  */ /g; p; q }' /boot/grub/grub.cfg >/proc/cmdline
+    fi
+    [ ! -L /etc/systemd/system/tuned.service ] || systemctl stop tuned.service
+    if [ -e /etc/modules-load.d/kerntune.conf ] && [ -x /usr/local/sbin/modprobe ]; then
+        grep -v '^#' /etc/modules-load.d/kerntune.conf | xargs -n 1 /usr/local/sbin/modprobe
     fi
     [ ! -e /etc/sysctl.d/zz-kerntune.conf ] || sysctl -q -p /etc/sysctl.d/zz-kerntune.conf
     [ ! -e /etc/kerntune-replay.sh ] || sh /etc/kerntune-replay.sh

@@ -26,8 +26,8 @@ pub enum PlaybookPath {
     Keys(Vec<String>),
     /// The keys within a section's rule for the device of this name.
     Device { section: &'static str, name: String, keys: Vec<String> },
-    /// `present` or `absent`
-    Boot(&'static str),
+    /// The keys that lead to a list of which it is an item.
+    List(Vec<&'static str>),
 }
 
 impl PlaybookPath {
@@ -55,7 +55,7 @@ impl CapturedSetting {
                 *descend(tuning, &[*section, "match", key]) = text(name);
                 *descend(&mut tuning[*section], keys) = text(&self.value);
             }
-            PlaybookPath::Boot(list) => match descend(tuning, &["cmdline", *list]) {
+            PlaybookPath::List(keys) => match descend(tuning, keys) {
                 Value::Sequence(tokens) => tokens.push(text(&self.value)),
                 empty => *empty = Value::Sequence(vec![text(&self.value)]),
             },

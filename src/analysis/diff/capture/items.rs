@@ -46,7 +46,13 @@ impl Chooser<'_> {
         let name = self.other.and_then(|other| other.device_name(area, &key.device)).or(own_name);
         let targets = match self.profile.entry(area, key) {
             entry if area == Area::Cmdline => self.boot_targets(key, entry),
+            Some(Observation { place: Place::Item { section, item }, .. }) => {
+                vec![(PlaybookPath::List(vec![section]), item.clone())]
+            }
             _ if self.other.is_some_and(|other| other.entry(area, key).is_none()) => vec![],
+            Some(Observation { place: Place::Keys { keys, value }, .. }) => {
+                vec![(PlaybookPath::keys(keys), value.clone())]
+            }
             Some(Observation { place: Place::DeviceRule { section, keys, value }, .. }) => {
                 let name = name.unwrap_or_default().into();
                 vec![(PlaybookPath::Device { section, name, keys: keys.clone() }, value.clone())]
@@ -96,7 +102,7 @@ impl Chooser<'_> {
         absent.retain(|token| present.is_empty() || !(present.contains(token) || is_replaced(token)));
         let lists =
             [("present", present), ("absent", absent)].into_iter().filter(|(_, tokens)| !tokens.is_empty());
-        lists.map(|(list, tokens)| (PlaybookPath::Boot(list), tokens.join(" "))).collect()
+        lists.map(|(list, tokens)| (PlaybookPath::List(vec!["cmdline", list]), tokens.join(" "))).collect()
     }
 
     /// The playbook's entries for kernel files. `names` are a device's name on this host and its name in the

@@ -16,6 +16,7 @@ use devices::Roles;
 #[serde(rename_all = "snake_case")]
 pub enum Area {
     Kernel,
+    Daemons,
     Iommu,
     Cmdline,
     Idle,
@@ -81,6 +82,10 @@ pub enum Place {
     Files { pattern: Option<String>, each: Vec<(String, String)> },
     /// A value under these keys, in a section's rule that matches the device by name.
     DeviceRule { section: &'static str, keys: Vec<String>, value: String },
+    /// A value under these keys, from its section on.
+    Keys { keys: &'static [&'static str], value: String },
+    /// An item of a section that is a list of names.
+    Item { section: &'static str, item: String },
     /// Words on the kernel command line.
     Tokens(Vec<String>),
 }

@@ -10,7 +10,7 @@ pub fn is_comment(line: &str) -> bool {
 }
 
 pub fn stores_anything(snapshot: &Snapshot) -> bool {
-    let mut lines = [SYSCTL_FILE, MODPROBE_FILE, REPLAY_SCRIPT]
+    let mut lines = [SYSCTL_FILE, MODULES_FILE, MODPROBE_FILE, REPLAY_SCRIPT]
         .into_iter()
         .flat_map(|path| snapshot.value(path))
         .flat_map(str::lines);

@@ -14,7 +14,7 @@ use crate::base::refusal::Refusal;
 use crate::mechanism::{MECHANISMS, Setting};
 use crate::script::probe::{PROBE, Query};
 use crate::script::shell::{Call, Library, Script};
-use crate::script::step::{FileEdit, Refresh, Step};
+use crate::script::step::{Daemon, FileEdit, Refresh, Step};
 
 /// `kt_event` and `kt_device`, which every function of the replay script reads, and `kt_failed`.
 pub static REPLAY: Library = Library { source: include_str!("replay.sh"), needs: &[] };
@@ -26,7 +26,7 @@ pub const REPLAY_SCRIPT: &str = "/etc/kerntune-replay.sh";
 // `zz-` sorts after `99-sysctl.conf` and after names with no number.
 pub const SYSCTL_FILE: &str = "/etc/sysctl.d/zz-kerntune.conf";
 pub const MODPROBE_FILE: &str = "/etc/modprobe.d/zz-kerntune.conf";
-const MODULES_FILE: &str = "/etc/modules-load.d/kerntune.conf";
+pub const MODULES_FILE: &str = "/etc/modules-load.d/kerntune.conf";
 pub const UDEV_FILE: &str = "/etc/udev/rules.d/zz-kerntune.rules";
 pub const UNIT_FILE: &str = "/etc/systemd/system/kerntune.service";
 const UNIT_LINK: &str = "/etc/systemd/system/multi-user.target.wants/kerntune.service";
@@ -75,6 +75,13 @@ pub fn queries() -> Vec<Query> {
     files.into_iter().map(Query::read).chain(others).chain(initramfs::queries()).collect()
 }
 
+/// What the link that masks a unit points to.
+pub const MASK_TARGET: &str = "/dev/null";
+
+pub fn is_masked(daemon: Daemon, host: &HostState) -> bool {
+    host.snapshot.link(&daemon.mask()) == Some(MASK_TARGET)
+}
+
 /// Whether an earlier release wrote this replay script, with functions that behave otherwise than today's.
 pub fn is_outdated(script: &str) -> bool {
     let revision =
@@ -88,7 +95,7 @@ pub struct BootFiles {
     /// Keys and values for sysctl.d.
     pub sysctls: IndexMap<String, String>,
     /// Names for modules-load.d.
-    pub modules: BTreeSet<&'static str>,
+    pub modules: BTreeSet<String>,
     /// Lines for modprobe.d.
     pub module_options: IndexSet<String>,
     /// Whether the replay script changes how many queues a NIC has.

@@ -18,6 +18,7 @@ use crate::facts::FACTS;
 use crate::mechanism::shared::host::HostState;
 use crate::script::probe::{PROBE, Query};
 use crate::script::shell::Library;
+use crate::script::step::Daemon;
 
 static TUNED: Library = Library { source: include_str!("probe.sh"), needs: &[&PROBE, &FACTS] };
 
@@ -25,7 +26,7 @@ pub fn query() -> Query {
     Query::Call(TUNED.call_bare("kt_probe_tuned"))
 }
 
-/// `None` where TuneD does not start, or will apply nothing.
+/// `None` where TuneD does not start, will apply nothing, or is taken over from.
 pub fn active_profile(host: &HostState) -> Rc<Option<ActiveProfile>> {
-    host.parsed(|| ActiveProfile::read(host.snapshot))
+    host.parsed(|| ActiveProfile::read(host.snapshot).filter(|_| !host.takes_over(Daemon::Tuned)))
 }

@@ -1,0 +1,37 @@
+//! The step that stops a daemon. One that comes back is started after the run's files are stored, by `Step::Release`.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::mechanism::shared::schedule::Scheduled;
+use crate::mechanism::{HostState, KernelAction, Knob, LiveStep};
+use crate::script::shell::Call;
+use crate::script::step::Daemon;
+
+/// Stops a daemon that runs.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StopDaemon(Daemon);
+
+impl KernelAction for StopDaemon {
+    fn command(&self) -> Call {
+        self.0.stop()
+    }
+
+    fn undo(&self) -> Option<Call> {
+        Some(self.0.release(true))
+    }
+
+    /// systemd gives a unit 90 s to stop.
+    fn time_limit(&self, _: &HostState) -> Duration {
+        Duration::from_secs(100)
+    }
+}
+
+pub fn steps(scheduled: &[Scheduled]) -> Vec<LiveStep> {
+    let step = |Scheduled { change, .. }: &Scheduled| match &change.knob {
+        Knob::Daemon(knob) => Some(LiveStep::StopDaemon(StopDaemon(knob.0))),
+        _ => None,
+    };
+    scheduled.iter().filter_map(step).collect()
+}

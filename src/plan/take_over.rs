@@ -1,0 +1,103 @@
+//! What taking over from a daemon asks of a plan besides stopping it: its mask, TuneD's boot parameters, and its return.
+
+use super::builder::PlanBuilder;
+use super::records::ledger::{Claims, Ledger};
+use super::request::SettingRequest;
+use super::row::RowKind;
+use crate::boot::{Edit, TUNED_VARIABLE};
+use crate::mechanism::daemon::TakeOverRule;
+use crate::mechanism::shared::expansion::Substitute;
+use crate::mechanism::shared::persist::{MASK_TARGET, is_masked};
+use crate::mechanism::{Change, Knob, Setting};
+use crate::script::step::{Daemon, Step};
+
+/// The requests that take TuneD's parameters off the command line: its variable, and each parameter about which no
+/// playbook has a say.
+pub fn without_tuned_parameters<'d>(
+    requests: &[SettingRequest<'d>],
+    builder: &PlanBuilder,
+) -> Vec<SettingRequest<'d>> {
+    let tuned = Setting::TakeOver(TakeOverRule(Daemon::Tuned));
+    let Some(request) = requests.iter().find(|request| *request.setting == tuned) else { return vec![] };
+    let variable = Edit::Absent(TUNED_VARIABLE.into());
+    let (parameters, is_used) = builder.host.boot().map(|boot| boot.tuned_parameters()).unwrap_or_default();
+    if !(is_used && !parameters.tokens().is_empty() || builder.before.claims.edits().contains(&&variable)) {
+        return vec![];
+    }
+    let others = builder.before.claims.iter().filter(|(owner, _)| !builder.applies(owner));
+    let settings = requests.iter().map(|it| &*it.setting).chain(others.map(|(_, claim)| &claim.setting));
+    let edits = Vec::from_iter(
+        settings.filter_map(|it| if let Setting::Boot(edit) = it { Some(edit) } else { None }),
+    );
+    let unasked = Edit::absent(&parameters.untouched_by(&edits).to_string()).unwrap_or_default();
+    let substitute = |edit: Edit| {
+        let note = match edit == variable {
+            true => "The playbook's parameters no longer come from TuneD.",
+            false => "TuneD put it on the command line. To keep it, add it to `cmdline`.",
+        };
+        let label = Some(format!("tuned: {}", edit.text()));
+        request.substituted(Substitute {
+            label,
+            note: Some(note.into()),
+            ..Substitute::new(Setting::Boot(edit))
+        })
+    };
+    let is_new = |edit: &Edit| !edits.contains(&edit);
+    [variable.clone()].into_iter().chain(unasked).filter(is_new).map(substitute).collect()
+}
+
+/// Whether a parameter is on the default entry only by TuneD's variable, which the run takes away.
+pub fn leaves_with_tuned(edit: &Edit, all: &[&Edit], builder: &PlanBuilder) -> bool {
+    let variable = Edit::Absent(TUNED_VARIABLE.into());
+    let Some(boot) = builder.host.boot().ok().filter(|_| all.contains(&&variable)) else { return false };
+    let (parameters, is_used) = boot.tuned_parameters();
+    let is_tuneds = *edit == variable || (matches!(edit, Edit::Present(_)) && edit.holds_in(&parameters));
+    is_used && is_tuneds && builder.line_on_trial.is_none()
+}
+
+/// The steps that make and remove masks. `after` lists those that are kerntune's, so that a host's own stays.
+pub fn masks(builder: &PlanBuilder, after: &mut Ledger) -> Vec<Step> {
+    let mut steps = vec![];
+    for daemon in Daemon::ALL {
+        let (path, create) = (daemon.mask(), is_claimed(&after.claims, daemon));
+        let is_ours = builder.before.written.contains_key(&path);
+        if create && (is_ours || !is_masked(daemon, builder.host)) {
+            after.written.insert(path.clone(), MASK_TARGET.into());
+        } else {
+            after.written.remove(&path);
+        }
+        if create != is_masked(daemon, builder.host) && (create || is_ours) {
+            steps.push(Step::Link { path, target: MASK_TARGET.into(), create });
+        }
+    }
+    steps
+}
+
+fn is_claimed(claims: &Claims, daemon: Daemon) -> bool {
+    claims.has(&Setting::TakeOver(TakeOverRule(daemon)))
+}
+
+/// Takes the starts of daemons out of the live changes. A daemon comes back last, once the values that it is to
+/// replace are restored and checked, and the boot files that it edits are written.
+pub fn releases(builder: &mut PlanBuilder) -> Vec<Step> {
+    let mut steps = vec![];
+    for daemon in Daemon::ALL {
+        let is_start = |change: &mut Change| {
+            change.is_restore && matches!(&change.knob, Knob::Daemon(knob) if knob.0 == daemon)
+        };
+        let starts = builder.changes.extract_if(.., is_start).count() > 0;
+        let is_given_up = is_claimed(&builder.before.claims, daemon) && !is_claimed(&builder.claims, daemon);
+        if is_given_up {
+            steps.push(Step::Release { daemon, starts });
+        }
+        let rows = builder.rows.iter_mut().map(|(_, row)| row);
+        for row in rows.filter(|row| starts && row.section == "take_over" && row.name == daemon.name()) {
+            row.kind = RowKind::DaemonStart;
+            if !is_given_up {
+                (row.impact, row.wanted) = (None, row.live.clone());
+                row.notes.push("It stays stopped, since a playbook still takes over from it.".into());
+            }
+        }
+    }
+    steps
+}
