@@ -286,3 +286,47 @@ fn a_network_manager_that_names_another_mtu_blocks() {
         host.sh(&format!("rm {path}"));
     }
 }
+
+/// Adds the IPv4 sizes of iproute2 6.3 to an older ip, with the kernel's rule for them.
+const IP_WITH_IPV4_SIZES: &str = r#"case "$*" in
+"link set dev big gso_ipv4_max_size "*) echo "$6" >/dev/shm/ipv4 ;;
+"link set dev big gso_max_size "*) /usr/sbin/ip "$@" && { [ "$6" -gt 65536 ] || echo "$6" >/dev/shm/ipv4; } ;;
+"-d -o link show"*) /usr/sbin/ip "$@" | sed -E "s/ gso_ipv4_max_size [0-9]+//; s/gro_max_size [0-9]+/& gso_ipv4_max_size $(cat /dev/shm/ipv4)/" ;;
+*) exec /usr/sbin/ip "$@" ;;
+esac"#;
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn offload_sizes_are_checked_and_the_ipv4_size_comes_back() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    host.furnish("add_veth big 1; echo 100000 >/dev/shm/ipv4");
+    host.stand_in("ip", IP_WITH_IPV4_SIZES);
+    let sizes = || {
+        host.sh("ip -d -o link show dev big | grep -oE 'g(so|ro|so_ipv4)_max_size [0-9]+' | cut -d ' ' -f 2 | xargs")
+    };
+    let playbook =
+        |name: &str, keys: &str| fleet.playbook(name, &format!("link: {{match: {{name: big}}, {keys}}}"));
+    fleet.plan(&playbook("site", "gso_max_size: 600000")).exits(4).stdout_has("tso_max_size is 524280");
+
+    let unhealthy = "rollout: {health: {remote: 'test ! -e /var/lib/kerntune/pending/holder'}}\n";
+    for (keys, expected) in [
+        ("gso_max_size: 185000, gro_max_size: 185000", "185000 185000 100000"),
+        ("gso_max_size: 8000", "8000 65536 8000"),
+        ("gso_ipv4_max_size: 100000, gso_max_size: 8000", "8000 65536 100000"),
+        ("gso_ipv4_max_size: 90000, gso_max_size: 8000", "8000 65536 90000"),
+    ] {
+        let site = playbook("site", keys);
+        fleet.files.write("unhealthy.yaml", fleet.files.read(&site) + unhealthy);
+        fleet.apply("unhealthy.yaml").exits(1).stdout_has("rolled back");
+        assert_eq!(sizes(), "65536 65536 100000", "after the undo of {keys}");
+        fleet.apply(&site).succeeds();
+        assert_eq!(sizes(), expected);
+        host.furnish(
+            "ip link set dev big gso_max_size 65536; ip link set dev big gso_ipv4_max_size 100000; boot",
+        );
+        assert_eq!(sizes(), expected, "after a boot");
+        fleet.kerntune(&["rollback", "--yes"]).succeeds();
+        assert_eq!(sizes(), "65536 65536 100000", "after the rollback of {keys}");
+    }
+}

@@ -3,6 +3,7 @@
 
 mod cpus_and_disks;
 mod nics;
+mod queues;
 mod suspects;
 mod sysctls;
 

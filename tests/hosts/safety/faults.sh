@@ -30,7 +30,7 @@ fault_point() {
 }
 
 # A function goes before a built-in too, and so reaches the writes to /proc and /sys.
-for fault_tool in printf cat cp ethtool ip ln mkdir mv rm sync; do
+for fault_tool in printf cat cp ethtool ip ln mkdir mv rm sync tc; do
     eval "$fault_tool() { fault_point $fault_tool \"\$@\" && command $fault_tool \"\$@\"; }"
 done
 
