@@ -19,7 +19,7 @@ section! {
 struct DaemonName(Daemon, Origin);
 
 schema!(DaemonName, |_| json_schema!({
-    "type": "string",
+    "type": ["string"],
     "pattern": format!("^(?:{})$|{TEMPLATE}", Daemon::ALL.map(Daemon::name).join("|")),
     "examples": Daemon::ALL.map(Daemon::name),
     "errorMessage": "expected `tuned` or `irqbalance`",
