@@ -15,14 +15,17 @@ const GRUB_FILES: [&str; 7] = [
     "etc/grub.d/41_custom",
 ];
 
+const PCI: &str = include_str!("../stand_ins/pci.sh");
+
 /// The functions of furnish.sh that install a stand-in, each with its name and its text.
-const STAND_INS: [(&str, &str, &str); 2] = [
+const STAND_INS: [(&str, &str, &str); 3] = [
     ("add_modules", "modprobe", include_str!("../stand_ins/modprobe.sh")),
     ("add_service", "systemctl", include_str!("../stand_ins/systemctl.sh")),
+    ("add_pci_device", "pci", PCI),
 ];
 
 impl Host<'_> {
-    /// As `sh`, with the functions of furnish.sh.
+    /// As `sh`, with the functions of furnish.sh and of the stand-in for PCI.
     #[track_caller]
     pub fn furnish(&self, script: &str) -> String {
         for (user, name, text) in STAND_INS {
@@ -30,7 +33,7 @@ impl Host<'_> {
                 self.write(&format!("/usr/local/share/stand-ins/{name}.sh"), text);
             }
         }
-        self.sh(&format!("{}\n{script}", include_str!("furnish.sh")))
+        self.sh(&format!("{}\n{PCI}\n{script}", include_str!("furnish.sh")))
     }
 
     /// Installs Debian's own grub-mkconfig in /usr/sbin, and a kernel for it to find.
