@@ -24,6 +24,8 @@ fn a_device_that_the_host_needs_or_uses_is_refused() {
     let fleet = Fleet::up(1);
     let host = fleet.host(1);
     host.furnish(&format!("add_pci_device {NIC} 8086:1592 020000 ice 1; give_nic {NIC} port0"));
+    // eth0 has no hardware, as a tunnel has none, so the default route counts as SSH's too.
+    host.sh("ip route add default dev eth0");
     let playbook = to_vfio(&fleet, &at(NIC));
     fleet.plan(&playbook).exits(2).stdout_has("port0 goes away");
     let (port, net) = ("/sys/class/net/port0", format!("/sys/bus/pci/devices/{NIC}/net"));

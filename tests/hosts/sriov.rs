@@ -109,7 +109,7 @@ fn a_manager_with_another_count_blocks_and_a_link_file_does_not() {
 /// Release 0.1.0 kept the count as a plain file, by whatever path the playbook gave.
 #[test]
 #[ignore = "needs root: tests/run"]
-fn a_count_that_an_earlier_release_owns_is_rolled_back() {
+fn a_count_that_an_earlier_release_owns_goes_back_when_it_is_dropped() {
     let fleet = fleet_with(4);
     let host = fleet.host(1);
     let file = format!("/sys/devices/platform/pci/{PF}/sriov_numvfs");
@@ -121,6 +121,7 @@ fn a_count_that_an_earlier_release_owns_is_rolled_back() {
         "originals": [{"section": "sysfs", "label": file, "knob": {"file": file}, "value": {"text": "2"}}],
     });
     host.write("/var/lib/kerntune/ledger.json", ledger.to_string());
-    fleet.kerntune(&["rollback", "--playbook", "site", "--yes"]).succeeds();
+    let dropped = fleet.playbook("site", "sysctl: {net.ipv4.ip_default_ttl: 70}");
+    fleet.apply(&dropped).succeeds();
     assert_eq!(count(host), "2");
 }

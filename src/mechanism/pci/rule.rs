@@ -118,9 +118,14 @@ impl Rule for PciRule {
         self.driver.clone()
     }
 
-    fn queries(&self, _: &Snapshot) -> Vec<Query> {
+    fn queries(&self, snapshot: &Snapshot) -> Vec<Query> {
         let [ids, address] = self.selector.arguments();
-        [knob::queries(), vec![pci_devices::holders_query(&ids, &address)]].concat()
+        [
+            knob::queries(),
+            drivers::queries(&self.driver, snapshot),
+            vec![pci_devices::holders_query(&ids, &address)],
+        ]
+        .concat()
     }
 
     fn expand(&self, context: &ExpansionContext) -> Expansion {
