@@ -46,7 +46,9 @@ impl Neighbourhood {
                 around.files.extend([LinkAttribute::Mtu.path("*"), "/proc/sys/net/ipv6/conf/*/mtu".into()]);
             }
             Knob::Vfs(knob) => around.add_nic(&knob.name),
-            Knob::Link(_) | Knob::Steering(_) | Knob::Qdisc(_) | Knob::Rss(_) | Knob::Pci(_) => {}
+            // The kernel gives a txqueuelen of 0 another value along with a qdisc. net/sched/sch_api.c, qdisc_create
+            Knob::Qdisc(knob) => around.files.extend([LinkAttribute::Txqueuelen.path(&knob.name)]),
+            Knob::Link(_) | Knob::Steering(_) | Knob::Rss(_) | Knob::Pci(_) => {}
             Knob::Module(_) | Knob::Daemon(_) | Knob::Housekeeping(_) => {}
         }
         around

@@ -66,8 +66,9 @@ fn an_undo_and_a_rollback_give_back_the_earlier_qdiscs_with_their_handles() {
     host.sh(&format!(
         "tc qdisc add dev one root handle 5: {TBF}; tc qdisc add dev peer-many root handle 6: pfifo limit 9
         tc qdisc add dev many root handle 1: mq; tc qdisc add dev many parent 1:a handle 20: bfifo limit 12345
-        tc qdisc add dev many parent 1:2 handle 30: {TBF}"
+        tc qdisc add dev many parent 1:2 handle 30: {TBF}; ip link set dev peer-one txqueuelen 0"
     ));
+    let qdiscs = |host| qdiscs(host) + &host.read("/sys/class/net/peer-one/tx_queue_len");
     let before = qdiscs(host);
     let site = playbook(&fleet, "one, many, peer-many, peer-one", "{kind: pfifo, limit: 77}");
     let unhealthy = "rollout: {health: {remote: 'test ! -e /var/lib/kerntune/pending/holder'}}\n";
@@ -103,6 +104,20 @@ fn classes_that_someone_else_made_are_never_replaced() {
     assert_eq!(qdiscs(host), shaped, "after a replay");
     fleet.apply(&fleet.playbook("site", "link: {match: {name: one}, txqueuelen: 1000}")).succeeds();
     assert_eq!(qdiscs(host), shaped, "after the qdisc was dropped from the playbook");
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn replays_that_run_at_once_leave_each_queue_with_the_qdisc() {
+    let fleet = fleet(1);
+    fleet.apply(&playbook(&fleet, "many", "pfifo")).succeeds();
+    fleet.sh(
+        1,
+        "tc qdisc del dev many root
+        for _ in 1 2 3 4; do sh /etc/kerntune-replay.sh net many & pids=\"${pids-} $!\"; done
+        for pid in $pids; do wait $pid; done",
+    );
+    assert_eq!(counts(fleet.host(1), "many"), "1 mq 12 pfifo limit 1000p");
 }
 
 #[test]

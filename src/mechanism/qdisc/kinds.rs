@@ -46,6 +46,8 @@ impl Unnamed {
 /// The kernel takes 2^32 - 1 to mean no limit.
 const MOST: u64 = u32::MAX as u64 - 1;
 const MOST_SIGNED: u64 = i32::MAX as u64;
+/// A queue with less room than a packet drops every such packet, while the small ones of SSH still pass.
+const LEAST_ROOM: u64 = 1 << 16;
 /// CoDel compares times as signed 32-bit numbers.
 const CODEL_TIMES: RangeInclusive<u64> = 2..=2_000_000_000;
 
@@ -89,7 +91,7 @@ pub const KINDS: &[Kind] = &[
             parameter("target", CodelTime, Fixed(5000), CODEL_TIMES),
             parameter("interval", CodelTime, Fixed(100_000), CODEL_TIMES),
             parameter("ce_threshold", CodelTime, Unset, CODEL_TIMES),
-            parameter("memory_limit", Bytes, Fixed(32 << 20), 1..=1 << 31),
+            parameter("memory_limit", Bytes, Fixed(32 << 20), LEAST_ROOM..=1 << 31),
             parameter("ecn", Switch("noecn"), Fixed(1), 0..=1),
             parameter("drop_batch", Count, Fixed(64), 1..=MOST),
         ],
@@ -107,7 +109,11 @@ pub const KINDS: &[Kind] = &[
         derived: &[],
     },
     Kind { name: "pfifo", parameters: &[parameter("limit", Count, QueueOfPackets, 1..=MOST)], derived: &[] },
-    Kind { name: "bfifo", parameters: &[parameter("limit", Bytes, QueueOfFrames, 1..=MOST)], derived: &[] },
+    Kind {
+        name: "bfifo",
+        parameters: &[parameter("limit", Bytes, QueueOfFrames, LEAST_ROOM..=MOST)],
+        derived: &[],
+    },
     Kind { name: "pfifo_fast", parameters: &[], derived: &["bands", "priomap", "multiqueue"] },
 ];
 

@@ -15,6 +15,18 @@ kt_qdisc_owner() {
     done
 }
 
+# kt_replace_default_qdisc NIC HANDLE QDISC: udev and the unit may both run this at once. Only one can add the root, and
+# the other then leaves the NIC to it.
+kt_replace_default_qdisc() {
+    kt_count_queues "$1" || return
+    if ! kt_add_root_qdisc "$@"; then
+        [ -n "$(kt_qdisc_owner "$1" "$2")" ]
+    elif ! kt_add_queue_qdiscs "$@"; then
+        kt_clear_qdiscs "$1"
+        false
+    fi
+}
+
 # kt_set_selected_qdiscs HANDLE QDISC: for the NICs that kt_select chose. Each event runs this again, and replacing a
 # qdisc drops its packets, so one that an earlier event has set stays.
 kt_set_selected_qdiscs() {
@@ -23,9 +35,8 @@ kt_set_selected_qdiscs() {
         *kerntune*) ;;
         *other*) kt_remark "$kt_nic qdisc" 'another program has given it a qdisc or a filter' ;;
         *)
-            kt_why=$(kt_set_qdiscs "$kt_nic" "$1" "$2" 2>&1) && continue
-            kt_clear_qdiscs "$kt_nic" 2>/dev/null
-            kt_nic_failed qdisc "$kt_nic" qdisc "tc did not set $2: ${kt_why%%"$kt_newline"*}"
+            kt_why=$(kt_replace_default_qdisc "$kt_nic" "$1" "$2" 2>&1) ||
+                kt_nic_failed qdisc "$kt_nic" qdisc "tc did not set $2: ${kt_why%%"$kt_newline"*}"
             ;;
         esac
     done

@@ -27,20 +27,25 @@ kt_clear_qdiscs() {
     return 1
 }
 
-# kt_set_qdiscs NIC HANDLE QDISC: a new root has new qdiscs below it, so no earlier parameter is left.
-kt_set_qdiscs() {
-    kt_count_queues "$1" && kt_clear_qdiscs "$1" || return
-    if [ "$kt_queues" = 1 ]; then
-        tc qdisc add dev "$1" root handle "$2" $3
-        return
-    fi
-    tc qdisc add dev "$1" root handle "$2" mq || return
+# kt_add_root_qdisc NIC HANDLE QDISC: fails unless the NIC has the kernel's default. It needs kt_queues, as does the next.
+kt_add_root_qdisc() {
+    [ "$kt_queues" = 1 ] || set -- "$1" "$2" mq
+    tc qdisc add dev "$1" root handle "$2" $3
+}
+
+# kt_add_queue_qdiscs NIC HANDLE QDISC
+kt_add_queue_qdiscs() {
     kt_queue=0
-    while [ "$kt_queue" -lt "$kt_queues" ]; do
+    while [ "$kt_queues" != 1 ] && [ "$kt_queue" -lt "$kt_queues" ]; do
         kt_queue=$((kt_queue + 1))
         # tc numbers classes in hexadecimal.
         kt_class=$(printf %x "$kt_queue") && tc qdisc replace dev "$1" parent "$2$kt_class" $3 || return
     done
+}
+
+# kt_set_qdiscs NIC HANDLE QDISC: a new root has new qdiscs below it, so no earlier parameter is left.
+kt_set_qdiscs() {
+    kt_count_queues "$1" && kt_clear_qdiscs "$1" && kt_add_root_qdisc "$@" && kt_add_queue_qdiscs "$@"
 }
 
 # kt_restore_qdiscs NIC [ARGUMENTS]...: each is tc's arguments for one qdisc, from the root down. It goes on past a

@@ -11,7 +11,7 @@ use crate::mechanism::shared::schedule::Scheduled;
 use crate::mechanism::{HostState, KernelAction, Knob, LiveStep, Value};
 use crate::script::shell::{Call, Library};
 
-/// `kt_set_qdiscs`, which the replay script uses too.
+/// The functions that replace qdiscs, which the replay script uses too.
 pub static SET_QDISCS: Library = Library { source: include_str!("set.sh"), needs: &[&details::READ_DETAIL] };
 
 /// Replaces everything at and below a NIC's root qdisc.
