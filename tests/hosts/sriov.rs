@@ -117,6 +117,9 @@ fn a_count_that_an_earlier_release_owns_goes_back_when_it_is_dropped() {
         serde_json::json!({"file": {"pattern": file, "value": {"exactly": "4"}, "must_match": true}});
     let ledger = serde_json::json!({
         "format": 1,
+        "boot": {"edits": []},
+        "staged": null,
+        "written": {},
         "claims": {"site": [{"section": "sysfs", "label": file, "setting": setting}]},
         "originals": [{"section": "sysfs", "label": file, "knob": {"file": file}, "value": {"text": "2"}}],
     });

@@ -20,7 +20,7 @@ kt_is_too_early() {
 # kt_find_need DEVICE SPARED: set kt_use to why it must keep its driver.
 kt_find_need() {
     if [ -z "$kt_vital" ]; then
-        kt_settle
+        kt_await_udev
         kt_forget_uses
         kt_vital=$(kt_list_vital_devices 2>&1)$kt_newline
     fi
@@ -44,7 +44,7 @@ kt_bind_or_keep() {
     set -- "$@" "$kt_link_name" "${kt_override#-}"
     # An earlier call may have given it virtual functions.
     if { [ ! -e "$1/virtfn0" ] || kt_make_vfs "$1" 0; } && kt_bind "${1##*/}" "$2" "$3" "$2"; then
-        kt_settle
+        kt_await_udev
     else
         kt_failed 'pci driver' "${1##*/} driver" "$kt_why"
         kt_bind "${1##*/}" "$4" "$5" "$5"

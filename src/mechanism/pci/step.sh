@@ -4,10 +4,10 @@
 
 # It leaves the working directory, so it is a subshell. A virtual function may be gone.
 kt_bind_driver() (
-    kt_settle
+    kt_await_udev
     [ -d "/sys/bus/pci/devices/$1" ] || exit 0
     kt_bind "$@" || kt_fail "cannot bind $1 to $2: $kt_why" || exit
-    kt_settle
+    kt_await_udev
 )
 
 # A device whose earlier driver is no longer loaded is left with none, for that driver to take when it comes.

@@ -125,7 +125,9 @@ kt_need_zfs() {
     [ -z "$kt_has_zfs" ] || return 0
     kt_has_zfs=yes
     kt_pools=$(zpool list -HPLv 2>/dev/null) || printf 'unknown zpool does not list the disks of its pools\n'
-    for kt_member in $(printf '%s\n' "$kt_pools" | grep -oE '/dev/[[:alnum:]/_.:-]+'); do kt_need_disk "$kt_member"; done
+    for kt_member in $(printf '%s\n' "$kt_pools" | grep -oE '/dev/[[:alnum:]/_.:-]+'); do
+        kt_need_disk "$kt_member"
+    done
 }
 
 # kt_need_mount NUMBER PLACE TYPE SOURCE OPTIONS
@@ -152,7 +154,7 @@ kt_need_mount() {
             kt_target=${kt_target#*,addr=}
             kt_need_server "${kt_target%%,*}"
             ;;
-        ceph | lustre | gpfs | beegfs | afs | wekafs | gfs2 | ocfs2 | fuse.*ceph* | fuse.glusterfs | fuse.sshfs | fuse.s3fs)
+        *ceph* | lustre | gpfs | beegfs | afs | wekafs | gfs2 | ocfs2 | fuse.glusterfs | fuse.sshfs | fuse.s3fs)
             printf 'role the NIC of %s\n' "$2"
             kt_need_server ''
             ;;
@@ -166,7 +168,8 @@ kt_list_mounts() {
 }
 
 kt_need_storage() {
-    [ -d /sys/dev/block ] && [ -r /proc/self/mountinfo ] || printf 'unknown the mounts or their disks cannot be listed\n'
+    [ -d /sys/dev/block ] && [ -r /proc/self/mountinfo ] ||
+        printf 'unknown the mounts or their disks cannot be listed\n'
     while read -r kt_number kt_place kt_type kt_source kt_options; do
         kt_need_mount "$kt_number" "$kt_place" "$kt_type" "$kt_source" "$kt_options"
     done
@@ -179,7 +182,9 @@ kt_need_storage() {
     done </proc/swaps
     # These are listed whichever namespace has mounted them.
     printf 'role the disk of a mounted file system\n'
-    for kt_member in /sys/fs/ext4/* /sys/fs/xfs/* /sys/fs/f2fs/*; do kt_need_devices "/sys/class/block/${kt_member##*/}"; done
+    for kt_member in /sys/fs/ext4/* /sys/fs/xfs/* /sys/fs/f2fs/*; do
+        kt_need_devices "/sys/class/block/${kt_member##*/}"
+    done
     kt_need_devices /sys/fs/btrfs/*/devices/* /sys/fs/bcachefs/*/dev-*/block
 }
 

@@ -27,7 +27,7 @@ kt_give_vfs() {
     if [ -n "$kt_use" ]; then
         kt_failed sriov_numvfs "$1" "a virtual function is in use: $kt_use"
     elif kt_make_vfs "$2" "$kt_count"; then
-        kt_settle
+        kt_await_udev
     else
         kt_failed sriov_numvfs "$1" "$kt_why"
     fi
@@ -38,7 +38,7 @@ kt_give_selected_vfs() {
     for kt_nic in $kt_nics; do kt_give_vfs "$kt_nic vfs" "/sys/class/net/$kt_nic/device" "$1" "$1"; done
 }
 
-# kt_give_vfs_by_file PATTERN AT_LEAST AT_MOST: a device has no driver to make them when it is added, but once it is bound.
+# kt_give_vfs_by_file PATTERN AT_LEAST AT_MOST: it takes a driver to make them.
 # shellcheck disable=SC3013
 kt_give_vfs_by_file() {
     for kt_file in $1; do

@@ -2,7 +2,7 @@
 # shellcheck disable=SC2154
 # The steps of a run that change a count of virtual functions. They leave the working directory, so each is a subshell.
 
-# kt_remake_vfs DEVICE COUNT: the plan has checked what uses them. A guest that has come since would make the kernel wait.
+# kt_remake_vfs DEVICE COUNT: a guest that has come since the plan would make the kernel wait.
 kt_remake_vfs() {
     for kt_vf in "$1"/virtfn*; do
         kt_find_holder "$kt_vf"
@@ -11,10 +11,11 @@ kt_remake_vfs() {
     done
     kt_why="cannot write $kt_vfs_in_the_making"
     kt_make_directory_of "$kt_vfs_in_the_making" && printf '%s\n' "$$" >"$kt_vfs_in_the_making" || return
+    kt_why='its link did not come back'
     for kt_port in "$1"/net/*; do break; done
     kt_resetting "${kt_port##*/}" kt_make_vfs "$1" "$2"
     set -- $?
-    kt_settle
+    kt_await_udev
     : >"$kt_vfs_in_the_making"
     return "$1"
 }
@@ -23,7 +24,7 @@ kt_remake_vfs() {
 kt_set_vfs() (
     [ -e "$1" ] || exit 0
     kt_parent=${1%/*}
-    kt_settle
+    kt_await_udev
     kt_read_vfs "$kt_parent"
     [ "$kt_vfs" = "$2" ] || kt_remake_vfs "$kt_parent" "$2" || kt_fail "cannot set $1 to $2: $kt_why" || exit
     shift 2
@@ -34,7 +35,7 @@ kt_set_vfs() (
             kt_fail "cannot give $kt_address back to $2: $kt_why" || exit
         shift 2
     done
-    kt_settle
+    kt_await_udev
 )
 
 # kt_change_vfs FILE COUNT [INDEX DRIVER]...: as kt_set_vfs, but a function that is there now keeps its driver.
@@ -50,7 +51,8 @@ kt_change_vfs() (
     for kt_vf in "${kt_file%/*}"/virtfn*; do
         kt_read_override "$kt_vf"
         kt_name_of_link "$kt_vf/driver"
-        [ "$kt_override" = - ] || [ "$kt_override" != "$kt_link_name" ] || set -- "$@" "${kt_vf##*/virtfn}" "$kt_override"
+        [ "$kt_override" = - ] || [ "$kt_override" != "$kt_link_name" ] ||
+            set -- "$@" "${kt_vf##*/virtfn}" "$kt_override"
     done
     kt_set_vfs "$kt_file" "$kt_count" "$@"
 )

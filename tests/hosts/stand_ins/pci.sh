@@ -31,7 +31,8 @@ bind_pci() {
 # driver_of ADDRESS: prints its driver and its override.
 driver_of() {
     pci=/sys/bus/pci/devices/$1
-    echo "$(basename "$(readlink "$pci/driver" || echo none)")" "$(grep -v null "$pci/driver_override" | grep . || echo -)"
+    override=$(grep -v null "$pci/driver_override" || :)
+    echo "$(basename "$(readlink "$pci/driver" || echo none)") ${override:--}"
 }
 
 # give_nic ADDRESS NAME: the interface is made with add_plain_nic, and is down.

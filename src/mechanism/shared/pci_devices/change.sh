@@ -7,12 +7,13 @@
 kt_vfs_in_the_making=/run/kerntune/making-vfs
 
 # Waits until udev has named the new interfaces and run its rules. Under udev, that would wait for itself.
-kt_settle() { [ -n "${kt_event-}" ] || udevadm settle --timeout=20 >/dev/null 2>&1 || :; }
+kt_await_udev() { [ -n "${kt_event-}" ] || udevadm settle --timeout=20 >/dev/null 2>&1 || :; }
 
 # kt_tell_kernel FILE TEXT
 kt_tell_kernel() {
+    { printf '%s\n' "$2" >"$1"; } 2>/dev/null && return
     kt_why="the kernel refused '$2' for $1"
-    { printf '%s\n' "$2" >"$1"; } 2>/dev/null
+    return 1
 }
 
 # kt_bind ADDRESS DRIVER DURING AFTER: DRIVER may be `-`. The others are its driver_override while it is being bound,

@@ -21,7 +21,7 @@ static LIST: Library = Library { source: include_str!("probe.sh"), needs: &[&PRO
 pub static CHANGE_DEVICES: Library = Library { source: include_str!("change.sh"), needs: &[&USE] };
 
 pub const DEVICES: &str = "/sys/bus/pci/devices";
-/// The most that `kt_settle` waits.
+/// The most that `kt_await_udev` waits.
 pub const SETTLE_SECONDS: u64 = 20;
 const KEY: &str = "PCI devices";
 

@@ -39,7 +39,7 @@ kt_show_pci_device() {
     [ ! -e "$1/physfn" ] || printf 'virtual\n'
     for kt_interface in "$1"/net/* "$1"/virtio*/net/*; do
         [ -d "$kt_interface" ] || continue
-        if kt_is_up "$kt_interface"; then kt_state=up; else kt_state=down; fi
+        if kt_has_up_flag "$kt_interface"; then kt_state=up; else kt_state=down; fi
         kt_print_fields nic "${kt_interface##*/}" "$kt_state"
     done
     kt_show_functions "$1"

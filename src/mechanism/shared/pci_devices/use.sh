@@ -11,8 +11,8 @@ kt_is_passed_through() {
     case $kt_link_name in *vfio* | *uio*) ;; *) false ;; esac
 }
 
-# kt_is_up INTERFACE_DIRECTORY
-kt_is_up() { read -r kt_flags 2>/dev/null <"$1/flags" && [ $((kt_flags & 1)) = 1 ]; }
+# kt_has_up_flag INTERFACE_DIRECTORY
+kt_has_up_flag() { read -r kt_flags 2>/dev/null <"$1/flags" && [ $((kt_flags & 1)) = 1 ]; }
 
 # kt_find_network_use DEVICE: sysfs hides an interface of another namespace, but not the directory that holds it.
 kt_find_network_use() {
@@ -75,7 +75,8 @@ kt_find_holder() {
     [ -z "$kt_use" ] && [ -n "$kt_nodes" ] || return 0
     [ -n "${kt_opened+set}" ] || kt_opened=$(kt_list_opened)
     [ -n "$kt_opened" ] || return 0
-    kt_use=$(printf '%s\n' "$kt_opened" | grep -E "[/:](${kt_nodes#|})\$" | sed -E 's/([^ ]*) (.*)/process \1 has \2 open/;q')
+    kt_use=$(printf '%s\n' "$kt_opened" | grep -E "[/:](${kt_nodes#|})\$" |
+        sed -E 's/([^ ]*) (.*)/process \1 has \2 open/;q')
 }
 
 # kt_find_use DEVICE
@@ -91,7 +92,7 @@ kt_find_use_of_vfs() {
         [ -e "$kt_vf" ] || continue
         kt_find_use "$kt_vf"
         for kt_interface in "$kt_vf"/net/*; do
-            ! kt_is_up "$kt_interface" || kt_use=${kt_use:-${kt_interface##*/} is up}
+            ! kt_has_up_flag "$kt_interface" || kt_use=${kt_use:-${kt_interface##*/} is up}
         done
         [ -z "$kt_use" ] || return 0
     done
