@@ -42,7 +42,7 @@ fn virtual_functions_and_vfio_last_through_a_reboot_and_roll_back() {
     let tuning = format!(
         "{LOAD}, pci: [{}, {}],
          link: [{{match: {{name: {IGB}}}, vfs: 2}}, {{match: {{driver: igbvf}}, mtu: 1400}}],
-         ethtool: [{{match: {{driver: [igbvf, e1000e]}}, rings: {{rx: 512}}}}]",
+         ethtool: [{{match: {{driver: igbvf}}, rings: {{rx: 512}}}}]",
         at(FIRST_VF),
         to_vfio("pci_id: '8086:10d3'"),
     );
@@ -69,9 +69,10 @@ fn virtual_functions_and_vfio_last_through_a_reboot_and_roll_back() {
     kerntune(&guest, "rollback --yes").exits(4).stdout_has("in another network namespace");
     guest.sh("ip -n pod link set dev enp0s6v1 netns 1; udevadm settle");
 
-    kerntune(&guest, "rollback --yes").succeeds();
+    // The run never saw the added device's own driver.
+    kerntune(&guest, "rollback --yes").succeeds().stdout_has("stays until the next boot");
     guest.settle();
-    assert_eq!([driver(&guest, E1000E), driver(&guest, ADDED)], ["e1000e (null)"; 2]);
+    assert_eq!([driver(&guest, E1000E), driver(&guest, ADDED)], ["e1000e (null)", "vfio-pci vfio-pci"]);
     assert_eq!([guest.read(COUNT), rings(&guest, "enp0s3")], ["0", "256 256"]);
     assert!(!guest.exists("/etc/kerntune-replay.sh"));
 }
