@@ -21,8 +21,11 @@ tunings:
 
   - name: Poll before halting, to save exits to the host
     why: https://docs.kernel.org/virt/guest-halt-polling.html
-    tradeoff: The guest polls even while the host has other work for that CPU. It needs the cpuidle_haltpoll driver.
+    tradeoff: The guest polls even while the host has other work for that CPU.
     when: [facts.virt == "kvm", dedicated_cpus | bool]
     optional: true
+    modules_load: [cpuidle-haltpoll]
+    modules:
+      cpuidle_haltpoll: {force: 1} # without it, the driver loads only if the host hints that the CPUs are dedicated
     idle:
       haltpoll: {guest_halt_poll_ns: "{{ guest_halt_poll_ns }}"}

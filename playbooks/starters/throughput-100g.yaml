@@ -3,6 +3,10 @@ name: throughput-100g
 vars:
   fast_nic_drivers: [mlx5_core, ice, bnxt_en]
   socket_buffer_bytes: 268435456 # twice the bytes in flight at 100 Gbit/s and 10 ms
+  fast_nic_qdisc: fq # false keeps the NIC's own
+  # A change of these two resets the link, so each waits to be asked for.
+  # rx_ring_entries: max
+  # nic_channels: max
 tunings:
   - name: Let one TCP stream fill the link
     why: https://docs.kernel.org/networking/ip-sysctl.html#tcp-variables
@@ -25,10 +29,35 @@ tunings:
     optional: true
     cpu: {governor: performance}
 
+  - name: Pace each stream, so that its bursts do not overflow a switch
+    why: https://man7.org/linux/man-pages/man8/tc-fq.8.html
+    tradeoff: It replaces a shaper such as tbf. A flow may queue only 100 packets, which suits TCP and not a router.
+    when: fast_nic_qdisc
+    optional: true
+    link:
+      - match: {driver: "{{ fast_nic_drivers }}"}
+        qdisc: "{{ fast_nic_qdisc }}"
+
+  - name: Receive rings that hold a burst
+    why: https://docs.kernel.org/networking/device_drivers/ethernet/intel/ice.html#rx-descriptor-ring-size
+    tradeoff: Each queue takes more memory and cache, and a full ring delays its packets for longer.
+    when: rx_ring_entries is defined
+    ethtool:
+      - match: {driver: "{{ fast_nic_drivers }}"}
+        rings: {rx: "{{ rx_ring_entries }}"}
+
+  - name: Enough queues to spread the streams over the CPUs
+    why: https://docs.kernel.org/networking/scaling.html#rss-configuration
+    tradeoff: Each queue takes memory, and more queues bring more interrupts.
+    when: nic_channels is defined
+    ethtool:
+      - match: {driver: "{{ fast_nic_drivers }}"}
+        channels: {combined: "{{ nic_channels }}"}
+
   - name: Interrupts on the NIC's own NUMA node
     why: https://docs.kernel.org/networking/scaling.html#rss-irq-configuration
-    tradeoff: That node's CPUs take all the load, so run the program there too. It is left out where irqbalance is enabled.
-    when: (facts.numa_nodes or 1) > 1 and not facts.irqbalance
+    tradeoff: That node's CPUs take all the load, so run the program there too.
+    when: (facts.numa_nodes or 1) > 1
     optional: true
     ethtool:
       - match: {driver: "{{ fast_nic_drivers }}"}

@@ -65,7 +65,7 @@ fn packed(cpus: &CpuSet) -> String {
 }
 
 /// Of pairs of a pattern and a text, the text of the first that matches. An argument left over is the fall-back.
-fn first_match(arguments: &[&str], matches: impl Fn(&str) -> Option<bool>) -> Option<String> {
+pub(super) fn first_match(arguments: &[&str], matches: impl Fn(&str) -> Option<bool>) -> Option<String> {
     for pair in arguments.chunks(2) {
         match pair {
             [pattern, _] if !matches(pattern)? => {}

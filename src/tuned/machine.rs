@@ -9,7 +9,7 @@ use crate::base::cpu_set::CpuSet;
 /// The lines of /proc/cpuinfo that tell one x86 processor from the next. arch/x86/kernel/cpu/proc.c
 const PER_PROCESSOR: [&str; 4] = ["processor", "physical id", "core id", "apicid"];
 
-/// Each answer is `None` where it is not known. For an import, only `is_guest` is.
+/// Each answer is `None` where it is not known, as in an import.
 #[derive(Default)]
 pub struct TunedMachine {
     pub is_guest: Option<bool>,
@@ -25,10 +25,14 @@ pub struct TunedMachine {
 impl TunedMachine {
     pub fn cpuinfo_matches(&self, pattern: &str) -> Option<bool> {
         let cpuinfo = self.cpuinfo.as_deref()?;
-        let may_be_further_on =
-            cpuinfo.contains("apicid") && PER_PROCESSOR.iter().any(|name| pattern.contains(name));
+        let may_be_further_on = cpuinfo.contains("apicid") && is_per_processor(pattern);
         search(pattern, cpuinfo).filter(|&is_found| is_found || !may_be_further_on)
     }
+}
+
+/// Whether a pattern may match a later processor of an x86 host and not the first.
+pub fn is_per_processor(pattern: &str) -> bool {
+    PER_PROCESSOR.iter().any(|name| pattern.contains(name))
 }
 
 /// An expression as Python reads it with `re.MULTILINE`. `None` for what only Python has, such as look-around.

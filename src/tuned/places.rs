@@ -39,6 +39,11 @@ impl Places {
         self.copy.is_none()
     }
 
+    /// Where tuned-main.conf is, for a profile in a host's tree or in a copy of one.
+    pub fn main_conf(&self) -> Option<PathBuf> {
+        Some(self.copy.as_ref()?.1.join("etc/tuned/tuned-main.conf"))
+    }
+
     pub(super) fn of_variables(&self, path: &Path) -> Vec<PathBuf> {
         let Some((profile, root)) = &self.copy else { return vec![path.into()] };
         let in_tree = root.join(path.strip_prefix("/").unwrap_or(path));

@@ -3,7 +3,9 @@
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::any_host::{AnyHost, HostAnswer, HostQuestion};
 use super::functions;
+use super::host_cpus::HostCpus;
 use super::machine::TunedMachine;
 
 const MAX_BYTES: usize = 64 << 10;
@@ -20,7 +22,8 @@ pub struct TunedVariables {
     /// Whether a file that could not be read may define any name.
     has_gaps: bool,
     pub machine: TunedMachine,
-    asked_if_guest: Cell<bool>,
+    /// For an import, which has no machine.
+    any_host: Option<AnyHost>,
     has_failed_an_assertion: Cell<bool>,
 }
 
@@ -32,13 +35,24 @@ impl TunedVariables {
             undefined: RefCell::default(),
             has_gaps: false,
             machine,
-            asked_if_guest: Cell::new(false),
+            any_host: None,
             has_failed_an_assertion: Cell::new(false),
         }
     }
 
-    pub fn asked_if_guest(&self) -> bool {
-        self.asked_if_guest.get()
+    /// For every host that gives these answers.
+    pub fn for_import(given: &[(String, String)], answers: &[HostAnswer]) -> Self {
+        Self { any_host: Some(AnyHost::new(given, answers)), ..Self::new(given, TunedMachine::default()) }
+    }
+
+    /// The first question that an import met and had no answer to. What it worked out holds only for a "no".
+    pub fn open_question(&self) -> Option<HostQuestion> {
+        self.any_host.as_ref()?.open_question()
+    }
+
+    /// The first call that an import could not work out, as `f:exec:uname:-r`.
+    pub fn failed_call(&self) -> Option<String> {
+        self.any_host.as_ref()?.failed_call()
     }
 
     pub(super) fn has_failed_an_assertion(&self) -> bool {
@@ -71,6 +85,13 @@ impl TunedVariables {
     }
 
     pub fn expand(&self, text: &str) -> Result<String, String> {
+        Some(self.expand_with_host_cpus(text)?)
+            .filter(|text| !HostCpus::are_in(text))
+            .ok_or_else(|| "it depends on the CPUs of a host".into())
+    }
+
+    /// In an import, the result may hold `HostCpus`.
+    pub fn expand_with_host_cpus(&self, text: &str) -> Result<String, String> {
         let text = self.expand_defined(text)?;
         match self.undefined.borrow().iter().find(|name| text.contains(&format!("${{{name}}}"))) {
             Some(name) => Err(format!("`{name}` is not defined; give `-e {name}=VALUE`")),
@@ -130,14 +151,18 @@ impl TunedVariables {
 
     fn call(&self, call: &str) -> Result<String, String> {
         let words: Vec<_> =
-            call.replace(r"\:", "\0").split(':').map(|word| word.replace('\0', ":")).collect();
-        match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            call.replace(r"\:", "\u{1}").split(':').map(|word| word.replace('\u{1}', ":")).collect();
+        let words = Vec::from_iter(words.iter().map(String::as_str));
+        if let (Some(host), [name, arguments @ ..]) = (&self.any_host, words.as_slice()) {
+            let isolated = self.values.get("isolated_cores").map(Result::as_deref);
+            return host.call(call, name, arguments, isolated.unwrap_or(Ok("")).ok());
+        }
+        match words[..] {
             ["virt_check", in_guest, on_metal] => {
-                self.asked_if_guest.set(true);
                 let is_guest = self.machine.is_guest.ok_or("it is not known whether the host is a guest")?;
                 Ok(if is_guest { in_guest } else { on_metal }.into())
             }
-            // Assertions have no value: they only stop a profile from loading. An import is of no one host.
+            // Assertions have no value: they only stop a profile from loading.
             [name @ ("assertion" | "assertion_non_equal"), ref arguments @ ..] => {
                 let fails = matches!(arguments, [_, a, b] if (a == b) != (name == "assertion"));
                 if fails && self.machine.present.is_some() {

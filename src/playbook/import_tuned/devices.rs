@@ -5,7 +5,7 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::glob;
 use crate::tuned::{Devices, TunedVariables, Unit};
 
-pub const PLUGINS: [&str; 3] = ["cpu", "disk", "net"];
+pub const PLUGINS: [&str; 8] = ["audio", "cpu", "disk", "net", "scsi_host", "uncore", "usb", "video"];
 const MAX_PATTERNS: usize = 1024;
 
 impl Devices {

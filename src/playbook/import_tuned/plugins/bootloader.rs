@@ -2,62 +2,90 @@
 
 use serde_json::json;
 
-use super::{Converter, NO_EQUIVALENT, always, playbook, unquoted};
+use super::{Converter, NO_EQUIVALENT, always, unquoted};
 use crate::boot::Edit;
-use crate::tuned::{TunedVariables, Unit};
+use crate::playbook::import_tuned::host_cpus::with_templates;
+use crate::playbook::imported;
+use crate::tuned::{TunedOption, TunedVariables, Unit};
 
 /// Converts the `cmdline*` options. Each adds to one command line, or with `-` removes what earlier ones
 /// added.
 pub fn convert(converter: &mut Converter) {
-    let (unit, mut line) = (converter.unit, Vec::<String>::new());
+    let (unit, mut line) = (converter.unit, Vec::<(String, &TunedOption)>::new());
     for (key, setting) in &unit.options {
         if !key.starts_with("cmdline") {
-            converter.leave_out(key, setting, NO_EQUIVALENT);
+            match key.as_str() {
+                // These only say how the directory of `initrd_add_dir` is packed.
+                "initrd_remove_dir" | "initrd_dst_img" if unit.options.contains_key("initrd_add_dir") => {}
+                "initrd_add_dir" if converter.isolation().is_some() && setting.text == "${tmpdir}" => {
+                    let why = "kerntune adds no initrd, so workqueues are moved later in the boot than by TuneD's hook";
+                    converter.leave_out(key, setting, why);
+                }
+                _ => converter.leave_out(key, setting, NO_EQUIVALENT),
+            }
             continue;
         }
         let text = unquoted(&setting.text);
         let removes = text.starts_with('-');
         for word in words(text.strip_prefix(['+', '-', '\\']).unwrap_or(text)) {
-            let expanded = converter.variables.expand(word).unwrap_or_else(|why| {
+            let expanded = converter.profile.variables.expand_with_host_cpus(word).unwrap_or_else(|why| {
                 converter.leave_out(word, setting, &why);
                 String::new()
             });
             for token in words(&expanded) {
-                if removes && !line.iter().any(|earlier| earlier == token) {
+                if removes && !line.iter().any(|(earlier, _)| earlier == token) {
                     let why = "TuneD removes only what the profile added, and nothing added this; \
                                to take it off a host's line, list it in `cmdline.absent`";
                     converter.leave_out(&format!("-{token}"), setting, why);
                 } else if removes {
-                    line.retain(|earlier| earlier != token);
-                } else if let Err(why) = playbook::check(&json!({ "cmdline": [token] })) {
+                    line.retain(|(earlier, _)| earlier != token);
+                } else if let Err(why) = imported::check(&with_templates(json!({ "cmdline": [token] }))) {
                     converter.leave_out(token, setting, &why);
                 } else {
-                    if let Some(place) = line.iter().position(|earlier| displaces(token, earlier)) {
-                        converter.leave_out(&line.remove(place), setting, &format!("{token} comes later"));
+                    if let Some(place) = line.iter().position(|(earlier, _)| displaces(token, earlier)) {
+                        converter.leave_out(&line.remove(place).0, setting, &format!("{token} comes later"));
                     }
-                    line.push(token.into());
+                    line.push((token.into(), setting));
                 }
             }
         }
     }
-    if !line.is_empty() {
-        converter.items.push(always(json!({ "cmdline": line })));
+    let mut kept = vec![];
+    for (token, setting) in line {
+        match converter.isolation().and_then(|isolation| isolation.parameter(&token)) {
+            Some(Ok(())) => {}
+            Some(Err(why)) => converter.leave_out(&token, setting, &why),
+            None => kept.push(token),
+        }
+    }
+    if !kept.is_empty() {
+        converter.items.push(always(with_templates(json!({ "cmdline": kept }))));
     }
 }
 
 /// Whether the profile puts `transparent_hugepage=` on every host's command line.
 pub fn sets_thp(units: &[Unit], variables: &TunedVariables) -> bool {
+    line_of_every_host(units, variables).iter().any(|word| word.starts_with("transparent_hugepage="))
+}
+
+/// The parameters that the profile adds whatever the host, as far as they can be worked out.
+pub fn line_of_every_host(units: &[Unit], variables: &TunedVariables) -> Vec<String> {
     let units = units.iter().filter(|unit| unit.plugin() == "bootloader" && !unit.is_conditional());
     let options = units.flat_map(|unit| &unit.options).filter(|(key, _)| key.starts_with("cmdline"));
-    let mut added = vec![];
+    let mut added: Vec<String> = vec![];
     for text in options.map(|(_, setting)| unquoted(&setting.text)) {
-        let words = words(text.strip_prefix(['+', '-', '\\']).unwrap_or(text));
-        let expanded = words.into_iter().filter_map(|word| variables.expand(word).ok());
-        for word in expanded.filter(|word| word.contains("transparent_hugepage=")) {
-            if text.starts_with('-') { added.retain(|earlier| *earlier != word) } else { added.push(word) }
+        let written = words(text.strip_prefix(['+', '-', '\\']).unwrap_or(text));
+        let expanded =
+            Vec::from_iter(written.into_iter().filter_map(|it| variables.expand_with_host_cpus(it).ok()));
+        for word in expanded.iter().flat_map(|text| words(text)) {
+            if text.starts_with('-') {
+                added.retain(|earlier| earlier != word)
+            } else {
+                added.push(word.into())
+            }
         }
     }
-    !added.is_empty()
+    added
 }
 
 /// Whether `later` replaces `earlier`. Huge page counts never do, because each belongs to the page size

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Converted, NO_EQUIVALENT, always, bounded, kernel};
+use super::{Converted, Item, NO_EQUIVALENT, always, bounded, kernel};
 use crate::tuned::Devices;
 use crate::tuned::values::{choices, energy_bias, net_words};
 
@@ -32,6 +32,7 @@ pub fn cpu(key: &str, value: &str, devices: &Devices, changes: &mut Vec<String>)
             kernel::sysfs(&format!("{CPU}/intel_pstate/no_turbo"), if switch(value)? { "1" } else { "0" })
         }
         "boost" if devices.is_all() => Ok(vec![always(json!({ "cpu": { "boost": switch(value)? } }))]),
+        "sampling_down_factor" if devices.is_all() => kernel::sysfs(&format!("{CPU}/cpufreq/*/{key}"), value),
         "force_latency" => force_latency(&choices, changes),
         _ => Err(NO_EQUIVALENT.into()),
     }
@@ -115,7 +116,7 @@ fn nic_selector(name: &str) -> Value {
     if name == "*" { json!({ "pci_address": "*" }) } else { json!({ "name": name }) }
 }
 
-fn names(devices: &Devices) -> Result<&[String], String> {
+pub fn names(devices: &Devices) -> Result<&[String], String> {
     match devices.except.as_slice() {
         [] => Ok(&devices.names),
         except => {
@@ -124,10 +125,7 @@ fn names(devices: &Devices) -> Result<&[String], String> {
     }
 }
 
-fn files(
-    paths: impl Iterator<Item = String>,
-    value: &str,
-) -> Vec<crate::playbook::import_tuned::playbook::Item> {
+pub fn files(paths: impl Iterator<Item = String>, value: &str) -> Vec<Item> {
     vec![always(json!({ "sysfs": paths.map(|path| (path, value.into())).collect::<Map<_, _>>() }))]
 }
 
@@ -138,7 +136,7 @@ fn one_or_list(items: &[impl AsRef<str>]) -> Value {
     }
 }
 
-fn switch(value: &str) -> Result<bool, String> {
+pub fn switch(value: &str) -> Result<bool, String> {
     crate::playbook::sections::shape::Switch::parse(value)
         .map(|switch| switch.0)
         .ok_or_else(|| format!("`{value}` is not on or off"))

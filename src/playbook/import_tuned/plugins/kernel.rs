@@ -2,42 +2,22 @@
 
 use serde_json::json;
 
-use super::{Converted, NO_EQUIVALENT, always, bounded, unquoted};
-use crate::playbook::import_tuned::playbook::Item;
+use super::{Converted, Item, NO_EQUIVALENT, always, bounded, unquoted};
+use crate::playbook::import_tuned::conditions::NO_THP_PARAMETER;
+use crate::playbook::imported::scheduler;
 use crate::tuned::values::{normal_path, vm_sysctl};
-
-const BEFORE_DEBUGFS: &str = r#"facts.kernel is version("5.13", "<")"#;
-const DEBUGFS: &str = r#"facts.kernel is version("5.13", ">=")"#;
-const CFS: &str = r#"facts.kernel is version("5.13", ">=") and facts.kernel is version("6.6", "<")"#;
-const EEVDF: &str = r#"facts.kernel is version("6.6", ">=")"#;
-
-/// A sysctl that Linux 5.13 moved, and its files in /sys/kernel/debug/sched since. kernel/sched/debug.c
-const MOVED: &[(&str, &[(&str, &str)])] = &[
-    ("sched_min_granularity_ns", &[(CFS, "min_granularity_ns"), (EEVDF, "base_slice_ns")]),
-    ("sched_latency_ns", &[(CFS, "latency_ns")]),
-    ("sched_wakeup_granularity_ns", &[(CFS, "wakeup_granularity_ns")]),
-    ("sched_tunable_scaling", &[(DEBUGFS, "tunable_scaling")]),
-    ("sched_migration_cost_ns", &[(DEBUGFS, "migration_cost_ns")]),
-    ("sched_nr_migrate", &[(DEBUGFS, "nr_migrate")]),
-    ("numa_balancing_scan_delay_ms", &[(DEBUGFS, "numa_balancing/scan_delay_ms")]),
-    ("numa_balancing_scan_period_min_ms", &[(DEBUGFS, "numa_balancing/scan_period_min_ms")]),
-    ("numa_balancing_scan_period_max_ms", &[(DEBUGFS, "numa_balancing/scan_period_max_ms")]),
-    ("numa_balancing_scan_size_mb", &[(DEBUGFS, "numa_balancing/scan_size_mb")]),
-];
 
 pub fn scheduler(key: &str, value: impl Fn() -> Result<String, String>) -> Converted {
     let key = if key == "sched_base_slice_ns" { "sched_min_granularity_ns" } else { key };
-    let (_, files) = MOVED.iter().find(|(name, _)| *name == key).ok_or(NO_EQUIVALENT)?;
-    let value = bounded(&value()?);
-    let mut items = vec![Item {
-        when: Some(BEFORE_DEBUGFS),
-        sections: json!({ "sysctl": { format!("kernel.{key}"): value } }),
-    }];
-    for (when, file) in *files {
-        let sections = json!({ "sysfs": { format!("/sys/kernel/debug/sched/{file}"): value } });
-        items.push(Item { when: Some(when), sections });
+    if key.starts_with("group.") {
+        return Err(
+            "kerntune sets no thread's policy or priority; a unit's CPUSchedulingPolicy= or chrt does".into(),
+        );
+    } else if !scheduler::has_moved(key) {
+        return Err(NO_EQUIVALENT.into());
     }
-    Ok(items)
+    let item = |(when, sections): (&str, _)| Item { when: vec![when.into()], sections };
+    Ok(scheduler::on_each_kernel(key, &bounded(&value()?)).into_iter().map(item).collect())
 }
 
 pub fn sysctl(key: &str, value: &str, changes: &mut Vec<String>) -> Converted {
@@ -53,8 +33,7 @@ pub fn sysfs(path: &str, value: &str) -> Converted {
     Ok(vec![always(json!({ "sysfs": { normal_path(path): value } }))])
 }
 
-/// TuneD leaves THP alone if the command line sets it. plugin_vm.py, _set_transparent_hugepages
-pub fn vm(key: &str, value: &str, boots_with_thp: bool, changes: &mut Vec<String>) -> Converted {
+pub fn vm(key: &str, value: &str, boots_with_thp: bool) -> Converted {
     let sections = match key {
         "transparent_hugepages" | "transparent_hugepage" if boots_with_thp => {
             return Err(
@@ -62,11 +41,8 @@ pub fn vm(key: &str, value: &str, boots_with_thp: bool, changes: &mut Vec<String
             );
         }
         "transparent_hugepages" | "transparent_hugepage" => {
-            changes.push(
-                "TuneD skips it on a host that boots with `transparent_hugepage=`; the playbook does not"
-                    .into(),
-            );
-            json!({ "memory": { "thp": value } })
+            let sections = json!({ "memory": { "thp": value } });
+            return Ok(vec![Item { when: vec![NO_THP_PARAMETER.into()], sections }]);
         }
         "transparent_hugepage.defrag" => json!({ "memory": { "thp_defrag": value } }),
         _ => {
@@ -77,17 +53,18 @@ pub fn vm(key: &str, value: &str, boots_with_thp: bool, changes: &mut Vec<String
     Ok(vec![always(sections)])
 }
 
+/// `+r` reloads the module, and so loads it. plugin_modules.py
 pub fn modules(module: &str, value: &str, changes: &mut Vec<String>) -> Converted {
-    const NO_RELOAD: &str = "kerntune does not load or reload a module";
-    let parameters = value.strip_prefix("+r").map_or(value, |rest| rest.trim_start_matches([' ', ',']));
-    if parameters.is_empty() {
-        return Err(NO_RELOAD.into());
+    let reloaded = value.strip_prefix("+r").map(|rest| rest.trim_start_matches([' ', ',']));
+    let parameters = reloaded.unwrap_or(value);
+    if reloaded.is_some() && !parameters.is_empty() {
+        changes.push("the module is loaded and never reloaded, so a new value may wait for a reboot".into());
     }
-    changes.extend(value.starts_with("+r").then(|| format!("{NO_RELOAD}, so some values wait for a reboot")));
+    let load = reloaded.map(|_| always(json!({ "modules_load": [module] })));
     let item = |word: &str| {
         // The kernel takes a switch with no value as on.
         let (name, value) = word.split_once('=').unwrap_or((word, "1"));
         always(json!({ "modules": { module: { name: unquoted(value) } } }))
     };
-    Ok(super::bootloader::words(parameters).into_iter().map(item).collect())
+    Ok(load.into_iter().chain(super::bootloader::words(parameters).into_iter().map(item)).collect())
 }

@@ -1,16 +1,25 @@
-//! `import tuned`, and the starter playbooks.
+//! `import tuned`, and what the tests of the other import and of the starters share with it.
+
+mod isolation;
+mod starters;
+mod sysctl;
 
 use serde_json::{Value, json};
 
-use crate::support::{Outcome, Sandbox, checkout, tuned_package};
+use crate::support::overlay::{example_state, overlaid, snapshot_text};
+use crate::support::{Outcome, Sandbox, tuned_package};
+
+#[track_caller]
+fn playbook(outcome: &Outcome) -> Value {
+    serde_yaml::from_str(&outcome.succeeds().stdout.replace("!unsafe ", "")).unwrap()
+}
 
 /// The sections of each tuning, with its `when`.
 #[track_caller]
 fn tunings(outcome: &Outcome) -> Value {
-    let playbook: Value = serde_yaml::from_str(&outcome.succeeds().stdout).unwrap();
-    let mut tunings = playbook["tunings"].clone();
+    let mut tunings = playbook(outcome)["tunings"].clone();
     for tuning in tunings.as_array_mut().unwrap() {
-        assert_eq!(tuning["optional"], true);
+        assert_eq!(tuning["optional"] == true, tuning.get("isolation").is_none());
         tuning
             .as_object_mut()
             .unwrap()
@@ -19,9 +28,33 @@ fn tunings(outcome: &Outcome) -> Value {
     tunings
 }
 
-fn import(profile: &str) -> Outcome {
-    Sandbox::with(&[("own/tuned.conf", profile)]).kerntune(&["import", "tuned", "own"])
+/// A host's tree where the profile wins over sysctl.d, so that its sysctls need no `when`.
+fn tree(files: &[(&str, &str)]) -> Sandbox {
+    Sandbox::with(&[files, &[("etc/tuned/tuned-main.conf", "reapply_sysctl = 0")]].concat())
 }
+
+const OWN: [&str; 3] = ["import", "tuned", "etc/tuned/own"];
+
+fn import(profile: &str) -> Outcome {
+    tree(&[("etc/tuned/own/tuned.conf", profile)]).kerntune(&OWN)
+}
+
+/// The rows of a playbook's plan for the example's x86 guest, with these changes to it.
+#[track_caller]
+fn rows_on(host: &Value, playbook: &str, more: &[&str]) -> Vec<Value> {
+    let state = overlaid(&example_state("web1").unwrap(), host);
+    let sandbox =
+        Sandbox::with(&[("hosts/host.json", &snapshot_text("host", &state)), ("site.yaml", playbook)]);
+    let arguments = [&["plan", "site.yaml", "--snapshots", "hosts", "--format", "json"], more].concat();
+    let plan = sandbox.kerntune(&arguments).json();
+    plan["hosts"][0]["settings"].as_array().unwrap().clone()
+}
+
+fn has_row(rows: &[Value], name: &str) -> bool {
+    rows.iter().any(|row| row["name"] == name)
+}
+
+const THP_WHEN: &str = "facts.boot_thp is none";
 
 #[test]
 fn each_plugin_becomes_its_section() {
@@ -42,16 +75,17 @@ fn each_plugin_becomes_its_section() {
         tunings(&outcome),
         json!([
             {"cpu": {"governor": ["schedutil", "powersave"], "boost": false}, "idle": {"max_latency_us": 7}},
-            {"memory": {"thp": "never"}},
+            {"when": THP_WHEN, "memory": {"thp": "never"}},
             {"sysctl": sysctl},
             {"sysfs": {"/sys/kernel/mm/ksm/run": "010"}},
             {"ethtool": [net], "link": [{"match": {"name": "ens*"}, "mtu": 9000, "txqueuelen": 10000}]},
             {"disk": [{"match": {"name": "*"}, "read_ahead_kb": {"at_least": 4096}}]},
-            {"modules": {"nvme": {"poll_queues": 2}}},
+            {"modules_load": ["nvme"], "modules": {"nvme": {"poll_queues": 2}}},
             {"cmdline": ["nosmt", "skew_tick=1"]},
         ])
     );
-    outcome.stderr_has("its fall-back, 7").stderr_has("does not load or reload");
+    outcome.stderr_has("its fall-back, 7").stderr_has("never reloaded");
+    assert_eq!(playbook(&outcome)["take_over"], json!(["tuned"]));
 }
 
 #[test]
@@ -60,14 +94,17 @@ fn includes_merge_as_in_tuned_and_a_cycle_ends() {
         [sysctl]\nvm.a=${level}\nvm.b=1\nvm.c=1\nvm.dirty_ratio=40\n[vm]\ntransparent_hugepage.defrag=never\n[cpu]\nboost=1";
     let own = "[main]\ninclude=own, -absent\n[sysctl]\ndrop=vm.c\nvm.b=${f:kb2s:${level}}\nvm.dirty_bytes=8192\n\
         [vm]\nreplace=true\ntransparent_hugepages=madvise\n[cpu]\nenabled=false";
-    let sandbox = Sandbox::with(&[
+    let sandbox = tree(&[
         ("usr/lib/tuned/own/tuned.conf", base),
         ("etc/tuned/own/tuned.conf", own),
         ("etc/tuned/site.conf", "level=3"),
     ]);
     let outcome = sandbox.kerntune(&["import", "tuned", "etc/tuned/own/"]);
     let sysctl = json!({"vm.a": 3, "vm.b": 6, "vm.dirty_bytes": 8192});
-    assert_eq!(tunings(&outcome), json!([{"sysctl": sysctl}, {"memory": {"thp": "madvise"}}]));
+    assert_eq!(
+        tunings(&outcome),
+        json!([{"sysctl": sysctl}, {"when": THP_WHEN, "memory": {"thp": "madvise"}}])
+    );
     outcome.stderr_has("`absent`").stderr_has("vm.dirty_bytes comes later");
     let given = sandbox.kerntune(&["import", "tuned", "etc/tuned/own/tuned.conf", "-e", "level=5"]);
     assert_eq!(tunings(&given)[0]["sysctl"]["vm.b"], 10);
@@ -78,8 +115,8 @@ fn a_profile_overrides_the_one_that_it_includes() {
     let base = "[variables]\na=1\nb=2\n[vm]\ndirty_bytes=40%\n[bootloader]\ncmdline_base=psi=1 audit=0";
     let own = "[main]\ninclude=base\n[variables]\nprepend=true\nb=${a}0\n\
         [sysctl]\nvm.dirty_bytes=8192\nvm.b=${b}\n[bootloader]\ncmdline_own=psi=0";
-    let sandbox = Sandbox::with(&[("base/tuned.conf", base), ("own/tuned.conf", own)]);
-    let outcome = sandbox.kerntune(&["import", "tuned", "own"]);
+    let sandbox = tree(&[("etc/tuned/base/tuned.conf", base), ("etc/tuned/own/tuned.conf", own)]);
+    let outcome = sandbox.kerntune(&OWN);
     let expected =
         json!([{"cmdline": ["audit=0", "psi=0"]}, {"sysctl": {"vm.dirty_bytes": 8192, "vm.b": 10}}]);
     assert_eq!(tunings(&outcome), expected);
@@ -106,7 +143,7 @@ fn a_device_belongs_to_the_first_section_that_matches_it() {
 fn conditions_carry_over_only_where_they_are_exact() {
     let outcome = import(
         "[power]\ntype=sysctl\nuname_regex=ppc64\nvm.a=1\n[named]\ntype=sysctl\nuname_regex=^Linux db\nvm.b=1\n\
-         [amd]\ntype=sysctl\ncpuinfo_regex=AMD\nvm.c=1\n[scheduler]\nsched_min_granularity_ns=9\n",
+         [amd]\ntype=sysctl\ncpuinfo_regex=processor.*7\nvm.c=1\n[scheduler]\nsched_min_granularity_ns=9\n",
     );
     let found = tunings(&outcome);
     assert_eq!(found[0], json!({"when": r#"facts.arch in ["ppc64","ppc64le"]"#, "sysctl": {"vm.a": 1}}));
@@ -118,17 +155,103 @@ fn conditions_carry_over_only_where_they_are_exact() {
 }
 
 #[test]
-fn what_would_win_over_tuned_and_loses_to_the_playbook_is_named() {
-    import("[sysctl]\nvm.swappiness=10").stderr_has("TuneD lets /etc/sysctl.d and /etc/sysctl.conf win");
-    // Only a [sysctl] section applies sysctl.d again.
-    assert_eq!(import("[vm]\ndirty_bytes=8192").succeeds().stderr, "");
+fn the_hosts_own_files_and_command_line_still_win() {
+    let profile =
+        "[vm]\ntransparent_hugepages=never\ndirty_bytes=30%\n[sysctl]\nvm.swappiness=10\nvm.stat_interval=9";
+    let sandbox = Sandbox::with(&[("etc/tuned/own/tuned.conf", profile)]);
+    let text = sandbox.kerntune(&OWN).succeeds().stdout.clone();
+    let names = ["thp", "vm.dirty_ratio", "vm.swappiness", "vm.stat_interval"];
+    let planned = |host: &Value, more: &[&str]| {
+        let rows = rows_on(host, &text, more);
+        names.map(|name| has_row(&rows, name))
+    };
+    assert_eq!(planned(&json!({}), &[]), [true; 4]);
+    let own_choices = json!({"files": {
+        "/etc/sysctl.d/99-db.conf": "vm/swappiness = 1\nvm.dirty_bytes = 8192",
+        "/proc/cmdline": "ro transparent_hugepage=madvise",
+    }});
+    assert_eq!(planned(&own_choices, &[]), [false, false, false, true]);
+    assert_eq!(planned(&own_choices, &["-e", "{sysctls_left_to_the_host: []}"]), [false, true, true, true]);
 
-    let thp = "[vm]\ntransparent_hugepages=never\n";
-    import(thp).stderr_has("TuneD skips it on a host that boots with `transparent_hugepage=`");
-    let with_parameter = format!("{thp}[bootloader]\ncmdline=transparent_hugepage=madvise\n");
-    assert_eq!(tunings(&import(&with_parameter)), json!([{"cmdline": ["transparent_hugepage=madvise"]}]));
+    // Only a [sysctl] section applies sysctl.d again.
+    sandbox.write("etc/tuned/own/tuned.conf", "[vm]\ndirty_bytes=8192");
+    assert_eq!(tunings(&sandbox.kerntune(&OWN)), json!([{"sysctl": {"vm.dirty_bytes": 8192}}]));
+
+    let with_parameter =
+        "[vm]\ntransparent_hugepages=never\n[bootloader]\ncmdline=transparent_hugepage=madvise\n";
+    assert_eq!(tunings(&import(with_parameter)), json!([{"cmdline": ["transparent_hugepage=madvise"]}]));
     let taken_back = import(&format!("{with_parameter}cmdline_b=-transparent_hugepage=madvise"));
-    assert_eq!(tunings(&taken_back), json!([{"memory": {"thp": "never"}}]));
+    assert_eq!(tunings(&taken_back), json!([{"when": THP_WHEN, "memory": {"thp": "never"}}]));
+}
+
+#[test]
+fn what_a_profile_asks_of_cpuinfo_is_asked_of_each_host() {
+    let text = import(
+        "[variables]\nlevel=${f:cpuinfo_check:GenuineIntel:1:AuthenticAMD:2:3}\n[sysctl]\nvm.swappiness=${level}\n\
+         [vm]\ndirty_bytes=8192\n[epyc]\ntype=sysctl\ncpuinfo_regex=^model name\\s+:.*\\bEPYC\\b \\d{4}$\nvm.stat_interval=9",
+    );
+    assert_eq!(text.succeeds().stdout.matches("vm.dirty_bytes").count(), 1);
+    for (vendor, model, level, is_epyc) in [
+        ("GenuineIntel", "Xeon", "1", false),
+        ("AuthenticAMD", "AMD EPYC 7763", "2", true),
+        ("HygonGenuine", "NOTEPYC 7763", "3", false),
+    ] {
+        let cpuinfo = format!("vendor_id\t: {vendor}\nmodel name\t: {model}\nflags\t: fpu");
+        let rows = rows_on(&json!({"outputs": {"cpuinfo text": cpuinfo}}), &text.stdout, &[]);
+        assert_eq!(wanted(&rows, "vm.swappiness"), level);
+        assert_eq!((has_row(&rows, "vm.stat_interval"), has_row(&rows, "vm.dirty_bytes")), (is_epyc, true));
+    }
+    let questions = String::from_iter((0..7).map(|at| format!("v{at}=${{f:cpuinfo_check:m{at}:a:b}}\n")));
+    import(&format!("[variables]\n{questions}")).exits(1).stderr_has("limit of 6");
+}
+
+#[test]
+fn an_include_that_needs_a_command_is_given_its_result() {
+    let sandbox = tree(&[
+        ("etc/tuned/own/tuned.conf", "[main]\ninclude=base${f:exec:cat:/etc/my role}"),
+        ("etc/tuned/base/tuned.conf", "[sysctl]\nvm.a=1"),
+        ("etc/tuned/base-db/tuned.conf", "[sysctl]\nvm.a=2"),
+    ]);
+    sandbox
+        .kerntune(&OWN)
+        .exits(1)
+        .stderr_has("tuned.conf:2:")
+        .stderr_has("-e 'f:exec:cat:/etc/my role=RESULT'");
+    for (result, value) in [("f:exec:cat:/etc/my role=-db", 2), ("f:exec=", 1)] {
+        let outcome = sandbox.kerntune(&[&OWN[..], &["-e", result]].concat());
+        assert_eq!(tunings(&outcome), json!([{"sysctl": {"vm.a": value}}]));
+    }
+}
+
+#[test]
+fn the_plugins_for_power_write_files() {
+    let outcome = import(
+        "[scsi_host]\nalpm=min_power\n[usb]\ndevices=1-1\nautosuspend=true\n[audio]\ndevices=snd_hda_intel\ntimeout=10\n\
+         [video]\npanel_power_savings=3\nradeon_powersave=auto\n[uncore]\nmax_freq_khz=2000000\nmin_freq_khz=50%",
+    );
+    let sound = "/sys/module/snd_hda_intel/parameters/power_save";
+    assert_eq!(
+        tunings(&outcome),
+        json!([
+            {"sysfs": {"/sys/class/scsi_host/host*/link_power_management_policy": "min_power"}},
+            {"sysfs": {"/sys/bus/usb/devices/1-1/power/autosuspend": 1}},
+            {"sysfs": {format!("{sound}_controller"): "Y", sound: 10}},
+            {"sysfs": {"/sys/class/drm/card*-*/amdgpu/panel_power_savings": 3}},
+            {"sysfs": {"/sys/devices/system/cpu/intel_uncore_frequency/*/max_freq_khz": 2_000_000}},
+        ])
+    );
+    outcome.stdout_has("left out [video] radeon_powersave").stdout_has("left out [uncore] min_freq_khz");
+}
+
+#[test]
+fn a_script_gives_only_the_known_calls_that_always_run() {
+    let script = "#!/bin/sh\n. /usr/lib/tuned/functions\nstart() {\n  if [ -e /x ]; then\n    setup_kvm_mod_low_latency\n  fi\n\
+        \x20 disable_ksm\n  echo 1 >/sys/y\n  return 0\n}\nstop() {\n  setup_kvm_mod_low_latency\n}\nprocess $@\n";
+    let profile = "[script]\nscript=${i:PROFILE_DIR}/run.sh";
+    let outcome =
+        tree(&[("etc/tuned/own/tuned.conf", profile), ("etc/tuned/own/run.sh", script)]).kerntune(&OWN);
+    assert_eq!(tunings(&outcome), json!([{"sysfs": {"/sys/kernel/mm/ksm/run": 0}}]));
+    outcome.stdout_has("left out [script] lines 4, 5, 8 of the script");
 }
 
 #[test]
@@ -141,15 +264,16 @@ fn a_platform_profile_is_a_file_that_gets_the_first_choice() {
 #[test]
 fn nothing_is_run_and_all_that_is_left_out_has_its_line() {
     let profile = "[variables]\nx=${f:exec:touch:ran}\n[script]\nscript=run.sh\n[sysctl]\nvm.a=${x}\nvm.b=${y}\nvm.c=1\n\
-        [sysfs]\n/etc/passwd=x\n[audio]\ntimeout=1\n[bootloader]\ncmdline=nosmt isolcpus=${x}\n[net]\nring=big 1\n";
-    let sandbox = Sandbox::with(&[("own/tuned.conf", profile)]);
-    sandbox.write_executable("own/run.sh", "#!/bin/sh\ntouch ran\n");
-    let outcome = sandbox.kerntune(&["import", "tuned", "own"]);
+        [sysfs]\n/etc/passwd=x\n[mounts]\ndisable_barriers=1\n[bootloader]\ncmdline=nosmt isolcpus=${x}\n[net]\nring=big 1\n";
+    let sandbox = tree(&[("etc/tuned/own/tuned.conf", profile)]);
+    sandbox.write_executable("etc/tuned/own/run.sh", "#!/bin/sh\ntouch ran\n");
+    let outcome = sandbox.kerntune(&OWN);
     assert_eq!(tunings(&outcome), json!([{"sysctl": {"vm.c": 1}}, {"cmdline": ["nosmt"]}]));
     for line in [4, 6, 7, 10, 12, 14, 16] {
-        outcome.stderr_has(&format!("own/tuned.conf:{line}:"));
+        let place = format!("own/tuned.conf:{line}:");
+        outcome.stderr_has(&place).stdout_has(&format!("# {place}"));
     }
-    assert!(!sandbox.path("ran").exists() && !sandbox.path("own/ran").exists());
+    assert!(!sandbox.path("ran").exists() && !sandbox.path("etc/tuned/own/ran").exists());
 }
 
 #[test]
@@ -172,21 +296,6 @@ fn what_cannot_be_read_is_refused_and_limits_hold() {
     sandbox.kerntune(&["import", "tuned", "."]).exits(1).stderr_has("there is no ./tuned.conf");
 }
 
-/// Every row of the plan for the example site's hosts, none of which may be blocked.
-#[track_caller]
-fn plan(sandbox: &Sandbox, playbook: &str, more: &[&str]) -> Vec<Value> {
-    let snapshots = checkout("examples/site/snapshots");
-    let arguments =
-        [&["plan", playbook, "--format", "json", "--snapshots", snapshots.to_str().unwrap()], more];
-    let plan = sandbox.kerntune(&arguments.concat()).succeeds().json();
-    plan["hosts"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .flat_map(|host| host["settings"].as_array().unwrap().clone())
-        .collect()
-}
-
 #[track_caller]
 fn wanted<'r>(rows: &'r [Value], name: &str) -> &'r Value {
     &rows.iter().find(|row| row["name"] == name).unwrap_or_else(|| panic!("no row for {name}"))["wanted"][0]
@@ -194,29 +303,14 @@ fn wanted<'r>(rows: &'r [Value], name: &str) -> &'r Value {
 
 #[test]
 fn text_that_looks_like_a_template_stays_text() {
-    let sandbox = Sandbox::new();
-    sandbox.write(
-        "own.yaml",
-        &import("[{{ a }}]\ntype=sysctl\nkernel.core_pattern={{ 6*7 }}{%p\n").succeeds().stdout,
+    let outcome = import(
+        "[{{ a }}]\ntype=sysctl\nkernel.core_pattern={{ 6*7 }}{%p\n[b]\ntype=sysctl\n\
+        kernel.domainname={{ 6*7 }}${f:cpulist_invert:1-7}\n[c]\ntype=sysctl\ncpuinfo_regex=\\{{2}|\"\nvm.a=1",
     );
-    assert_eq!(wanted(&plan(&sandbox, "own.yaml", &[]), "kernel.core_pattern"), "{{ 6*7 }}{%p");
-}
-
-#[test]
-fn starters_plan_with_their_variables_and_stay_out_of_an_audit() {
-    let sandbox = Sandbox::new();
-    for (starter, variable, name, value) in [
-        ("low-latency", "busy_poll_us=100", "net.core.busy_poll", "100"),
-        ("throughput-100g", "socket_buffer_bytes=9000000", "net.ipv4.tcp_rmem", ">= 4096 4096 9000000"),
-        ("database", "huge_pages=4", "2MiB pages", ">= 4"),
-        ("kvm-host", "halt_poll_ns=1", "thp", "always"),
-    ] {
-        let only = ["-l", "web1.example", "-e", variable];
-        assert_eq!(wanted(&plan(&sandbox, &format!("builtin:{starter}"), &only), name), value);
-    }
-    plan(&sandbox, "builtin:kvm-guest", &["-e", "dedicated_cpus=true"]);
-    let snapshots = checkout("examples/site/snapshots");
-    sandbox.kerntune(&["audit", "--snapshots", snapshots.to_str().unwrap()]).never_says("builtin:database");
+    let rows = rows_on(&isolation::eight_cpus(), &outcome.succeeds().stdout, &[]);
+    assert_eq!(wanted(&rows, "kernel.core_pattern"), "{{ 6*7 }}{%p");
+    assert_eq!(wanted(&rows, "kernel.domainname"), "{{ 6*7 }}0");
+    assert!(!has_row(&rows, "vm.a"));
 }
 
 #[test]
@@ -234,7 +328,10 @@ fn every_profile_of_debians_package_imports_validates_and_plans() {
             let file = format!("{name}.yaml");
             sandbox.write(&file, &import(&name, &[]).succeeds().stdout);
             assert_eq!(sandbox.kerntune(&["validate", &file]).succeeds().stderr, "", "{name}");
-            plans.insert(name, plan(&sandbox, &file, &["-l", "web1.example"]));
+            let rows = rows_on(&isolation::eight_cpus(), &sandbox.read(&file), &[]);
+            let is_blocked = |row: &&Value| row["state"] == "blocked" && row["reason_code"] != "unreadable";
+            assert_eq!(rows.iter().find(is_blocked), None, "{name}");
+            plans.insert(name, rows);
         }
     }
     assert!(plans.len() >= 36, "{:?}", plans.keys());
@@ -256,15 +353,4 @@ fn every_profile_of_debians_package_imports_validates_and_plans() {
     assert_eq!(tunings(&import("latency-performance", &[]))[0]["idle"], json!({"max_latency_us": 3}));
 
     import("intel-sst", &[]).stderr_has("left out [bootloader] -intel_pstate=disable");
-    import("realtime", &[]).stderr_has("give `-e isolated_cores=VALUE`").stderr_has("runs no script");
-    let realtime = tunings(&import("realtime", &["-e", "isolated_cores=2-3"]));
-    let line = realtime.as_array().unwrap().iter().find_map(|tuning| tuning.get("cmdline")).unwrap();
-    let tokens = [
-        "skew_tick=1",
-        "isolcpus=managed_irq,domain,2-3",
-        "intel_pstate=disable",
-        "nosoftlockup",
-        "tsc=reliable",
-    ];
-    assert_eq!(*line, json!(tokens));
 }
