@@ -127,3 +127,17 @@ fn diff_sees_a_shaper() {
     fleet.sh(1, &format!("tc qdisc add dev one root {TBF}"));
     fleet.kerntune(&["diff", "h1", "h2"]).stdout_has("tbf rate 1Mbit").stdout_has("default noqueue");
 }
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn queues_that_no_channel_can_use_are_left_out() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    host.furnish("add_veth wide 100; ethtool -L wide tx 4");
+    host.stand_in("ethtool", "/usr/sbin/ethtool \"$@\" | sed '/^TX:/s/100/70/'");
+    let site = playbook(&fleet, "wide", "pfifo");
+    fleet.apply(&site).succeeds();
+    assert_eq!(counts(host, "wide"), "1 mq 70 pfifo limit 1000p");
+    host.sh("ethtool -L wide tx 71");
+    fleet.plan(&site).exits(2).stdout_has("pfifo on queues 1-70");
+}
