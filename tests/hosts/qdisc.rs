@@ -66,7 +66,8 @@ fn an_undo_and_a_rollback_give_back_the_earlier_qdiscs_with_their_handles() {
     host.sh(&format!(
         "tc qdisc add dev one root handle 5: {TBF}; tc qdisc add dev peer-many root handle 6: pfifo limit 9
         tc qdisc add dev many root handle 1: mq; tc qdisc add dev many parent 1:a handle 20: bfifo limit 12345
-        tc qdisc add dev many parent 1:2 handle 30: {TBF}; ip link set dev peer-one txqueuelen 0"
+        tc qdisc add dev many parent 1:2 handle 30: tbf rate 10gbit burst 1250000 limit 3000000
+        ip link set dev peer-one txqueuelen 0"
     ));
     let qdiscs = |host| qdiscs(host) + &host.read("/sys/class/net/peer-one/tx_queue_len");
     let before = qdiscs(host);

@@ -7,5 +7,5 @@ cases:
     furnish: add_veth qdisc0 2
     read: tc qdisc show dev qdisc0 | awk '{ print $2, $7 }' | sort | xargs
     expected: mq pfifo 77p pfifo 77p
-    drift: tc qdisc del dev qdisc0 root
+    drift: "tc qdisc del dev qdisc0 root 2>/dev/null || :"
     diff: qdisc

@@ -8,6 +8,9 @@ use serde_json::{Map, Value as Json, json};
 use super::kinds::{Kind, Parameter, Unnamed};
 use super::units::Unit;
 
+/// The packet scheduler's clock. include/net/pkt_sched.h, PSCHED_SHIFT
+const TICKS_A_SECOND: u64 = 1_000_000_000 / 64;
+
 /// A kind, and those of its parameters that are not at a fixed default.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Qdisc {
@@ -61,6 +64,7 @@ impl Qdisc {
                 None => lost = lost.or(Some(key.into())),
             }
         }
+        qdisc.values.extend(exact_burst(options).map(|bytes| ("burst", bytes)));
         (qdisc, lost)
     }
 
@@ -117,8 +121,7 @@ impl Qdisc {
     fn rounding(&self, parameter: &Parameter) -> u64 {
         match (parameter.unit, parameter.name) {
             (Unit::CodelTime, _) => 2,
-            // tbf keeps its burst as the time that it takes to send, and tc rounds that to microseconds both ways.
-            (_, "burst") => self.values.get("rate").map_or(0, |rate| rate / 500_000 + 2),
+            (_, "burst") => self.values.get("rate").map_or(0, |rate| rate / TICKS_A_SECOND + 1),
             _ => 0,
         }
     }
@@ -141,6 +144,14 @@ fn number(parameter: &Parameter, key: &str, value: &Json) -> Option<u64> {
         Unit::CodelTime => value.as_u64().map(|time| time.saturating_add(u64::from(time % 10 == 9))),
         _ => value.as_u64(),
     }
+}
+
+/// tbf keeps its burst as the ticks that it takes to send. tc rounds those down to microseconds for `burst`, which would
+/// then shrink with each restore. The middle of the tick does not.
+fn exact_burst(options: &Map<String, Json>) -> Option<u64> {
+    let ticks = u32::from_str_radix(options.get("burst_raw")?.as_str()?, 16).ok()?;
+    let doubled = (2 * u128::from(ticks) + 1) * u128::from(options.get("rate")?.as_u64()?);
+    (doubled / u128::from(TICKS_A_SECOND)).div_ceil(2).try_into().ok()
 }
 
 /// Whether an option that kerntune does not set is as a new qdisc has it. Linux 6.7 gave fq its bands.
