@@ -230,10 +230,13 @@ impl<'a, 'e> Pending<'a, 'e> {
     }
 
     pub fn limit_for(&self, steps: &[Step]) -> Duration {
-        let refreshes = steps
-            .iter()
-            .any(|step| matches!(step, Step::Refresh(Refresh::Boot(_)) | Step::Arm(_) | Step::Waiting(_)));
-        if refreshes { REFRESH_LIMIT } else { self.session.engine.timeout * 2 }
+        let is_slow = |step: &Step| {
+            matches!(
+                step,
+                Step::Refresh(Refresh::Boot(_)) | Step::Arm(_) | Step::Waiting(_) | Step::Release { .. }
+            )
+        };
+        if steps.iter().any(is_slow) { REFRESH_LIMIT } else { self.session.engine.timeout * 2 }
     }
 
     /// Takes the lock if it is not held yet, and runs hooks under it.

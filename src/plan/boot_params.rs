@@ -76,6 +76,8 @@ fn judge(
     let on_trial = builder.line_on_trial.clone().map(|cmdline| Stored { cmdline, file: TRIAL_HOME.into() });
     let next = on_trial.as_ref().unwrap_or(default);
     row.next_boot.extend(edit.shown_in(&next.cmdline));
+    let leaves_with_tuned = take_over::leaves_with_tuned(edit, all, builder);
+    row.next_boot.extend((leaves_with_tuned && edit.text() == TUNED_VARIABLE).then(|| "set".into()));
     row.next_boot_by = Some(next.file.clone());
     assessment.refusal.map_or(Ok(()), Err)?;
     let template = boot
@@ -85,7 +87,7 @@ fn judge(
         // Keeping a trial's line also gives it to later kernels.
         .filter(|_| on_trial.is_none() || !builder.before.claims.edits().contains(&edit));
     let is_stored = edit.holds_in(&next.cmdline);
-    let is_kept = is_stored && !take_over::leaves_with_tuned(edit, all, builder);
+    let is_kept = is_stored && !leaves_with_tuned;
     if let Some(template) = template.as_ref().filter(|_| is_stored) {
         row.notes.push(format!("A kernel installed later would not get it from {}.", template.file));
     }
@@ -183,7 +185,9 @@ fn line_change(booted: &Claims, builder: &PlanBuilder) -> Result<LineChange, Ref
 fn is_untried(edit: &Edit, line: &Cmdline, builder: &PlanBuilder) -> Result<bool, Refusal> {
     let (host, values) = (builder.host, edit.shown_in(line));
     let has_booted = edit.shown_in(host.running_cmdline()?) == values && is_running_line_proven(host);
-    Ok(!has_booted && edit.shown_in(&host.next_cmdline()?.cmdline) != values)
+    Ok(!has_booted
+        && !take_over::returns_with_tuned(edit, line, builder)
+        && edit.shown_in(&host.next_cmdline()?.cmdline) != values)
 }
 
 /// The rows of the `earlier` claims that are given up, and of those that a rollback brings back.

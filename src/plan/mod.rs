@@ -70,7 +70,8 @@ fn try_plan(before: Ledger, goal: &Goal, host: &HostState) -> Result<HostPlan, R
             return Ok(finish(builder));
         }
     };
-    let requests = request::requests(playbooks, &mut builder);
+    let mut requests = request::requests(playbooks, &mut builder);
+    requests.extend(take_over::without_tuned_parameters(&requests, &builder));
     let (mut claims, mut covered) = converge::converge(&requests, &mut builder);
     claims.extend(boot_params::converge(&requests, &mut builder));
     for owner in goal.operation.owners() {

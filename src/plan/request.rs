@@ -8,7 +8,6 @@ use std::sync::Arc;
 use super::builder::PlanBuilder;
 use super::records::ledger::Claim;
 use super::row::{Row, State};
-use super::take_over;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::base::secret;
@@ -97,7 +96,6 @@ pub fn requests<'d>(playbooks: &'d [Desired], builder: &mut PlanBuilder) -> Vec<
         requests.extend(requests_of(desired, first_position, builder));
         first_position += desired.requirements().count();
     }
-    requests.extend(take_over::without_tuned_parameters(&requests, builder));
     requests
 }
 

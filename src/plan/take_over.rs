@@ -4,7 +4,7 @@ use super::builder::PlanBuilder;
 use super::records::ledger::{Claims, Ledger};
 use super::request::SettingRequest;
 use super::row::RowKind;
-use crate::boot::{Edit, TUNED_VARIABLE};
+use crate::boot::{Cmdline, Edit, TUNED_VARIABLE};
 use crate::mechanism::daemon::TakeOverRule;
 use crate::mechanism::shared::expansion::Substitute;
 use crate::mechanism::shared::persist::{MASK_TARGET, is_masked};
@@ -32,15 +32,14 @@ pub fn without_tuned_parameters<'d>(
     let unasked = Edit::absent(&parameters.untouched_by(&edits).to_string()).unwrap_or_default();
     let substitute = |edit: Edit| {
         let note = match edit == variable {
-            true => "The playbook's parameters no longer come from TuneD.",
+            true => {
+                "The default entry gets TuneD's parameters by this word. kerntune stores the playbook's itself."
+            }
             false => "TuneD put it on the command line. To keep it, add it to `cmdline`.",
         };
+        let note = (is_used && builder.line_on_trial.is_none()).then(|| note.into());
         let label = Some(format!("tuned: {}", edit.text()));
-        request.substituted(Substitute {
-            label,
-            note: Some(note.into()),
-            ..Substitute::new(Setting::Boot(edit))
-        })
+        request.substituted(Substitute { label, note, ..Substitute::new(Setting::Boot(edit)) })
     };
     let is_new = |edit: &Edit| !edits.contains(&edit);
     [variable.clone()].into_iter().chain(unasked).filter(is_new).map(substitute).collect()
@@ -53,6 +52,17 @@ pub fn leaves_with_tuned(edit: &Edit, all: &[&Edit], builder: &PlanBuilder) -> b
     let (parameters, is_used) = boot.tuned_parameters();
     let is_tuneds = *edit == variable || (matches!(edit, Edit::Present(_)) && edit.holds_in(&parameters));
     is_used && is_tuneds && builder.line_on_trial.is_none()
+}
+
+/// Whether a run that gives TuneD back only lets its own value for this parameter return. No trial could hold that
+/// back, as TuneD writes it to the default entry when it starts.
+pub fn returns_with_tuned(edit: &Edit, line: &Cmdline, builder: &PlanBuilder) -> bool {
+    let variable = Edit::Absent(TUNED_VARIABLE.into());
+    let is_given_back =
+        builder.before.claims.edits().contains(&&variable) && !builder.claims.edits().contains(&&variable);
+    let by_tuned = || edit.shown_in(&builder.host.boot().ok()?.tuned_parameters().0);
+    is_given_back
+        && by_tuned().is_some_and(|value| edit.shown_in(line).is_some_and(|it| it.ends_with(&value)))
 }
 
 /// The steps that make and remove masks. `after` lists those that are kerntune's, so that a host's own stays.

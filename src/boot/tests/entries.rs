@@ -37,6 +37,19 @@ pub fn rhel(options: &str) -> TestHost {
 }
 
 #[test]
+fn tuneds_variable_gives_way_to_own_parameters_and_comes_back() {
+    let before = rhel("ro $tuned_params").with(GRUBENV, &grubenv("tuned_params=nohz_full=1 nosoftlockup\n"));
+    let (parameters, is_used) = before.boot().tuned_parameters();
+    assert_eq!((parameters.to_string().as_str(), is_used), ("nohz_full=1 nosoftlockup", true));
+    assert_has(&before.refusal("nohz_full=2"), "take_over: [tuned]");
+
+    let after = before.clone().apply("nohz_full=2; -$tuned_params; -nosoftlockup");
+    assert_eq!(after.file(NEW), entry("ro nohz_full=2"));
+    assert!(!after.boot().tuned_parameters().1);
+    assert_eq!(after.apply("").file(NEW), before.file(NEW));
+}
+
+#[test]
 fn entries_defaults_and_template_all_get_the_parameter() {
     let before = rhel("root=/dev/vda2 $tuned_params");
     assert_eq!(before.boot().next_boot().unwrap().file, NEW);

@@ -22,9 +22,9 @@ impl KernelAction for StopDaemon {
         Some(self.0.release(true))
     }
 
-    /// systemd gives a unit 90 s to stop.
+    /// TuneD is waited for, and then systemd gives a unit 90 s to stop.
     fn time_limit(&self, _: &HostState) -> Duration {
-        Duration::from_secs(100)
+        Duration::from_secs(180)
     }
 }
 

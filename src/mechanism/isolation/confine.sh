@@ -50,7 +50,7 @@ kt_list_movable_interrupts() {
 
 # kt_confine_interrupts FROM TO: irqbalance is told first, so that it cannot undo the move.
 kt_confine_interrupts() {
-    mkdir -p "$kt_housekeeping" || return
+    mkdir -p "$kt_housekeeping" && echo "$2" >"$kt_housekeeping/cpus" || return
     kt_rest=$(awk -v to="$2" "$(kt_awk_sets)"'BEGIN { set(to, kept); for (cpu in online) if (!(cpu in kept)) rest[cpu]; print list(rest) }')
     if [ -n "$kt_rest" ]; then echo "$kt_rest" >"$kt_banned_cpus"; else rm -f "$kt_banned_cpus"; fi
     kt_restrain_irqbalance || return

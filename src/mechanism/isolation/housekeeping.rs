@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::CONFINE;
 use super::MECHANISM;
 use super::knob::HousekeepingKnob;
-use super::step::CONFINE;
 use crate::base::refusal::Refusal;
 use crate::mechanism::shared::conflict::{Demand, DemandedValue, DeviceFilter};
 use crate::mechanism::shared::expansion::{Expansion, ExpansionContext};

@@ -134,7 +134,7 @@ impl Tunable for HousekeepingKnob {
 
     fn boot_setters(
         &self,
-        _: &Setting,
+        setting: &Setting,
         replayed: Option<&str>,
         host: &HostState,
     ) -> Result<BootSetters, Refusal> {
@@ -145,12 +145,15 @@ impl Tunable for HousekeepingKnob {
         }
         // systemd adds these CPUs to the command line's, whenever it reads its settings. TuneD takes its line back.
         let is_tuneds = || host.takes_over(Daemon::Tuned) && host.snapshot.success("daemon tuned").is_some();
-        if let Some((cpus, setter)) = readout::configured_affinity(host.snapshot)?.filter(|_| !is_tuneds()) {
-            let is_within =
-                replayed.and_then(CpuSet::from_list).is_some_and(|ours| cpus.0.is_subset(&ours.0));
-            if !is_within {
-                setters.add_contender(Applies::Surely, setter);
+        let is_within = |cpus: &CpuSet| match setting {
+            Setting::Housekeeping(rule) => {
+                CpuSet::from_list(&rule.cpus).is_some_and(|ours| cpus.0.is_subset(&ours.0))
             }
+            _ => false,
+        };
+        let configured = readout::configured_affinity(host.snapshot)?;
+        if let Some((_, setter)) = configured.filter(|(cpus, _)| !is_within(cpus) && !is_tuneds()) {
+            setters.add_contender(Applies::Surely, setter);
         }
         Ok(setters)
     }

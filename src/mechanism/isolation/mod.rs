@@ -18,6 +18,11 @@ pub use partition::PartitionBy;
 pub use step::Confine;
 
 use super::Mechanism;
+use super::steering::STEER;
+use crate::script::shell::Library;
+
+/// `kt_confine_interrupts` and `kt_confine_services`, for the step, the replay script and the probe.
+static CONFINE: Library = Library { source: include_str!("confine.sh"), needs: &[&STEER] };
 
 pub static MECHANISM: Mechanism = Mechanism {
     name: "isolation",

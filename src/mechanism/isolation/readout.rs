@@ -1,7 +1,7 @@
 //! Reads which CPUs interrupts and services may use, and who else has a say in that.
 
+use super::CONFINE;
 use super::partition::{ONLINE, cpus_in};
-use super::step::CONFINE;
 use crate::base::cpu_set::CpuSet;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::HostState;

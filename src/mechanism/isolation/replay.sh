@@ -16,6 +16,10 @@ kt_replay_interrupts() {
             kt_is_up "$kt_nic" || kt_replay_once_up "$kt_nic" interrupts interrupts
         fi
     done
+    # A run's own steps cause events, while this script still has the CPUs from before that run.
+    kt_current=$1
+    [ -z "$kt_event" ] || read -r kt_current 2>/dev/null <"$kt_housekeeping/cpus"
+    set -- "${kt_current:-$1}"
     kt_confine_interrupts "$1" "$1" 2>/dev/null ||
         kt_failed interrupts 'the CPUs of interrupts' 'the kernel refused to move some'
 }

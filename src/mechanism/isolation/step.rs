@@ -4,14 +4,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::CONFINE;
 use super::knob::HousekeepingKnob;
 use crate::mechanism::shared::schedule::Scheduled;
-use crate::mechanism::steering::STEER;
 use crate::mechanism::{HostState, KernelAction, Knob, LiveStep};
-use crate::script::shell::{Call, Library};
-
-/// `kt_confine_interrupts` and `kt_confine_services`, which the replay script and the probe use too.
-pub static CONFINE: Library = Library { source: include_str!("confine.sh"), needs: &[&STEER] };
+use crate::script::shell::Call;
 
 /// Moves one kind of work from some CPUs to others.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -9,6 +9,7 @@ use crate::mechanism::shared::boot_setters::{BootSetters, Setter, drop_ins};
 use crate::mechanism::shared::persist;
 use crate::script::probe::{PROBE, Query, Snapshot};
 use crate::script::shell::Library;
+use crate::script::step::Daemon;
 
 static MODULE: Library = Library { source: include_str!("module.sh"), needs: &[&PROBE] };
 
@@ -71,7 +72,11 @@ pub fn add_to(
         return Ok(());
     }
     let from_cmdline = setters.after.take();
-    for (file, text) in drop_ins::read(DROP_INS, host.snapshot)? {
+    // TuneD empties or removes its files as it stops.
+    let is_leaving = |file: &str| file.ends_with("tuned.conf") && host.takes_over(Daemon::Tuned);
+    for (file, text) in
+        drop_ins::read(DROP_INS, host.snapshot)?.into_iter().filter(|(file, _)| !is_leaving(file))
+    {
         for line in drop_ins::lines(&text.replace("\\\n", "").replace("\\\\", "\\")) {
             let mut words = line.splitn(2, char::is_whitespace);
             let options = (words.next() == Some("options"))

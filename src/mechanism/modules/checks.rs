@@ -1,8 +1,8 @@
 //! Tells whether a module can be loaded, and whether a host can boot without one.
 
 use super::blacklists::{self, BY_KERNEL, BY_MODPROBE};
-use super::knob::{BUILT_IN, NOT_LOADED};
 use super::probe::{self, Resolution};
+use super::{BUILT_IN, NOT_LOADED};
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::shared::knob::Resolutions;
 use crate::mechanism::shared::vital_devices;

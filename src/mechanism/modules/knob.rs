@@ -5,8 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::probe::{self, Resolution};
-use super::rule::{LoadRule, Loading};
-use super::{MECHANISM, blacklists, checks};
+use super::{BUILT_IN, LOADED, MECHANISM, NOT_LOADED, blacklists, checks};
 use crate::base::refusal::Refusal;
 use crate::mechanism::shared::boot_setters::{BootSetters, Setter};
 use crate::mechanism::shared::persist::{MODPROBE_FILE, MODULES_FILE};
@@ -15,10 +14,6 @@ use crate::mechanism::{
     Change, DesiredValue, HostState, Impact, Knob, Mechanism, Resolved, Setting, Tunable, Value,
 };
 use crate::script::probe::{Query, Reading};
-
-pub const LOADED: &str = "loaded";
-pub const BUILT_IN: &str = "built in";
-pub const NOT_LOADED: &str = "not loaded";
 
 /// A module, by its name with `_` for `-`. While it is not loaded, the parts of its value are the modules that
 /// loading it would bring.
@@ -115,8 +110,8 @@ impl Tunable for ModuleKnob {
             all.iter().filter(|(name, _)| name == module).map(|(_, file)| Setter::new(value, file)).collect()
         };
         let mut blacklists = naming(blacklists::blacklisted(host.snapshot)?, NOT_LOADED);
-        let keeping = match setting {
-            Setting::Load(LoadRule { loading: Loading::Blacklist, .. }) => blacklists,
+        let keeping = match setting.wanted().as_str() {
+            NOT_LOADED => blacklists,
             _ => {
                 blacklists.retain(|setter| setter.by != MODPROBE_FILE);
                 let is_built_in = self.read(host).value().is_some_and(|it| it.text == BUILT_IN);

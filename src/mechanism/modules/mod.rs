@@ -14,6 +14,11 @@ pub use step::{LoadModule, give_parameters, options_query, was_loaded_with};
 
 use super::Mechanism;
 
+/// The values of a `ModuleKnob`.
+const LOADED: &str = "loaded";
+const BUILT_IN: &str = "built in";
+const NOT_LOADED: &str = "not loaded";
+
 pub static MECHANISM: Mechanism = Mechanism {
     name: "modules",
     record_format: 2,

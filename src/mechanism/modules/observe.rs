@@ -1,6 +1,6 @@
 //! What `diff` and `capture` see of the modules that a host's own files load or keep out.
 
-use super::knob::NOT_LOADED;
+use super::NOT_LOADED;
 use super::{ModuleKnob, blacklists};
 use crate::mechanism::Tunable;
 use crate::mechanism::shared::observation::{Area, Observed, Observer, Place, SettingKey};

@@ -13,12 +13,12 @@ pub const OPTIONS: &str = "modprobe.d/*.conf";
 pub const LISTS: &str = "modules-load.d/*.conf";
 pub const LOADING_IS_OFF: &str = "/proc/sys/kernel/modules_disabled";
 /// Only a loadable module has this file.
-pub const LOADED: &str = "/sys/module/*/initstate";
+const STATES: &str = "/sys/module/*/initstate";
 
 pub fn queries(module: &str) -> Vec<Query> {
     let own = vec![
         Query::list(format!("/sys/module/{module}")),
-        Query::list(LOADED),
+        Query::list(STATES),
         Query::read(LOADING_IS_OFF),
         Query::Call(MODULES_PROBE.call("kt_probe_loading", [module])),
     ];
@@ -32,7 +32,7 @@ pub fn blacklist_queries(module: &str) -> Vec<Query> {
 }
 
 pub fn snapshot_queries() -> Vec<Query> {
-    let lists = [Query::list("/sys/module/*"), Query::list(LOADED), options_query("*")].to_vec();
+    let lists = [Query::list("/sys/module/*"), Query::list(STATES), options_query("*")].to_vec();
     [lists, blacklist_queries("*"), drop_ins::queries(OPTIONS), drop_ins::queries(LISTS)].concat()
 }
 

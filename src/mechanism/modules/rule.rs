@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::knob::{LOADED, ModuleKnob, NOT_LOADED};
-use super::{MECHANISM, blacklists, probe};
+use super::knob::ModuleKnob;
+use super::{LOADED, MECHANISM, NOT_LOADED, blacklists, probe};
 use crate::base::refusal::Refusal;
 use crate::boot::Edit;
 use crate::mechanism::shared::conflict::{Demand, DemandedValue, DeviceFilter};

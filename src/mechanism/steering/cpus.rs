@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::irqbalance::BALANCED;
 use crate::base::cpu_set::CpuSet;
 
 /// Stands for the CPUs of the NUMA node that a NIC is attached to.
@@ -10,6 +9,8 @@ pub const NUMA_LOCAL: &str = "numa-local";
 /// Shares the CPUs out, rather than giving all of them to every interrupt or queue.
 pub const SPREAD: &str = "spread";
 
+/// The value of a NIC's interrupts while irqbalance may move them. Their CPUs then change by themselves.
+pub const BALANCED: &str = "irqbalance";
 /// Separates the CPUs of each queue from those of each file.
 pub const ALL_FILES: &str = " of ";
 /// Stands for a queue with no interrupt to steer, and for a file that `kt_steer` is to leave alone.

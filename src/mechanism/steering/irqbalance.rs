@@ -2,15 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::knob::{ISOLATED, STEERING_PROBE, isolated_cpus};
+use super::probe::{ISOLATED, STEERING_PROBE, isolated_cpus};
 use crate::base::cpu_set::CpuSet;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::HostState;
 use crate::script::probe::{Query, Snapshot};
 use crate::script::step::Daemon;
 
-/// The value of a NIC's interrupts while irqbalance may move them. Their CPUs then change by themselves.
-pub const BALANCED: &str = "irqbalance";
 /// As `kt_steered_nics` in irqbalance.sh.
 const STEERED_NICS: &str = "/run/kerntune/steered";
 

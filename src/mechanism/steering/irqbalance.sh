@@ -48,8 +48,9 @@ kt_restrain_irqbalance() {
         [ "$kt_settings" != "$(cat "$kt_irqbalance_settings" 2>/dev/null)" ] || return 0
         mkdir -p "${kt_irqbalance_drop_in%/*}" && printf '%s\n' "$kt_settings" >"$kt_irqbalance_settings.$$" &&
             mv -f "$kt_irqbalance_settings.$$" "$kt_irqbalance_settings" || return
+        # Its unit asks for two CPUs, and counts those of PID 1. With one for housekeeping, a restart would end it.
         if [ ! -e "$kt_irqbalance_drop_in" ]; then
-            printf '[Service]\nEnvironmentFile=-%s\n' "$kt_irqbalance_settings" >"$kt_irqbalance_drop_in" &&
+            printf '[Unit]\nConditionCPUs=\n[Service]\nEnvironmentFile=-%s\n' "$kt_irqbalance_settings" >"$kt_irqbalance_drop_in" &&
                 systemctl daemon-reload || return
         fi
         # Without the first command, a sixth restart within ten seconds would fail.

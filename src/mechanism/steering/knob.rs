@@ -4,27 +4,19 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::cpus::{NUMA_LOCAL, SPREAD, SteeringKind, by_queue};
-use super::irqbalance::{BALANCED, Irqbalance};
-use super::step::STEER;
+use super::cpus::{BALANCED, NUMA_LOCAL, SPREAD, SteeringKind, by_queue};
+use super::irqbalance::Irqbalance;
+use super::probe::{ISOLATED, ONLINE, STEERING_PROBE, isolated_cpus, online_cpus};
 use super::{MECHANISM, interrupts, irqbalance};
 use crate::base::cpu_set::CpuSet;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::shared::boot_setters::{BootSetters, suspects, tuned};
-use crate::mechanism::shared::nic::{NicSelector, SELECTION_PROBE, flags_query, is_down};
+use crate::mechanism::shared::nic::{NicSelector, flags_query, is_down};
 use crate::mechanism::shared::schedule::{Disturbance, Stage};
 use crate::mechanism::{
     Change, DesiredValue, HostState, Impact, Knob, Mechanism, Resolved, Setting, Tunable, Value,
 };
 use crate::script::probe::{Query, Reading, Snapshot, not_in_snapshot};
-use crate::script::shell::Library;
-
-pub static STEERING_PROBE: Library =
-    Library { source: include_str!("probe.sh"), needs: &[&SELECTION_PROBE, &STEER] };
-
-const ONLINE: &str = "/sys/devices/system/cpu/online";
-/// The CPUs of `isolcpus=` and of `nohz_full=`.
-pub const ISOLATED: [&str; 2] = ["/sys/devices/system/cpu/isolated", "/sys/devices/system/cpu/nohz_full"];
 
 /// All of a NIC's interrupts, or all its receive or transmit queues. A value has a part while the interrupts are
 /// reserved.
@@ -51,15 +43,6 @@ pub fn queries(selector: &NicSelector, kind: SteeringKind) -> Vec<Query> {
         queries.extend(irqbalance::queries());
     }
     queries
-}
-
-pub fn online_cpus(snapshot: &Snapshot) -> Option<CpuSet> {
-    CpuSet::from_list(snapshot.value(ONLINE)?)
-}
-
-pub fn isolated_cpus(snapshot: &Snapshot) -> CpuSet {
-    let lists = ISOLATED.iter().filter_map(|path| CpuSet::from_list(snapshot.value(path)?));
-    CpuSet(lists.flat_map(|cpus| cpus.0).collect())
 }
 
 /// CPUs that a playbook lists are used even if they are isolated, since a NIC may be given CPUs of its own that way.
@@ -217,9 +200,11 @@ impl SteeringKnob {
     }
 
     /// Interrupts that irqbalance had are back with it once kerntune has let go of them, wherever they are now.
+    /// Others are not back while they are still reserved.
     pub fn is_back_at(&self, earlier: &Value, live: &Value) -> bool {
         match earlier.text.as_str() {
             BALANCED => live.parts.is_empty(),
+            _ if earlier.parts.is_empty() && !live.parts.is_empty() => false,
             text => text == live.text || self.kind.accepts(text, &live.text),
         }
     }

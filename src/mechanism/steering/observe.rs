@@ -1,8 +1,8 @@
 //! Steering as `diff` compares it, in terms that do not depend on how many CPUs, queues or interrupts a host has.
 
-use super::cpus::{NO_FILE, SPREAD, SteeringKind, by_queue};
-use super::irqbalance;
+use super::cpus::{BALANCED, NO_FILE, SPREAD, SteeringKind, by_queue};
 use super::knob::{self, SteeringKnob};
+use super::probe::online_cpus;
 use crate::base::cpu_set::CpuSet;
 use crate::mechanism::Tunable;
 use crate::mechanism::shared::nic::NicSelector;
@@ -59,11 +59,10 @@ fn as_in_playbook(kind: SteeringKind, live: &str) -> Option<CpuSet> {
 }
 
 fn describe(kind: SteeringKind, live: &str, snapshot: &Snapshot) -> (String, Place) {
-    let has_all =
-        |cpus: &CpuSet| knob::online_cpus(snapshot).is_some_and(|online| online.0.is_subset(&cpus.0));
+    let has_all = |cpus: &CpuSet| online_cpus(snapshot).is_some_and(|online| online.0.is_subset(&cpus.0));
     let cpus = as_in_playbook(kind, live);
     let shown = match &cpus {
-        _ if live == irqbalance::BALANCED => {
+        _ if live == BALANCED => {
             return ("set by irqbalance".into(), Place::Fixed);
         }
         _ if by_queue(live).split(' ').all(|list| has_all(&union(list))) => "any CPU".into(),

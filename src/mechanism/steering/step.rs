@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::cpus::{self, SPREAD, SteeringKind};
-use super::irqbalance::BALANCED;
+use super::cpus::{self, BALANCED, SPREAD, SteeringKind};
 use crate::mechanism::shared::nic::IS_UP;
 use crate::mechanism::shared::schedule::Scheduled;
 use crate::mechanism::{HostState, KernelAction, Knob, LiveStep};

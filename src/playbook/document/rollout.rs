@@ -35,7 +35,7 @@ mapping! {
         /// `off` stores a new command line with no trial boot, and so with no fall-back, as for building an image.
         /// The default is `on`.
         trial: Switch,
-        /// A command to run before a link reset or a reboot.
+        /// A command to run before a disruptive change, a link reset or a reboot.
         drain: HookKeys,
         /// A command that must succeed after a change.
         health: HookKeys,

@@ -6,15 +6,18 @@ kt_tuned_kept=/var/lib/kerntune/pending/tuned
 
 # A TuneD that is told to stop takes its parameters out of these files. That would leave a default entry which has
 # never booted, so they are put back, and the line then changes as any other does. tuned/plugins/plugin_bootloader.py
-kt_keep_tuned_boot_files() (
-    # shellcheck disable=SC2016
+kt_keep_tuned_boot_files() {
+    kt_copy_tuned_boot_files || kt_fail "cannot keep a copy of TuneD's boot files in $kt_tuned_kept"
+}
+
+kt_copy_tuned_boot_files() (
     grep -qs '^TUNED_BOOT_\(CMDLINE\|INITRD_ADD\)="[^"]' /etc/tuned/bootcmdline || exit 0
     [ ! -d "$kt_tuned_kept" ] || exit 0
     kt_image=$(sed -n 's|^TUNED_BOOT_INITRD_ADD=".*/\([^/"]*\)"|\1|p' /etc/tuned/bootcmdline)
     umask 077
     rm -rf "$kt_tuned_kept.new" && mkdir "$kt_tuned_kept.new" || exit
     for kt_path in /etc/tuned/bootcmdline /boot/grub/grub.cfg /boot/grub2/grub.cfg /boot/efi/EFI/*/grub.cfg \
-        /boot/grub/grubenv /boot/grub2/grubenv "/boot/$kt_image"; do
+        /boot/grub/grubenv /boot/grub2/grubenv /boot/loader/entries/*.conf "/boot/$kt_image"; do
         [ -f "$kt_path" ] || continue
         mkdir -p "$kt_tuned_kept.new${kt_path%/*}" && cp -Lp "$kt_path" "$kt_tuned_kept.new$kt_path" || exit
     done
@@ -32,10 +35,22 @@ kt_put_tuned_boot_files_back() {
     done && rm -rf "$kt_tuned_kept"
 }
 
+# systemd's stop would signal every process of the unit, and may hit the one by which TuneD asks whether the host is
+# shutting down. TuneD then takes that for a yes, and leaves its files behind. So its main process is told first.
+kt_end_tuned() {
+    kt_patience=80
+    systemctl kill --kill-who=main tuned.service 2>/dev/null || return 0
+    while [ "$kt_patience" != 0 ] && systemctl --quiet is-active tuned.service; do
+        sleep 1
+        kt_patience=$((kt_patience - 1))
+    done
+}
+
 # kt_stop_daemon NAME
 kt_stop_daemon() {
-    [ "$1" != tuned ] || kt_keep_tuned_boot_files || kt_fail "cannot keep a copy of the boot files that TuneD edits" || return
-    systemctl stop "$1.service" && systemctl --quiet mask --runtime "$1.service"
+    systemctl --quiet mask --runtime "$1.service" || return
+    [ "$1" != tuned ] || { kt_keep_tuned_boot_files && kt_end_tuned; } || return
+    systemctl stop "$1.service"
     set -- "$?"
     kt_put_tuned_boot_files_back && return "$1"
 }
@@ -64,8 +79,11 @@ kt_start_daemon() {
     esac
     ! systemctl --quiet is-active "$1.service" || return 0
     kt_applied=$(kt_count_tuned_profiles)
+    # A trial that waits is withdrawn if the default entry changes.
+    [ "$1" != tuned ] || [ ! -e /etc/kerntune-trial ] || kt_keep_tuned_boot_files || return
     systemctl reset-failed "$1.service" 2>/dev/null
     systemctl start "$1.service" || return
     [ "$1" != tuned ] || kt_await_tuned "$kt_applied"
+    kt_put_tuned_boot_files_back || return
     systemctl --quiet is-active "$1.service" || kt_fail "$1 does not run, although it was started"
 }

@@ -15,7 +15,7 @@ case $verb in
 mask) ln -sf /dev/null "$mask" ;;
 unmask) rm -f "$mask" ;;
 is-active) find_process ;;
-stop)
+stop | kill)
     ! find_process || kill "${process##*/}"
     while find_process; do sleep 0.05; done
     ;;

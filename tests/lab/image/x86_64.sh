@@ -31,7 +31,7 @@ bootstrap() {
 # shellcheck disable=SC2016
 if [[ $name != x86-efi ]]; then
     daemons=()
-    [[ $name == x86-grub ]] || daemons=('--include=tuned,irqbalance')
+    [[ $name == x86-grub ]] || daemons=('--include=tuned,linux-perf,irqbalance') # TuneD moves no interrupt without perf
     # grub-pc is only downloaded here: its install script probes disks.
     bootstrap bookworm --include=grub-pc-bin,grub2-common,ucf "${daemons[@]}" \
         --customize-hook='cd "$1/root" && APT_CONFIG=$MMDEBSTRAP_APT_CONFIG apt-get download grub-pc'

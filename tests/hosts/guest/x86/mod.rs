@@ -1,6 +1,7 @@
 //! What the tests on the x86_64 guests share. kerntune logs in as the sudo user.
 
 mod ansible;
+mod daemons;
 mod day_two;
 mod devices;
 mod fall_backs;
@@ -10,6 +11,7 @@ mod queues;
 mod settings;
 mod trials;
 mod unattended;
+mod whole_host;
 
 use super::stored::{assert_stored, stored};
 use crate::lab::{Guest, Image, Shell};
