@@ -3,7 +3,7 @@
 use super::builder::PlanBuilder;
 use super::row::{Row, State};
 use crate::mechanism::kernel_file::{DEFAULT_QDISC, Queueing, sysctl_key};
-use crate::mechanism::{Impact, Running};
+use crate::mechanism::{Impact, Knob, Running};
 
 pub fn add_rows(builder: &mut PlanBuilder) {
     let key = sysctl_key(DEFAULT_QDISC.trim_start_matches("/proc/sys/"));
@@ -11,8 +11,16 @@ pub fn add_rows(builder: &mut PlanBuilder) {
     for (position, row) in builder.rows.iter_mut().filter(|(_, row)| row.name == key && row.reason.is_none())
     {
         let [wanted] = row.wanted.as_slice() else { continue };
-        let Queueing { is_behind, nics, earlier, chosen } = Queueing::of(wanted, builder.host.snapshot);
-        if is_behind == Some(true) {
+        let Queueing { is_behind, mut nics, earlier, chosen } = Queueing::of(wanted, builder.host.snapshot);
+        let is_replaced = |nic: &String| {
+            builder
+                .changes
+                .iter()
+                .any(|it| !it.is_restore && matches!(&it.knob, Knob::Qdisc(knob) if knob.name == *nic))
+        };
+        let are_all_replaced = !nics.is_empty() && nics.iter().all(is_replaced);
+        nics.retain(|nic| !is_replaced(nic));
+        if is_behind == Some(true) && !are_all_replaced {
             let state = match row.state {
                 State::InSync | State::Drifted => State::AwaitingReboot,
                 State::ToRestore => State::ToRestore,

@@ -190,7 +190,7 @@ pub fn restore(
             row.refuse_as(State::Skipped, ReasonCode::ChangedSince.because(why));
         }
         Impact::Reboot => {
-            row.notes.push("The change was one-way: the running kernel keeps it until a reboot.".into());
+            row.notes.push("It cannot be taken back now: the running kernel keeps it until a reboot.".into());
             row.impact = builder.is_rollback.then_some(Impact::Reboot);
         }
         impact => {

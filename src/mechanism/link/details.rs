@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::probe::LINK_PROBE;
+use super::LINK_PROBE;
 use crate::base::refusal::ReasonCode;
 use crate::mechanism::HostState;
 use crate::script::probe::{Query, Reading, not_in_snapshot};

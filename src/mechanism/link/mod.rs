@@ -20,7 +20,11 @@ pub use rule::LinkRule;
 pub use step::{PingPeer, SetLinks};
 
 use super::Mechanism;
+use super::shared::network_config::NETWORK_CONFIG;
 use super::shared::traits::SysfsFile;
+use crate::script::shell::Library;
+
+static LINK_PROBE: Library = Library { source: include_str!("probe.sh"), needs: &[&NETWORK_CONFIG] };
 
 pub static MECHANISM: Mechanism = Mechanism {
     name: "link",

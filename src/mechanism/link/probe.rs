@@ -1,14 +1,12 @@
 //! What is read from a host for its links.
 
+use super::LINK_PROBE;
 use super::attribute::LinkAttribute;
 use super::details;
 use crate::mechanism::shared::boot_setters::{suspects, sysfs, tuned, udev};
-use crate::mechanism::shared::network_config::{NETWORK_CONFIG, hooks, manager_queries};
+use crate::mechanism::shared::network_config::{hooks, manager_queries};
 use crate::mechanism::shared::nic::{NicSelector, flags_query, link_file};
 use crate::script::probe::Query;
-use crate::script::shell::Library;
-
-pub static LINK_PROBE: Library = Library { source: include_str!("probe.sh"), needs: &[&NETWORK_CONFIG] };
 
 /// The keys of the probe's outputs.
 pub const MTU_RANGES: &str = "MTU ranges";

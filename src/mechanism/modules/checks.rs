@@ -1,7 +1,7 @@
 //! Tells whether a module can be loaded, and whether a host can boot without one.
 
 use super::blacklists::{self, BY_KERNEL, BY_MODPROBE};
-use super::probe::{self, Resolution};
+use super::probe::{self, ModprobeAnswer};
 use super::{BUILT_IN, NOT_LOADED};
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::shared::knob::Resolutions;
@@ -22,16 +22,18 @@ pub fn can_load(module: &str, resolved: &mut Resolved, host: &HostState) {
     }));
     let unsupported = |why: &str| Some(ReasonCode::Unsupported.because(why));
     resolved.refuse(match probe::resolution(module, snapshot) {
-        Some(Resolution::NoModprobe) => unsupported("modprobe is not installed"),
-        Some(Resolution::NoSuchModule) => unsupported("this kernel has no such module"),
-        Some(Resolution::Runs(command)) => Some(
+        Some(ModprobeAnswer::NoModprobe) => unsupported("modprobe is not installed"),
+        Some(ModprobeAnswer::NoSuchModule) => unsupported("this kernel has no such module"),
+        Some(ModprobeAnswer::Runs(command)) => Some(
             ReasonCode::Overridden
                 .because(format!("an `install` line in modprobe.d runs `{command}` in its place")),
         ),
-        Some(Resolution::Loads(all)) if !all.iter().any(|name| name == module) => all.last().map(|name| {
-            ReasonCode::InvalidValue.because(format!("it is an alias of {name}: write that name"))
-        }),
-        Some(Resolution::Loads(_) | Resolution::BuiltIn) | None => None,
+        Some(ModprobeAnswer::Loads(all)) if !all.iter().any(|name| name == module) => {
+            all.last().map(|name| {
+                ReasonCode::InvalidValue.because(format!("it is an alias of {name}: write that name"))
+            })
+        }
+        Some(ModprobeAnswer::Loads(_) | ModprobeAnswer::BuiltIn) | None => None,
     });
     if resolved.live_is_right {
         return;
@@ -56,7 +58,9 @@ pub fn can_do_without(module: &str, resolved: &mut Resolved, host: &HostState) {
             let why = "it is built into this kernel, which no blacklist reaches";
             resolved.refuse(ReasonCode::NeedsRebuild.because(why));
         }
-        Some(NOT_LOADED) if probe::resolution(module, host.snapshot) == Some(Resolution::NoSuchModule) => {
+        Some(NOT_LOADED)
+            if probe::resolution(module, host.snapshot) == Some(ModprobeAnswer::NoSuchModule) =>
+        {
             resolved.notes.push("This kernel has no such module.".into());
         }
         Some(NOT_LOADED) | None => {}

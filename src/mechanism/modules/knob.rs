@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::probe::{self, Resolution};
+use super::probe::{self, ModprobeAnswer};
 use super::{BUILT_IN, LOADED, MECHANISM, NOT_LOADED, blacklists, checks};
 use crate::base::refusal::Refusal;
 use crate::mechanism::shared::boot_setters::{BootSetters, Setter};
@@ -47,7 +47,7 @@ impl Tunable for ModuleKnob {
         let (module, snapshot) = (&self.0, host.snapshot);
         let is_built_in = || {
             snapshot.exists(&format!("/sys/module/{module}"))
-                || probe::resolution(module, snapshot) == Some(Resolution::BuiltIn)
+                || probe::resolution(module, snapshot) == Some(ModprobeAnswer::BuiltIn)
         };
         Reading::Value(match probe::is_loaded(module, snapshot) {
             Err(why) => return Reading::Unreadable(why),

@@ -46,7 +46,7 @@ pub fn is_loaded(module: &str, snapshot: &Snapshot) -> Result<bool, Refusal> {
 
 /// What modprobe would make of a name.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Resolution {
+pub enum ModprobeAnswer {
     /// The modules that it takes, in the order of loading. They may be loaded already.
     Loads(Vec<String>),
     BuiltIn,
@@ -57,24 +57,24 @@ pub enum Resolution {
 }
 
 /// `None` if modprobe was not asked, as for a saved snapshot.
-pub fn resolution(module: &str, snapshot: &Snapshot) -> Option<Resolution> {
+pub fn resolution(module: &str, snapshot: &Snapshot) -> Option<ModprobeAnswer> {
     let output = snapshot.output(&format!("loading {module}"))?;
     let after = |verb: &'static str| output.text.lines().filter_map(move |line| line.strip_prefix(verb));
     let name = |path: &str| Some(path.rsplit('/').next()?.split(".ko").next()?.replace('-', "_"));
     let loads = indexmap::IndexSet::<_>::from_iter(after("insmod ").filter_map(name));
     Some(match (output.status, after("install ").next_back()) {
-        (127, _) => Resolution::NoModprobe,
-        (_, Some(command)) if !loads.contains(module) => Resolution::Runs(command.trim().into()),
-        _ if after("builtin ").any(|it| it.trim().replace('-', "_") == module) => Resolution::BuiltIn,
-        (0, _) if !loads.is_empty() => Resolution::Loads(loads.into_iter().collect()),
-        _ => Resolution::NoSuchModule,
+        (127, _) => ModprobeAnswer::NoModprobe,
+        (_, Some(command)) if !loads.contains(module) => ModprobeAnswer::Runs(command.trim().into()),
+        _ if after("builtin ").any(|it| it.trim().replace('-', "_") == module) => ModprobeAnswer::BuiltIn,
+        (0, _) if !loads.is_empty() => ModprobeAnswer::Loads(loads.into_iter().collect()),
+        _ => ModprobeAnswer::NoSuchModule,
     })
 }
 
 /// The modules that loading this one adds to the running kernel, itself among them.
 pub fn brought_by(module: &str, snapshot: &Snapshot) -> Vec<String> {
     let mut all = match resolution(module, snapshot) {
-        Some(Resolution::Loads(all)) => all,
+        Some(ModprobeAnswer::Loads(all)) => all,
         None => vec![module.into()],
         Some(_) => vec![],
     };
@@ -94,11 +94,14 @@ mod tests {
         };
         let twice =
             "insmod /lib/modules/6.1/vfio.ko.xz\ninsmod /lib/modules/6.1/vfio.ko.xz\ninsmod /m/vfio-pci.ko";
-        assert_eq!(resolve("vfio_pci", 0, twice), Resolution::Loads(vec!["vfio".into(), "vfio_pci".into()]));
-        assert_eq!(resolve("overlay", 0, "builtin overlay"), Resolution::BuiltIn);
+        assert_eq!(
+            resolve("vfio_pci", 0, twice),
+            ModprobeAnswer::Loads(vec!["vfio".into(), "vfio_pci".into()])
+        );
+        assert_eq!(resolve("overlay", 0, "builtin overlay"), ModprobeAnswer::BuiltIn);
         let disabled = "insmod /m/libcrc32c.ko\ninstall /bin/false ";
-        assert_eq!(resolve("sctp", 0, disabled), Resolution::Runs("/bin/false".into()));
-        assert_eq!(resolve("x", 1, "modprobe: FATAL: Module x not found"), Resolution::NoSuchModule);
-        assert_eq!(resolve("x", 127, ""), Resolution::NoModprobe);
+        assert_eq!(resolve("sctp", 0, disabled), ModprobeAnswer::Runs("/bin/false".into()));
+        assert_eq!(resolve("x", 1, "modprobe: FATAL: Module x not found"), ModprobeAnswer::NoSuchModule);
+        assert_eq!(resolve("x", 127, ""), ModprobeAnswer::NoModprobe);
     }
 }

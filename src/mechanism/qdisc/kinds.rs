@@ -3,23 +3,23 @@
 
 use std::ops::RangeInclusive;
 
-use super::units::Unit::{self, Bytes, CodelTime, Count, Microseconds, Nanoseconds, Rate, Switch};
+use super::units::ParameterUnit::{self, Bytes, CodelTime, Count, Microseconds, Nanoseconds, Rate, Switch};
 use Unnamed::{Fixed, Frames, QueueOfFrames, QueueOfPackets, Unset};
 
 /// A kind of qdisc.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Kind {
     pub name: &'static str,
-    pub parameters: &'static [Parameter],
+    pub parameters: &'static [QdiscParameter],
     /// What tc also shows of it, and need not be told.
     pub derived: &'static [&'static str],
 }
 
 /// A parameter, by its name in a playbook and for tc.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Parameter {
+pub struct QdiscParameter {
     pub name: &'static str,
-    pub unit: Unit,
+    pub unit: ParameterUnit,
     pub unnamed: Unnamed,
     range: RangeInclusive<u64>,
 }
@@ -53,11 +53,11 @@ const CODEL_TIMES: RangeInclusive<u64> = 2..=2_000_000_000;
 
 const fn parameter(
     name: &'static str,
-    unit: Unit,
+    unit: ParameterUnit,
     unnamed: Unnamed,
     range: RangeInclusive<u64>,
-) -> Parameter {
-    Parameter { name, unit, unnamed, range }
+) -> QdiscParameter {
+    QdiscParameter { name, unit, unnamed, range }
 }
 
 /// The kinds that a playbook may name.
@@ -136,12 +136,12 @@ impl Kind {
         KINDS.iter().chain(ONLY_RESTORED).find(|kind| kind.name == name)
     }
 
-    pub fn parameter(&self, name: &str) -> Option<&'static Parameter> {
+    pub fn parameter(&self, name: &str) -> Option<&'static QdiscParameter> {
         self.parameters.iter().find(|parameter| parameter.name == name)
     }
 }
 
-impl Parameter {
+impl QdiscParameter {
     /// The value that a playbook's text stands for, or why the kernel would not keep it.
     pub fn checked(&self, text: &str) -> Result<u64, String> {
         // The kernel keeps the delay in ticks, and 20 ms is whole ticks at every usual HZ.

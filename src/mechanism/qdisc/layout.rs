@@ -55,7 +55,7 @@ pub fn read(nic: &str, host: &HostState) -> Reading<Value> {
         return Reading::Value(Value::plain(DEFAULT));
     };
     details::number(nic, "numtxqueues", host).map(|allocated| {
-        let layout = Layout::new(nic, root, attached, allocated as usize, host.snapshot);
+        let layout = QdiscLayout::new(nic, root, attached, allocated as usize, host.snapshot);
         let filtered = host.snapshot.output("qdiscs with filters");
         let value = match filtered.is_none_or(|nics| nics.text.lines().any(|name| name == nic)) {
             true => Err("filters".into()),
@@ -66,7 +66,7 @@ pub fn read(nic: &str, host: &HostState) -> Reading<Value> {
 }
 
 /// The qdiscs of one NIC.
-struct Layout<'t> {
+struct QdiscLayout<'t> {
     root: &'t Attached,
     /// The others, in the order of their queues, each with its queue's number if it is directly below the root.
     below: Vec<(Option<usize>, &'t Attached)>,
@@ -75,7 +75,7 @@ struct Layout<'t> {
     device: DeviceSizes,
 }
 
-impl<'t> Layout<'t> {
+impl<'t> QdiscLayout<'t> {
     fn new(
         nic: &str,
         root: &'t Attached,

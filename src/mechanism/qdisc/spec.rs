@@ -5,8 +5,8 @@ use std::fmt;
 
 use serde_json::{Map, Value as Json, json};
 
-use super::kinds::{Kind, Parameter, Unnamed};
-use super::units::Unit;
+use super::kinds::{Kind, QdiscParameter, Unnamed};
+use super::units::ParameterUnit;
 
 /// The packet scheduler's clock. include/net/pkt_sched.h, PSCHED_SHIFT
 const TICKS_A_SECOND: u64 = 1_000_000_000 / 64;
@@ -30,7 +30,7 @@ impl Qdisc {
         Self { kind, values: BTreeMap::new() }
     }
 
-    pub fn set(&mut self, parameter: &Parameter, value: u64) {
+    pub fn set(&mut self, parameter: &QdiscParameter, value: u64) {
         if parameter.unnamed != Unnamed::Fixed(value) {
             self.values.insert(parameter.name, value);
         }
@@ -56,8 +56,9 @@ impl Qdisc {
         }
         for (key, value) in options {
             let key = key.trim();
-            let is_its_key =
-                |it: &&Parameter| it.name == key || matches!(it.unit, Unit::Switch(off) if off == key);
+            let is_its_key = |it: &&QdiscParameter| {
+                it.name == key || matches!(it.unit, ParameterUnit::Switch(off) if off == key)
+            };
             match kind.parameters.iter().find(is_its_key).and_then(|it| Some((it, number(it, key, value)?))) {
                 Some((parameter, number)) => qdisc.set(parameter, number),
                 None if kind.derived.contains(&key) || is_at_rest(key, value) => {}
@@ -71,7 +72,7 @@ impl Qdisc {
     /// Whether `live` is this qdisc. A default that comes from the device may be any value, as the MTU may have
     /// changed since the qdisc was made.
     pub fn is_met_by(&self, live: &Self) -> bool {
-        let is_met = |parameter: &Parameter| match (self.value(parameter), live.value(parameter)) {
+        let is_met = |parameter: &QdiscParameter| match (self.value(parameter), live.value(parameter)) {
             (Some(wanted), Some(live)) => wanted.abs_diff(live) <= self.rounding(parameter),
             (None, Some(_)) => parameter.unnamed.is_from_device(),
             (wanted, None) => wanted.is_none(),
@@ -81,9 +82,9 @@ impl Qdisc {
 
     /// The kind and its parameters, as tc takes them.
     pub fn tc_arguments(&self) -> String {
-        let argument = |(parameter, value): (&Parameter, u64)| match (parameter.unit, value) {
-            (Unit::Switch(off), 0) => format!(" {off}"),
-            (Unit::Switch(_), _) => format!(" {}", parameter.name),
+        let argument = |(parameter, value): (&QdiscParameter, u64)| match (parameter.unit, value) {
+            (ParameterUnit::Switch(off), 0) => format!(" {off}"),
+            (ParameterUnit::Switch(_), _) => format!(" {}", parameter.name),
             _ => spelt((parameter, value)),
         };
         self.kind.name.to_owned() + &String::from_iter(self.named().map(argument))
@@ -91,7 +92,7 @@ impl Qdisc {
 
     /// As `Display`, with the defaults that come from the device in brackets.
     pub fn text_on(&self, device: DeviceSizes) -> String {
-        let is_from_device = |&(parameter, value): &(&Parameter, u64)| match parameter.unnamed {
+        let is_from_device = |&(parameter, value): &(&QdiscParameter, u64)| match parameter.unnamed {
             Unnamed::Frames(count) => value == count * device.frame,
             Unnamed::QueueOfPackets => value == device.txqueuelen,
             Unnamed::QueueOfFrames => value == device.txqueuelen.saturating_mul(device.frame),
@@ -105,22 +106,22 @@ impl Qdisc {
         }
     }
 
-    fn named(&self) -> impl Iterator<Item = (&'static Parameter, u64)> {
+    fn named(&self) -> impl Iterator<Item = (&'static QdiscParameter, u64)> {
         self.kind
             .parameters
             .iter()
             .filter_map(|parameter| Some((parameter, *self.values.get(parameter.name)?)))
     }
 
-    fn value(&self, parameter: &Parameter) -> Option<u64> {
+    fn value(&self, parameter: &QdiscParameter) -> Option<u64> {
         let fixed = if let Unnamed::Fixed(value) = parameter.unnamed { Some(value) } else { None };
         self.values.get(parameter.name).copied().or(fixed)
     }
 
     /// How far the value that is read back may be from the one that was set.
-    fn rounding(&self, parameter: &Parameter) -> u64 {
+    fn rounding(&self, parameter: &QdiscParameter) -> u64 {
         match (parameter.unit, parameter.name) {
-            (Unit::CodelTime, _) => 2,
+            (ParameterUnit::CodelTime, _) => 2,
             (_, "burst") => self.values.get("rate").map_or(0, |rate| rate / TICKS_A_SECOND + 1),
             _ => 0,
         }
@@ -133,15 +134,15 @@ impl fmt::Display for Qdisc {
     }
 }
 
-fn spelt((parameter, value): (&Parameter, u64)) -> String {
+fn spelt((parameter, value): (&QdiscParameter, u64)) -> String {
     format!(" {} {}", parameter.name, parameter.unit.spell(value))
 }
 
-fn number(parameter: &Parameter, key: &str, value: &Json) -> Option<u64> {
+fn number(parameter: &QdiscParameter, key: &str, value: &Json) -> Option<u64> {
     match parameter.unit {
-        Unit::Switch(_) => Some(u64::from(key == parameter.name && *value != false)),
+        ParameterUnit::Switch(_) => Some(u64::from(key == parameter.name && *value != false)),
         // 5 ms reads back as 4999 us. One more always gives the kernel the same step.
-        Unit::CodelTime => value.as_u64().map(|time| time.saturating_add(u64::from(time % 10 == 9))),
+        ParameterUnit::CodelTime => value.as_u64().map(|time| time.saturating_add(u64::from(time % 10 == 9))),
         _ => value.as_u64(),
     }
 }

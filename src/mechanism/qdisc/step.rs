@@ -18,20 +18,20 @@ pub static SET_QDISCS: Library = Library { source: include_str!("set.sh"), needs
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SetQdisc {
     nic: String,
-    set: Target,
-    undo: Target,
+    set: QdiscTarget,
+    undo: QdiscTarget,
 }
 
 /// Qdiscs, in tc's words.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Target {
+enum QdiscTarget {
     OnEachQueue(String),
     /// Each with its place, from the root down. With none, the kernel attaches its default.
     Placed(Vec<String>),
 }
 
-impl Target {
+impl QdiscTarget {
     fn of(value: &Value) -> Self {
         match Qdisc::parse(&value.text).filter(|_| value.parts.is_empty()) {
             Some(qdisc) => Self::OnEachQueue(qdisc.tc_arguments()),
@@ -67,7 +67,7 @@ impl KernelAction for SetQdisc {
 pub fn steps(scheduled: &[Scheduled]) -> Vec<LiveStep> {
     let step = |Scheduled { change, .. }: &Scheduled| {
         let Knob::Qdisc(knob) = &change.knob else { return None };
-        let (set, undo) = (Target::of(&change.to), Target::of(&change.from));
+        let (set, undo) = (QdiscTarget::of(&change.to), QdiscTarget::of(&change.from));
         Some(LiveStep::SetQdisc(SetQdisc { nic: knob.name.clone(), set, undo }))
     };
     scheduled.iter().filter_map(step).collect()

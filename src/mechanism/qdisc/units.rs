@@ -4,7 +4,7 @@ use crate::base::kernel_value::switch;
 
 /// What a parameter measures. A value is a whole number of the unit that each variant names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unit {
+pub enum ParameterUnit {
     Count,
     Bytes,
     /// Bytes a second.
@@ -25,7 +25,7 @@ const NANOSECONDS: Suffixes = &[("s", 1_000_000_000), ("ms", 1_000_000), ("us", 
 const BYTES: Suffixes =
     &[("", 1), ("b", 1), ("kb", 1 << 10), ("KiB", 1 << 10), ("mb", 1 << 20), ("MiB", 1 << 20)];
 
-impl Unit {
+impl ParameterUnit {
     /// The suffixes with their sizes, and the size of the unit itself.
     fn scale(self) -> (Suffixes, u64) {
         match self {
@@ -81,7 +81,7 @@ impl Unit {
 
 #[cfg(test)]
 mod tests {
-    use super::Unit::*;
+    use super::ParameterUnit::*;
 
     #[test]
     fn a_value_is_exact_or_refused() {

@@ -24,14 +24,14 @@ const FIELDS: [(char, &str); 7] = [
 /// A kind of flow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Flow {
+pub enum FlowKind {
     Tcp4,
     Udp4,
     Tcp6,
     Udp6,
 }
 
-impl Flow {
+impl FlowKind {
     pub const ALL: [Self; 4] = [Self::Tcp4, Self::Udp4, Self::Tcp6, Self::Udp6];
 
     /// Its name in a playbook and for ethtool.

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::MECHANISM;
-use super::hash::{Flow, NO_FIELDS, canonical_fields};
+use super::hash::{FlowKind, NO_FIELDS, canonical_fields};
 use super::spread::{Spread, Table};
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::ethtool::{RSS_TABLE, driver_of, table_queries};
@@ -32,12 +32,12 @@ const LIVE_DRIVERS: &[&str] =
 #[serde(rename_all = "snake_case")]
 pub enum RssKey {
     Queues,
-    Hash(Flow),
+    Hash(FlowKind),
 }
 
 impl RssKey {
     pub fn all() -> impl Iterator<Item = Self> {
-        [Self::Queues].into_iter().chain(Flow::ALL.map(Self::Hash))
+        [Self::Queues].into_iter().chain(FlowKind::ALL.map(Self::Hash))
     }
 
     pub fn word(self) -> &'static str {
@@ -82,7 +82,7 @@ impl fmt::Display for RssKnob {
 }
 
 impl RssKnob {
-    fn check_hash(&self, flow: Flow, resolved: &mut Resolved, host: &HostState) {
+    fn check_hash(&self, flow: FlowKind, resolved: &mut Resolved, host: &HostState) {
         let driver = driver_of(&self.name, host);
         if let Some(choices) = flow.choices(driver).filter(|it| !it.contains(&resolved.target.as_str())) {
             resolved.refuse(

@@ -8,7 +8,7 @@ mod rule;
 mod spread;
 mod step;
 
-pub use hash::{Flow, canonical_fields};
+pub use hash::{FlowKind, canonical_fields};
 pub use knob::{RssKey, RssKnob};
 pub use rule::RssRule;
 pub use step::SetRss;

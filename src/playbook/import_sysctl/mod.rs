@@ -59,7 +59,7 @@ pub fn sysctl(name: &str, files: &[(String, String)], mut notes: Diagnostics) ->
 }
 
 /// Lines of one paragraph that need the same keys beside their sections.
-struct Group {
+struct CommentedGroup {
     paragraph: Arc<Paragraph>,
     keys: Vec<String>,
     /// `why`, `when`, `optional`, `override` and `modules_load`.
@@ -68,7 +68,7 @@ struct Group {
 }
 
 fn tunings(assignments: Vec<Assignment>, notes: &mut Diagnostics) -> Vec<DraftTuning> {
-    let (mut groups, mut patterns) = (Vec::<Group>::new(), Vec::<Assignment>::new());
+    let (mut groups, mut patterns) = (Vec::<CommentedGroup>::new(), Vec::<Assignment>::new());
     for mut assignment in assignments {
         let (line, key) = (assignment.line, assignment.key());
         let overrides = patterns.iter().any(|earlier| may_disagree(earlier, &assignment));
@@ -81,7 +81,7 @@ fn tunings(assignments: Vec<Assignment>, notes: &mut Diagnostics) -> Vec<DraftTu
                     group.keys.push(key.clone());
                     merge(&mut group.sections, sections);
                 }
-                None => groups.push(Group {
+                None => groups.push(CommentedGroup {
                     paragraph: line.paragraph.clone(),
                     keys: vec![key.clone()],
                     head,
@@ -94,7 +94,7 @@ fn tunings(assignments: Vec<Assignment>, notes: &mut Diagnostics) -> Vec<DraftTu
         patterns.extend(Some(assignment).filter(Assignment::is_pattern));
     }
     let mut headed = std::collections::HashSet::new();
-    let tuning = |Group { paragraph, keys, head, sections }| {
+    let tuning = |CommentedGroup { paragraph, keys, head, sections }| {
         let more = if keys.len() > 1 { format!(" and {} more", keys.len() - 1) } else { String::new() };
         let mut keys = json!({ "name": format!("{}{more}", keys[0]) });
         merge(&mut keys, head);

@@ -18,7 +18,7 @@ use crate::tuned::values::switch;
 use crate::tuned::{Conf, HostAnswer, Places, ProfileFile, ProfileLoader, TunedVariables, Unit};
 use conditions::LEFT_TO_HOST;
 use devices::DeviceAssignments;
-use plugins::{Converter, Isolation, Pairs, ReadTunedFile, WholeProfile};
+use plugins::{Converter, ImportedIsolation, Pairs, ReadTunedFile, WholeProfile};
 use tunings::ImportedTunings;
 
 /// The profile is converted once for each set of answers.
@@ -105,7 +105,7 @@ impl Importer<'_> {
     }
 
     fn convert(&mut self, units: &[Unit], variables: &TunedVariables) -> ImportedTunings {
-        let (isolation, pairs) = (Isolation::of(units, variables), Pairs::of(units));
+        let (isolation, pairs) = (ImportedIsolation::of(units, variables), Pairs::of(units));
         self.loses_isolation |= isolation.is_err();
         let profile = &WholeProfile { units, variables, pairs, isolation, read: self.read };
         // Each `[sysctl]` section ends by applying /etc/sysctl.d again. plugin_sysctl.py, _apply_system_sysctl

@@ -12,7 +12,7 @@ use crate::tuned::{CpuForm, CpuSource, HostCpus, TunedOption, TunedVariables, Un
 const WORKQUEUE_MASKS: &str = "/sys/devices/virtual/workqueue/*cpumask /sys/bus/workqueue/devices/*/cpumask";
 
 /// What `[scheduler]` isolates.
-pub struct Isolation<'p> {
+pub struct ImportedIsolation<'p> {
     source: &'p TunedOption,
     cpus: HostCpus,
     /// The CPUs that `isolcpus=` takes out of the scheduler's domains.
@@ -21,7 +21,7 @@ pub struct Isolation<'p> {
     added: Vec<&'static str>,
 }
 
-impl<'p> Isolation<'p> {
+impl<'p> ImportedIsolation<'p> {
     /// Fails if the profile isolates CPUs and a playbook cannot.
     pub fn of(units: &'p [Unit], variables: &TunedVariables) -> Result<Option<Self>, String> {
         let schedulers = units.iter().filter(|unit| unit.plugin() == "scheduler");

@@ -10,7 +10,7 @@ mod script;
 
 use serde_json::{Value, json};
 
-pub use isolation::Isolation;
+pub use isolation::ImportedIsolation;
 pub use pairs::Pairs;
 
 use super::conditions;
@@ -34,7 +34,7 @@ pub struct WholeProfile<'a> {
     pub units: &'a [Unit],
     pub variables: &'a TunedVariables,
     pub pairs: Pairs<'a>,
-    pub isolation: Result<Option<Isolation<'a>>, String>,
+    pub isolation: Result<Option<ImportedIsolation<'a>>, String>,
     pub read: ReadTunedFile<'a>,
 }
 
@@ -78,7 +78,7 @@ impl<'a> Converter<'a> {
         }
     }
 
-    fn isolation(&self) -> Option<&'a Isolation<'a>> {
+    fn isolation(&self) -> Option<&'a ImportedIsolation<'a>> {
         self.profile.isolation.as_ref().ok()?.as_ref()
     }
 

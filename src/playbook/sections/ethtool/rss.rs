@@ -2,7 +2,7 @@
 
 use crate::base::diagnostic::{Diagnostic, Origin};
 use crate::mechanism::Setting;
-use crate::mechanism::rss::{Flow, RssKey, RssRule, canonical_fields};
+use crate::mechanism::rss::{FlowKind, RssKey, RssRule, canonical_fields};
 use crate::mechanism::shared::nic::NicSelector;
 use crate::playbook::sections::Lowering;
 use crate::playbook::sections::shape::{Count, Text, mapping};
@@ -44,7 +44,7 @@ impl Rss {
             None => {}
         }
         let Some(HashFields { tcp4, udp4, tcp6, udp6 }) = self.hash else { return };
-        for (flow, written) in Flow::ALL.into_iter().zip([tcp4, udp4, tcp6, udp6]) {
+        for (flow, written) in FlowKind::ALL.into_iter().zip([tcp4, udp4, tcp6, udp6]) {
             let Some(written) = written else { continue };
             let fields = canonical_fields(&written.text).ok_or_else(|| {
                 written
