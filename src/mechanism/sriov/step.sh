@@ -10,7 +10,7 @@ kt_remake_vfs() {
         [ -z "$kt_use" ] || return
     done
     kt_why="cannot write $kt_vfs_in_the_making"
-    kt_make_directory_of "$kt_vfs_in_the_making" && printf '%s\n' "$$" >"$kt_vfs_in_the_making" || return
+    mkdir -p "${kt_vfs_in_the_making%/*}" && printf '%s\n' "$$" >"$kt_vfs_in_the_making" || return
     kt_why='its link did not come back'
     for kt_port in "$1"/net/*; do break; done
     kt_resetting "${kt_port##*/}" kt_make_vfs "$1" "$2"
