@@ -9,7 +9,7 @@ use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::shared::boot_setters::BootSetters;
 use crate::mechanism::shared::nic::NicSelector;
 use crate::mechanism::shared::pci_devices::departures::is_changing;
-use crate::mechanism::shared::pci_devices::{self, PciDevice, PciDevices};
+use crate::mechanism::shared::pci_devices::{self, OVERRIDE, PciDevice, PciDevices};
 use crate::mechanism::shared::schedule::{Disturbance, Stage};
 use crate::mechanism::{
     Change, DesiredValue, HostState, Impact, Knob, Mechanism, Resolved, Setting, Tunable, Value,
@@ -18,10 +18,9 @@ use crate::script::probe::{Query, Reading};
 
 /// The value of a device that has no driver.
 pub const NO_DRIVER: &str = "none";
-/// The one part of a value, if the device has an override.
-pub const OVERRIDE: &str = "driver_override";
 const NO_IOMMU_MODE: &str = "/sys/module/vfio/parameters/enable_unsafe_noiommu_mode";
 
+/// The one part of its value is the device's override, if it has one.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct PciKnob {
     pub address: String,

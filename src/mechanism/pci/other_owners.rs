@@ -1,11 +1,10 @@
 //! Who else chooses a device's driver at boot: driverctl, udev rules, and the `ids` of vfio-pci and pci-stub.
 
-use super::knob::OVERRIDE;
 use crate::base::refusal::Refusal;
 use crate::boot::Cmdline;
 use crate::mechanism::HostState;
 use crate::mechanism::shared::boot_setters::{BootSetters, Setter, drop_ins, suspects, udev};
-use crate::mechanism::shared::pci_devices::{DEVICES, PciDevice};
+use crate::mechanism::shared::pci_devices::{DEVICES, OVERRIDE, PciDevice};
 use crate::script::probe::Query;
 
 /// Followed by an address, it is a file that holds a driver's name. driverctl(8)

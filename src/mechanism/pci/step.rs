@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::drivers::is_generic;
-use super::knob::{NO_DRIVER, OVERRIDE};
-use crate::mechanism::shared::pci_devices::{CHANGE_DEVICES, SETTLE_SECONDS};
+use super::knob::NO_DRIVER;
+use crate::mechanism::shared::pci_devices::{CHANGE_DEVICES, OVERRIDE, SETTLE_SECONDS};
 use crate::mechanism::shared::schedule::Scheduled;
 use crate::mechanism::{HostState, KernelAction, Knob, LiveStep, Value};
 use crate::script::shell::{Call, Library};

@@ -13,12 +13,12 @@ pub struct PhysicalFunction {
     /// Its other names below /sys/class: `infiniband/mlx5_0`.
     pub aliases: Vec<String>,
     /// Linux shows it from 4.15 on.
-    layout: Option<Layout>,
+    placement: Option<VfPlacement>,
 }
 
 /// Where the virtual functions appear, and as what.
 #[derive(Clone, Copy, Debug)]
-struct Layout {
+struct VfPlacement {
     offset: u16,
     stride: u16,
     model: u16,
@@ -27,12 +27,12 @@ struct Layout {
 impl PhysicalFunction {
     pub(super) fn parse(fields: &[&str]) -> Option<Self> {
         let [count, total, offset, stride, model] = fields else { return None };
-        let layout = || {
+        let placement = || {
             let model = u16::from_str_radix(model, 16).ok()?;
-            Some(Layout { offset: offset.parse().ok()?, stride: stride.parse().ok()?, model })
+            Some(VfPlacement { offset: offset.parse().ok()?, stride: stride.parse().ok()?, model })
         };
         let (count, total) = (count.parse().ok()?, total.parse().ok()?);
-        Some(Self { count, total, vfs: BTreeMap::new(), aliases: vec![], layout: layout() })
+        Some(Self { count, total, vfs: BTreeMap::new(), aliases: vec![], placement: placement() })
     }
 }
 
@@ -45,7 +45,7 @@ impl PciDevice {
 
     /// drivers/pci/iov.c, pci_iov_virtfn_bus and pci_iov_virtfn_devfn
     fn coming_vf(&self, index: u32) -> Option<Self> {
-        let Layout { offset, stride, model } = self.sriov.as_ref()?.layout?;
+        let VfPlacement { offset, stride, model } = self.sriov.as_ref()?.placement?;
         let (domain, place) = self.address.split_once(':')?;
         let numbers =
             place.split([':', '.']).map(|number| u8::from_str_radix(number, 16).ok().map(u64::from));

@@ -21,6 +21,8 @@ static LIST: Library = Library { source: include_str!("probe.sh"), needs: &[&PRO
 pub static CHANGE_DEVICES: Library = Library { source: include_str!("change.sh"), needs: &[&USE] };
 
 pub const DEVICES: &str = "/sys/bus/pci/devices";
+/// The file in which a device names the only driver that may take it.
+pub const OVERRIDE: &str = "driver_override";
 /// The most that `kt_await_udev` waits.
 pub const SETTLE_SECONDS: u64 = 20;
 const KEY: &str = "PCI devices";
