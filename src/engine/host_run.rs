@@ -280,7 +280,7 @@ impl<'a> HostRun<'a> {
         let refreshed = |change: Change| fresh.get(&change.knob).map_or(change, |&fresh| fresh.clone());
         let has_appeared = |change: &&Change| {
             self.is_approved(change, before)
-                && !self.is_rollback()
+                && (change.is_restore || !self.is_rollback())
                 && change.knob.read(before).value().is_none()
                 && planned.insert(change.knob.clone())
         };

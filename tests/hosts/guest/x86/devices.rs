@@ -42,7 +42,7 @@ fn virtual_functions_and_vfio_last_through_a_reboot_and_roll_back() {
     let tuning = format!(
         "{LOAD}, pci: [{}, {}],
          link: [{{match: {{name: {IGB}}}, vfs: 2}}, {{match: {{driver: igbvf}}, mtu: 1400}}],
-         ethtool: [{{match: {{driver: igbvf}}, rings: {{rx: 512}}}}]",
+         ethtool: [{{match: {{driver: [igbvf, e1000e]}}, rings: {{rx: 512}}}}]",
         at(FIRST_VF),
         to_vfio("pci_id: '8086:10d3'"),
     );
