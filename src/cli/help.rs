@@ -10,6 +10,9 @@ type Example = (&'static str, &'static str);
 const IMPORT_TUNED: Example =
     ("Carry a TuneD profile over", "kerntune import tuned /usr/lib/tuned/network-latency > latency.yaml");
 
+const IMPORT_SYSCTL: Example =
+    ("Carry sysctl files over", "kerntune import sysctl /etc/sysctl.d /etc/sysctl.conf > sysctls.yaml");
+
 #[rustfmt::skip]
 const EXAMPLES: &[(&str, &[Example])] = &[
     ("kerntune", &[
@@ -59,7 +62,8 @@ const EXAMPLES: &[(&str, &[Example])] = &[
         ("Write down what sets web1 apart", "kerntune capture web1 --against web2 -i inventory.ini > web.yaml"),
     ]),
     ("measure", &[("See whether a tuning helps", "kerntune measure database.yaml -i inventory.ini -l db1 -b")]),
-    ("import", &[IMPORT_TUNED]),
+    ("import", &[IMPORT_TUNED, IMPORT_SYSCTL]),
+    ("sysctl", &[IMPORT_SYSCTL]),
     ("tuned", &[IMPORT_TUNED]),
     ("kconfig", &[
         ("Print a fragment for merge_config.sh", "kerntune kconfig site.yaml --format fragment --arch s390x"),

@@ -53,15 +53,8 @@ pub fn is_harmless_among(edit: &Edit, others: &[&Edit], host: &HostState) -> boo
     is_in(row.harmless, &token) && fits_the_host && values::check(edit, boot).is_ok()
 }
 
-/// Whether the token gives a module's parameter the value that the host runs with now, or keeps out a module that it
-/// runs without.
+/// Whether the token gives a module's parameter the value that the host runs with now.
 fn is_taken_live(token: &Token, host: &HostState) -> bool {
-    if let ("modprobe.blacklist", Some(modules)) = (token.key(), token.value()) {
-        let directory = |module: &str| format!("/sys/module/{}", module.replace('-', "_"));
-        return modules
-            .split(',')
-            .all(|it| host.snapshot.paths(&directory(it)).is_ok_and(|found| found.is_empty()));
-    }
     let live = module_file(token.key()).and_then(|file| host.snapshot.value(&file));
     live.zip(token.value()).is_some_and(|(live, value)| {
         live == value || (["Y", "N"].contains(&live) && switch(live) == switch(value))

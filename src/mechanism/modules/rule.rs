@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::knob::ModuleKnob;
 use super::{LOADED, MECHANISM, NOT_LOADED, blacklists, probe};
 use crate::base::refusal::Refusal;
-use crate::boot::Edit;
+use crate::boot::{Edit, Fallback};
 use crate::mechanism::shared::conflict::{Demand, DemandedValue, DeviceFilter};
 use crate::mechanism::shared::expansion::{Expansion, ExpansionContext, ParameterProof, Substitute};
 use crate::mechanism::shared::persist::{BootFiles, MODPROBE_FILE, OwnedRule};
@@ -60,10 +60,13 @@ impl Rule for LoadRule {
         }
         let (resolved, parameter) = (self.assess(host), Setting::Boot(self.boot_parameter()));
         let mut lines = blacklists::blacklisted(host.snapshot).unwrap_or_default().into_iter();
-        let is_done_by_host = resolved.live_is_right
+        // For a module that is not loaded, it is not worth a line that could not be tried.
+        let has_no_trial =
+            host.boot().is_ok_and(|boot| matches!(boot.unattended_fallback(), Fallback::None(_)));
+        let is_needless = resolved.live_is_right
             && !context.owned.contains(&&parameter)
-            && lines.any(|(module, file)| module == self.module && file != MODPROBE_FILE);
-        if is_done_by_host || resolved.refusal.is_some() {
+            && (has_no_trial || lines.any(|(module, file)| module == self.module && file != MODPROBE_FILE));
+        if is_needless || resolved.refusal.is_some() {
             return Expansion::Unchanged;
         }
         Expansion::Into(vec![

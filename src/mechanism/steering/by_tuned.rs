@@ -1,7 +1,6 @@
-//! What a running TuneD does to a NIC's steering. tuned/plugins/plugin_{scheduler,irq,irqbalance,sysfs}.py
+//! What a running TuneD does to a NIC's steering. tuned/plugins/plugin_{scheduler,irq,sysfs}.py
 
 use super::cpus::{NO_FILE, SteeringKind, by_queue};
-use super::irqbalance;
 use crate::base::cpu_set::CpuSet;
 use crate::base::refusal::ReasonCode;
 use crate::mechanism::shared::boot_setters::BootSetters;
@@ -23,7 +22,7 @@ pub fn check(nic: &str, kind: SteeringKind, resolved: &mut Resolved, host: &Host
     let shares = kind.deal(&resolved.target, is_steered.len()).unwrap_or_default();
     for (queue, share) in shares.iter().enumerate().filter(|(queue, _)| is_steered[*queue]) {
         let tuned = profile.writes(|section| match kind {
-            SteeringKind::Irqs => interrupt_write(nic, section, share, profile, host).into_iter().collect(),
+            SteeringKind::Irqs => interrupt_write(section, share, profile).into_iter().collect(),
             SteeringKind::Rps => {
                 mask_writes(section, &format!("/sys/class/net/{nic}/queues/rx-{queue}/rps_cpus"))
             }
@@ -53,13 +52,7 @@ fn mask_writes(section: &ActiveSection, path: &str) -> Vec<TunedWrite> {
 }
 
 /// What a section does to an interrupt that is to run on `share`.
-fn interrupt_write(
-    nic: &str,
-    section: &ActiveSection,
-    share: &CpuSet,
-    profile: &ActiveProfile,
-    host: &HostState,
-) -> Option<TunedWrite> {
+fn interrupt_write(section: &ActiveSection, share: &CpuSet, profile: &ActiveProfile) -> Option<TunedWrite> {
     let value_of = |key: &str, default| section.option(key).map_or(Some(default), |it| it.value.as_deref());
     // Both of these plugins ignore a list with a CPU that is not online.
     let split = |list: &str| {
@@ -83,14 +76,6 @@ fn interrupt_write(
                 } else {
                     TunedEffect::set(&cpus.to_string())
                 }
-            })
-        }
-        // This one only configures irqbalance, whose own options may still leave the NIC alone.
-        "irqbalance" if irqbalance::warning(nic, host).is_some() => {
-            section.write(section.option("banned_cpus")?, None, |list| {
-                let warning =
-                    format!("{} has irqbalance keep interrupts off CPUs {}.", section.title, cpu_list(list)?);
-                (!share.0.is_subset(&split(list)?.0)).then_some(TunedEffect::Unseen { warning })
             })
         }
         _ => None,

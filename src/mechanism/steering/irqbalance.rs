@@ -32,12 +32,19 @@ pub struct Irqbalance<'s> {
     arguments: Vec<&'s str>,
     /// The lines of `kt_show_irqbalance_unit`.
     unit: Vec<&'s str>,
+    /// False for a snapshot that is too old to have them.
+    is_unit_known: bool,
 }
 
 impl<'s> Irqbalance<'s> {
     pub fn running(snapshot: &'s Snapshot) -> Option<Self> {
-        let unit = snapshot.output("irqbalance's unit").into_iter().flat_map(|it| it.text.lines()).collect();
-        Some(Self { arguments: snapshot.success("irqbalance")?.split(' ').collect(), unit })
+        let output = snapshot.output("irqbalance's unit");
+        let unit = output.into_iter().flat_map(|it| it.text.lines()).collect();
+        Some(Self {
+            arguments: snapshot.success("irqbalance")?.split(' ').collect(),
+            unit,
+            is_unit_known: output.is_some(),
+        })
     }
 
     /// Whether it is systemd's service, which kerntune can give options to.
@@ -80,12 +87,17 @@ pub fn refusal(host: &HostState) -> Option<Refusal> {
     let running = Irqbalance::running(host.snapshot).filter(|_| !host.takes_over(Daemon::Irqbalance))?;
     let why = "irqbalance is running and would undo it. It is not systemd's service with $IRQBALANCE_ARGS, so kerntune \
                cannot restrain it: disable it, or have it leave these interrupts alone";
-    (!running.can_be_restrained()).then(|| ReasonCode::Overridden.because(why))
+    (running.is_unit_known && !running.can_be_restrained()).then(|| ReasonCode::Overridden.because(why))
 }
 
 /// For steering that irqbalance is not known to undo, nor to leave alone.
 pub fn warning(nic: &str, host: &HostState) -> Option<String> {
     let running = Irqbalance::running(host.snapshot).filter(|_| !host.takes_over(Daemon::Irqbalance))?;
+    if !running.is_unit_known {
+        return Some(
+            "irqbalance is running. The snapshot is too old to show whether it can be restrained.".into(),
+        );
+    }
     let will_be_banned = running.can_be_restrained() && is_reserved(nic, host.snapshot);
     (running.has_rules_of_its_own() && !will_be_banned)
         .then(|| "irqbalance is running, and undoes it unless its options ban this NIC's interrupts.".into())

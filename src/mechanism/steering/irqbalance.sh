@@ -34,7 +34,7 @@ kt_print_irqbalance_settings() (
     [ -z "$kt_bans" ] || printf 'IRQBALANCE_ARGS="%s"\n' "$(kt_irqbalance_own IRQBALANCE_ARGS)$kt_bans"
     read -r kt_list 2>/dev/null <"$kt_banned_cpus" || exit 0
     kt_unpack "$kt_list,$(kt_irqbalance_own IRQBALANCE_BANNED_CPULIST)"
-    # shellcheck disable=SC2086
+    # shellcheck disable=SC2086,SC2154
     kt_list=$(printf '%s\n' $kt_cpus | sort -nu | tr '\n' ,)
     printf 'IRQBALANCE_BANNED_CPULIST=%s\nIRQBALANCE_BANNED_CPUS=%s\n' "${kt_list%,}" "$(kt_print_mask "${kt_list%,}")"
 )

@@ -2,7 +2,7 @@
 
 use super::shape::{List, Map, Text, section};
 use super::{Lowering, Section, checked_name};
-use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::base::yaml::{Content, Node};
 use crate::mechanism::Setting;
 use crate::mechanism::kernel_file::ModuleRule;
@@ -31,8 +31,13 @@ pub fn check_empty_modules(tuning: &Node, diagnostics: &mut Diagnostics) {
         if let Some(module) = key.text().filter(|_| is_empty) {
             let error =
                 Diagnostic::error(format!("`{module}` has no parameter, and `modules` loads nothing"));
-            diagnostics
-                .push(error.at(&key.origin).help(format!("to load it, write `modules_load: [{module}]`")));
+            // A key whose lines are all commented out may be no mistake.
+            let severity = if parameters.is_null() { Severity::Warning } else { Severity::Error };
+            diagnostics.push(
+                Diagnostic { severity, ..error }
+                    .at(&key.origin)
+                    .help(format!("to load it, write `modules_load: [{module}]`")),
+            );
         }
     }
 }

@@ -105,9 +105,7 @@ fn idle_and_sysfs_lower_to_files_and_modules() {
 #[test]
 fn empty_sections_are_fine() {
     assert_eq!(
-        lowered(
-            "cmdline: , kconfig: , ethtool: , idle: {states: }, sysctl: {}, modules: {nvme: }, expect: , why: "
-        ),
+        lowered("cmdline: , kconfig: , ethtool: , idle: {states: }, sysctl: {}, modules: , expect: , why: "),
         []
     );
     assert!(load(&[("site.yaml", "name: site\nvars:\ninclude:\ntunings:\nrollout:\n")]).is_ok());

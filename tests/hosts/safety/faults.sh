@@ -2,20 +2,26 @@
 # Read by a host's login shell, ahead of kerntune's scripts. Numbers each command that a script runs while it
 # holds the script lock, and each answer, and injects a fault at one of them.
 #
-# In $FAULTS: `count` and `calls` record the commands, `plan` holds a number and a kind, `fired` appears with
+# In $FAULTS: `count`, `taken` and `calls` record the commands, `plan` holds a number and a kind, `fired` appears with
 # the fault, and `hold` stays until the test has killed the controller.
 
 fault_point() {
     for fault_turn in /var/lib/kerntune/turn.*; do :; done
     [ -e "$fault_turn" ] || [ "${2-}" = '\nkerntune: %s\n' ] || return 0
     read -r fault_count <"$FAULTS/count"
-    fault_count=$((fault_count + 1))
+    # The commands of a pipeline run at once, so each claims its number by making a file.
+    set -C
+    until fault_count=$((${fault_count:-0} + 1)) && true 2>/dev/null >"$FAULTS/taken/$fault_count"; do :; done
+    set +C
     command echo "$fault_count" >"$FAULTS/count"
     command echo "$1" >>"$FAULTS/calls"
     read -r fault_at fault_kind <"$FAULTS/plan"
     [ "$fault_count" = "$fault_at" ] || return 0
 
     : >"$FAULTS/fired"
+    # Opening a plain file has emptied it, where the kernel's would have kept its value. A case may keep that beside it.
+    { fault_file=$(readlink /proc/self/fd/9); } 9>&1
+    [ ! -e "$fault_file.stock" ] || [ -s "$fault_file" ] || command cp "$fault_file.stock" "$fault_file"
     case $fault_kind in
     Fails) return 1 ;;
     ConnectionCut) kill -KILL "$FAULT_SSHD" ;;

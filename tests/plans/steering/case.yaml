@@ -18,11 +18,11 @@ hosts:
     files: {/sys/class/net/enp0s6/flags: "0x1002"}
     outputs: {steering irqs enp0s6: ""}
   irqbalance-running:
-    outputs: {irqbalance: /usr/sbin/irqbalance --foreground}
-  irqbalance-restrained:
-    outputs: {irqbalance: /usr/sbin/irqbalance --banirq=98}
-  irqbalance-enabled:
-    names: [/etc/systemd/system/multi-user.target.wants/irqbalance.service]
+    outputs: {irqbalance: /usr/sbin/irqbalance --foreground, "irqbalance's unit": takes options}
+  irqbalance-by-hand:
+    outputs: {irqbalance: /usr/sbin/irqbalance --banirq=98, "irqbalance's unit": ""}
+  irqbalance-with-a-script:
+    outputs: {irqbalance: /usr/sbin/irqbalance --policyscript=/etc/bans, "irqbalance's unit": ""}
   unsupported:
     outputs:
       local CPUs enp0s6: {status: 1, text: "cat: local_cpulist: No such file or directory"}

@@ -18,7 +18,6 @@ hosts:
   irqs-isolated: {}
   irqs-housekeeping: {files: {/etc/tuned/partitioned-variables.conf: isolated_cores=2-3}}
   irqs-left-alone: {files: {/etc/tuned/site/tuned.conf: "[main]\ninclude=partitioned\n[scheduler]\nirq_process=false"}}
-  irqs-banned: {base: irqs-left-alone, names: [/etc/systemd/system/multi-user.target.wants/irqbalance.service]}
   irqs-all-placed: {files: {/etc/tuned/site/tuned.conf: "[irq]\naffinity=0-1"}}
   irqs-all-within: {files: {/etc/tuned/site/tuned.conf: "[irq]\naffinity=0-1\nmode=intersect"}}
   irqs-some-placed: {files: {/etc/tuned/site/tuned.conf: "[irq]\ndevices=irq24\naffinity=0"}}
