@@ -22,7 +22,7 @@ pub fn check(nic: &str, kind: SteeringKind, resolved: &mut Resolved, host: &Host
     let shares = kind.deal(&resolved.target, is_steered.len()).unwrap_or_default();
     for (queue, share) in shares.iter().enumerate().filter(|(queue, _)| is_steered[*queue]) {
         let tuned = profile.writes(|section| match kind {
-            SteeringKind::Irqs => interrupt_write(section, share, profile).into_iter().collect(),
+            SteeringKind::Irqs => interrupt_write(section, profile).into_iter().collect(),
             SteeringKind::Rps => {
                 mask_writes(section, &format!("/sys/class/net/{nic}/queues/rx-{queue}/rps_cpus"))
             }
@@ -51,8 +51,8 @@ fn mask_writes(section: &ActiveSection, path: &str) -> Vec<TunedWrite> {
     section.sysfs_writes(|pattern| spelling::names(pattern, path), as_list)
 }
 
-/// What a section does to an interrupt that is to run on `share`.
-fn interrupt_write(section: &ActiveSection, share: &CpuSet, profile: &ActiveProfile) -> Option<TunedWrite> {
+/// What a section does to an interrupt.
+fn interrupt_write(section: &ActiveSection, profile: &ActiveProfile) -> Option<TunedWrite> {
     let value_of = |key: &str, default| section.option(key).map_or(Some(default), |it| it.value.as_deref());
     // Both of these plugins ignore a list with a CPU that is not online.
     let split = |list: &str| {
