@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::mechanism::shared::schedule::Scheduled;
 use crate::mechanism::{HostState, KernelAction, Knob, LiveStep};
 use crate::script::shell::Call;
-use crate::script::step::Daemon;
+use crate::script::step::{Daemon, run};
 
 /// Stops a daemon that runs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,8 +18,9 @@ impl KernelAction for StopDaemon {
         self.0.stop()
     }
 
+    /// What the daemon sets as it starts must not be taken for a side effect, and put back.
     fn undo(&self) -> Option<Call> {
-        Some(self.0.release(true))
+        Some(run::undone_last(self.0.release(true)))
     }
 
     /// TuneD is waited for, and then systemd gives a unit 90 s to stop.

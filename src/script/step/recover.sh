@@ -56,6 +56,9 @@ kt_undo_phases() {
     done
     [ -z "$kt_neighbours" ] || printf '%s\n' "$kt_neighbours" | sh "$kt_pending/neighbours" settle ||
         kt_verdict=partly-undone
+    for kt_phase in "$kt_pending"/undo.?.last; do
+        [ ! -e "$kt_phase" ] || KT_IS_LAST=yes sh "${kt_phase%.last}" || kt_verdict=partly-undone
+    done
 }
 
 # kt_recover RUN TRIAL_LIMIT WHY_IF_NOT_OFFERED

@@ -152,6 +152,11 @@ pub fn corrections(calls: impl Iterator<Item = Call>, is_patient: bool) -> Scrip
     wait.into_iter().chain(calls.map(|call| RUN.call_bare("kt_correct").around(call))).collect()
 }
 
+/// Puts a step's undo off until all else is back, side effects too.
+pub fn undone_last(undo: Call) -> Call {
+    UNDO.call_bare("kt_last").around(undo)
+}
+
 /// The word on a trial boot's command line that ties it to a run.
 pub fn trial_marker(run: &str) -> String {
     format!("kerntune.trial={run}")

@@ -6,7 +6,7 @@
 #   holder     the run's id, the process whose life shows that the run is alive, and who started it
 #   lease      the boot id, the uptime at which the guard undoes the run, and a later one for a confirmed holder
 #   progress   the boot id, and the number of the last step that began
-#   undo.N     takes back phase N
+#   undo.N     takes back phase N; undo.N.last asks for a second run of it, after all else
 #   neighbours puts back the side effects of all phases
 #   moved      which of the neighbours the run has moved, once that is known
 #   kerntune-recover.sh   runs those backwards

@@ -3,7 +3,8 @@ commands:
   - plan playbook.yaml --snapshots hosts --detailed-exitcode -v -l {host}
   - plan mistakes.yaml --snapshots hosts -l stock
 hosts:
-  old-snapshot: {}
+  old-snapshot:
+    remove: {outputs: [link details, qdisc trees, ethtool -x *, ethtool -n *]}
   stock:
     files: {/sys/class/net/enp0s6/flags: '0x1003'}
     outputs:
