@@ -32,7 +32,7 @@ tunings:
   - name: Pace each stream, so that its bursts do not overflow a switch
     why: https://man7.org/linux/man-pages/man8/tc-fq.8.html
     tradeoff: It replaces a shaper such as tbf. A flow may queue only 100 packets, which suits TCP and not a router.
-    when: fast_nic_qdisc
+    when: fast_nic_qdisc | string | lower not in ["false", "no", "off", "none", ""]
     optional: true
     link:
       - match: {driver: "{{ fast_nic_drivers }}"}

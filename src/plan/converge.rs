@@ -14,6 +14,7 @@ use super::sharing::{self, CoOwner};
 use crate::base::glob;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::base::secret::MASK;
+use crate::mechanism::modules;
 use crate::mechanism::shared::boot_setters::{BootSetters, Setter};
 use crate::mechanism::shared::knob::{Resolutions, common_value, within_bounds};
 use crate::mechanism::shared::nic::near_miss;
@@ -257,6 +258,15 @@ impl KnobComparer<'_, '_, '_> {
         let mut row = request.row(if is_kept { State::InSync } else { State::ToPersist });
         row.running = Running::Lacking;
         row.notes.push(note);
+        let may_reset = matches!(
+            setting,
+            Setting::Link(_) | Setting::Nic(_) | Setting::Rss(_) | Setting::Vfs(_) | Setting::Pci(_)
+        );
+        if may_reset && !modules::about_to_load(self.builder.host).is_empty() {
+            (row.state, row.impact) = (State::ToChange, Some(Impact::LinkReset));
+            row.notes
+                .push("A module that the run loads may bring such a device, which is then set too.".into());
+        }
         row.notes.extend(near_miss::suggestion(setting, self.builder.host));
         row
     }

@@ -18,31 +18,42 @@ pub fn without_tuned_parameters<'d>(
     builder: &PlanBuilder,
 ) -> Vec<SettingRequest<'d>> {
     let tuned = Setting::TakeOver(TakeOverRule(Daemon::Tuned));
-    let Some(request) = requests.iter().find(|request| *request.setting == tuned) else { return vec![] };
-    let variable = Edit::Absent(TUNED_VARIABLE.into());
-    let (parameters, is_used) = builder.host.boot().map(|boot| boot.tuned_parameters()).unwrap_or_default();
+    let takers = Vec::from_iter(requests.iter().filter(|request| *request.setting == tuned));
+    let Some(boot) = takers.first().and_then(|_| builder.host.boot().ok()) else { return vec![] };
+    let (variable, (parameters, is_used)) = (Edit::Absent(TUNED_VARIABLE.into()), boot.tuned_parameters());
     if !(is_used && !parameters.tokens().is_empty() || builder.before.claims.edits().contains(&&variable)) {
         return vec![];
     }
     let others = builder.before.claims.iter().filter(|(owner, _)| !builder.applies(owner));
-    let settings = requests.iter().map(|it| &*it.setting).chain(others.map(|(_, claim)| &claim.setting));
-    let edits = Vec::from_iter(
-        settings.filter_map(|it| if let Setting::Boot(edit) = it { Some(edit) } else { None }),
-    );
+    let settings = requests.iter().map(|it| (&it.requirement.section, &*it.setting));
+    let settings = settings.chain(others.map(|(_, claim)| (&claim.section, &claim.setting)));
+    let edits = Vec::from_iter(settings.filter_map(|(section, setting)| match setting {
+        Setting::Boot(edit) if section != "take_over" => Some(edit),
+        _ => None,
+    }));
     let unasked = Edit::absent(&parameters.untouched_by(&edits).to_string()).unwrap_or_default();
-    let substitute = |edit: Edit| {
-        let note = match edit == variable {
+    let substitute = |request: &SettingRequest<'d>, edit: &Edit| {
+        let note = match *edit == variable {
             true => {
                 "The default entry gets TuneD's parameters by this word. kerntune stores the playbook's itself."
             }
             false => "TuneD put it on the command line. To keep it, add it to `cmdline`.",
         };
-        let note = (is_used && builder.line_on_trial.is_none()).then(|| note.into());
+        let note = (is_used && !is_on_trial_without_tuned(builder)).then(|| note.into());
         let label = Some(format!("tuned: {}", edit.text()));
-        request.substituted(Substitute { label, note, ..Substitute::new(Setting::Boot(edit)) })
+        request.substituted(Substitute { label, note, ..Substitute::new(Setting::Boot(edit.clone())) })
     };
-    let is_new = |edit: &Edit| !edits.contains(&edit);
-    [variable.clone()].into_iter().chain(unasked).filter(is_new).map(substitute).collect()
+    let mut added = vec![];
+    for taker in takers {
+        added.extend([&variable].into_iter().chain(&unasked).map(|edit| substitute(taker, edit)));
+    }
+    added.retain(|new| requests.iter().all(|it| it.owner != new.owner || it.setting != new.setting));
+    added
+}
+
+fn is_on_trial_without_tuned(builder: &PlanBuilder) -> bool {
+    builder.line_on_trial.is_some()
+        && builder.before.claims.edits().contains(&&Edit::Absent(TUNED_VARIABLE.into()))
 }
 
 /// Whether a parameter is on the default entry only by TuneD's variable, which the run takes away.
@@ -51,7 +62,7 @@ pub fn leaves_with_tuned(edit: &Edit, all: &[&Edit], builder: &PlanBuilder) -> b
     let Some(boot) = builder.host.boot().ok().filter(|_| all.contains(&&variable)) else { return false };
     let (parameters, is_used) = boot.tuned_parameters();
     let is_tuneds = *edit == variable || (matches!(edit, Edit::Present(_)) && edit.holds_in(&parameters));
-    is_used && is_tuneds && builder.line_on_trial.is_none()
+    is_used && is_tuneds && !is_on_trial_without_tuned(builder)
 }
 
 /// Whether a run that gives TuneD back only lets its own value for this parameter return. No trial could hold that

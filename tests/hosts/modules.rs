@@ -75,8 +75,10 @@ fn what_a_boot_would_not_load_or_keep_out_blocks() {
     blocks("modules_load: [br_netfilter], modules_blacklist: [bridge]", "still be loaded for br_netfilter");
     blocks("modules_load: [bridge], sysctl: {net.ipv4.ip_default_tll: 9}", "did you mean ip_default_ttl");
     host.furnish("put 'blacklist nf-conntrack' /etc/modprobe.d/site.conf; mkdir /sys/module/built_in");
-    blocks("modules_load: [nf_conntrack]", "/etc/modprobe.d/site.conf sets not loaded");
+    blocks("modules_load: [nf_conntrack]", "/etc/modprobe.d/site.conf sets absent");
     blocks("modules_blacklist: [built_in]", "built into this kernel");
+    host.furnish("put live /sys/module/raid1/initstate; put 1 /sys/module/raid1/refcnt");
+    blocks("modules_blacklist: [raid1]", "not for a device of its own");
     host.furnish("put live /sys/module/overlay/initstate");
     blocks("modules_blacklist: [overlay]", "A mounted file system is of that type");
     fleet

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# shellcheck disable=SC2154,SC2016
+# shellcheck disable=SC2154,SC2016,SC2034
 # Moves interrupts and threads between all CPUs and the housekeeping ones. An item is a line `NAME LIST`.
 #
 # Each kind of work has a record of lines `NAME BEFORE AFTER`, by which an item that was narrowed in this boot gets
@@ -29,8 +29,9 @@ kt_plan_moves() {
         echo 'BEGIN { from = plain(from); while ((getline <record) > 0) { before[$1] = $2; after[$1] = $3 }; printf "" >new }'
         echo '$1 == 1 && work == "services" { inherited = plain($2) }'
         echo '{ now = plain($2); base = $2; is_ours = ($1 in after) && plain(after[$1]) == now'
-        echo 'if (is_ours) base = before[$1]; else if (now == from) base = all'
-        echo 'else if (work == "services" && now != all && now != inherited) next'
+        echo 'if (is_ours) base = before[$1]; else if (now == from && now != all) base = all'
+        echo 'else if (work == "services" && now != all && now != inherited) base = "pinned"'
+        echo 'if (base == "pinned") { print $1, base, $2 >new; next }'
         echo 'goal = work == "services" ? plain(to) : common(base, to); if (goal == "") goal = plain(to)'
         echo 'if (plain(base) == goal) goal = base'
         echo 'print $1, base, goal >new; if (plain(goal) != now) print $1, goal }'

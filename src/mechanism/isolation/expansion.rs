@@ -9,6 +9,7 @@ use super::partition::{self, Partition, PartitionBy};
 use crate::base::cpu_set::CpuSet;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::boot::Edit;
+use crate::mechanism::kconfig::Kernel;
 use crate::mechanism::kernel_file::FileRule;
 use crate::mechanism::shared::conflict::{Demand, DemandedValue, DeviceFilter};
 use crate::mechanism::shared::expansion::{Expansion, ExpansionContext, Substitute};
@@ -65,7 +66,9 @@ impl Rule for IsolationRule {
     /// No setting's queries depend on its CPUs, so any will do for them.
     fn queries(&self, snapshot: &Snapshot) -> Vec<Query> {
         let any = Partition { isolated: CpuSet([1].into()), housekeeping: CpuSet([0].into()) };
-        let settings = self.settings(&any, true, true).into_iter();
+        let settings = self
+            .settings(&any, &Booting { keeps_ticking: true, has_systemd: true, has_managed_irq: true })
+            .into_iter();
         settings.flat_map(|(_, setting)| setting.queries(snapshot)).chain(partition::queries()).collect()
     }
 
@@ -84,7 +87,9 @@ impl Rule for IsolationRule {
             label: Some(label.into()),
             ..Substitute::new(setting)
         };
-        let settings = self.settings(&partition, keeps_ticking, host.runs_systemd());
+        let has_managed_irq = !Kernel::of(host.next_facts()).is_before((5, 6));
+        let booting = Booting { keeps_ticking, has_systemd: host.runs_systemd(), has_managed_irq };
+        let settings = self.settings(&partition, &booting);
         Expansion::Into(settings.into_iter().map(substitute).collect())
     }
 
@@ -97,13 +102,25 @@ impl Rule for IsolationRule {
     }
 }
 
+/// What decides which parameters a host's next boot needs, and takes.
+struct Booting {
+    keeps_ticking: bool,
+    has_systemd: bool,
+    /// An older kernel drops the whole of an `isolcpus` that has this flag.
+    has_managed_irq: bool,
+}
+
 fn boot(token: String) -> Setting {
     Setting::Boot(Edit::Present(token))
 }
 
 impl IsolationRule {
     pub fn partition(&self, context: &ExpansionContext) -> Result<Partition, Refusal> {
-        let turns_smt_off = |setting: &&Setting| matches!(setting, Setting::File(rule) if rule.pattern == SMT && rule.value.to_string().ends_with("off"));
+        let turns_smt_off = |setting: &&Setting| match setting {
+            Setting::File(rule) => rule.pattern == SMT && rule.value.to_string().ends_with("off"),
+            Setting::Boot(edit @ Edit::Present(_)) => edit.key() == "nosmt",
+            _ => false,
+        };
         let partition = self.by.on(context.host.snapshot, context.requested.iter().any(turns_smt_off))?;
         match &self.unbalanced {
             Unbalanced::Only(list)
@@ -121,25 +138,21 @@ impl IsolationRule {
 
     /// `isolcpus` has one list for all of its flags, and any flag replaces the default one, `domain`.
     /// kernel/sched/isolation.c
-    fn settings(
-        &self,
-        partition: &Partition,
-        keeps_ticking: bool,
-        has_systemd: bool,
-    ) -> Vec<(&'static str, Setting)> {
+    fn settings(&self, partition: &Partition, booting: &Booting) -> Vec<(&'static str, Setting)> {
         let Partition { isolated, housekeeping } = partition;
+        let managed = if booting.has_managed_irq { "managed_irq," } else { "" };
         let isolcpus = match &self.unbalanced {
-            Unbalanced::None => format!("managed_irq,{isolated}"),
-            Unbalanced::All => format!("managed_irq,domain,{isolated}"),
-            Unbalanced::Only(list) => format!("managed_irq,domain,{list}"),
+            Unbalanced::None => booting.has_managed_irq.then(|| format!("{managed}{isolated}")),
+            Unbalanced::All => Some(format!("{managed}domain,{isolated}")),
+            Unbalanced::Only(list) => Some(format!("{managed}domain,{list}")),
         };
         let parameters = [
-            keeps_ticking.then(|| ("nohz", "on".into())),
+            booting.keeps_ticking.then(|| ("nohz", "on".into())),
             Some(("nohz_full", isolated.to_string())),
             Some(("rcu_nocbs", isolated.to_string())),
-            Some(("isolcpus", isolcpus)),
+            isolcpus.map(|value| ("isolcpus", value)),
             Some(("irqaffinity", housekeeping.to_string())),
-            has_systemd.then(|| ("systemd.cpu_affinity", housekeeping.to_string())),
+            booting.has_systemd.then(|| ("systemd.cpu_affinity", housekeeping.to_string())),
         ];
         let parameters =
             parameters.into_iter().flatten().map(|(key, value)| (key, boot(format!("{key}={value}"))));

@@ -8,6 +8,20 @@ use crate::mechanism::shared::knob::Resolutions;
 use crate::mechanism::shared::vital_devices;
 use crate::mechanism::{HostState, Knob, Resolved};
 
+/// Modules of virtual links. They are loaded by an alias, which a blacklist stops, and show no user.
+const LINK_KINDS: [&str; 10] = [
+    "8021q",
+    "bonding",
+    "bridge",
+    "geneve",
+    "ipvlan",
+    "macvlan",
+    "openvswitch",
+    "team",
+    "vxlan",
+    "wireguard",
+];
+
 pub fn can_load(module: &str, resolved: &mut Resolved, host: &HostState) {
     let snapshot = host.snapshot;
     if resolved.live_text() == Some(BUILT_IN) {
@@ -86,9 +100,19 @@ fn needed_by_host(module: &str, host: &HostState) -> Result<(), Refusal> {
     let why = match vital_devices::of(host)?.into_iter().find(is_its) {
         Some(device) => format!("it drives {}", device.role),
         None if mounted.any(|kind| kind == module) => "a mounted file system is of that type".into(),
+        None if LINK_KINDS.contains(&module) => "it provides a kind of link that SSH may run over".into(),
+        None if is_used_unseen(module, host) => "the kernel uses it, and not for a device of its own".into(),
         None => return Ok(()),
     };
     Err(ReasonCode::Unsafe.because(format!("{why}, which the next boot would lack")))
+}
+
+/// Whether a module with no driver has users that are no modules, as a RAID level or a checksum has.
+fn is_used_unseen(module: &str, host: &HostState) -> bool {
+    let count = |pattern: &str| host.snapshot.seen(pattern).len();
+    let users = host.snapshot.value(&format!("/sys/module/{module}/refcnt")).and_then(|it| it.parse().ok());
+    count(&format!("/sys/module/{module}/drivers/*")) == 0
+        && users.is_some_and(|users: usize| users > count(&probe::holders_of(module)))
 }
 
 /// A blacklist does not stop a module from being loaded for another that needs it.

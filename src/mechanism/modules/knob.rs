@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::probe::{self, ModprobeAnswer};
-use super::{BUILT_IN, LOADED, MECHANISM, NOT_LOADED, blacklists, checks};
+use super::{BUILT_IN, LOADED, Loading, MECHANISM, NOT_LOADED, blacklists, checks};
 use crate::base::refusal::Refusal;
 use crate::mechanism::shared::boot_setters::{BootSetters, Setter};
 use crate::mechanism::shared::persist::{MODPROBE_FILE, MODULES_FILE};
@@ -109,6 +109,13 @@ impl Tunable for ModuleKnob {
         let naming = |all: Vec<(String, &str)>, value| -> Vec<Setter> {
             all.iter().filter(|(name, _)| name == module).map(|(_, file)| Setter::new(value, file)).collect()
         };
+        // The parameter has a row of its own, which says whether it is stored.
+        if matches!(setting, Setting::Load(rule) if rule.loading == Loading::BlacklistOnCmdline) {
+            return Ok(BootSetters {
+                before: Some(Setter::new(NOT_LOADED, blacklists::BY_MODPROBE)),
+                ..setters
+            });
+        }
         let mut blacklists = naming(blacklists::blacklisted(host.snapshot)?, NOT_LOADED);
         let keeping = match setting.wanted().as_str() {
             NOT_LOADED => blacklists,

@@ -28,7 +28,11 @@ pub fn queries(module: &str) -> Vec<Query> {
 /// What it takes to tell whether the host can do without a module.
 pub fn blacklist_queries(module: &str) -> Vec<Query> {
     let file_systems = Query::Call(MODULES_PROBE.call_bare("kt_probe_file_systems"));
-    [vec![Query::List(holders_of(module)), file_systems], vital_devices::queries()].concat()
+    let uses = [
+        Query::Read(format!("/sys/module/{module}/refcnt")),
+        Query::List(format!("/sys/module/{module}/drivers/*")),
+    ];
+    [uses.into(), vec![Query::List(holders_of(module)), file_systems], vital_devices::queries()].concat()
 }
 
 pub fn snapshot_queries() -> Vec<Query> {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::knob::ModuleKnob;
-use super::{LOADED, MECHANISM, NOT_LOADED, blacklists, probe};
+use super::{LOADED, Loading, MECHANISM, NOT_LOADED, blacklists, probe};
 use crate::base::refusal::Refusal;
 use crate::boot::{Edit, Fallback};
 use crate::mechanism::shared::conflict::{Demand, DemandedValue, DeviceFilter};
@@ -12,14 +12,6 @@ use crate::mechanism::shared::persist::{BootFiles, MODPROBE_FILE, OwnedRule};
 use crate::mechanism::shared::syntax::ValueSyntax;
 use crate::mechanism::{DesiredValue, HostState, Mechanism, Resolved, Rule, Setting, Tunable};
 use crate::script::probe::{Query, Snapshot};
-
-/// What is asked of a module.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Loading {
-    Load,
-    Blacklist,
-}
 
 /// An item of `modules_load` or `modules_blacklist`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -35,7 +27,7 @@ impl Rule for LoadRule {
     }
 
     fn demand(&self) -> Demand<'_> {
-        let value = DemandedValue::exactly(ValueSyntax::Words, &format!("{:?}", self.loading));
+        let value = DemandedValue::exactly(ValueSyntax::Words, &self.wanted());
         Demand { subject: format!("module {}", self.module), devices: DeviceFilter::NONE, value }
     }
 
@@ -45,17 +37,17 @@ impl Rule for LoadRule {
 
     fn queries(&self, snapshot: &Snapshot) -> Vec<Query> {
         let mut queries = probe::queries(&self.module);
-        if self.loading == Loading::Blacklist {
+        if self.loading != Loading::Load {
             queries.extend(probe::blacklist_queries(&self.module));
             queries.extend(self.boot_parameter().queries(snapshot));
         }
         queries
     }
 
-    /// kerntune's modprobe.d file is kept out of the initramfs, so a blacklist goes on the command line too.
+    /// kerntune's modprobe.d file is kept out of the initramfs, so a blacklist goes on the command line.
     fn expand(&self, context: &ExpansionContext) -> Expansion {
         let host = context.host;
-        if self.loading == Loading::Load || host.boot().is_err() {
+        if self.loading != Loading::Blacklist || host.boot().is_err() {
             return Expansion::Unchanged;
         }
         let (resolved, parameter) = (self.assess(host), Setting::Boot(self.boot_parameter()));
@@ -70,9 +62,9 @@ impl Rule for LoadRule {
             return Expansion::Unchanged;
         }
         Expansion::Into(vec![
-            Substitute::new(Setting::Load(self.clone())),
+            Substitute::new(Setting::Load(Self { loading: Loading::BlacklistOnCmdline, ..self.clone() })),
             Substitute {
-                label: Some(format!("{}, in the initramfs", self.module)),
+                label: Some(format!("{}, at boot", self.module)),
                 proof: ParameterProof::Knob(Box::new(resolved)),
                 ..Substitute::new(parameter)
             },
@@ -104,7 +96,9 @@ pub fn persist(owned: &[OwnedRule], files: &mut BootFiles) {
             Setting::Load(LoadRule { module, loading: Loading::Load }) => {
                 files.modules.insert(module.clone())
             }
-            Setting::Load(rule) => files.module_options.insert(format!("blacklist {}", rule.module)),
+            Setting::Load(LoadRule { module, loading: Loading::Blacklist }) => {
+                files.module_options.insert(format!("blacklist {module}"))
+            }
             _ => continue,
         };
     }

@@ -50,7 +50,10 @@ fn is_loaded_at_boot(module: &str, context: &ExpansionContext) -> bool {
 pub fn refusal(driver: &str, all: &PciDevices, context: &ExpansionContext) -> Option<Refusal> {
     let why = match all.drivers.get(driver) {
         Some(Some(module)) if is_generic(driver) && !is_loaded_at_boot(module, context) => {
-            format!("nothing loads {driver} at boot: add `modules_load: [{}]`", registered_name(module))
+            format!(
+                "neither this playbook nor a file of the host's own loads {driver} at boot: add `modules_load: [{}]`",
+                registered_name(module)
+            )
         }
         Some(_) => return None,
         None if will_load(driver, context) => return None,

@@ -2,7 +2,8 @@
 newer_than: 0.1.0
 cases:
   - name: qdisc
-    tuning: {link: [{match: {name: qdisc0}, qdisc: {kind: pfifo, limit: 77}}]}
+    # It is optional for the test with BusyBox, whose ip cannot show a NIC's queues.
+    tuning: {optional: true, link: [{match: {name: qdisc0}, qdisc: {kind: pfifo, limit: 77}}]}
     stored_as: qdisc
     furnish: add_veth qdisc0 2
     read: tc qdisc show dev qdisc0 | awk '{ print $2, $7 }' | sort | xargs

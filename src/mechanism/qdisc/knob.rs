@@ -105,7 +105,7 @@ impl Tunable for QdiscKnob {
     }
 
     fn reset_by(&self) -> Option<Disturbance> {
-        None
+        Some(Disturbance::Functions(self.name.clone()))
     }
 
     fn changes_for_new_devices(&self, _: &Change, _: &[&Change], _: &HostState) -> Vec<Change> {

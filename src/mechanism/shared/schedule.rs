@@ -30,6 +30,8 @@ pub enum Stage {
     BindingRestored,
     /// Takes away the devices that `Topology` brought, once their own values are restored.
     TopologyRestored,
+    /// Knobs that taking those devices away resets.
+    DependentsRestored,
     /// What cannot be undone goes last, once all else has succeeded.
     OneWay,
 }
@@ -50,6 +52,8 @@ pub enum Disturbance {
     Queues(String),
     /// Some device may get new interrupts, or lose the CPUs that its interrupts had.
     Interrupts,
+    /// This NIC shares its queues out anew, with its virtual functions.
+    Functions(String),
     /// An interface below this one gets another MTU.
     LowerMtu(String),
     /// A NIC's driver may go back to its defaults for a group of settings.
@@ -74,10 +78,16 @@ pub struct Batch {
 /// if there is none. The rest is scheduled anew once the host has been read.
 pub fn batches(changes: &[Change]) -> [Batch; 2] {
     let is_reset = is_reset_by(changes);
+    let last = changes.iter().filter(|change| change.knob.stage(change) == Stage::TopologyRestored);
+    let last = BTreeSet::from_iter(last.flat_map(|change| change.knob.disturbs(change)));
+    let stage = |change: &Change| match change.knob.reset_by().is_some_and(|cause| last.contains(&cause)) {
+        true => Stage::DependentsRestored,
+        false => change.knob.stage(change),
+    };
     let mut stages = BTreeMap::<Stage, Vec<Scheduled>>::new();
     for change in changes {
         let scheduled = Scheduled { change, needs_undo: !is_reset(change) };
-        stages.entry(change.knob.stage(change)).or_default().push(scheduled);
+        stages.entry(stage(change)).or_default().push(scheduled);
     }
 
     // A knob that another change resets must be set after that change, and also restored after its undo. Undoing

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{MECHANISM, managers};
 use crate::base::refusal::{ReasonCode, Refusal};
+use crate::mechanism::ethtool::RSS_TABLE;
 use crate::mechanism::shared::boot_setters::BootSetters;
 use crate::mechanism::shared::knob::Resolutions;
 use crate::mechanism::shared::nic::NicSelector;
@@ -180,7 +181,8 @@ impl Tunable for VfsKnob {
     }
 
     fn disturbs(&self, _: &Change) -> Vec<Disturbance> {
-        vec![Disturbance::Queues(self.name.clone())]
+        let table = Disturbance::DriverGroup { nic: self.name.clone(), group: RSS_TABLE };
+        vec![Disturbance::Queues(self.name.clone()), Disturbance::Functions(self.name.clone()), table]
     }
 
     fn reset_by(&self) -> Option<Disturbance> {

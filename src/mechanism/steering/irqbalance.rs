@@ -5,12 +5,18 @@ use std::collections::BTreeSet;
 use super::probe::{ISOLATED, STEERING_PROBE, isolated_cpus};
 use crate::base::cpu_set::CpuSet;
 use crate::base::refusal::{ReasonCode, Refusal};
-use crate::mechanism::HostState;
+use crate::mechanism::{HostState, Value};
 use crate::script::probe::{Query, Snapshot};
 use crate::script::step::Daemon;
 
 /// As `kt_steered_nics` in irqbalance.sh.
 const STEERED_NICS: &str = "/run/kerntune/steered";
+/// As `kt_banned_cpus` there.
+const BANNED_CPUS: &str = "/run/kerntune/housekeeping/isolated";
+
+/// The part of a value that says who places a NIC's interrupts: `steering`, or else `isolation`.
+pub const RESERVED: &str = "reserved";
+pub const CONFINED: &str = "confined";
 
 pub fn queries() -> Vec<Query> {
     let calls = ["kt_probe_irqbalance", "kt_probe_irqbalance_unit"]
@@ -18,13 +24,21 @@ pub fn queries() -> Vec<Query> {
     calls
         .into_iter()
         .chain(ISOLATED.map(Query::read))
-        .chain([Query::List(format!("{STEERED_NICS}/*"))])
+        .chain([Query::List(format!("{STEERED_NICS}/*")), Query::list(BANNED_CPUS)])
         .collect()
 }
 
 /// Whether kerntune has steered the NIC's interrupts in this boot, and so keeps them from irqbalance and `isolation`.
 pub fn is_reserved(nic: &str, snapshot: &Snapshot) -> bool {
     snapshot.exists(&format!("{STEERED_NICS}/{nic}"))
+}
+
+pub fn placement(nic: &str, snapshot: &Snapshot) -> Option<&'static str> {
+    if is_reserved(nic, snapshot) { Some(RESERVED) } else { snapshot.exists(BANNED_CPUS).then_some(CONFINED) }
+}
+
+pub fn is_placed_as(placement: &str, value: &Value) -> bool {
+    value.parts.iter().any(|(name, _)| name == placement)
 }
 
 /// A running irqbalance.

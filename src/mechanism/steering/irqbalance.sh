@@ -24,7 +24,7 @@ kt_list_steered_interrupts() (
 # kt_irqbalance_own NAME: the value that the host's own settings give a variable.
 kt_irqbalance_own() {
     cat /usr/lib/irqbalance/defaults.env /etc/default/irqbalance /etc/sysconfig/irqbalance 2>/dev/null |
-        sed -n "s/^[[:space:]]*$1=//p" | sed -n '$s/["'\'']//gp'
+        sed -n "s/^[[:space:]]*$1=//p" | sed -n '$p' | tr -d "\"'"
 }
 
 # A list of banned CPUs replaces the default, which is the kernel's isolated ones. Before 1.8 there is only the mask,
@@ -33,7 +33,16 @@ kt_print_irqbalance_settings() (
     kt_bans=$(kt_list_steered_interrupts | sed 's/^/ --banirq=/' | tr -d '\n')
     [ -z "$kt_bans" ] || printf 'IRQBALANCE_ARGS="%s"\n' "$(kt_irqbalance_own IRQBALANCE_ARGS)$kt_bans"
     read -r kt_list 2>/dev/null <"$kt_banned_cpus" || exit 0
-    kt_unpack "$kt_list,$(kt_irqbalance_own IRQBALANCE_BANNED_CPULIST)"
+    kt_mask=$(kt_irqbalance_own IRQBALANCE_BANNED_CPUS | tr -cd 0-9a-fA-F) kt_cpu=0
+    [ -n "$kt_mask" ] || kt_list=$kt_list,$(kt_irqbalance_own IRQBALANCE_BANNED_CPULIST)
+    while [ -n "$kt_mask" ]; do
+        kt_digit=${kt_mask#"${kt_mask%?}"} kt_mask=${kt_mask%?}
+        for kt_bit in 1 2 4 8; do
+            [ $((0x$kt_digit & kt_bit)) = 0 ] || kt_list=$kt_list,$kt_cpu
+            kt_cpu=$((kt_cpu + 1))
+        done
+    done
+    kt_unpack "$kt_list"
     # shellcheck disable=SC2086,SC2154
     kt_list=$(printf '%s\n' $kt_cpus | sort -nu | tr '\n' ,)
     printf 'IRQBALANCE_BANNED_CPULIST=%s\nIRQBALANCE_BANNED_CPUS=%s\n' "${kt_list%,}" "$(kt_print_mask "${kt_list%,}")"

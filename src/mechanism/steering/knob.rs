@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::cpus::{BALANCED, NUMA_LOCAL, SPREAD, SteeringKind, by_queue};
-use super::irqbalance::Irqbalance;
+use super::irqbalance::{CONFINED, Irqbalance, RESERVED, is_placed_as};
 use super::probe::{ISOLATED, ONLINE, STEERING_PROBE, isolated_cpus, online_cpus};
 use super::{MECHANISM, interrupts, irqbalance};
 use crate::base::cpu_set::CpuSet;
@@ -18,8 +18,8 @@ use crate::mechanism::{
 };
 use crate::script::probe::{Query, Reading, Snapshot, not_in_snapshot};
 
-/// All of a NIC's interrupts, or all its receive or transmit queues. A value has a part while the interrupts are
-/// reserved.
+/// All of a NIC's interrupts, or all its receive or transmit queues. A value's part says who places the
+/// interrupts.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct SteeringKnob {
     pub name: String,
@@ -91,11 +91,9 @@ impl Tunable for SteeringKnob {
             true => BALANCED.into(),
             false => interrupts::value(&interrupts.unwrap_or_default(), &lists),
         };
-        let is_reserved = self.kind == SteeringKind::Irqs && irqbalance::is_reserved(name, host.snapshot);
-        Reading::Value(Value {
-            text,
-            parts: Vec::from_iter(is_reserved.then(|| ("reserved".into(), "yes".into()))),
-        })
+        let placement =
+            irqbalance::placement(name, host.snapshot).filter(|_| self.kind == SteeringKind::Irqs);
+        Reading::Value(Value { text, parts: Vec::from_iter(placement.map(|it| (it.into(), "yes".into()))) })
     }
 
     fn knobs_moved_along(&self, _: &Value) -> Vec<(Knob, String)> {
@@ -199,12 +197,13 @@ impl SteeringKnob {
         })
     }
 
-    /// Interrupts that irqbalance had are back with it once kerntune has let go of them, wherever they are now.
-    /// Others are not back while they are still reserved.
+    /// Interrupts are not back while they are still reserved. Those that irqbalance or `isolation` places are back
+    /// once kerntune has let go of them, wherever they are now.
     pub fn is_back_at(&self, earlier: &Value, live: &Value) -> bool {
         match earlier.text.as_str() {
-            BALANCED => live.parts.is_empty(),
-            _ if earlier.parts.is_empty() && !live.parts.is_empty() => false,
+            _ if is_placed_as(RESERVED, live) && !is_placed_as(RESERVED, earlier) => false,
+            BALANCED => true,
+            _ if is_placed_as(CONFINED, live) && !is_placed_as(RESERVED, earlier) => true,
             text => text == live.text || self.kind.accepts(text, &live.text),
         }
     }

@@ -41,15 +41,13 @@ kt_probe_steering() {
 
 # Prints a running irqbalance's arguments, and fails if there is none.
 kt_show_irqbalance() {
-    kt_process=$(grep -lsx irqbalance /proc/[0-9]*/comm)
-    [ -n "$kt_process" ] && tr '\0' ' ' <"${kt_process%%/comm*}/cmdline"
+    kt_find_process irqbalance && tr '\0' ' ' <"$kt_process/cmdline"
 }
 
 # Whether a running irqbalance is a service that takes options from its environment, and the CPUs that it avoids.
 # Only root can read that environment, so others get what kerntune has put there.
 kt_show_irqbalance_unit() {
-    kt_process=$(grep -lsx irqbalance /proc/[0-9]*/comm) kt_process=${kt_process%%/comm*}
-    [ -n "$kt_process" ] || return 0
+    kt_find_process irqbalance || return 0
     if grep -qs '/irqbalance[.]service$' "$kt_process/cgroup"; then
         systemctl show --property=ExecStart irqbalance.service | grep -q IRQBALANCE_ARGS && echo 'takes options'
     fi

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::cpus::{self, BALANCED, SPREAD, SteeringKind};
+use super::irqbalance::{RESERVED, is_placed_as};
 use crate::mechanism::shared::nic::IS_UP;
 use crate::mechanism::shared::schedule::Scheduled;
 use crate::mechanism::{HostState, KernelAction, Knob, LiveStep};
@@ -59,7 +60,7 @@ pub fn steps(scheduled: &[Scheduled]) -> Vec<LiveStep> {
         let Knob::Steering(knob) = &change.knob else { return None };
         let (set, undo) = (change.to.text.clone(), needs_undo.then(|| change.from.text.clone()));
         let is_reserved =
-            [&change.to, &change.from].map(|it| it.text.starts_with(SPREAD) || !it.parts.is_empty());
+            [&change.to, &change.from].map(|it| it.text.starts_with(SPREAD) || is_placed_as(RESERVED, it));
         Some(LiveStep::Steer(Steer { nic: knob.name.clone(), kind: knob.kind, set, undo, is_reserved }))
     };
     scheduled.iter().filter_map(step).collect()

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::base::secret;
 use crate::playbook::imported::without_secret;
 
 /// A line that names a key.
@@ -59,8 +60,8 @@ impl Comments {
     }
 
     fn take(&mut self) -> Paragraph {
-        let Self { headings, block, .. } = std::mem::take(self);
-        Paragraph { why: block.join(" "), headings }
+        let Self { headings, block, is_spent, .. } = std::mem::take(self);
+        Paragraph { why: if is_spent { String::new() } else { block.join(" ") }, headings }
     }
 }
 
@@ -93,10 +94,19 @@ pub fn read(file: &str, text: &str, notes: &mut Diagnostics) -> Result<Vec<Line>
             text.split_once('=').map_or((text, None), |(key, value)| (key, Some(value.trim())));
         let (may_fail, key) = (key.starts_with('-'), key.strip_prefix('-').unwrap_or(key).trim());
         if is_key(key) && (value.is_some() || may_fail) {
+            // A comment above a secret may hold an earlier one.
+            comments.block.retain(|_| !secret::is_secret_key(key));
             let paragraph = Arc::clone(paragraph.get_or_insert_with(|| Arc::new(comments.take())));
             lines.push(Line { origin, key: key.into(), value: value.map(Into::into), may_fail, paragraph });
         } else {
-            strays.push(origin);
+            // A shell command has the value before the key.
+            let is_secret =
+                text.split_whitespace().any(|word| word.contains('/') && secret::is_secret_key(word));
+            strays.push(if is_secret {
+                Origin { text: secret::MASK.into(), width: secret::MASK.len(), ..origin }
+            } else {
+                origin
+            });
         }
     }
     if let Some(origin) = strays.first().filter(|_| lines.is_empty()) {

@@ -6,7 +6,7 @@ use super::assignment::Assignment;
 use super::lines::Line;
 use crate::base::diagnostic::Diagnostics;
 use crate::base::glob;
-use crate::mechanism::kernel_file::table;
+use crate::mechanism::kernel_file::{resets, table};
 
 /// The most names that one pattern can spare. Each takes several patterns in its place.
 const MAX_EXEMPT: usize = 8;
@@ -24,7 +24,20 @@ pub fn last_of_each<'l>(all: Vec<Assignment<'l>>, notes: &mut Diagnostics) -> Ve
     // Of dirty_bytes and dirty_ratio, the kernel keeps the last that is not zero.
     let canceller = |at: usize| {
         let rival = *winners.get(table::row(&all[at].file()).zeroes?)?;
-        (all[rival].value != "0" && (rival > at || all[at].value == "0")).then_some(rival)
+        // Any write to one of the background pair zeroes the other. mm/page-writeback.c
+        let always_zeroes = all[rival].file().contains("background") && all[at].value != "0";
+        let cancels = all[rival].value != "0" && (rival > at || all[at].value == "0");
+        (cancels || (always_zeroes && rival > at)).then_some(rival)
+    };
+    let resets = |(by, it): (usize, &Assignment)| {
+        Vec::from_iter(resets::at_boot(&it.file(), &it.value).map(|(pattern, value)| (by, pattern, value)))
+    };
+    let is_winner = |(at, it): &(usize, &Assignment)| winners.get(&subject(it)) == Some(at);
+    let resets = Vec::from_iter(all.iter().enumerate().filter(is_winner).flat_map(resets));
+    let resetter = |at: usize| {
+        let file = Some(all[at].file()).filter(|file| file.contains("/conf/") && !all[at].is_pattern())?;
+        let mut later = resets.iter().filter(|(by, _, value)| *by > at && *value != all[at].value);
+        later.find(|(_, pattern, _)| glob::matches_path(pattern, &file)).map(|(by, ..)| *by)
     };
     let mut kept = vec![];
     for (at, assignment) in all.iter().enumerate() {
@@ -33,6 +46,7 @@ pub fn last_of_each<'l>(all: Vec<Assignment<'l>>, notes: &mut Diagnostics) -> Ve
             _ if winner != at && all[winner].value == assignment.value => (winner, "sets the same"),
             _ if winner != at => (winner, "sets it too, and wins"),
             Some(rival) => (rival, "sets its counterpart, which zeroes it"),
+            None if resetter(at).is_some() => (resetter(at).unwrap_or(at), "comes later, and resets it"),
             None => {
                 kept.push(assignment.clone());
                 continue;

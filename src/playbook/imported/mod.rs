@@ -105,6 +105,17 @@ pub fn without_secret(line: &str) -> String {
     }
 }
 
+/// Whether sections give a secret key a value, which must not be written to a playbook.
+pub fn has_secret(sections: &Value) -> bool {
+    match sections {
+        Value::Object(entries) => entries
+            .iter()
+            .any(|(key, value)| (secret::is_secret_key(key) && !value.is_object()) || has_secret(value)),
+        Value::Array(items) => items.iter().any(has_secret),
+        other => other.as_str().is_some_and(secret::holds_secret),
+    }
+}
+
 /// Checks that a tuning with these sections is valid.
 pub fn check(sections: &Value) -> Result<(), String> {
     first_error(&yaml(json!({ "name": "check", "tunings": [sections] })).map_err(|error| error.message)?)

@@ -46,7 +46,7 @@ fn gather(value: &Value, depth: usize, cpus: &mut CpuSet) -> Result<(), Error> {
         _ => {
             let list = text(value)?;
             if !list.trim().is_empty() {
-                cpus.0.extend(CpuSet::from_list(&list).ok_or_else(unfit)?.0);
+                cpus.0.extend(CpuSet::from_typed_list(&list).ok_or_else(unfit)?.0);
             }
             Ok(())
         }

@@ -93,3 +93,13 @@ kt_list() { kt_expand kt_classify "$@"; }
 
 # kt_links PATTERN...: what exists, and where each symbolic link points.
 kt_links() { kt_expand kt_link_paths "$@"; }
+
+# kt_find_process NAME: set kt_process to the directory of a process of this name. One in a container has two ids.
+kt_find_process() {
+    # shellcheck disable=SC2013
+    for kt_process in $(grep -lsx "$1" /proc/[0-9]*/comm); do
+        kt_process=${kt_process%/comm}
+        grep -qs '^NSpid:.[0-9][0-9]*[^0-9][0-9]' "$kt_process/status" || return 0
+    done
+    return 1
+}

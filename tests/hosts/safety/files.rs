@@ -94,6 +94,7 @@ fn goes_there_and_back(fleet: &Fleet, flags: &[&str]) {
     assert_eq!([host.read(TTL), host.read("/sys/kernel/mm/ksm/pages_to_scan")], ["80", "500"]);
     host.sh(&format!("grep -q preempt=full /boot/grub/grub.cfg; [ $(stat -c %U {SYSCTL_FILE}) = root ]"));
     fleet.kerntune(&[&["rollback", "--yes"], flags].concat()).succeeds();
+    end_what_outlasts_a_rollback(host);
     assert_eq!(state(host), old);
 
     // The host's timer is a script too.

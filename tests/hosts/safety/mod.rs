@@ -166,6 +166,13 @@ fn every_mechanism(fleet: &Fleet, rollout: &str) {
 const PLACES: &str = "/boot/grub /etc/default/grub.d /etc/sysctl.d /etc/modprobe.d /etc/modules-load.d \
                       /etc/udev/rules.d /etc/systemd/system /etc/kerntune-replay.sh /var/lib/kerntune";
 
+/// Takes away what a rollback leaves until the next boot.
+fn end_what_outlasts_a_rollback(host: Host) {
+    host.furnish(&Case::script(&CASES, |case| {
+        if case.outlasts_a_rollback { case.drift.clone() } else { String::new() }
+    }));
+}
+
 fn furnish(host: Host) {
     Case::furnish(&CASES, host);
 }

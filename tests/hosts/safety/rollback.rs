@@ -232,10 +232,12 @@ fn every_mechanism_goes_back_and_only_the_history_is_left() {
     every_mechanism(&fleet, "");
     apply(&fleet, "site.yaml", &[]).succeeds();
     rollback(&fleet, &[]).succeeds();
+    end_what_outlasts_a_rollback(host);
     assert_eq!(state(host), between);
 
     apply(&fleet, "site.yaml", &[]).succeeds();
     rollback(&fleet, &["--all"]).succeeds();
+    end_what_outlasts_a_rollback(host);
     assert_eq!(state(host), untouched);
     assert_eq!(host.sh("ls -A /var/lib/kerntune; find /etc /boot -name '*kerntune*'"), "history");
     assert_eq!(outcomes(rollback(&fleet, &["--all", "--format", "json"]).succeeds()), ["in_sync"]);
@@ -287,7 +289,8 @@ fn it_goes_on_past_failures_reports_them_all_and_can_be_repeated() {
         let untouched = state(host);
         every_mechanism(&fleet, "");
         apply(&fleet, "site.yaml", &["-l", &name]).succeeds();
-        host.stand_in("ethtool", r#"[ "$1" != -K ] || exit 1; exec /usr/sbin/ethtool "$@""#);
+        host.sh("mv /usr/local/sbin/ethtool /usr/local/sbin/furnished");
+        host.stand_in("ethtool", r#"[ "$1" != -K ] || exit 1; exec /usr/local/sbin/furnished "$@""#);
         host.sh("mount --bind -o ro /etc/modprobe.d /etc/modprobe.d");
 
         rollback(&fleet, &args)
@@ -299,8 +302,9 @@ fn it_goes_on_past_failures_reports_them_all_and_can_be_repeated() {
 
         host.sh("umount /etc/modprobe.d");
         rollback(&fleet, &args).exits(1).stdout_has("reads back as off").never_says("cannot remove");
-        host.sh("rm /usr/local/sbin/ethtool");
+        host.sh("mv /usr/local/sbin/furnished /usr/local/sbin/ethtool");
         rollback(&fleet, &args).succeeds();
+        end_what_outlasts_a_rollback(host);
         assert_eq!(state(host), untouched);
     }
 }

@@ -22,7 +22,7 @@ stop | kill)
 start | start-anyway)
     [ "$verb" != start ] || { [ ! -L "$mask" ] && [ ! -L "/etc/systemd/system/$name.service" ]; } || exit 1
     ! find_process || exit 0
-    setsid -f "/usr/local/sbin/$name" infinity </dev/null >/dev/null 2>&1
+    /usr/bin/setsid -f "/usr/local/sbin/$name" infinity </dev/null >/dev/null 2>&1
     until find_process; do sleep 0.05; done
     echo "0::/system.slice/$name.service" >"/dev/shm/$name.cgroup"
     mount --bind "/dev/shm/$name.cgroup" "$process/cgroup"

@@ -26,7 +26,14 @@ impl<'p> ImportedIsolation<'p> {
     pub fn of(units: &'p [Unit], variables: &TunedVariables) -> Result<Option<Self>, String> {
         let schedulers = units.iter().filter(|unit| unit.plugin() == "scheduler");
         let mut sources = schedulers.filter_map(|unit| Some((unit, unit.options.get("isolated_cores")?)));
-        let Some((unit, source)) = sources.next() else { return Ok(None) };
+        let Some((unit, source)) = sources.next() else {
+            let places_work = |unit: &Unit| match unit.plugin() {
+                "systemd" => unit.options.contains_key("cpu_affinity"),
+                plugin => plugin == "irqbalance" && unit.options.contains_key("banned_cpus"),
+            };
+            let why = "the profile keeps work off some CPUs, and has no `isolated_cores`";
+            return if units.iter().any(places_work) { Err(why.into()) } else { Ok(None) };
+        };
         if unit.is_conditional() || sources.next().is_some() {
             return Err("the profile isolates CPUs in several sections, or only on some hosts".into());
         }
@@ -41,6 +48,17 @@ impl<'p> ImportedIsolation<'p> {
         let line = bootloader::line_of_every_host(units, variables);
         let values = |key: &'static str| line.iter().filter_map(move |word| word.strip_prefix(key));
         let unbalanced = values("isolcpus=").filter_map(isolcpus).rfind(|(is_domain, _)| *is_domain);
+        let is_outside = |(_, list): &(bool, HostCpus)| match (&list.source, &cpus.source) {
+            (CpuSource::Listed(some), CpuSource::Listed(all)) if !list.is_inverted && !cpus.is_inverted => {
+                !some.0.is_subset(&all.0)
+            }
+            _ => false,
+        };
+        if values("isolcpus=").any(|value| isolcpus(value).is_none())
+            || unbalanced.as_ref().is_some_and(is_outside)
+        {
+            return Err("the profile's `isolcpus=` is not a plain list of some of its isolated CPUs".into());
+        }
         let mut added = vec!["nohz_full=", "rcu_nocbs=", "irqaffinity=", "systemd.cpu_affinity="];
         added.retain(|key| values(key).next().is_none());
         added.extend(

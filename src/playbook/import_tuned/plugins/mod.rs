@@ -17,6 +17,7 @@ use super::conditions;
 use super::host_cpus::{in_words, with_templates};
 use super::tunings::Item;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::secret;
 use crate::playbook::{Contents, imported};
 use crate::tuned::values::unquoted;
 use crate::tuned::{Devices, TunedOption, TunedVariables, Unit};
@@ -138,6 +139,9 @@ impl<'a> Converter<'a> {
                 when.extend(sysctls.keys().flat_map(|key| conditions::host_does_not_set(key)));
             }
             match imported::check(&sections) {
+                _ if imported::has_secret(&sections) => {
+                    self.leave_out(&secret::mask(what), setting, "it is a secret: set it from a vault");
+                }
                 Ok(()) => self.items.push(Item { when, sections }),
                 Err(why) => self.leave_out(what, setting, &why),
             }

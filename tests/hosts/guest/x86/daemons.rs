@@ -74,7 +74,7 @@ fn irqbalance_is_restrained_and_cpu_partitioning_is_taken_over_and_given_back() 
 /// irqbalance looks at the interrupts every second here, and every ten by default.
 fn steering_and_isolation_hold_beside_irqbalance(guest: &Guest) {
     guest.sh(&format!(
-        "echo 'IRQBALANCE_ARGS=\"--interval 1\"' >>/etc/default/irqbalance; ip link set {IGB} up; systemctl restart irqbalance"
+        "echo IRQBALANCE_ARGS=--interval=1 >>/etc/default/irqbalance; ip link set {IGB} up; systemctl restart irqbalance"
     ));
     let queues = format!("cat /proc/irq/*/{IGB}-*[Rr][Xx]*/../smp_affinity_list | xargs");
     let arguments = || guest.sh("xargs -0 </proc/$(pidof irqbalance)/cmdline");

@@ -38,6 +38,7 @@ fn virtual_functions_and_vfio_last_through_a_reboot_and_roll_back() {
     let guest = boot(Image::X86Grub);
     needed_devices_are_refused(&guest);
     a_count_passes_through_zero(&guest);
+    the_default_qdisc_returns_to_every_queue(&guest);
 
     let tuning = format!(
         "{LOAD}, pci: [{}, {}],
@@ -100,4 +101,18 @@ fn a_count_passes_through_zero(guest: &Guest) {
     kerntune(guest, "rollback --yes").succeeds();
     assert_eq!(guest.read(COUNT), "1");
     guest.sh(&format!("echo 0 >{COUNT}"));
+}
+
+/// igb has one transmit queue while it has virtual functions.
+fn the_default_qdisc_returns_to_every_queue(guest: &Guest) {
+    guest.sh(&format!("ip link set {IGB} up"));
+    let qdiscs = || guest.sh(&format!("tc qdisc show dev {IGB} | cut -d ' ' -f 2 | xargs"));
+    let (stock, tuning) = (qdiscs(), format!("link: [{{match: {{name: {IGB}}}, qdisc: fq, vfs: 2}}]"));
+    playbook(guest, "site", &tuning, "health: {remote: 'test ! -e /var/lib/kerntune/pending/holder'}");
+    kerntune(guest, "apply site.yaml --yes").exits(1).stdout_has("rolled back");
+    assert_eq!(qdiscs(), stock, "after an undo");
+    apply(guest, &tuning).succeeds();
+    kerntune(guest, "rollback --yes").succeeds();
+    assert_eq!(qdiscs(), stock, "after a rollback");
+    guest.sh(&format!("ip link set {IGB} down"));
 }
