@@ -27,6 +27,13 @@ kt_clear_qdiscs() {
     return 1
 }
 
+# kt_renew_default_qdiscs NIC HANDLE: the kernel gives net.core.default_qdisc only to the queues that are in use when it
+# attaches its default, and attaches it only when another root goes.
+kt_renew_default_qdiscs() {
+    [ -d "/sys/class/net/$1" ] || return 0
+    kt_clear_qdiscs "$1" && tc qdisc add dev "$1" root handle "$2" pfifo && kt_clear_qdiscs "$1"
+}
+
 # kt_add_root_qdisc NIC HANDLE QDISC: fails unless the NIC has the kernel's default. It needs kt_queues, as does the next.
 kt_add_root_qdisc() {
     [ "$kt_queues" = 1 ] || set -- "$1" "$2" mq

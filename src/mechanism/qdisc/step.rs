@@ -54,8 +54,14 @@ impl KernelAction for SetQdisc {
         self.set.call(&self.nic)
     }
 
+    /// A step that changes nothing holds the undo that follows a reset of the NIC's queues.
     fn undo(&self) -> Option<Call> {
-        Some(self.undo.call(&self.nic))
+        Some(match &self.undo {
+            QdiscTarget::Placed(qdiscs) if qdiscs.is_empty() && self.set == self.undo => {
+                SET_QDISCS.call("kt_renew_default_qdiscs", [self.nic.as_str(), OUR_HANDLE])
+            }
+            target => target.call(&self.nic),
+        })
     }
 
     /// For each queue, the kernel waits until the device has stopped sending.

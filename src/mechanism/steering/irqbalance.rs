@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use super::placement::{CONFINED, RESERVED};
 use super::probe::{ISOLATED, STEERING_PROBE, isolated_cpus};
 use crate::base::cpu_set::CpuSet;
 use crate::base::refusal::{ReasonCode, Refusal};
-use crate::mechanism::{HostState, Value};
+use crate::mechanism::HostState;
 use crate::script::probe::{Query, Snapshot};
 use crate::script::step::Daemon;
 
@@ -13,10 +14,6 @@ use crate::script::step::Daemon;
 const STEERED_NICS: &str = "/run/kerntune/steered";
 /// As `kt_banned_cpus` there.
 const BANNED_CPUS: &str = "/run/kerntune/housekeeping/isolated";
-
-/// The part of a value that says who places a NIC's interrupts: `steering`, or else `isolation`.
-pub const RESERVED: &str = "reserved";
-pub const CONFINED: &str = "confined";
 
 pub fn queries() -> Vec<Query> {
     let calls = ["kt_probe_irqbalance", "kt_probe_irqbalance_unit"]
@@ -35,10 +32,6 @@ pub fn is_reserved(nic: &str, snapshot: &Snapshot) -> bool {
 
 pub fn placement(nic: &str, snapshot: &Snapshot) -> Option<&'static str> {
     if is_reserved(nic, snapshot) { Some(RESERVED) } else { snapshot.exists(BANNED_CPUS).then_some(CONFINED) }
-}
-
-pub fn is_placed_as(placement: &str, value: &Value) -> bool {
-    value.parts.iter().any(|(name, _)| name == placement)
 }
 
 /// A running irqbalance.

@@ -5,7 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::cpus::{BALANCED, NUMA_LOCAL, SPREAD, SteeringKind, by_queue};
-use super::irqbalance::{CONFINED, Irqbalance, RESERVED, is_placed_as};
+use super::irqbalance::Irqbalance;
+use super::placement::{CONFINED, RESERVED, is_placed_as};
 use super::probe::{ISOLATED, ONLINE, STEERING_PROBE, isolated_cpus, online_cpus};
 use super::{MECHANISM, interrupts, irqbalance};
 use crate::base::cpu_set::CpuSet;

@@ -14,6 +14,7 @@ mod interrupts;
 pub mod irqbalance;
 mod knob;
 mod observe;
+mod placement;
 mod probe;
 mod rule;
 mod step;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::cpus::{self, BALANCED, SPREAD, SteeringKind};
-use super::irqbalance::{RESERVED, is_placed_as};
+use super::placement::{RESERVED, is_placed_as};
 use crate::mechanism::shared::nic::IS_UP;
 use crate::mechanism::shared::schedule::Scheduled;
 use crate::mechanism::{HostState, KernelAction, Knob, LiveStep};

@@ -171,6 +171,7 @@ fn end_what_outlasts_a_rollback(host: Host) {
     host.furnish(&Case::script(&CASES, |case| {
         if case.outlasts_a_rollback { case.drift.clone() } else { String::new() }
     }));
+    host.sh("rm -f /run/kerntune-until-reboot.json");
 }
 
 fn furnish(host: Host) {
