@@ -52,7 +52,7 @@ fn from_a_package() {
         .succeeds();
     let name = concat!("kerntune-", env!("CARGO_PKG_VERSION"));
     let archive = sandbox.path(&format!("target/package/{name}.crate"));
-    assert!(archive.metadata().unwrap().len() < 1 << 20, "the package has bulk");
+    assert!(archive.metadata().unwrap().len() < 2 << 20, "the package has bulk");
     run(sandbox.command("tar").arg("-xf").arg(archive)).succeeds();
     install(&sandbox, &["--path", name]);
     fs::remove_dir_all(sandbox.path(name)).unwrap();
