@@ -92,13 +92,14 @@ fn an_undo_that_is_killed_is_finished_by_the_host() {
     let host = fleet.host(1);
     furnish(host);
     let old = state(host);
+    host.sh("mv /usr/local/sbin/ethtool /usr/local/sbin/furnished");
     // The first call that turns the feature back on kills the undo, and the script that runs it.
     host.stand_in(
         "ethtool",
         r#"case $* in -K*' on'*)
             if mkdir /run/once 2>/dev/null; then kill -KILL $(ps -o ppid= -p $PPID) $PPID; exit; fi
         esac
-        exec /usr/sbin/ethtool "$@""#,
+        exec /usr/local/sbin/furnished "$@""#,
     );
     every_mechanism(&fleet, "confirm_within: 10s, health: {remote: 'false'}");
     apply(&fleet, "site.yaml", &[]).exits(1).stdout_has("undoing it did not finish");
