@@ -66,7 +66,8 @@ fn a_disk_that_fills_at_any_moment_of_a_run_loses_nothing() {
     let host = furnished(&fleet);
     let old = state(host);
     host.sh("mkdir /var/lib/kerntune; mount -t tmpfs -o mode=755 tmpfs /var/lib/kerntune");
-    for pages in 1..60 {
+    // Every third size: the records of all mechanisms take many pages, and each try is a whole run.
+    for pages in (1..300).step_by(3) {
         host.sh(&format!(
             "rm -rf /var/lib/kerntune/*; mount -o remount,size={}k /var/lib/kerntune",
             pages * 4

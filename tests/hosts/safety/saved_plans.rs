@@ -34,6 +34,10 @@ fn it_does_what_was_planned_and_refuses_only_the_hosts_that_changed() {
 fn a_plan_made_from_snapshots_applies_to_the_hosts() {
     let fleet = Fleet::up(2);
     fleet.hosts().for_each(furnish);
+    // A snapshot does not say what a module needs, so a host that would load more than the plan shows is refused.
+    for host in fleet.hosts() {
+        host.sh("/usr/local/sbin/modprobe lab_root");
+    }
     every_mechanism(&fleet, "");
     fleet.kerntune(&["snapshot", "--out", "snapshots"]).succeeds();
     fleet.files.kerntune(&["plan", "site.yaml", "--snapshots", "snapshots", "--out", "plan.json"]).succeeds();
