@@ -108,7 +108,7 @@ fn settings_that_would_leave_no_shell_are_overridden() {
 #[ignore = "needs sshd: tests/run"]
 fn a_busy_jump_host_loses_no_host_however_quiet_ssh_is() {
     // It turns away more than the default of 10:30:100 does, so that it surely turns some away.
-    let (jump, server) = (Server::with("MaxStartups 8"), Server::with("MaxStartups 100"));
+    let (jump, server) = (Server::with("MaxStartups 5"), Server::with("MaxStartups 100"));
     server.configure(&format!(
         "LogLevel QUIET\nKexAlgorithms curve25519-sha256\nHost h*\nProxyJump gate\nIdentityFile DIR/id\n\
          Host gate\nPort {}\nIdentityFile {}\nUserKnownHostsFile {}",
