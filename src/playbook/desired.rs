@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::diagnostic::Origin;
 use crate::mechanism::Setting;
+use crate::playbook::harm::{BadValue, Harm};
 
 /// All that one playbook requires of one host.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,6 +41,10 @@ pub struct Tuning {
     pub tradeoff: Option<String>,
     pub effect: Option<String>,
     pub advice: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub harm: Option<Harm>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub bad_values: Vec<BadValue>,
     pub optional: bool,
     pub overrides: bool,
     #[serde(rename = "wants")]

@@ -5,6 +5,7 @@ mod builtin;
 mod check;
 pub mod desired;
 mod document;
+pub mod harm;
 mod hook;
 mod host_variable;
 pub mod import_sysctl;

@@ -5,6 +5,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use super::check;
 use super::document::{Expectation, Prose, TuningKeys};
+use super::harm::BadValue;
 use super::template::{Context, Template, TemplateError, TemplateMode, spelling};
 use super::templated::{Rendered, Templated};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
@@ -128,6 +129,8 @@ fn lower(node: &Node, default_name: &str, diagnostics: &mut Diagnostics) -> Tuni
         .name
         .and_then(|name| name.line().map(str::to_owned).map_err(|error| diagnostics.push(error)).ok());
     let expects = items(keys.expect).into_iter().filter_map(expectation);
+    let bad_values = items(keys.bad_values);
+    let bad_values = bad_values.iter().map(BadValue::parse);
     Tuning {
         name: name.unwrap_or_else(|| default_name.into()),
         origin: node.origin.clone(),
@@ -135,6 +138,10 @@ fn lower(node: &Node, default_name: &str, diagnostics: &mut Diagnostics) -> Tuni
         tradeoff: prose(keys.tradeoff),
         effect: prose(keys.effect),
         advice: prose(keys.advice),
+        harm: keys.harm.map(|word| word.0),
+        bad_values: bad_values
+            .filter_map(|value| value.map_err(|error| diagnostics.push(error)).ok())
+            .collect(),
         optional: keys.optional.is_some_and(|switch| switch.0),
         overrides: keys.r#override.is_some_and(|switch| switch.0),
         expects: expects.filter_map(|expect| expect.map_err(|error| diagnostics.push(error)).ok()).collect(),

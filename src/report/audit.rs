@@ -12,6 +12,7 @@ use super::{FORMAT, count, row_text};
 use crate::analysis::audit::{self, Check, CheckResult, Fact};
 use crate::plan::{Row, RowKind, State};
 use crate::playbook::desired::Tuning;
+use crate::playbook::harm::Harm;
 
 /// What `kerntune audit --format json` prints.
 #[derive(Serialize, JsonSchema)]
@@ -20,10 +21,12 @@ pub struct Report {
     /// The version of this JSON.
     pub format: u32,
     pub summary: AuditSummary,
-    /// The findings, with the one on the most hosts first.
+    /// The findings: the most harmful first, and of those the one on the most hosts.
     pub findings: Vec<FleetFinding>,
     /// What could not be checked, and so is neither found nor ruled out.
     pub unchecked: Vec<AuditRemark>,
+    /// Losses that a host may have, and gives no way to confirm or rule out. They never affect the exit code.
+    pub cannot_tell: Vec<AuditRemark>,
     /// Why the other entries have nothing to report. Empty without `-v`.
     pub passed: Vec<AuditRemark>,
     pub hosts: Vec<AuditedHost>,
@@ -37,6 +40,8 @@ pub struct AuditSummary {
     pub with_findings: usize,
     pub partly_checked: usize,
     pub clean: usize,
+    /// How many of the clean hosts are named in `cannot_tell`.
+    pub clean_as_far_as_known: usize,
     pub blocked: usize,
     pub unreachable: usize,
 }
@@ -49,6 +54,7 @@ pub enum AuditStatus {
     WithFindings,
     /// No finding, but an entry could not be checked.
     PartlyChecked,
+    /// No finding, and nothing unchecked. See the host's `cannot_tell` too.
     Clean,
     /// Nothing could be checked: sudo refused, or its snapshot is damaged.
     Blocked,
@@ -65,6 +71,8 @@ pub struct AuditedHost {
     pub platform: String,
     /// Why it is blocked or unreachable.
     pub reason: Option<String>,
+    /// How many tunings it is named for in the report's `cannot_tell`.
+    pub cannot_tell: usize,
 }
 
 /// One tuning of a catalog entry.
@@ -85,6 +93,7 @@ pub struct AuditedTuning {
 pub struct FleetFinding {
     #[serde(flatten)]
     pub subject: AuditedTuning,
+    pub harm: Harm,
     /// The effect as its source reports it.
     pub effect: Option<String>,
     /// That source.
@@ -135,7 +144,7 @@ pub struct WrongSetting {
     pub text: String,
 }
 
-/// Why a tuning was not checked, or has nothing to report, on some hosts.
+/// Why a tuning was not checked, cannot be decided, or has nothing to report, on some hosts.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Remark")]
 pub struct AuditRemark {
@@ -148,8 +157,9 @@ pub struct AuditRemark {
 /// Builds an audit's report from each host's checks.
 #[derive(Default)]
 pub struct Collector {
-    findings: IndexMap<(AuditedTuning, Explanation), FindingTally>,
+    findings: IndexMap<(AuditedTuning, Harm, Explanation), FindingTally>,
     unchecked: Remarks,
+    cannot_tell: Remarks,
     passed: Remarks,
     hosts: Vec<AuditedHost>,
 }
@@ -167,7 +177,7 @@ struct FindingTally {
 
 impl Collector {
     pub fn add(&mut self, host: &str, platform: String, note: Option<String>, checks: Vec<Check>) {
-        let mut status = AuditStatus::Clean;
+        let (mut status, mut cannot_tell) = (AuditStatus::Clean, 0);
         for Check { entry, tuning, outcome } in checks {
             let subject = AuditedTuning {
                 entry: entry.playbook.name().into(),
@@ -179,8 +189,9 @@ impl Collector {
                     status = AuditStatus::WithFindings;
                     let prose =
                         [&tuning.effect, &tuning.why, &tuning.tradeoff, &tuning.advice].map(Clone::clone);
+                    let harm = tuning.harm.unwrap_or_default();
                     let new = || FindingTally { tuning, hosts: vec![], groups: IndexMap::new() };
-                    let found = self.findings.entry((subject, prose)).or_insert_with(new);
+                    let found = self.findings.entry((subject, harm, prose)).or_insert_with(new);
                     found.hosts.push(host.into());
                     found
                         .groups
@@ -194,40 +205,61 @@ impl Collector {
                     }
                     self.unchecked.entry((subject, why)).or_default().push(host.into());
                 }
+                CheckResult::CannotTell(why) => {
+                    cannot_tell += 1;
+                    self.cannot_tell.entry((subject, why)).or_default().push(host.into());
+                }
                 CheckResult::Passed(why) => self.passed.entry((subject, why)).or_default().push(host.into()),
             }
         }
-        self.hosts.push(AuditedHost { name: host.into(), status, platform, reason: None });
+        self.hosts.push(AuditedHost { name: host.into(), status, platform, reason: None, cannot_tell });
     }
 
     pub fn add_unread(&mut self, host: &str, status: AuditStatus, reason: &str) {
         let reason = Some(reason.into());
-        self.hosts.push(AuditedHost { name: host.into(), status, platform: String::new(), reason });
+        self.hosts.push(AuditedHost {
+            name: host.into(),
+            status,
+            platform: String::new(),
+            reason,
+            cannot_tell: 0,
+        });
     }
 
     pub fn finish(self) -> Report {
         let mut findings = vec![];
-        for ((subject, [effect, why, tradeoff, advice]), FindingTally { tuning, hosts, groups }) in
+        for ((subject, harm, [effect, why, tradeoff, advice]), FindingTally { tuning, hosts, groups }) in
             self.findings
         {
             let mut groups: Vec<_> =
                 groups.into_iter().map(|(evidence, hosts)| EvidenceGroup { hosts, evidence }).collect();
             groups.sort_by_key(|group| Reverse(group.hosts.len()));
             let has_fix = !tuning.requirements.is_empty();
-            findings.push(FleetFinding { subject, effect, why, tradeoff, advice, has_fix, hosts, groups });
+            findings.push(FleetFinding {
+                subject,
+                harm,
+                effect,
+                why,
+                tradeoff,
+                advice,
+                has_fix,
+                hosts,
+                groups,
+            });
         }
-        findings.sort_by_key(|finding| Reverse(finding.hosts.len()));
+        findings.sort_by_key(|finding| (finding.harm, Reverse(finding.hosts.len())));
         let with = |status| self.hosts.iter().filter(|host| host.status == status).count();
         let summary = AuditSummary {
             hosts: self.hosts.len(),
             with_findings: with(AuditStatus::WithFindings),
             partly_checked: with(AuditStatus::PartlyChecked),
             clean: with(AuditStatus::Clean),
+            clean_as_far_as_known: self.hosts.iter().filter(|host| host.is_clean_as_far_as_known()).count(),
             blocked: with(AuditStatus::Blocked),
             unreachable: with(AuditStatus::Unreachable),
         };
-        let (unchecked, passed) = (by_entry(self.unchecked), by_entry(self.passed));
-        Report { format: FORMAT, summary, findings, unchecked, passed, hosts: self.hosts }
+        let [unchecked, cannot_tell, passed] = [self.unchecked, self.cannot_tell, self.passed].map(by_entry);
+        Report { format: FORMAT, summary, findings, unchecked, cannot_tell, passed, hosts: self.hosts }
     }
 }
 
@@ -291,11 +323,8 @@ impl FleetFinding {
             (Caption::Prose("Tradeoff"), &self.tradeoff),
             (Caption::Prose("Advice"), &self.advice),
         ];
-        prose
-            .into_iter()
-            .filter_map(|(caption, text)| Some((caption, text.clone()?)))
-            .chain([entry])
-            .collect()
+        let prose = prose.into_iter().filter_map(|(caption, text)| Some((caption, text.clone()?)));
+        [(Caption::Prose("Harm"), self.harm.word().into())].into_iter().chain(prose).chain([entry]).collect()
     }
 
     fn include_line(&self) -> String {
@@ -305,6 +334,15 @@ impl FleetFinding {
             true => format!("include: [{include}]"),
             false => format!("include: [{}]", serde_json::Value::from(include.as_str())),
         }
+    }
+}
+
+/// What a clean host is called if it may have a loss that it does not show.
+pub const CLEAN_AS_FAR_AS_KNOWN: &str = "clean as far as can be told";
+
+impl AuditedHost {
+    pub fn is_clean_as_far_as_known(&self) -> bool {
+        self.status == AuditStatus::Clean && self.cannot_tell > 0
     }
 }
 
@@ -323,16 +361,25 @@ impl AuditStatus {
 impl Report {
     /// The summary line: `2 findings. 50 hosts: 44 with findings, 6 clean`.
     pub fn headline(&self) -> String {
-        let AuditSummary { hosts, with_findings, partly_checked, clean, blocked, unreachable } = self.summary;
+        let AuditSummary {
+            hosts,
+            with_findings,
+            partly_checked,
+            clean,
+            clean_as_far_as_known,
+            blocked,
+            unreachable,
+        } = self.summary;
         let numbers = [
-            (with_findings, AuditStatus::WithFindings),
-            (partly_checked, AuditStatus::PartlyChecked),
-            (clean, AuditStatus::Clean),
-            (blocked, AuditStatus::Blocked),
-            (unreachable, AuditStatus::Unreachable),
+            (with_findings, AuditStatus::WithFindings.words()),
+            (partly_checked, AuditStatus::PartlyChecked.words()),
+            (clean_as_far_as_known, CLEAN_AS_FAR_AS_KNOWN),
+            (clean - clean_as_far_as_known, AuditStatus::Clean.words()),
+            (blocked, AuditStatus::Blocked.words()),
+            (unreachable, AuditStatus::Unreachable.words()),
         ];
         let numbers = numbers.iter().filter(|(number, _)| *number > 0);
-        let parts: Vec<_> = numbers.map(|(number, status)| format!("{number} {}", status.words())).collect();
+        let parts: Vec<_> = numbers.map(|(number, words)| format!("{number} {words}")).collect();
         let findings = if self.findings.is_empty() {
             "No findings".into()
         } else {
@@ -355,16 +402,16 @@ impl Report {
         }
         unread
     }
+}
 
-    /// For each reason that left something unchecked, the entries and the hosts.
-    pub fn unchecked_by_reason(&self) -> Vec<(&str, Vec<&str>, &[String])> {
-        let mut reasons = IndexMap::<_, Vec<&str>>::new();
-        for remark in &self.unchecked {
-            let entries = reasons.entry((remark.reason.as_str(), remark.hosts.as_slice())).or_default();
-            if !entries.contains(&remark.subject.entry.as_str()) {
-                entries.push(&remark.subject.entry);
-            }
+/// For each reason that these remarks give, the entries and the hosts.
+pub fn by_reason(remarks: &[AuditRemark]) -> Vec<(&str, Vec<&str>, &[String])> {
+    let mut reasons = IndexMap::<_, Vec<&str>>::new();
+    for remark in remarks {
+        let entries = reasons.entry((remark.reason.as_str(), remark.hosts.as_slice())).or_default();
+        if !entries.contains(&remark.subject.entry.as_str()) {
+            entries.push(&remark.subject.entry);
         }
-        reasons.into_iter().map(|((reason, hosts), entries)| (reason, entries, hosts)).collect()
     }
+    reasons.into_iter().map(|((reason, hosts), entries)| (reason, entries, hosts)).collect()
 }

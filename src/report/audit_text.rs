@@ -2,7 +2,7 @@
 
 use anstyle::Style;
 
-use super::audit::{FleetFinding, Report};
+use super::audit::{AuditRemark, FleetFinding, Report, by_reason};
 use super::caption::Caption;
 use super::style::View;
 use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, paint, paragraph};
@@ -15,7 +15,12 @@ const LABEL_WIDTH: usize = 12;
 
 pub fn render(report: &Report, view: View) -> String {
     let mut blocks: Vec<_> = report.findings.iter().map(|finding| render_finding(finding, view)).collect();
-    blocks.extend([unchecked(report, view), passed(report, view), unread(report, view)]);
+    blocks.extend([
+        undecided("Not checked", &report.unchecked, view),
+        undecided("Cannot tell", &report.cannot_tell, view),
+        passed(report, view),
+        unread(report, view),
+    ]);
     blocks.push(paragraph(BOLD, 0, &report.headline(), view.width));
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n")
@@ -88,12 +93,12 @@ fn section(heading: &str, items: Vec<String>, view: View) -> String {
     text
 }
 
-fn unchecked(report: &Report, view: View) -> String {
-    let items = report.unchecked_by_reason().into_iter().map(|(reason, entries, names)| {
+fn undecided(heading: &str, remarks: &[AuditRemark], view: View) -> String {
+    let items = by_reason(remarks).into_iter().map(|(reason, entries, names)| {
         let subject = format!("{} on {}", entries.join(", "), hosts(names, view));
         paragraph(PLAIN, 2, &subject, view.width) + &paragraph(CHANGE, 6, reason, view.width)
     });
-    section("Not checked", items.collect(), view)
+    section(heading, items.collect(), view)
 }
 
 fn passed(report: &Report, view: View) -> String {

@@ -119,6 +119,7 @@ impl OneSidedFinding {
             CheckResult::Found(_) => return None,
             CheckResult::Passed(why) => format!("does not have it: {why}"),
             CheckResult::Unchecked(why) => format!("could not be checked: {why}"),
+            CheckResult::CannotTell(why) => format!("may have it too: {why}"),
         };
         Some(Self {
             side,

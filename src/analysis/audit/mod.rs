@@ -37,6 +37,8 @@ pub enum CheckResult {
     Found(Finding),
     /// What could not be read or worked out.
     Unchecked(String),
+    /// Why the host does not show whether it has the loss. Unlike `Unchecked`, no access would change that.
+    CannotTell(String),
     /// Why there is nothing to report: a condition is false, or the values are right.
     Passed(String),
 }

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use self::measure::MeasureKeys;
 use self::rollout::RolloutKeys;
 use crate::base::yaml::Node;
+use crate::playbook::harm::HarmWord;
 use crate::playbook::sections::shape::{List, Shape, Switch, Text, mapping, require, schema};
 use crate::playbook::sections::{SECTIONS, TakeOver};
 
@@ -70,6 +71,12 @@ mapping! {
         effect: Prose,
         /// Shown for each host that the tuning applies to. It changes nothing.
         advice: Prose,
+        /// How much a host without this tuning is likely to lose. `audit` ranks its findings by it. The default is
+        /// `medium`.
+        harm: HarmWord,
+        /// The only live values that `audit` reports: patterns, or `<N` for the whole numbers below N. Without it,
+        /// any value but the wanted one is a finding. Plans ignore it.
+        bad_values: List<Text>,
         /// A pattern that narrows the playbook's `hosts`.
         hosts: Expressions,
         /// A Jinja expression of facts and variables, or a list of which all must hold. Where it turns false,

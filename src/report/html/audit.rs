@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use super::{Mark, Page, Tone};
-use crate::report::audit::{AuditStatus, Report};
+use crate::report::audit::{AuditStatus, CLEAN_AS_FAR_AS_KNOWN, Report};
 
 const FINDING: Mark = Mark { label: "finding", sign: "●", tone: Tone::Change };
 const FIX_BLOCKED: Mark = Mark { label: "finding, fix blocked", sign: "!", tone: Tone::Bad };
 const UNCHECKED: Mark = Mark { label: "not checked", sign: "?", tone: Tone::Note };
+const CANNOT_TELL: Mark = Mark { label: "cannot tell", sign: "~", tone: Tone::Note };
 const PASSED: Mark = Mark { label: "nothing to report", sign: "✓", tone: Tone::Good };
 
 pub fn render(report: &Report) -> String {
@@ -30,7 +31,9 @@ pub fn render(report: &Report) -> String {
             }
         }
     }
-    for (remarks, mark) in [(&report.unchecked, UNCHECKED), (&report.passed, PASSED)] {
+    for (remarks, mark) in
+        [(&report.unchecked, UNCHECKED), (&report.cannot_tell, CANNOT_TELL), (&report.passed, PASSED)]
+    {
         for remark in remarks {
             let subject = &remark.subject;
             let column = *columns
@@ -53,7 +56,10 @@ pub fn render(report: &Report) -> String {
         };
         let reason = host.reason.as_deref().unwrap_or_default();
         let lines = page.lines([("Platform", host.platform.as_str()), ("Reason", reason)]);
-        let mark = Mark { label: host.status.words(), sign, tone };
+        let mark = match host.is_clean_as_far_as_known() {
+            true => Mark { label: CLEAN_AS_FAR_AS_KNOWN, ..CANNOT_TELL },
+            false => Mark { label: host.status.words(), sign, tone },
+        };
         page.host(&host.name, mark, lines, cells.remove(&host.name).unwrap_or_default());
     }
     page.render("kerntune audit", &report.headline())

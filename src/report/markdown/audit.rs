@@ -2,7 +2,7 @@
 
 use super::text::{code, html_code, html_prose, prose, source};
 use super::{FEW, MOST_BYTES, RESERVE, details, fit, fit_lines, hosts, left_out, ranges, table};
-use crate::report::audit::{EvidenceGroup, FleetFinding, Report};
+use crate::report::audit::{AuditRemark, EvidenceGroup, FleetFinding, Report, by_reason};
 use crate::report::caption::Caption;
 use crate::report::count;
 
@@ -18,12 +18,16 @@ pub fn render(report: &Report) -> String {
         let line = |finding: &FleetFinding| {
             vec![
                 prose(&finding.subject.title),
+                finding.harm.word().into(),
                 finding.hosts.len().to_string(),
                 code(&finding.subject.include),
             ]
         };
-        text +=
-            &table(&["finding", "hosts", "entry"], report.findings.iter().map(line).collect(), OVERVIEW_ROOM);
+        text += &table(
+            &["finding", "harm", "hosts", "entry"],
+            report.findings.iter().map(line).collect(),
+            OVERVIEW_ROOM,
+        );
     }
     let lists = lists(report);
     let room = (MOST_BYTES - RESERVE).saturating_sub(text.len() + lists.len());
@@ -59,17 +63,22 @@ fn render_finding(finding: &FleetFinding, is_open: bool) -> String {
     )
 }
 
-fn lists(report: &Report) -> String {
-    let unchecked = report.unchecked_by_reason().into_iter().map(|(reason, entries, names)| {
+fn undecided(remarks: &[AuditRemark]) -> Vec<String> {
+    let lines = by_reason(remarks).into_iter().map(|(reason, entries, names)| {
         format!("- {} on {}: {}", code(&entries.join(", ")), hosts(names), prose(reason))
     });
+    lines.collect()
+}
+
+fn lists(report: &Report) -> String {
     let unread =
         report.unread().into_iter().map(|(why, names)| format!("- {}: {}", hosts(&names), prose(&why)));
     let passed = report.passed.iter().map(|remark| {
         format!("- {} on {}: {}", code(&remark.subject.entry), hosts(&remark.hosts), code(&remark.reason))
     });
-    let lists: [(&str, Vec<String>); 3] = [
-        ("Not checked", unchecked.collect()),
+    let lists: [(&str, Vec<String>); 4] = [
+        ("Not checked", undecided(&report.unchecked)),
+        ("Cannot tell", undecided(&report.cannot_tell)),
         ("Not read", unread.collect()),
         ("Nothing to report", passed.collect()),
     ];
