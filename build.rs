@@ -1,4 +1,4 @@
-//! Compiles in every playbook under playbooks/, each as `builtin:` and its file's name.
+//! Compiles in every playbook under playbooks/, each as `builtin:` and its file's name, and the symptoms.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -11,6 +11,13 @@ fn main() -> Result<()> {
     let mut files = vec![];
     collect(Path::new("playbooks"), &mut files)?;
     files.sort();
+    let (symptoms, files): (Vec<_>, Vec<_>) =
+        files.into_iter().partition(|(_, path)| path.starts_with("playbooks/symptoms"));
+    let mut table = String::from("&[\n");
+    for (_, path) in &symptoms {
+        writeln!(table, "({path:?}, {:?}),", fs::read_to_string(path)?)?;
+    }
+    fs::write(Path::new(&env::var("OUT_DIR")?).join("symptoms.rs"), table + "]\n")?;
     let mut table = String::from("&[\n");
     for (index, (name, path)) in files.iter().enumerate() {
         if files[..index].last().is_some_and(|(previous, _)| previous == name) {

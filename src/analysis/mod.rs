@@ -4,3 +4,4 @@ pub mod audit;
 pub mod diff;
 pub mod measure;
 pub mod status;
+pub mod symptoms;

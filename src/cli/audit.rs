@@ -1,17 +1,21 @@
-//! `kerntune audit`: checks hosts for known losses of performance.
+//! `kerntune audit`: checks hosts for known losses of performance, and watches their counters for symptoms.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use super::hosts::HostArgs;
+use super::sample_length;
 use super::site::Site;
 use super::{CommandResult, Exit, ReportFormat, print};
 use crate::analysis::audit::{self, Catalog, Check};
+use crate::analysis::symptoms::{self, Symptom, sample};
 use crate::base::diagnostic::Diagnostics;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::cli::files;
-use crate::engine::{HostReader, Machine};
+use crate::engine::{HostReader, Machine, Sampler};
 use crate::report::audit::{AuditStatus, Collector, Report};
 use crate::report::plan::platform;
+use crate::report::symptoms::SymptomCollector;
 use crate::report::{audit_text, html, json, markdown};
 
 /// The arguments of `kerntune audit`.
@@ -21,9 +25,13 @@ pub struct Args {
     #[arg(default_value = "all")]
     pattern: String,
 
-    /// Also check each playbook in this directory. May be repeated
+    /// Also check each playbook in this directory, and each symptom in its folder `symptoms`. May be repeated
     #[arg(long, value_name = "DIR")]
     catalog: Vec<PathBuf>,
+
+    /// How long to watch the counters of live hosts, or 0 for not at all. Symptoms affect the exit code only if this is given [default: 3s]
+    #[arg(long, value_name = "DURATION", value_parser = sample_length::parse)]
+    sample: Option<Duration>,
 
     /// Exit with 2 if there are findings, and with 4 if there are none but an entry could not be checked
     #[arg(long)]
@@ -40,24 +48,42 @@ pub fn run(args: Args) -> CommandResult {
     let mut diagnostics = Diagnostics::default();
     let mut entries = audit::builtin()?;
     entries.extend(files::catalog::load(&args.catalog, &mut diagnostics));
+    let length = args.sample.unwrap_or(sample_length::USUAL);
+    let mut symptoms = vec![];
+    if !length.is_zero() {
+        symptoms = symptoms::builtin()?;
+        symptoms.extend(files::catalog::load_symptoms(&args.catalog, &mut diagnostics));
+    }
     let site = args.hosts.open(None, diagnostics)?;
     let catalog = Catalog::bind(&entries, &site.inventory, &site.shared)?;
     let machines = site.select(&args.pattern)?;
-    let checked = site.engine.read_all(&machines, |machine| check(&site, &catalog, machine));
+    let sampler = Sampler::begin(&site.engine, &machines, length);
+    let checked = site.engine.read_all(&machines, |machine| {
+        let mut reader = sampler.open(machine)?;
+        let (platform, checks) = check(&site, &catalog, &symptoms, machine, &mut reader)?;
+        // A snapshot without a sample is worth a word only to someone who asks for one.
+        let is_sampled = !length.is_zero() && (args.sample.is_some() || sample::was_tried(&reader.snapshot));
+        let diagnosis = is_sampled.then(|| symptoms::diagnose(&symptoms, &reader.snapshot));
+        Ok::<_, Refusal>((platform, checks, diagnosis))
+    });
     let exit = site.exit_after_reading(&checked);
 
-    let mut collector = Collector::default();
+    let (mut collector, mut sampled) = (Collector::default(), SymptomCollector::default());
     for (machine, checks) in machines.iter().zip(checked) {
         let name = &machine.host.name;
         match checks {
-            Ok((platform, checks)) => collector.add(name, platform, site.snapshot_note(name), checks),
+            Ok((platform, checks, diagnosis)) => {
+                collector.add(name, platform, site.snapshot_note(name), checks);
+                diagnosis.into_iter().for_each(|diagnosis| sampled.add(name, diagnosis));
+            }
             Err(why) if why.code == ReasonCode::Unreachable => {
                 collector.add_unread(name, AuditStatus::Unreachable, &why.message)
             }
             Err(why) => collector.add_unread(name, AuditStatus::Blocked, &why.message),
         }
     }
-    let report = collector.finish();
+    let (symptoms, sample) = sampled.finish(args.sample.is_some());
+    let report = Report { symptoms, sample, ..collector.finish() };
     print(&match args.format {
         ReportFormat::Text => audit_text::render(&report, site.view()),
         ReportFormat::Json => json(&report),
@@ -71,13 +97,14 @@ pub fn run(args: Args) -> CommandResult {
 fn check<'e>(
     site: &Site,
     catalog: &Catalog<'e>,
+    symptoms: &[Symptom],
     machine: &Machine,
+    reader: &mut HostReader,
 ) -> Result<(String, Vec<Check<'e>>), Refusal> {
-    let mut reader = HostReader::open(&site.engine, machine)?;
     let facts = reader.facts(&catalog.facts_used(&machine.host))?;
     let platform = platform(&facts, None);
     let selection = catalog.select(&machine.host, facts);
-    reader.read(selection.needs(&reader.snapshot))?;
+    reader.read([selection.needs(&reader.snapshot), symptoms::needs(symptoms)].concat())?;
     let mut checks = selection.check(&reader.snapshot);
     if !site.view().verbose {
         checks.retain(|check| !matches!(check.outcome, audit::CheckResult::Passed(_)));
@@ -86,9 +113,10 @@ fn check<'e>(
 }
 
 fn detailed_exit(report: &Report) -> Exit {
-    if !report.findings.is_empty() {
+    let sample = report.sample.as_ref().filter(|sample| sample.affects_exit_code);
+    if !report.findings.is_empty() || (sample.is_some() && !report.symptoms.is_empty()) {
         Exit::Changes
-    } else if !report.unchecked.is_empty() {
+    } else if !report.unchecked.is_empty() || sample.is_some_and(|sample| !sample.unread.is_empty()) {
         Exit::Partial
     } else {
         Exit::Success

@@ -24,6 +24,7 @@ mod playbooks;
 mod progress;
 mod repository;
 mod rollback;
+mod sample_length;
 mod saved_plans;
 mod scheduling;
 mod schema;

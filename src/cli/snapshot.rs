@@ -1,16 +1,17 @@
 //! `kerntune snapshot`: saves hosts' state, for planning without them.
 
 use std::path::PathBuf;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::hosts::HostArgs;
-use super::{CommandResult, Exit, Format, playbooks, print};
+use super::{CommandResult, Exit, Format, playbooks, print, sample_length};
+use crate::analysis::symptoms::{self, sample};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::base::refusal::Refusal;
-use crate::engine::HostReader;
+use crate::engine::Sampler;
 use crate::engine::snapshot_files;
 use crate::facts::FactsUsed;
 use crate::plan::Goal;
@@ -33,6 +34,10 @@ pub struct Args {
     /// Also save what this playbook reads, if it names files outside the usual ones
     #[arg(long, value_name = "PLAYBOOK")]
     playbook: Option<PathBuf>,
+
+    /// Also keep a sample of the counters, for `audit --snapshots` to judge. Without a length, it takes 3s
+    #[arg(long, value_name = "DURATION", value_parser = sample_length::parse)]
+    sample: Option<Option<Duration>>,
 
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -77,9 +82,16 @@ pub fn run(args: Args) -> CommandResult {
     let (taken, known_groups) =
         (humantime::format_rfc3339_seconds(SystemTime::now()).to_string(), site.inventory.group_names());
 
+    let length = args.sample.map_or(Duration::ZERO, |length| length.unwrap_or(sample_length::USUAL));
+    let for_symptoms = if length.is_zero() { vec![] } else { symptoms::needs(&symptoms::builtin()?) };
+    let sampler = Sampler::begin(&site.engine, &machines, length);
     let results = site.engine.read_all(&machines, |machine| -> Result<_, Refusal> {
-        let mut reader = HostReader::open(&site.engine, machine)?;
+        let mut reader = sampler.open(machine)?;
+        if let Some(why) = sample::failure(&reader.snapshot) {
+            return Ok(Err(format!("it could not be sampled: {why}")));
+        }
         reader.read_everything()?;
+        reader.read(for_symptoms.clone())?;
         let scope = Scope {
             host: &machine.host,
             shared: &site.shared,

@@ -14,6 +14,7 @@ mod pruning;
 mod reader;
 mod reboot;
 pub mod rollout;
+mod sampler;
 mod session;
 pub mod snapshot_files;
 mod soak;
@@ -32,6 +33,7 @@ use rayon::prelude::*;
 
 pub use hooks::{Command, Hooks};
 pub use reader::HostReader;
+pub use sampler::Sampler;
 
 use crate::base::refusal::Refusal;
 use crate::engine::transport::{Dialer, Options, Target};

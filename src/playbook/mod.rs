@@ -37,6 +37,7 @@ pub use host_variable::{HostVariable, VariableError, variable};
 pub use load::{Contents, ReadPlaybook};
 pub use offline::{Limit, validate};
 pub use per_host::{PerHost, Reason, Skipped};
+pub use template::strict_engine;
 use template::{Context, KnownFacts, Template};
 use templated::Templated;
 

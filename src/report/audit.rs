@@ -1,6 +1,7 @@
 //! A fleet's findings, as `audit --format json` prints them.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -8,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::caption::Caption;
+use super::symptoms::{FleetSample, FleetSymptom, SampleStatus};
 use super::{FORMAT, count, row_text};
 use crate::analysis::audit::{self, Check, CheckResult, Fact};
 use crate::plan::{Row, RowKind, State};
@@ -30,6 +32,10 @@ pub struct Report {
     /// Why the other entries have nothing to report. Empty without `-v`.
     pub passed: Vec<AuditRemark>,
     pub hosts: Vec<AuditedHost>,
+    /// What the hosts' counters showed, ranked as the findings are. It never changes a host's `status` or the `summary`.
+    pub symptoms: Vec<FleetSymptom>,
+    /// Null if no host was sampled.
+    pub sample: Option<FleetSample>,
 }
 
 /// Numbers of hosts, each counted under its status.
@@ -259,7 +265,17 @@ impl Collector {
             unreachable: with(AuditStatus::Unreachable),
         };
         let [unchecked, cannot_tell, passed] = [self.unchecked, self.cannot_tell, self.passed].map(by_entry);
-        Report { format: FORMAT, summary, findings, unchecked, cannot_tell, passed, hosts: self.hosts }
+        Report {
+            format: FORMAT,
+            summary,
+            findings,
+            unchecked,
+            cannot_tell,
+            passed,
+            hosts: self.hosts,
+            symptoms: vec![],
+            sample: None,
+        }
     }
 }
 
@@ -370,8 +386,18 @@ impl Report {
             blocked,
             unreachable,
         } = self.summary;
+        // A host with a symptom is not called clean.
+        let with_symptoms = self.hosts_with_symptoms();
+        let only_symptoms =
+            Vec::from_iter(self.hosts.iter().filter(|host| {
+                host.status == AuditStatus::Clean && with_symptoms.contains(host.name.as_str())
+            }));
+        let clean = clean - only_symptoms.len();
+        let clean_as_far_as_known = clean_as_far_as_known
+            - only_symptoms.iter().filter(|host| host.is_clean_as_far_as_known()).count();
         let numbers = [
             (with_findings, AuditStatus::WithFindings.words()),
+            (only_symptoms.len(), SampleStatus::WithSymptoms.words()),
             (partly_checked, AuditStatus::PartlyChecked.words()),
             (clean_as_far_as_known, CLEAN_AS_FAR_AS_KNOWN),
             (clean - clean_as_far_as_known, AuditStatus::Clean.words()),
@@ -385,8 +411,16 @@ impl Report {
         } else {
             count(self.findings.len(), "finding")
         };
+        let findings = match self.symptoms.len() {
+            0 => findings,
+            number => format!("{findings}, {}", count(number, "symptom")),
+        };
         let parts = if parts.is_empty() { "nothing to check".into() } else { parts.join(", ") };
         format!("{findings}. {}: {parts}", count(hosts, "host"))
+    }
+
+    pub fn hosts_with_symptoms(&self) -> HashSet<&str> {
+        self.symptoms.iter().flat_map(|symptom| &symptom.hosts).map(String::as_str).collect()
     }
 
     /// The hosts that could not be read at all, by the reason.

@@ -6,6 +6,7 @@ use super::audit::{AuditRemark, FleetFinding, Report, by_reason};
 use super::caption::Caption;
 use super::style::View;
 use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, paint, paragraph};
+use super::symptoms::{FleetSample, FleetSymptom};
 use super::{count, names};
 
 /// How many groups of hosts a finding shows without `-v`, and how many reasons a list does.
@@ -15,12 +16,14 @@ const LABEL_WIDTH: usize = 12;
 
 pub fn render(report: &Report, view: View) -> String {
     let mut blocks: Vec<_> = report.findings.iter().map(|finding| render_finding(finding, view)).collect();
+    blocks.extend(report.symptoms.iter().map(|symptom| render_symptom(symptom, view)));
     blocks.extend([
         undecided("Not checked", &report.unchecked, view),
         undecided("Cannot tell", &report.cannot_tell, view),
         passed(report, view),
         unread(report, view),
     ]);
+    blocks.extend(report.sample.iter().flat_map(|sample| render_sample(sample, view)));
     blocks.push(paragraph(BOLD, 0, &report.headline(), view.width));
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n")
@@ -77,6 +80,44 @@ fn render_finding(finding: &FleetFinding, view: View) -> String {
         };
     }
     text
+}
+
+fn render_symptom(symptom: &FleetSymptom, view: View) -> String {
+    let mut text = paragraph(CHANGE.bold(), 0, &symptom.title, view.width);
+    text += &field(&count(symptom.hosts.len(), "host"), BOLD, &hosts(&symptom.hosts, view), view);
+    for seen in symptom.seen.iter().take(view.most(MOST_GROUPS)) {
+        let mut label = "Evidence";
+        if symptom.seen.len() > 1 {
+            text += &field(std::mem::take(&mut label), BOLD, &format!("on {}", seen.host), view);
+        }
+        for line in &seen.evidence {
+            text += &field(std::mem::take(&mut label), PLAIN, line, view);
+        }
+        for line in seen.fix_lines() {
+            text += &field(Caption::Fix.label(), GOOD, &line, View { width: usize::MAX, ..view });
+        }
+    }
+    if let hidden @ 1.. = symptom.seen.len().saturating_sub(view.most(MOST_GROUPS)) {
+        text += &field("", DIM, &format!("-v shows the evidence of {}.", count(hidden, "more host")), view);
+    }
+    text.extend(symptom.fields().iter().map(|(caption, words)| field(caption.label(), PLAIN, words, view)));
+    text
+}
+
+/// What could not be read, and then how much load there was to learn from.
+fn render_sample(sample: &FleetSample, view: View) -> [String; 2] {
+    let unread = sample.unread.iter().map(|unread| {
+        let subject = format!("{} on {}", unread.subject(), hosts(&unread.hosts, view));
+        paragraph(PLAIN, 2, &subject, view.width) + &paragraph(CHANGE, 6, &unread.reason, view.width)
+    });
+    let mut load = paragraph(BOLD, 0, &sample.headline(), view.width);
+    for (words, names) in sample.without_load() {
+        load += &paragraph(PLAIN, 2, &format!("{}: {words}", hosts(&names, view)), view.width);
+    }
+    for host in sample.hosts.iter().filter(|_| view.verbose) {
+        load += &paragraph(DIM, 2, &format!("{}: {}", host.name, host.summary()), view.width);
+    }
+    [section("Counters not read", unread.collect(), view), load]
 }
 
 /// A heading, and under it as many items as the view has room for.

@@ -20,6 +20,7 @@ mod skips;
 pub mod status;
 pub mod status_text;
 pub mod style;
+pub mod symptoms;
 
 use serde::Serialize;
 

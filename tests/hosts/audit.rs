@@ -8,7 +8,10 @@ const TTL: &str = "/proc/sys/net/ipv4/ip_default_ttl";
 #[ignore = "needs root: tests/run"]
 fn an_audit_reads_twice_and_changes_nothing() {
     let fleet = Fleet::up(2);
-    fleet.kerntune(&["audit", "--detailed-exitcode"]).succeeds().stdout_has("No findings. 2 hosts: 2 clean");
+    fleet
+        .kerntune(&["audit", "--sample", "0", "--detailed-exitcode"])
+        .succeeds()
+        .stdout_has("No findings. 2 hosts: 2 clean");
 
     fleet.sh(2, &format!("echo 7 >{TTL}; ethtool -K eth0 gro on"));
     fleet
@@ -22,7 +25,7 @@ fn an_audit_reads_twice_and_changes_nothing() {
     fleet.host(1).stand_in("sh", "#!/bin/dash\ntee -a /tmp/received | /bin/dash \"$@\"");
     let untouched = fleet.host(2).file_times();
     fleet
-        .kerntune(&["audit", "--catalog", "ours", "--detailed-exitcode"])
+        .kerntune(&["audit", "--sample", "0", "--catalog", "ours", "--detailed-exitcode"])
         .exits(2)
         .stdout_has("h2\n  Evidence  net.ipv4.ip_default_ttl is 7 (wanted: 64)")
         .stdout_has("eth0 gro is on (wanted: off)")

@@ -3,9 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::load_playbook;
+use super::{load_playbook, read_text};
 use crate::analysis::audit::CatalogEntry;
+use crate::analysis::symptoms::Symptom;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
+
+/// The folder of a catalog that holds its symptoms.
+const SYMPTOMS: &str = "symptoms";
 
 /// Each playbook directly in one of `places`, once. A place may also be one file.
 pub fn load(places: &[PathBuf], diagnostics: &mut Diagnostics) -> Vec<CatalogEntry> {
@@ -24,6 +28,22 @@ pub fn load(places: &[PathBuf], diagnostics: &mut Diagnostics) -> Vec<CatalogEnt
     entries
 }
 
+/// The symptoms of the catalogs in `places`, once each.
+pub fn load_symptoms(places: &[PathBuf], diagnostics: &mut Diagnostics) -> Vec<Symptom> {
+    let mut seen = BTreeSet::new();
+    let mut symptoms = vec![];
+    for folder in places.iter().map(|place| place.join(SYMPTOMS)).filter(|folder| folder.is_dir()) {
+        for path in playbooks_in(&folder).map_err(|error| diagnostics.push(error)).unwrap_or_default() {
+            if seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
+                let text = read_text(&path).map_err(Diagnostics::from);
+                let symptom = text.and_then(|text| Symptom::parse(&path.to_string_lossy(), &text));
+                symptoms.extend(symptom.map_err(|errors| diagnostics.extend(errors)).ok());
+            }
+        }
+    }
+    symptoms
+}
+
 fn playbooks_in(place: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     if place.is_file() {
         return Ok(vec![place.into()]);
@@ -37,7 +57,7 @@ fn playbooks_in(place: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
             paths.push(entry.path());
         }
     }
-    if paths.is_empty() {
+    if paths.is_empty() && !place.join(SYMPTOMS).is_dir() {
         return Err(Diagnostic::error(format!("{} holds no catalog entry", place.display()))
             .help("an entry is a playbook, in a file whose name ends in .yaml or .yml"));
     }

@@ -17,6 +17,7 @@ mod value;
 
 pub use compile::{Template, TemplateMode};
 pub use context::{Context, HOST_NAMES, KnownFacts};
+pub use engine::strict as strict_engine;
 pub use error::{TemplateError, TemplateFault};
 pub use library::{IN_HOOK, VALUE_MARK};
 pub use lookup::reached;

@@ -4,9 +4,12 @@ use std::collections::HashMap;
 
 use super::{Mark, Page, Tone};
 use crate::report::audit::{AuditStatus, CLEAN_AS_FAR_AS_KNOWN, Report};
+use crate::report::caption::Caption;
+use crate::report::symptoms::SampleStatus;
 
 const FINDING: Mark = Mark { label: "finding", sign: "●", tone: Tone::Change };
 const FIX_BLOCKED: Mark = Mark { label: "finding, fix blocked", sign: "!", tone: Tone::Bad };
+const SYMPTOM: Mark = Mark { label: "symptom", sign: "▲", tone: Tone::Change };
 const UNCHECKED: Mark = Mark { label: "not checked", sign: "?", tone: Tone::Note };
 const CANNOT_TELL: Mark = Mark { label: "cannot tell", sign: "~", tone: Tone::Note };
 const PASSED: Mark = Mark { label: "nothing to report", sign: "✓", tone: Tone::Good };
@@ -31,6 +34,7 @@ pub fn render(report: &Report) -> String {
             }
         }
     }
+    add_symptoms(report, &mut page, &mut cells);
     for (remarks, mark) in
         [(&report.unchecked, UNCHECKED), (&report.cannot_tell, CANNOT_TELL), (&report.passed, PASSED)]
     {
@@ -46,6 +50,9 @@ pub fn render(report: &Report) -> String {
             }
         }
     }
+    let sampled = report.sample.iter().flat_map(|sample| &sample.hosts);
+    let sampled: HashMap<_, _> = sampled.map(|host| (&host.name, host.summary())).collect();
+    let with_symptoms = report.hosts_with_symptoms();
     for host in &report.hosts {
         let (sign, tone) = match host.status {
             AuditStatus::WithFindings => (FINDING.sign, FINDING.tone),
@@ -55,12 +62,40 @@ pub fn render(report: &Report) -> String {
             AuditStatus::Unreachable => ("×", Tone::Bad),
         };
         let reason = host.reason.as_deref().unwrap_or_default();
-        let lines = page.lines([("Platform", host.platform.as_str()), ("Reason", reason)]);
+        let sample = sampled.get(&host.name).map_or("", String::as_str);
+        let lines =
+            page.lines([("Platform", host.platform.as_str()), ("Reason", reason), ("Sample", sample)]);
         let mark = match host.is_clean_as_far_as_known() {
+            _ if host.status == AuditStatus::Clean && with_symptoms.contains(host.name.as_str()) => {
+                Mark { label: SampleStatus::WithSymptoms.words(), ..SYMPTOM }
+            }
             true => Mark { label: CLEAN_AS_FAR_AS_KNOWN, ..CANNOT_TELL },
             false => Mark { label: host.status.words(), sign, tone },
         };
         page.host(&host.name, mark, lines, cells.remove(&host.name).unwrap_or_default());
     }
     page.render("kerntune audit", &report.headline())
+}
+
+/// A column for each symptom, and one for each set of them that could not be looked for.
+fn add_symptoms<'r>(report: &'r Report, page: &mut Page, cells: &mut HashMap<&'r String, Vec<usize>>) {
+    for symptom in &report.symptoms {
+        let lines = page.lines(symptom.fields());
+        let column = page.column(&symptom.name, &symptom.title, lines);
+        for seen in &symptom.seen {
+            let mut lines = page.lines(seen.evidence.iter().map(|line| ("Evidence", line)));
+            lines.extend(page.lines(seen.fix_lines().into_iter().map(|line| (Caption::Fix, line))));
+            let cell = page.cell(column, SYMPTOM, seen.evidence.first().map_or("", String::as_str), lines);
+            cells.entry(&seen.host).or_default().push(cell);
+        }
+    }
+    let Some(sample) = &report.sample else { return };
+    let about = page.lines([("Sample", sample.headline())]);
+    page.about.extend(about);
+    for unread in &sample.unread {
+        let column = page.column("counters", &unread.subject(), vec![]);
+        let lines = page.lines([("Reason", &unread.reason)]);
+        let cell = page.cell(column, UNCHECKED, UNCHECKED.label, lines);
+        unread.hosts.iter().for_each(|host| cells.entry(host).or_default().push(cell));
+    }
 }
