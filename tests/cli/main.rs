@@ -23,4 +23,5 @@ mod reports;
 mod repository;
 mod saved_files;
 mod schemas;
+mod symptoms;
 mod tuned;

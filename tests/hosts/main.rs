@@ -44,6 +44,7 @@ mod side_effects;
 mod sriov;
 mod stages;
 mod steering;
+mod symptoms;
 mod tuned;
 mod tutorial;
 mod upgrade;

@@ -5,5 +5,6 @@ mod ppc64le;
 mod s390x;
 mod samples;
 mod stored;
+mod symptoms;
 mod trial_case;
 mod x86;

@@ -5,6 +5,7 @@ mod cases;
 mod fleet;
 mod furnish;
 mod guest;
+pub mod patient;
 mod shell;
 mod tuning;
 
