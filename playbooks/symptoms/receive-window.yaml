@@ -5,14 +5,15 @@ harm: medium
 settings: {tcp_rmem: net.ipv4.tcp_rmem}
 when: tcp.InSegs >= 100
 each: flows
-# Either a round trip's data fills a good part of the buffer, or the window keeps closing. A full queue is a slow reader.
+# A round trip's data must fill a good part of the buffer. On a short path only the kernel's own measure, rcv_space, shows
+# that, and it overshoots for a large buffer. A full queue is a slow reader.
 where:
   - it.rcvbuf == tcp_rmem[2]
   - it.received >= 20 * it.rcvbuf
   - it.queued * 8 < it.rcvbuf
   - >-
     (it.rtt_us >= 1000 and it.received / it.seconds * it.rtt_us / 1000000 > it.rcvbuf / 4)
-    or (it.rcvbuf < 1048576 and tcp.TCPToZeroWindowAdv >= 10)
+    or (it.rcvbuf < 1048576 and it.rcv_space * 2 >= it.rcvbuf)
 evidence:
   - "TCPToZeroWindowAdv {{ tcp.TCPToZeroWindowAdv | rate(seconds) }}; net.ipv4.tcp_rmem is {{ tcp_rmem | join(' ') }}"
   - >-

@@ -71,7 +71,7 @@ fn a_low_ceiling_closes_the_window_and_a_stalled_reader_is_the_peers_fault() {
 #[test]
 #[ignore = "needs root: tests/run"]
 fn loss_on_the_path_points_to_bbr_and_stays_until_the_path_is_mended() {
-    let loss = firewall("tcp dport 7001 meta length 1000-65535 numgen inc mod 25 0");
+    let loss = firewall("tcp dport 7001 meta length 1000-65535 numgen inc mod 12 0");
     on_host(
         &format!("echo reno >ipv4/tcp_congestion_control; ip link set lo gso_max_segs 1; {loss}"),
         |patient, host| {

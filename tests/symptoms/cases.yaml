@@ -104,7 +104,7 @@ tcp-receive-drops:
     - {host: {Tcp.InSegs: 70000}}
 conntrack-full:
   host: {conntrack.entries: 65536, conntrack.drop: 300}
-  evidence: 65536 entries, where net.netfilter.nf_conntrack_max is 65536; drop 100/s
+  evidence: 65536 entries, where net.netfilter.nf_conntrack_max is 65536
   outcomes:
     - fix: {sysctl: {net.netfilter.nf_conntrack_max: {at_least: 262144}, net.netfilter.nf_conntrack_buckets: {at_least: 262144}}}
     - {host: {conntrack.entries: 4000000, net.netfilter.nf_conntrack_max: 4000000}, advice: as large as}
@@ -178,6 +178,7 @@ neighbour-table-full:
           net.ipv4.neigh.default.gc_thresh3: {at_least: 2048}
           net.ipv4.neigh.default.gc_thresh2: {at_least: 1024}
           net.ipv4.neigh.default.gc_thresh1: {at_least: 256}
+    - {host: {net.ipv4.neigh.default.gc_thresh3: 200000}, advice: as large as}
     - {host: {arp.table_fulls: 0}}
 direct-reclaim:
   host: {vm.allocstall_normal: 150, vm.allocstall_movable: 150}

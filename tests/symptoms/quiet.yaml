@@ -11,6 +11,7 @@ settings:
   net.core.wmem_max: 212992
   net.ipv4.ip_local_port_range: 32768 60999
   net.ipv4.ipfrag_high_thresh: 4194304
+  net.ipv4.neigh.default.gc_thresh3: 1024
   net.ipv4.tcp_congestion_control: cubic
   net.ipv4.tcp_max_tw_buckets: 65536
   net.ipv4.tcp_mem: 190000 250000 380000

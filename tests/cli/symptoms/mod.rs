@@ -173,7 +173,10 @@ fn a_counter_that_was_not_read_is_not_called_fine() {
             );
         }
     }
-    let sandbox = site([("hidden", hidden), ("no-ss", no_ss), ("no-module", no_module)]);
+    let mut no_procfs = no_module.clone();
+    edit(&mut no_procfs, "end files", "\n", "\n/proc/sys/net/netfilter/nf_conntrack_count:60000\n");
+    let sandbox =
+        site([("hidden", hidden), ("no-ss", no_ss), ("no-module", no_module), ("no-procfs", no_procfs)]);
     let report = report(&sandbox, "");
     assert_eq!(
         why_unread(&report, "listen-queue-overflow", "hidden"),
@@ -182,6 +185,8 @@ fn a_counter_that_was_not_read_is_not_called_fine() {
     assert_eq!(report["sample"]["hosts"][0]["status"], "partly_read");
     assert_eq!(why_unread(&report, "port-exhaustion", "no-ss"), "ss is not installed");
     assert_eq!(why_unread(&report, "conntrack-full", "no-module"), "");
+    let (symptom, full) = seen(&report, "conntrack-full", "no-procfs")[0];
+    assert!(full["evidence"][1].to_string().contains("Not read") && symptom["has_fix"] == true, "{full}");
     let (symptom, overflow) = seen(&report, "listen-queue-overflow", "no-ss")[0];
     assert!(overflow["evidence"].to_string().contains("ss is not installed") && symptom["has_fix"] == false);
     for format in ["text", "markdown", "html"] {

@@ -3,6 +3,7 @@
 mod files;
 mod lists;
 mod load;
+mod proc_files;
 
 use std::collections::BTreeMap;
 
@@ -38,7 +39,7 @@ impl SampleEdge {
             |source, call: Call| Query::Call(SAMPLE.call("kt_sample", [self.key(source)]).around(call));
         let sources = lists::SOURCES.iter().filter(|source| self == Self::End || !source.counters.is_empty());
         let mut queries = Vec::from_iter(sources.map(|source| timed(source.name, source.call(&SAMPLE))));
-        let files = timed("files", SAMPLE.call("kt_counter_files", files::PATHS.iter().copied()));
+        let files = timed("files", SAMPLE.call("kt_counter_files", proc_files::PATHS.iter().copied()));
         queries.insert(if self == Self::Start { queries.len() } else { 0 }, files);
         queries
     }
