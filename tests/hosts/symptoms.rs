@@ -77,6 +77,11 @@ fn loss_on_the_path_points_to_bbr_and_stays_until_the_path_is_mended() {
         |patient, host| {
             let symptom = patient.shows("tcp-retransmits", "provoke transfer 7001");
             assert_eq!(symptom["seen"][0]["fix"]["sysctl"]["net.ipv4.tcp_congestion_control"], "bbr");
+            // A namespace may choose only what its machine allows.
+            if host.read("/proc/sys/net/ipv4/tcp_allowed_congestion_control").contains("bbr") {
+                patient.takes_fix(&symptom, &[]);
+                patient.gets_advice("tcp-retransmits", "provoke transfer 7001", "beyond this host");
+            }
             host.sh("nft flush ruleset");
             patient.is_free_of("tcp-retransmits", "provoke transfer 7001");
         },

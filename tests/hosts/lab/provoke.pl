@@ -54,7 +54,7 @@ sub datagrams {
 
 sub unread_datagrams {
     my $socket = open_socket(SOCK_DGRAM);
-    setsockopt($socket, SOL_SOCKET, SO_RCVBUF, $number) if $number;
+    setsockopt($socket, SOL_SOCKET, SO_RCVBUF, pack("i", $number)) if $number;
     bind($socket, at()) or die "bind: $!";
     datagrams($_[0], 1000, sub { at() });
 }
@@ -66,7 +66,9 @@ my %loads = (
     short_connections => sub { my $listener = listener(); for (1 .. 100) { close $_ for pair($listener, '198.51.100.1') } },
     transfer => sub { transfer(pair(listener()), 3_000_000) },
     stalled_transfer => sub {
-        my ($client, $server) = pair(listener());
+        my $listener = listener();
+        setsockopt($listener, SOL_SOCKET, SO_RCVBUF, 16384);
+        my ($client, $server) = pair($listener);
         transfer($client, $server, 3_000_000);
         1 while syswrite($client, 'x' x 32768);
         sleep 3 + time - $^T;
