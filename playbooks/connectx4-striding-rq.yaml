@@ -19,3 +19,4 @@ tunings:
             - "15b3:1015"   # ConnectX-4 Lx
             - "15b3:1016"   # its virtual function
         private_flags: {rx_striding_rq: on}
+    harm: high

@@ -10,7 +10,7 @@ tunings:
     # Linux 6.7 moved IBM Z to the common DMA layer. Before that the same config had no effect.
     when:
       - facts.arch == "s390x"
-      - facts.virt != "container"
+      - facts.virt != "container" and facts.iommu != "passthrough"
       - facts.next_kernel is version("6.7", ">=")
     # A kernel that is already lazy is left alone. Any other gets iommu.strict=0 and loses s390_iommu=strict.
     kconfig: {IOMMU_DEFAULT_DMA_LAZY: y}
@@ -20,3 +20,4 @@ tunings:
         # ISM functions are always strict. Under an older kernel, which may still be running, no function has a type.
         except: ["/sys/bus/pci/drivers/{{ 'ism' if facts.kernel is version('6.7', '>=') else '*' }}/*/iommu_group/type"]
         if_present: true
+    harm: high

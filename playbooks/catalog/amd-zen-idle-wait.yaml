@@ -2,19 +2,19 @@
 name: amd-zen-idle-wait
 tunings:
   - name: Needless wait on leaving idle states on AMD Zen
+    harm: medium
     why: https://git.kernel.org/linus/e400ad8b7e6a1b9102123c6240289a811501f7d9
     effect: >-
-      AMD reported that the wait takes thousands of cycles and counts as idle time, which draws the governor
-      to deeper states and slows workloads that often switch between busy and idle.
+      AMD reported that the wait takes thousands of cycles and counts as idle time, which draws the governor to deeper
+      states and slows workloads that often switch between busy and idle.
     tradeoff: A new kernel needs a reboot.
     advice: Upgrade to Linux 5.10.167, 5.15.92, 6.0 or later.
-    # A release such as 5.15.0-91 hides its stable level, and so whether it has the fix.
     when:
       - facts.cpu_vendor == "amd"
       - facts.cpu_family >= 23
       - facts.virt is none
-      - '".0-" not in facts.kernel'
       - >-
-        (facts.kernel is version("5.10", ">=") and facts.kernel is version("5.10.167", "<"))
-        or (facts.kernel is version("5.11", ">=") and facts.kernel is version("5.15.92", "<"))
-        or (facts.kernel is version("5.16", ">=") and facts.kernel is version("5.19", "<"))
+        facts.stable_kernel is version("5.10.167", "<")
+        or (facts.stable_kernel is version("5.11", ">=") and facts.stable_kernel is version("5.15.92", "<"))
+        or (facts.stable_kernel is version("5.16", ">=") and facts.stable_kernel is version("5.19", "<"))
+      - facts.backports != "unknown"

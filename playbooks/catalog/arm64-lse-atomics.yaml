@@ -2,6 +2,7 @@
 name: arm64-lse-atomics
 tunings:
   - name: Kernel without the processor's atomic instructions
+    harm: high
     why: https://github.com/NVIDIA/grace-cpu-benchmarking-guide
     effect: NVIDIA reports that LSE atomics can be up to an order of magnitude faster than exclusive loads and stores.
     tradeoff: A kernel built with them is a little slower on processors that lack them.

@@ -2,6 +2,7 @@
 name: grace-numa-balancing
 tunings:
   - name: No automatic NUMA balancing on NVIDIA Grace
+    harm: low
     why: https://github.com/NVIDIA/grace-cpu-benchmarking-guide/blob/main/src/platform/index.md
     effect: NVIDIA recommends turning it off for performance, and gives no figure.
     tradeoff: The memory of a process that is not pinned no longer follows it to another node.

@@ -2,6 +2,7 @@
 name: grace-page-size
 tunings:
   - name: 64K pages on NVIDIA Grace
+    harm: low
     why: https://docs.nvidia.com/grace-perf-tuning-guide/os-settings.html
     effect: NVIDIA recommends 64K pages, for fewer page faults and TLB misses, and gives no figure.
     tradeoff: Small allocations waste more memory, and a transparent huge page grows to 512 MB.

@@ -2,6 +2,7 @@
 name: kvm-intel-ept
 tunings:
   - name: Extended page tables on Intel KVM hosts
+    harm: high
     why: https://openstack-in-production.blogspot.com/2015/09/ept-huge-pages-and-benchmarking.html
     effect: CERN turned EPT off for a 6% gain in one benchmark, and reported real workloads up to several times slower.
     tradeoff: A TLB miss in a guest costs more.

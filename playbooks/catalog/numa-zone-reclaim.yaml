@@ -2,6 +2,7 @@
 name: numa-zone-reclaim
 tunings:
   - name: Keep the page cache on NUMA hosts
+    harm: medium
     why: https://docs.kernel.org/admin-guide/sysctl/vm.html#zone-reclaim-mode
     effect: >-
       The kernel's documentation says to leave zone reclaim off for workloads that gain from cached data, and

@@ -2,14 +2,20 @@
 name: nvme-scheduler
 tunings:
   - name: No I/O scheduler on NVMe drives
-    why: https://docs.redhat.com/en/documentation/red_hat_enterprise_linux/10/html/monitoring_and_managing_system_status_and_performance/setting-the-disk-scheduler
-    effect: Red Hat recommends keeping NVMe devices on the scheduler `none`, and gives no figure.
+    harm: medium
+    why: https://docs.kernel.org/6.12/block/bfq-iosched.html
+    effect: >-
+      BFQ's documentation gives 1.9 us of locked work for each request, against 0.7 us for mq-deadline, and a limit of
+      400,000 requests a second on a laptop's CPU.
     tradeoff: I/O priorities and BFQ's fair shares have no effect without a scheduler.
     # Virtual drives may have one queue, and a scheduler by default. On older kernels zoned drives need one.
     when:
       - facts.virt is none
       - (facts.cpus or 1) > 1
-      - facts.kernel is version("6.12", ">=") and facts.next_kernel is version("6.12", ">=")
+      - >-
+        not (facts.zoned_disks or []) | select("match", "nvme") | list
+        or (facts.kernel is version("6.12", ">=") and facts.next_kernel is version("6.12", ">="))
     optional: true
+    bad_values: [bfq, mq-deadline]
     sysfs:
       /sys/block/nvme*/queue/scheduler: none

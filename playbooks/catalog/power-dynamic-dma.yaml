@@ -2,6 +2,7 @@
 name: power-dynamic-dma
 tunings:
   - name: Dynamic DMA windows in PowerVM partitions
+    harm: medium
     why: https://www.ibm.com/docs/en/linux-on-systems?topic=benefits-enabling-64-bit-huge-dma
     effect: >-
       IBM documents more efficient transfers and lower latency when a window maps all of a partition's memory,

@@ -2,6 +2,7 @@
 name: power-veth-large-send
 tunings:
   - name: Large send on PowerVM virtual Ethernet
+    harm: medium
     why: https://access.redhat.com/articles/3169971
     effect: Red Hat documents higher throughput at less CPU cost for bulk transfers on 10 Gb and faster links.
     tradeoff: Traffic that leaves the machine needs large send turned on in the VIOS's shared Ethernet adapter too.
@@ -12,4 +13,4 @@ tunings:
     optional: true
     ethtool:
       - match: {driver: ibmveth}
-        features: {tx-tcp-segmentation: on}
+        features: {sg: on, tx-checksum-ipv4: on, tx-tcp-segmentation: on}

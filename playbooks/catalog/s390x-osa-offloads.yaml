@@ -2,7 +2,8 @@
 name: s390x-osa-offloads
 tunings:
   - name: Checksum and segmentation offload on OSA-Express
-    why: https://www.ibm.com/docs/en/linux-on-systems?topic=wd-offload-operations-1
+    harm: medium
+    why: https://www.ibm.com/docs/en/linuxonibm/lddd/lddd_c_qeth_wrk_offload.html
     effect: IBM documents that the adapter then takes this work off the processors, and gives no figure.
     tradeoff: A packet capture on the host shows outgoing packets before they are split and summed.
     when:
@@ -11,4 +12,4 @@ tunings:
     optional: true   # HiperSockets and z/VM's virtual NICs have no such offloads
     ethtool:
       - match: {driver: qeth}
-        features: {rx-checksumming: on, tx-checksum-ipv4: on, tx-tcp-segmentation: on}
+        features: {rx-checksumming: on, tx-checksum-ipv4: on, sg: on, tx-tcp-segmentation: on}

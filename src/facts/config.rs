@@ -59,7 +59,10 @@ fn unquote(value: &str) -> String {
 }
 
 /// Serialises the kernel's config: as a plain map in JSON, and as a [`TemplateConfig`] for a template.
-pub fn serialize<S: Serializer>(config: &Option<KernelConfig>, serializer: S) -> Result<S::Ok, S::Error> {
+pub fn serialize<S: Serializer>(
+    config: &Option<Arc<KernelConfig>>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     match config {
         Some(config) if serializing_for_value() => {
             Value::from_object(TemplateConfig(config.clone())).serialize(serializer)
@@ -72,7 +75,7 @@ pub fn serialize<S: Serializer>(config: &Option<KernelConfig>, serializer: S) ->
 /// config leaves out is `n`. It is an iterable and not a map, so that `in` means "is set"; on a map it would
 /// be true of every name.
 #[derive(Debug)]
-struct TemplateConfig(KernelConfig);
+struct TemplateConfig(Arc<KernelConfig>);
 
 impl Object for TemplateConfig {
     fn repr(self: &Arc<Self>) -> ObjectRepr {

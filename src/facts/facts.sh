@@ -48,3 +48,14 @@ kt_facts_kconfig_of() {
         return
     done
 }
+
+kt_count_split_locks() {
+    kt_kernel_log=$(dmesg) || return
+    printf '%s\n' "$kt_kernel_log" | grep -c 'took a split_lock trap' || :
+}
+
+# Searches the kernel's log only where the kernel slows such programs down.
+kt_facts_split_locks() {
+    read -r kt_mitigates 2>/dev/null </proc/sys/kernel/split_lock_mitigate || return 0
+    [ "$kt_mitigates" != 1 ] || kt_record 'split locks' kt_count_split_locks
+}

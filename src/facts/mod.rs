@@ -2,17 +2,21 @@
 
 mod config;
 mod cpu;
+mod drivers;
 mod local_choices;
 mod machine;
 mod nic;
+mod stable;
 mod system;
 mod topology;
 mod virt;
+mod workload;
 
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -21,7 +25,9 @@ pub use config::installed_query as installed_kconfig_query;
 #[cfg(test)]
 pub use config::parse as parse_kconfig;
 pub use nic::{Nic, nic_queries, nics};
+pub use stable::Backports;
 use topology::CpuGroup;
+pub use workload::split_lock_problem;
 
 use crate::boot::{self, Boot};
 use crate::script::probe::{PROBE, Query, Snapshot};
@@ -34,6 +40,8 @@ pub const NAMES: &[&str] = &[
     "arch",
     "kernel",
     "next_kernel",
+    "stable_kernel",
+    "backports",
     "distro",
     "distro_version",
     "virt",
@@ -56,12 +64,24 @@ pub const NAMES: &[&str] = &[
     "irqbalance",
     "local_sysctls",
     "boot_thp",
+    "thp",
+    "hugetlb_bytes",
+    "databases",
+    "nfs_read_ahead_kb",
+    "split_locks",
+    "cpufreq_driver",
+    "clocksources",
+    "iommu",
+    "modules",
+    "zoned_disks",
+    "multiqueue_nics",
     "bootloader",
     "kconfig",
     "nics",
 ];
 
 const MACHINE: &[&str] = &["machine", "z_generation", "power_generation"];
+const STABLE: &[&str] = &["stable_kernel", "backports"];
 const CPU: &[&str] = &["cpu_vendor", "cpu_family", "cpu_model", "cpu_flags"];
 
 /// Which facts a playbook reads, so that nothing else is probed.
@@ -98,6 +118,10 @@ pub struct Facts {
     pub kernel: Option<String>,
     /// The release of the kernel that the default boot entry starts. The running one where that is not known.
     pub next_kernel: Option<String>,
+    /// The newest upstream release whose fixes the running kernel is known to have: `6.8.1` for Ubuntu's `6.8.0-31`.
+    pub stable_kernel: Option<String>,
+    /// What the running kernel may have besides `stable_kernel`.
+    pub backports: Option<Backports>,
     /// `ID` in os-release: `debian`, `ubuntu`, `rhel`, `sles`.
     pub distro: Option<String>,
     /// `VERSION_ID` in os-release: `24.04`. None on a rolling release.
@@ -144,12 +168,34 @@ pub struct Facts {
     pub local_sysctls: Option<Vec<String>>,
     /// The value of `transparent_hugepage=` on the running kernel's command line.
     pub boot_thp: Option<String>,
+    /// Which programs get transparent huge pages now: `always`, `madvise` or `never`.
+    pub thp: Option<String>,
+    /// The memory that is reserved as huge pages of any size, in bytes.
+    pub hugetlb_bytes: Option<u64>,
+    /// Which of `mariadb`, `mysql` and `postgresql` are enabled as services of systemd.
+    pub databases: Option<Vec<String>>,
+    /// The least read-ahead of any NFS mount, in kibibytes. None without a mount.
+    pub nfs_read_ahead_kb: Option<u32>,
+    /// How many split locks the kernel's log shows. None unless the kernel slows their programs down.
+    pub split_locks: Option<u32>,
+    /// The driver that sets the CPUs' frequency: `intel_pstate`, `acpi-cpufreq`.
+    pub cpufreq_driver: Option<String>,
+    /// The clocks that the kernel could keep time with: `tsc`, `hpet`, `kvm-clock`.
+    pub clocksources: Option<Vec<String>>,
+    /// `translated` if an IOMMU maps the devices' DMA, strictly or lazily, or `passthrough`. None without one.
+    pub iommu: Option<String>,
+    /// The modules that are loaded, and not built in.
+    pub modules: Option<Vec<String>>,
+    /// The names of the disks that have zones.
+    pub zoned_disks: Option<Vec<String>>,
+    /// The names of the PCI NICs that use several queues.
+    pub multiqueue_nics: Option<Vec<String>>,
     /// The loader that boots the host.
     pub bootloader: Option<String>,
     /// The running kernel's build options, without `CONFIG_`. One that is not set has the value `n`.
     #[serde(serialize_with = "config::serialize")]
     #[schemars(with = "Option<BTreeMap<String, String>>")]
-    pub kconfig: Option<BTreeMap<String, String>>,
+    pub kconfig: Option<Arc<BTreeMap<String, String>>>,
     /// Why `kconfig` is none although it was asked for.
     #[serde(skip)]
     pub kconfig_problem: Option<String>,
@@ -183,6 +229,7 @@ pub fn queries(used: &FactsUsed) -> Vec<Query> {
             queries.extend(more());
         }
     };
+    add(STABLE, stable::queries);
     add(&["virt"], virt::queries);
     add(&["kvm_host"], virt::kvm_queries);
     add(MACHINE, machine::queries);
@@ -190,13 +237,23 @@ pub fn queries(used: &FactsUsed) -> Vec<Query> {
     add(&["cpuinfo"], || vec![cpu::text_query()]);
     add(&["soc_id"], || vec![Query::read(system::SOC_ID)]);
     add(&["cpus"], || vec![Query::read(system::CPUS)]);
-    add(&["memory_bytes"], || vec![Query::read(system::MEMORY)]);
+    add(&["memory_bytes", "hugetlb_bytes"], || vec![Query::read(system::MEMORY)]);
     add(&["numa_nodes"], || vec![Query::read(system::NODES)]);
     add(&["nodes"], || vec![Query::read(topology::NODES)]);
     add(&["sockets"], || vec![Query::read(topology::SOCKETS)]);
     add(&["cores"], || vec![Query::read(topology::SIBLINGS)]);
     add(&["local_sysctls"], local_choices::sysctl_queries);
     add(&["boot_thp"], || vec![Query::read(local_choices::CMDLINE)]);
+    add(&["thp"], || vec![Query::read(workload::THP)]);
+    add(&["databases"], workload::database_queries);
+    add(&["nfs_read_ahead_kb"], workload::nfs_queries);
+    add(&["split_locks"], || vec![workload::split_lock_query()]);
+    add(&["cpufreq_driver"], || vec![Query::read(drivers::CPUFREQ_DRIVER)]);
+    add(&["clocksources"], || vec![Query::read(virt::CLOCKS)]);
+    add(&["iommu"], drivers::iommu_queries);
+    add(&["modules"], || vec![Query::list(drivers::MODULES)]);
+    add(&["zoned_disks"], || vec![Query::read(drivers::ZONED)]);
+    add(&["multiqueue_nics"], drivers::multiqueue_queries);
     add(&["irqbalance"], || vec![Query::list(system::IRQBALANCE)]);
     add(&["bootloader", "next_kernel"], boot::queries);
     add(&["kconfig"], || vec![config::query()]);
@@ -220,6 +277,10 @@ impl Facts {
             facts.virt = Some(virt::CONTAINER.into());
         } else if used.any_of(&["virt"]) {
             facts.virt = virt::guest_type(snapshot, arch, cpuinfo).map(Into::into);
+        }
+        if used.any_of(STABLE) {
+            let level = facts.kernel.as_deref().and_then(|release| stable::level(release, snapshot));
+            (facts.stable_kernel, facts.backports) = level.unzip();
         }
         if used.any_of(&["kvm_host"]) {
             facts.kvm_host = virt::is_kvm_host(snapshot, arch);
@@ -254,6 +315,18 @@ impl Facts {
         facts.cores = used.read("cores", || topology::cores(snapshot));
         facts.local_sysctls = used.read("local_sysctls", || local_choices::sysctls(snapshot));
         facts.boot_thp = used.read("boot_thp", || local_choices::thp(snapshot));
+        facts.thp = used.read("thp", || workload::thp(snapshot));
+        facts.hugetlb_bytes = used.read("hugetlb_bytes", || workload::hugetlb_bytes(snapshot));
+        facts.databases = used.read("databases", || workload::databases(snapshot));
+        facts.nfs_read_ahead_kb = used.read("nfs_read_ahead_kb", || workload::nfs_read_ahead_kb(snapshot));
+        facts.split_locks = used.read("split_locks", || workload::split_locks(snapshot));
+        facts.cpufreq_driver =
+            used.read("cpufreq_driver", || snapshot.value(drivers::CPUFREQ_DRIVER).map(Into::into));
+        facts.clocksources = used.read("clocksources", || drivers::clocksources(snapshot));
+        facts.iommu = used.read("iommu", || drivers::iommu(snapshot).map(Into::into));
+        facts.modules = used.read("modules", || drivers::modules(snapshot));
+        facts.zoned_disks = used.read("zoned_disks", || drivers::zoned_disks(snapshot));
+        facts.multiqueue_nics = used.read("multiqueue_nics", || drivers::multiqueue_nics(snapshot));
         facts.irqbalance = used.any_of(&["irqbalance"]) && snapshot.exists(system::IRQBALANCE);
         if used.any_of(&["bootloader"]) {
             facts.bootloader = Boot::name_of(snapshot).map(Into::into);
@@ -264,7 +337,7 @@ impl Facts {
         }
         if used.any_of(&["kconfig"]) {
             match config::read(snapshot, facts.kernel.as_deref()) {
-                Ok(config) => facts.kconfig = Some(config),
+                Ok(config) => facts.kconfig = Some(config.into()),
                 Err(why) => facts.kconfig_problem = Some(why),
             }
         }
@@ -279,7 +352,7 @@ impl Facts {
         let mut facts = Self { kernel: Some(release.into()), ..self.clone() };
         if let Some(config) = config::read_installed(snapshot, release) {
             (facts.kconfig, facts.kconfig_problem, facts.kconfig_of) =
-                (Some(config), None, Some(release.into()));
+                (Some(config.into()), None, Some(release.into()));
         }
         facts
     }

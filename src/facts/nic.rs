@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::script::probe::{Query, Snapshot};
 
-const NET: &str = "/sys/class/net";
+pub const NET: &str = "/sys/class/net";
 
 /// A network interface.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]

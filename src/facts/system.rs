@@ -40,8 +40,12 @@ pub fn soc_id(snapshot: &Snapshot) -> Option<String> {
 }
 
 pub fn memory_bytes(snapshot: &Snapshot) -> Option<u64> {
-    let kibibytes = field(snapshot.value(MEMORY)?, "MemTotal")?.strip_suffix("kB")?;
-    kibibytes.trim().parse::<u64>().ok()?.checked_mul(1024)
+    bytes(field(snapshot.value(MEMORY)?, "MemTotal")?)
+}
+
+/// A size as /proc/meminfo gives it.
+pub fn bytes(size: &str) -> Option<u64> {
+    size.strip_suffix("kB")?.trim().parse::<u64>().ok()?.checked_mul(1024)
 }
 
 /// How many members a list such as `0-3,8` has.

@@ -55,6 +55,27 @@ fn only_what_is_used_is_probed() {
 }
 
 #[test]
+fn the_search_for_split_locks_counts_the_traps_and_reports_a_closed_log() {
+    let search = |dmesg: &str| {
+        let script = format!("{}\ndmesg() {{ {dmesg}; }}\nkt_count_split_locks 2>&1", FACTS.source);
+        let output = Command::new("sh").args(["-c", &script]).output().unwrap();
+        let text = String::from_utf8(output.stdout).unwrap();
+        let snapshot = Snapshot::default().with_output("split locks", output.status.code().unwrap(), &text);
+        (Facts::of(&snapshot, &FactsUsed::everything()).split_locks, split_lock_problem(&snapshot))
+    };
+    let trap = "echo 'x86/split lock detection: #AC: game/7 took a split_lock trap at address: 0x1'";
+    assert_eq!(search(&format!("{trap}; echo other; {trap}")), (Some(2), None));
+    assert_eq!(
+        search("echo 'x86/split lock detection: #AC: warning on user-space split_locks'"),
+        (Some(0), None)
+    );
+    assert_eq!(
+        search("echo denied >&2; return 1"),
+        (None, Some("cannot read the kernel's log: denied".into()))
+    );
+}
+
+#[test]
 fn an_old_kernel_gives_its_architecture_through_uname() {
     let snapshot = Snapshot::default().with_output("uname -m", 0, "s390x\n");
     assert_eq!(Facts::of(&snapshot, &FactsUsed::default()).arch.as_deref(), Some("s390x"));

@@ -9,7 +9,7 @@ use crate::script::probe::{Query, Snapshot};
 pub const CONTAINER: &str = "container";
 
 const DMI: [&str; 2] = ["/sys/class/dmi/id/product_name", "/sys/class/dmi/id/sys_vendor"];
-const CLOCKS: &str = "/sys/devices/system/clocksource/clocksource0/available_clocksource";
+pub const CLOCKS: &str = "/sys/devices/system/clocksource/clocksource0/available_clocksource";
 const HYPERVISOR_TYPE: &str = "/sys/hypervisor/type";
 const XEN_ROLE: &str = "/proc/xen/capabilities";
 const TREE_HYPERVISOR: &str = "/proc/device-tree/hypervisor/compatible";

@@ -6,6 +6,7 @@ mod check;
 pub mod desired;
 mod document;
 pub mod harm;
+pub mod harm_keys;
 mod hook;
 mod host_variable;
 pub mod import_sysctl;

@@ -60,7 +60,7 @@ fn a_snapshot_holds_all_that_every_built_in_playbook_reads() {
     assert!(names.len() > 3);
     for name in names {
         let plan = in_checkout(&["plan", &name, "-v", "--snapshots", "examples/site/snapshots"]);
-        plan.stdout_has("hosts: ").never_says("not in the snapshot");
+        plan.stdout_has("hosts: ").never_says("is not in the snapshot");
     }
 }
 

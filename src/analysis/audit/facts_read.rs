@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::facts::{self, Facts, FactsUsed};
+use crate::facts::{self, Backports, Facts, FactsUsed};
 use crate::script::probe::{Query, Snapshot};
 
 /// One fact about a host, shown as evidence for a finding.
@@ -56,14 +56,24 @@ impl<'s> FactsRead<'s> {
             }
             ("next_kernel", _) => return self.shown("kernel", condition),
             ("cpu_flags", _) => named_in(condition, facts.cpu_flags.iter().flatten()),
+            ("modules", _) => named_in(condition, facts.modules.iter().flatten()),
             ("nics", _) => {
                 named_in(condition, facts.nics.iter().flat_map(|nic| nic.driver.iter().chain(&nic.pci_id)))
             }
             (_, Value::Null) => Some("none".into()),
             (_, Value::String(text)) => Some(text.clone()),
+            (_, Value::Array(items)) if items.iter().all(Value::is_string) => {
+                let words = Vec::from_iter(items.iter().filter_map(Value::as_str));
+                Some(if words.is_empty() { "none".into() } else { words.join(" ") })
+            }
             (_, other) => Some(other.to_string()),
         };
         value.map(|value| Fact { name: name.into(), value }).into_iter().collect()
+    }
+
+    pub fn why_cannot_tell(&self) -> String {
+        let release = self.facts.kernel.as_deref().unwrap_or_default();
+        format!("the kernel {release} does not show whether its distribution has backported the fix")
     }
 
     /// Why a fact could not be read. `None` if it was read, or is empty only because it does not apply to the
@@ -73,10 +83,18 @@ impl<'s> FactsRead<'s> {
             "kconfig" => return self.facts.kconfig_problem.clone(),
             "next_kernel" => return self.why_unknown("kernel"),
             "nics" => self.facts.nics.is_empty(),
+            // Ubuntu does show its level, so here it may only have gone unread.
+            "backports" => {
+                self.facts.backports == Some(Backports::Unknown)
+                    && self.facts.distro.as_deref() == Some("ubuntu")
+            }
             _ => self.values[name].is_null(),
         };
         if !is_none {
             return None;
+        }
+        if let Some(why) = facts::split_lock_problem(self.snapshot).filter(|_| name == "split_locks") {
+            return Some(why);
         }
         if ["arch", "kernel"].contains(&name) {
             return Some(format!("`facts.{name}` could not be read"));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::facts_read::{self, Fact, FactsRead};
-use super::{Check, CheckResult, Finding, Selected, goal};
+use super::{Check, CheckResult, Finding, Selected, bad_values, goal};
 use crate::base::diagnostic::{Diagnostic, Severity};
 use crate::facts::{Facts, FactsUsed};
 use crate::mechanism::{HostState, Running, Setting};
@@ -40,6 +40,12 @@ impl<'s> Judge<'s> {
                     (Some(why), _) => CheckResult::Unchecked(why),
                     (None, Some(error)) => CheckResult::Unchecked(describe(error)),
                     (None, None) => self.applied(selected, tuning, &plan.rows),
+                };
+                let outcome = match outcome {
+                    CheckResult::Found(_) if selected.in_doubt.contains(&tuning.origin) => {
+                        CheckResult::CannotTell(self.facts.why_cannot_tell())
+                    }
+                    other => other,
                 };
                 checks.push(check(tuning, outcome));
             }
@@ -86,6 +92,7 @@ impl<'s> Judge<'s> {
 
     fn applied(&self, selected: &Selected, tuning: &Arc<Tuning>, planned: &[Row]) -> CheckResult {
         let mut rows: Vec<Row> = settings_of(tuning, planned).cloned().collect();
+        rows.iter_mut().for_each(|row| bad_values::narrow(row, tuning, &self.host));
         // A plan holds an expectation back until the settings are live. Here it is evidence either way.
         rows.extend(tuning.expects.iter().filter_map(|it| expect::failure(tuning, it, self.host.snapshot)));
         let first = |running| rows.iter().find(|row| row.running == running);
@@ -98,7 +105,12 @@ impl<'s> Judge<'s> {
                 (row.section == "kconfig").then(|| self.host.facts().kconfig_problem.clone());
             CheckResult::Unchecked(config_problem.flatten().unwrap_or_else(|| row.summary()))
         } else if first(Running::Right).is_some() || rows.is_empty() {
-            CheckResult::Passed("its values are right".into())
+            let why = if tuning.bad_values.is_empty() {
+                "its values are right"
+            } else {
+                "it has none of the bad values"
+            };
+            CheckResult::Passed(why.into())
         } else {
             let refused = rows.iter().find(|row| row.reason.is_some());
             CheckResult::Passed(refused.map_or_else(|| "no device matches".into(), Row::summary))
@@ -122,7 +134,9 @@ impl<'s> Judge<'s> {
         }
         let plan = plan_from(Ledger::read(&self.host), &goal(selected.desired.clone()), &self.host);
         let mut obstacles: IndexSet<String> = plan.blockers.into_iter().map(Into::into).collect();
-        for row in &plan.rows {
+        let is_reported =
+            |row: &&Row| tuning.bad_values.is_empty() || wrong.iter().any(|it| it.name == row.name);
+        for row in plan.rows.iter().filter(is_reported) {
             let is_left_wrong = row.running == Running::Wrong && belongs_to(row, tuning);
             if row.kind == RowKind::Expectation && belongs_to(row, tuning) {
                 obstacles.insert("its settings are in place, and they do not have their effect".into());

@@ -1,5 +1,6 @@
 //! The catalog of known losses of performance. Each entry is a playbook, and is checked by planning it.
 
+mod bad_values;
 mod facts_read;
 mod judge;
 
@@ -9,12 +10,12 @@ use std::sync::Arc;
 pub use facts_read::Fact;
 use judge::Judge;
 
-use crate::base::diagnostic::{Diagnostic, Diagnostics};
-use crate::facts::{Facts, FactsUsed};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::facts::{Backports, Facts, FactsUsed};
 use crate::inventory::{Host, Inventory, SharedVars};
 use crate::plan::{self, Goal, Row};
 use crate::playbook::desired::{Desired, Tuning};
-use crate::playbook::{BUILTIN_PREFIX, PerHost, Playbook, Scope, Skipped, builtins};
+use crate::playbook::{BUILTIN_PREFIX, PerHost, Playbook, Reason, Scope, Skipped, builtins};
 use crate::script::probe::{Query, Snapshot};
 
 /// One playbook of the catalog: a known loss of performance, and its fix.
@@ -111,15 +112,31 @@ impl<'e> Catalog<'e> {
     pub fn select(&self, host: &Host, mut facts: Facts) -> HostCatalog<'e> {
         // An audit reports on the kernel that runs, although an entry's fix is for the one that will boot.
         facts.next_kernel = facts.kernel.clone();
+        let scope = |facts| Scope { host, shared: self.shared, facts };
+        let has_backports = facts.backports.is_some_and(|backports| backports != Backports::None);
+        let as_upstream = has_backports.then(|| Facts { backports: Some(Backports::None), ..facts.clone() });
         let mut entries = vec![];
         for (entry, per_host) in &self.entries {
             let mut diagnostics = Diagnostics::default();
-            let scope = Scope { host, shared: self.shared, facts: &facts };
-            let (desired, skipped) = per_host.explain(scope, &mut diagnostics);
-            entries.push(Selected { entry, desired, skipped, diagnostics });
+            let (mut desired, mut skipped) = per_host.explain(scope(&facts), &mut diagnostics);
+            let mut in_doubt = vec![];
+            // A tuning that only backports rule out is checked as on an upstream kernel, to see whether they matter.
+            if let Some(upstream) = &as_upstream
+                && skipped.iter().any(|it| is_ruled_out_by_backports(&entry.playbook, it))
+            {
+                in_doubt = Vec::from_iter(skipped.iter().map(|it| it.tuning.origin.clone()));
+                (desired, skipped) = per_host.explain(scope(upstream), &mut diagnostics);
+            }
+            entries.push(Selected { entry, desired, skipped, in_doubt, diagnostics });
         }
         HostCatalog { entries, facts }
     }
+}
+
+fn is_ruled_out_by_backports(playbook: &Playbook, skipped: &Skipped) -> bool {
+    let Reason::When(failed) = &skipped.reason else { return false };
+    let conditions = playbook.conditions(&skipped.tuning);
+    conditions.iter().any(|(text, used)| text == failed && used.names.contains("backports"))
 }
 
 /// The catalog as it applies to one host.
@@ -132,6 +149,8 @@ struct Selected<'e> {
     entry: &'e CatalogEntry,
     desired: Desired,
     skipped: Vec<Skipped>,
+    /// The tunings that apply only if the kernel has no backports.
+    in_doubt: Vec<Origin>,
     diagnostics: Diagnostics,
 }
 

@@ -5,7 +5,8 @@ use super::formula::Formula;
 use super::sample::Sample;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::yaml::{self, Content, Duplicates, Node};
-use crate::playbook::harm::{Harm, HarmWord};
+use crate::playbook::harm::Harm;
+use crate::playbook::harm_keys::HarmWord;
 use crate::playbook::sections::shape::Shape;
 
 /// The name of the socket or device that a symptom with `each` is looking at.

@@ -23,7 +23,7 @@ impl<'a> Kernel<'a> {
     }
 
     pub fn config(self) -> Option<&'a BTreeMap<String, String>> {
-        self.0.kconfig.as_ref()
+        self.0.kconfig.as_deref()
     }
 
     /// An option's value: `n` if the config leaves it out, and `None` if the config is unknown.

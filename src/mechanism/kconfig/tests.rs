@@ -14,7 +14,9 @@ fn host(arch: &str, kernel: &str, config: &str) -> Facts {
     Facts {
         arch: Some(arch.into()),
         kernel: Some(kernel.into()),
-        kconfig: Some(options.map(|(name, value)| (name.into(), value.into())).collect()),
+        kconfig: Some(std::sync::Arc::new(
+            options.map(|(name, value)| (name.into(), value.into())).collect(),
+        )),
         ..Facts::default()
     }
 }

@@ -14,6 +14,8 @@ use crate::script::probe::Reading;
 /// How flows are shared out. Its text is the knob's value.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Spread {
+    /// Evenly over however many queues the NIC has: a playbook's `all`.
+    Default,
     /// Evenly over all the NIC's queues, of which there are so many.
     All(u32),
     /// Evenly over so many queues, from the first on.
@@ -70,6 +72,7 @@ impl Table {
 impl Spread {
     pub fn parse(text: &str) -> Option<Self> {
         match text.split_once(' ') {
+            None if text == "all" => Some(Self::Default),
             None => text.parse().ok().map(Self::First),
             Some(("all", count)) => count.parse().ok().map(Self::All),
             Some(("weights", weights)) => {
@@ -80,7 +83,7 @@ impl Spread {
     }
 
     pub fn is_default(&self) -> bool {
-        matches!(self, Self::All(_) | Self::Unfilled)
+        matches!(self, Self::Default | Self::All(_) | Self::Unfilled)
     }
 
     /// How many queues the NIC must have for it.
@@ -88,13 +91,14 @@ impl Spread {
         match self {
             Self::All(count) | Self::First(count) => *count,
             Self::Weights(weights) => weights.len() as u32,
-            Self::Unfilled => 1,
+            Self::Default | Self::Unfilled => 1,
         }
     }
 
     /// Whether `live` is this spread, which is a playbook's or an earlier one.
     pub fn is_met_by(&self, live: &Self) -> bool {
         match (self, live) {
+            (Self::Default, _) => live.is_default(),
             (Self::First(count), Self::All(_) | Self::Unfilled) => *count == live.reach(),
             _ => self == live || (self.is_default() && matches!(live, Self::All(_))),
         }
@@ -103,7 +107,7 @@ impl Spread {
     /// The arguments of `ethtool -X`.
     pub fn arguments(&self) -> Vec<String> {
         match self {
-            Self::All(_) | Self::Unfilled => vec!["default".into()],
+            Self::Default | Self::All(_) | Self::Unfilled => vec!["default".into()],
             Self::First(count) => vec!["equal".into(), count.to_string()],
             Self::Weights(weights) => {
                 ["weight".into()].into_iter().chain(weights.iter().map(u32::to_string)).collect()
@@ -115,6 +119,7 @@ impl Spread {
 impl fmt::Display for Spread {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
+            Self::Default => f.write_str("all"),
             Self::All(count) => write!(f, "all {count}"),
             Self::First(count) => write!(f, "{count}"),
             Self::Weights(weights) => {
@@ -151,6 +156,8 @@ mod tests {
                 (text, &Spread::parse(text))
             );
         }
+        let is_all = |live| Spread::parse("all").unwrap().is_met_by(&Spread::parse(live).unwrap());
+        assert_eq!(["all 3", "1 while down", "1", "weights 0 2"].map(is_all), [true, true, false, false]);
         assert_eq!(read("Operation not supported", false), None);
     }
 }

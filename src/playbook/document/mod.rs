@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use self::measure::MeasureKeys;
 use self::rollout::RolloutKeys;
 use crate::base::yaml::Node;
-use crate::playbook::harm::HarmWord;
+use crate::playbook::harm_keys::HarmWord;
 use crate::playbook::sections::shape::{List, Shape, Switch, Text, mapping, require, schema};
 use crate::playbook::sections::{SECTIONS, TakeOver};
 

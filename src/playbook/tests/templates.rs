@@ -126,7 +126,7 @@ fn numbers_with_commas_in_an_ini_file_are_a_list_that_prints_as_written() {
 #[test]
 fn a_fact_that_is_text_compares_with_a_number_too() {
     let kconfig = Some(crate::facts::parse_kconfig("CONFIG_HZ=250\nCONFIG_START=0x100\n"));
-    let facts = Facts { kconfig, distro_version: Some("12".into()), ..x86() };
+    let facts = Facts { kconfig: kconfig.map(Into::into), distro_version: Some("12".into()), ..x86() };
     let holds = |when: &str| {
         let playbook = load(&[("a", &format!("name: a\ntunings: [{{when: {when:?}}}]"))])?;
         let scope = Scope { host: &host("db1", VARS), shared: &Default::default(), facts: &facts };

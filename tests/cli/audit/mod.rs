@@ -1,23 +1,15 @@
 //! `kerntune audit`, on the lab guests' snapshots and on edits of them.
 
+mod catalog;
+mod hosts;
+
 use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::overlay::{LEDGER, example_state, overlaid, snapshot_text};
+use self::hosts::{flagged, stock};
+use crate::support::overlay::{LEDGER, overlaid, snapshot_text};
 use crate::support::{Outcome, Sandbox, checkout};
-
-/// A lab guest as it boots without `iommu.strict=1`.
-fn stock(arch: &str) -> Value {
-    let host = match arch {
-        "x86_64" => "web1",
-        "s390x" => "z1",
-        "ppc64le" => "nested1",
-        other => panic!("there is no {other} guest"),
-    };
-    let text = example_state(host).unwrap().to_string();
-    serde_json::from_str(&text.replace(" iommu.strict=1", "").replace(r#""DMA\n""#, r#""DMA-FQ\n""#)).unwrap()
-}
 
 fn without(state: &Value, part: &str, key: &str) -> Value {
     overlaid(state, &json!({"remove": {part: [key]}}))
@@ -27,19 +19,10 @@ fn unreadable(state: &Value, path: &str) -> Value {
     overlaid(state, &json!({"unreadable": {path: "Permission denied"}}))
 }
 
-fn case(entry: &str) -> Value {
-    let text = fs::read_to_string(checkout(&format!("tests/catalog/{entry}.json")));
-    serde_json::from_str(&text.unwrap_or_else(|_| panic!("{entry} has no cases in tests/catalog"))).unwrap()
-}
-
-fn flagged(entry: &str) -> Value {
-    let case = case(entry);
-    overlaid(&stock(case["base"].as_str().unwrap()), &case["flagged"])
-}
-
-fn site(hosts: &[(&str, Value)]) -> Sandbox {
+fn site(hosts: &[(impl AsRef<str>, Value)]) -> Sandbox {
     let sandbox = Sandbox::new();
     for (name, state) in hosts {
+        let name = name.as_ref();
         sandbox.write(&format!("hosts/{name}.json"), snapshot_text(name, state));
     }
     sandbox
@@ -72,33 +55,6 @@ fn evidence<'r>(report: &'r Value, host: &str) -> &'r Value {
 }
 
 #[test]
-fn every_entry_flags_its_case_and_not_its_near_miss() {
-    let all = report(&site(&[("any", stock("x86_64"))]), &["-v"]);
-    let mut names = entries(&all, "passed", "any");
-    names.dedup();
-    let cases = fs::read_dir(checkout("tests/catalog")).unwrap().flatten();
-    let cases = cases.filter(|file| file.path().extension().is_some_and(|end| end == "json"));
-
-    let mut faults = vec![];
-    for name in &names {
-        let flagged = flagged(name);
-        let near = overlaid(&flagged, &case(name)["near_miss"]);
-        let report = report(&site(&[("flagged", flagged), ("near", near)]), &[]);
-        let finding = &report["findings"][0];
-        let is_explained = ["effect", "why", "tradeoff"].iter().all(|key| finding[key].is_string());
-        if entries(&report, "findings", "flagged") != [*name]
-            || !entries(&report, "findings", "near").is_empty()
-            || report["unchecked"] != json!([])
-            || !is_explained
-        {
-            faults.push(format!("{name}: {report}"));
-        }
-    }
-    assert!(faults.is_empty(), "{}", faults.join("\n\n"));
-    assert_eq!(names.len(), cases.count(), "entries and cases differ: {names:?}");
-}
-
-#[test]
 fn stock_guests_are_clean_and_verbose_says_why() {
     let sandbox = site(&["x86_64", "s390x", "ppc64le"].map(|arch| (arch, stock(arch))));
     assert_eq!(
@@ -119,7 +75,7 @@ fn a_finding_has_its_hosts_evidence_source_and_fix() {
     audit(&sandbox, &[])
         .succeeds()
         .stdout_has("3 hosts   z[1:3]\n  Evidence  iommu.strict is unset (wanted: 0)\n")
-        .stdout_has("arch=s390x, virt=lpar, kernel=6.8.0-31-generic, kconfig.IOMMU_DEFAULT_DMA_LAZY=n")
+        .stdout_has("arch=s390x, iommu=translated, virt=lpar, kernel=6.8.0-31-generic, kconfig.IOMMU_DEFAULT_DMA_LAZY=n")
         .stdout_has("Source    https://bugs.launchpad.net/bugs/2071471\n  Tradeoff  Weakens")
         .stdout_has("Fix       include: [builtin:s390x-lazy-iommu]")
         .stdout_has("1 finding. 4 hosts: 3 with findings, 1 clean")
@@ -190,13 +146,23 @@ fn what_cannot_be_read_is_unchecked_and_not_clean() {
         &["numa-zone-reclaim"],
         &["numa-zone-reclaim"],
         &["connectx4-striding-rq"],
-        &["power-dynamic-dma"],
-        &["debug-kernel", "debug-page-allocation", "s390x-lazy-iommu"],
+        &["debug-page-poison", "debug-slab", "power-dynamic-dma", "workqueue-power-efficient"],
+        &[
+            "debug-kernel",
+            "debug-kmemleak",
+            "debug-page-allocation",
+            "debug-page-poison",
+            "debug-slab",
+            "init-on-free",
+            "s390x-lazy-iommu",
+        ],
     ];
     let sandbox = site(&hosts);
     let report = report(&sandbox, &[]);
     for ((host, _), expected) in hosts.iter().zip(expected) {
-        assert_eq!(entries(&report, "unchecked", host), expected, "{host}");
+        let mut unchecked = entries(&report, "unchecked", host);
+        unchecked.dedup();
+        assert_eq!(unchecked, expected, "{host}");
     }
     audit(&sandbox, &["--detailed-exitcode"])
         .exits(4)
@@ -230,4 +196,28 @@ fn a_site_adds_entries_of_its_own() {
     audit(&sandbox, &["--catalog", "nowhere"]).exits(1).stderr_has("cannot read nowhere");
     sandbox.write("ours/typo.yaml", "name: typo\ntunings: [{sysclt: {}}]");
     audit(&sandbox, &["--catalog", "ours"]).exits(1).stderr_has("ours/typo.yaml:2");
+}
+
+#[test]
+fn a_sites_entries_are_ranked_by_harm_and_report_only_their_bad_values() {
+    let sandbox = site(&[("a", stock("x86_64")), ("b", stock("x86_64"))]);
+    let tunings = [
+        "{name: Low, harm: low, advice: Look.}",
+        "{name: Unrated, hosts: a, advice: Look.}",
+        "{name: High, harm: high, hosts: a, bad_values: ['6?'], sysctl: {vm.swappiness: 1}}",
+        "{name: Harmless, harm: high, bad_values: ['<60', 7], sysctl: {vm.swappiness: 1}}",
+    ];
+    sandbox.write("ours/all.yaml", format!("name: all\ntunings: [{}]", tunings.join(", ")));
+    let report = report(&sandbox, &["--catalog", "ours"]);
+    let findings = report["findings"].as_array().unwrap().iter();
+    let ranked = Vec::from_iter(findings.map(|it| json!([it["title"], it["harm"]])));
+    assert_eq!(json!(ranked), json!([["High", "high"], ["Unrated", "medium"], ["Low", "low"]]));
+    audit(&sandbox, &["--catalog", "ours"]).stdout_has("  Harm      high\n");
+
+    for (keys, error) in
+        [("harm: dire", "expected high, medium or low"), ("bad_values: <x", "a whole number must follow")]
+    {
+        sandbox.write("ours/all.yaml", format!("name: all\ntunings: [{{{keys}}}]"));
+        audit(&sandbox, &["--catalog", "ours"]).exits(1).stderr_has("ours/all.yaml:2").stderr_has(error);
+    }
 }

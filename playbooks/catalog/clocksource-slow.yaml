@@ -1,0 +1,19 @@
+# yaml-language-server: $schema=../../schemas/playbook.schema.json
+name: clocksource-slow
+tunings:
+  - name: A slow clock although a fast one is offered
+    harm: high
+    why: https://git.kernel.org/pub/scm/linux/kernel/git/stable/linux.git/tree/arch/x86/kernel/hpet.c?h=v6.12.122
+    effect: >-
+      The driver's source calls reading the HPET very slow, and warns of a dramatic slowdown when many CPUs do so at
+      once. The ACPI timer is rated lower still.
+    tradeoff: The slow clock may have been chosen because this machine's TSC drifts.
+    when:
+      - facts.arch == "x86_64"
+      - facts.virt != "container"
+      - (facts.clocksources or []) | intersect(["tsc", "kvm-clock"])
+    optional: true
+    bad_values: [hpet, acpi_pm]
+    sysfs:
+      /sys/devices/system/clocksource/clocksource0/current_clocksource: >-
+        {{ 'kvm-clock' if 'kvm-clock' in facts.clocksources else 'tsc' }}

@@ -1,0 +1,17 @@
+# yaml-language-server: $schema=../../schemas/playbook.schema.json
+name: nic-shaper
+tunings:
+  - name: A shaper that holds a NIC under 100 Mbit/s
+    harm: high
+    why: https://man7.org/linux/man-pages/man8/tc-tbf.8.html
+    effect: tc's manual says that tbf holds packets back so that its rate is never exceeded.
+    tradeoff: The limit may be there on purpose. The fix gives every PCI NIC of the host fq_codel, whatever it has now.
+    when:
+      - facts.nics | selectattr("pci_address") | list
+      # Hosts that shape nothing need no tc.
+      - '"sch_tbf" in (facts.modules or [])'
+    optional: true
+    bad_values: ["*tbf*rate *Kbit*", "*tbf*rate ?Mbit*", "*tbf*rate ??Mbit*"]
+    link:
+      - match: {name: "{{ facts.nics | selectattr('pci_address') | map(attribute='name') | list }}"}
+        qdisc: fq_codel
