@@ -2,8 +2,10 @@
 
 use super::hosts::HostArgs;
 use super::{CommandResult, Exit, diff, print, show};
-use crate::analysis::diff::capture::capture;
+use crate::analysis::diff::capture::{Captured, capture, capture_all};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::report::count;
+use crate::report::style::View;
 
 /// The arguments of `kerntune capture`.
 #[derive(clap::Args)]
@@ -14,6 +16,10 @@ pub struct Args {
     /// Only what would make this other host, or snapshot file, like it
     #[arg(long, value_name = "HOST")]
     against: Option<String>,
+
+    /// Also write the values that are known to be the kernel's defaults
+    #[arg(long, conflicts_with = "against")]
+    all: bool,
 
     #[command(flatten)]
     hosts: HostArgs,
@@ -26,18 +32,39 @@ pub fn run(args: Args) -> CommandResult {
         Ok(snapshots) => snapshots,
         Err(exit) => return Ok(exit),
     };
-    let captured = capture(&playbook_name(&machines[0].host.name), &snapshots[0], snapshots.get(1))?;
-
-    let view = site.view();
-    let mut notes = Diagnostics::default();
-    for (why, settings) in &captured.left_out {
-        let (shown, hidden) = settings.split_at(settings.len().min(view.most(5)));
-        let more = if hidden.is_empty() { String::new() } else { format!(" and {} more (-v)", hidden.len()) };
-        notes.push(Diagnostic::warning(format!("left out {}{more}: {why}", shown.join(", "))));
+    let name = playbook_name(&machines[0].host.name);
+    let captured = match args.all {
+        true => capture_all(&name, &snapshots[0])?,
+        false => capture(&name, &snapshots[0], snapshots.get(1))?,
+    };
+    show(&warnings(&captured, site.view()));
+    if captured.defaults > 0 {
+        let left_out = count(captured.defaults, "setting");
+        print(&format!(
+            "# Left out as the kernel's defaults: {left_out}. `capture --all` writes them too.\n"
+        ))?;
     }
-    show(&notes);
     print(&captured.playbook)?;
     Ok(Exit::Success)
+}
+
+/// Where the playbook falls short of the host.
+pub fn warnings(captured: &Captured, view: View) -> Diagnostics {
+    let listed = |settings: &[String]| {
+        let (shown, hidden) = settings.split_at(settings.len().min(view.most(5)));
+        let more = if hidden.is_empty() { String::new() } else { format!(" and {} more (-v)", hidden.len()) };
+        shown.join(", ") + &more
+    };
+    let mut messages =
+        Vec::from_iter(captured.left_out.iter().map(|(why, all)| format!("left out {}: {why}", listed(all))));
+    if !captured.approximate.is_empty() {
+        messages
+            .push(format!("wrote the nearest that a playbook can set for {}", listed(&captured.approximate)));
+    }
+    messages.extend(
+        captured.why_no_defaults.iter().map(|why| format!("most of this kernel's defaults are kept: {why}")),
+    );
+    Diagnostics(messages.into_iter().map(Diagnostic::warning).collect())
 }
 
 /// A valid playbook name made from a host's name.

@@ -17,7 +17,7 @@ use crate::inventory::Host;
 use crate::plan::Goal;
 use crate::report::diff::{FleetReport, Report, Side};
 use crate::report::{FORMAT, json};
-use crate::script::probe::Snapshot;
+use crate::script::probe::{Query, Snapshot};
 
 /// The arguments of `kerntune diff`.
 #[derive(clap::Args)]
@@ -65,7 +65,11 @@ pub fn run(args: Args) -> CommandResult {
     })?;
 
     let is_read = |state: &Observed| !matches!(state, Observed::Unreadable(_));
-    let is_one_sided = report.unread.iter().any(|unread| is_read(&unread.a) || is_read(&unread.b));
+    let is_one_sided = report
+        .unread
+        .iter()
+        .filter(|it| !it.is_of_facts)
+        .any(|unread| is_read(&unread.a) || is_read(&unread.b));
     Ok(match args.detailed_exitcode {
         true if report.differs() => Exit::Changes,
         true if is_one_sided => Exit::Partial,
@@ -146,14 +150,32 @@ fn full_snapshot(site: &Site, machine: &Machine) -> Result<Snapshot, Refusal> {
     Ok(reader.snapshot)
 }
 
+/// Adds the files that a playbook has had read from the other hosts alone, so that they can be compared.
+fn read_files_of_others(
+    site: &Site,
+    machine: &Machine,
+    paths: &[String],
+    snapshot: &mut Snapshot,
+) -> Result<(), Refusal> {
+    let missing = Vec::from_iter(paths.iter().map(Query::read).filter(|query| !snapshot.answers(query)));
+    if matches!(machine.access, Access::Live(_)) && !missing.is_empty() {
+        let mut reader = HostReader::open(&site.engine, machine)?;
+        reader.snapshot = std::mem::take(snapshot);
+        reader.read(missing)?;
+        *snapshot = reader.snapshot;
+    }
+    Ok(())
+}
+
 /// Reads every machine. If one fails, prints why and returns the exit code.
 pub fn read(site: &Site, machines: &[Machine]) -> Result<Vec<Snapshot>, Exit> {
+    let read = site.engine.read_all(machines, |machine| full_snapshot(site, machine));
+    let files_of = |snapshot| Vec::from_iter(Profile::of(snapshot).other_files().map(String::from));
+    let paths = Vec::from_iter(read.iter().flatten().flat_map(files_of));
     let mut snapshots = vec![];
     let mut exit = None;
-    for (machine, result) in
-        machines.iter().zip(site.engine.read_all(machines, |machine| full_snapshot(site, machine)))
-    {
-        match result {
+    for (machine, result) in machines.iter().zip(read) {
+        match result.and_then(|mut it| read_files_of_others(site, machine, &paths, &mut it).map(|()| it)) {
             Ok(snapshot) => snapshots.push(snapshot),
             Err(error) => {
                 show(&Diagnostic::error(format!("{}: {}", machine.host.name, error.message)).into());

@@ -1,5 +1,6 @@
 //! How two hosts differ, and which hosts of a fleet differ from others with the same hardware.
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -13,7 +14,9 @@ use crate::analysis::diff::{Area, Difference, Observed};
 
 /// How many differences each area shows without `-v`.
 const MOST_LINES: usize = 20;
-const MOST_UNREAD: usize = 5;
+/// How many reasons for not comparing are shown, and how many settings for each.
+const MOST_REASONS: usize = 10;
+const MOST_UNREAD: usize = 3;
 const MOST_OUTLIERS: usize = 10;
 const WIDEST_VALUE: usize = 40;
 
@@ -28,6 +31,8 @@ pub struct Report {
     /// The catalog's findings that only one side has.
     pub findings: Vec<OneSidedFinding>,
     pub differences: Vec<Difference>,
+    /// How the hosts and their devices differ in what they are. These do not count as differences.
+    pub facts: Vec<Difference>,
     /// The settings that one side could not read, which may or may not differ.
     pub unread: Vec<Difference>,
 }
@@ -80,8 +85,9 @@ impl Report {
         }
         // Findings with wrong settings come before those that follow from a version alone.
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.evidence.settings.len()));
-        let (unread, differences) = differences.into_iter().partition(Difference::is_unread);
-        Self { format: FORMAT, a, b, findings, differences, unread }
+        let (unread, read): (_, Vec<_>) = differences.into_iter().partition(Difference::is_unread);
+        let (facts, differences) = read.into_iter().partition(|it| it.is_of_facts);
+        Self { format: FORMAT, a, b, findings, differences, facts, unread }
     }
 
     pub fn differs(&self) -> bool {
@@ -97,11 +103,18 @@ impl Report {
         if self.differs() {
             text += &format!("\n{}", table(&self.differences.iter().collect::<Vec<_>>(), ["A", "B"], view));
         }
+        if !self.facts.is_empty() {
+            text += &format!("\n{}", facts(&self.facts, ["A", "B"], view));
+        }
         if !self.unread.is_empty() {
             text += &format!("\n{}", unread(self.unread.iter().collect(), ["on A, ", "on B, "], view));
         }
         let summary = match (self.differences.len(), self.unread.is_empty()) {
-            (0, true) => "No differences.".into(),
+            (0, true) if self.facts.is_empty() => "No differences.".into(),
+            (0, true) => "No differences in settings.".into(),
+            (0, false) if !self.facts.is_empty() => {
+                "No differences in the settings that could be read.".into()
+            }
             (0, false) => "No differences in what could be read.".into(),
             (number, _) => format!("{}.", count(number, "difference")),
         };
@@ -203,6 +216,10 @@ fn table(differences: &[&Difference], sides: [&str; 2], view: View) -> String {
     text
 }
 
+fn facts(facts: &[Difference], sides: [&str; 2], view: View) -> String {
+    format!("  {}\n{}", paint(BOLD, "Hardware and platform"), table(&Vec::from_iter(facts), sides, view))
+}
+
 /// The sort key of a difference. Changed values come first, then keys that only one side has, and last
 /// drivers built as modules, of which a new kernel brings many.
 fn rank(difference: &Difference) -> (bool, bool) {
@@ -214,25 +231,43 @@ fn rank(difference: &Difference) -> (bool, bool) {
     )
 }
 
+/// A line for each reason, so that many files of one kind hide no other.
 fn unread(mut differences: Vec<&Difference>, [on_a, on_b]: [&str; 2], view: View) -> String {
     differences.sort_by_key(|difference| (!difference.name.is_empty(), difference.a == difference.b));
-    let mut text = format!("  {}\n", paint(BOLD, "Not compared"));
-    for difference in differences.iter().take(view.most(MOST_UNREAD)) {
-        let why = match (&difference.a, &difference.b) {
-            (Observed::Unreadable(a), Observed::Unreadable(b)) if a == b => a.clone(),
-            (Observed::Unreadable(a), Observed::Unreadable(b)) => format!("{on_a}{a}; {on_b}{b}"),
-            (Observed::Unreadable(why), _) => format!("{on_a}{why}"),
-            (_, Observed::Unreadable(why)) => format!("{on_b}{why}"),
-            _ => continue,
+    let mut reasons = IndexMap::<String, Vec<String>>::new();
+    for difference in differences {
+        let why = match [&difference.a, &difference.b].map(cause) {
+            [Some(a), Some(b)] if a == b => a.into(),
+            [Some(a), Some(b)] => format!("{on_a}{a}; {on_b}{b}"),
+            [Some(why), None] => format!("{on_a}{why}"),
+            [None, Some(why)] => format!("{on_b}{why}"),
+            [None, None] => continue,
         };
         let subject = format!("{} {}", difference.area.word(), subject(difference));
-        text += &paragraph(PLAIN, 4, &format!("{}: {why}", subject.trim_end()), view.width);
+        reasons.entry(why).or_default().push(subject.trim_end().into());
     }
-    if differences.len() > view.most(MOST_UNREAD) {
-        text +=
-            &paragraph(DIM, 4, &format!("-v shows {} more.", differences.len() - MOST_UNREAD), view.width);
+    let mut text = format!("  {}\n", paint(BOLD, "Not compared"));
+    for (why, subjects) in reasons.iter().take(view.most(MOST_REASONS)) {
+        let (shown, hidden) = subjects.split_at(subjects.len().min(view.most(MOST_UNREAD)));
+        let more = if hidden.is_empty() { String::new() } else { format!(" and {} more (-v)", hidden.len()) };
+        text += &paragraph(PLAIN, 4, &format!("{}{more}: {why}", shown.join(", ")), view.width);
+    }
+    let hidden: usize = reasons.values().skip(view.most(MOST_REASONS)).map(Vec::len).sum();
+    if hidden > 0 {
+        text += &paragraph(DIM, 4, &format!("-v shows {hidden} more."), view.width);
     }
     text
+}
+
+/// Why something was not read, without the path or command that is its own.
+fn cause(state: &Observed) -> Option<&str> {
+    let Observed::Unreadable(why) = state else { return None };
+    Some(match why.strip_prefix("cannot read /").and_then(|rest| rest.split_once(": ")) {
+        Some((_, "Permission denied")) => "permission denied",
+        Some((_, error)) => error,
+        None if why.ends_with(" is not in the snapshot") => "not in the snapshot",
+        None => why,
+    })
 }
 
 /// What `kerntune diff --outliers --format json` prints.
@@ -268,11 +303,17 @@ impl FleetReport {
                 let (unknown, known): (Vec<_>, Vec<_>) =
                     outliers.differences.iter().partition(|it| it.is_unread());
                 text.extend((!known.is_empty()).then(|| table(&known, ["usual", "here"], view)));
+                text.extend(
+                    (!outliers.facts.is_empty()).then(|| facts(&outliers.facts, ["usual", "here"], view)),
+                );
                 text.extend((!unknown.is_empty()).then(|| unread(unknown, ["", ""], view)));
             }
             let hidden = group.outliers.iter().skip(view.most(MOST_OUTLIERS)).map(|it| it.hosts.len()).sum();
             if hidden > 0 {
                 text += &paragraph(DIM, 2, &format!("-v shows {}.", count(hidden, "more host")), view.width);
+            }
+            if !group.unread.is_empty() {
+                text += &format!("\n{}", unread(group.unread.iter().collect(), ["", ""], view));
             }
             text += "\n";
         }

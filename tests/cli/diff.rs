@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, checkout};
+use crate::support::{Outcome, Sandbox, checkout};
 
 /// An example's snapshot, to be edited.
 struct Saved(Value);
@@ -25,6 +25,18 @@ impl Saved {
 
     fn replacing(self, old: &str, new: &str) -> Self {
         Self(serde_json::from_str(&self.0.to_string().replace(old, new)).unwrap())
+    }
+
+    /// As if a probe had asked for the file too.
+    fn with_read(mut self, path: &str, value: &str) -> Self {
+        self.0["state"]["read"].as_array_mut().unwrap().push(json!(path));
+        self.with(path, value)
+    }
+
+    fn with_module(mut self, module: &str) -> Self {
+        let names = self.0["state"]["names"].as_array_mut().unwrap();
+        names.extend(["", "/initstate"].map(|file| json!(format!("/sys/module/{module}{file}"))));
+        self
     }
 
     fn on_kernel(self, release: &str) -> Self {
@@ -83,7 +95,9 @@ fn names_ids_counters_and_what_follows_from_memory_are_left_out() {
         .with("/proc/sys/kernel/ns_last_pid", "9")
         .with("/proc/sys/fs/file-nr", "1 2 3");
     let report = diff(&pair(web(1_000_000, "22528"), other), 0);
-    assert_eq!([&report["differences"], &report["unread"]], [&json!([]); 2]);
+    assert_eq!((&report["differences"], names(&report["facts"])), (&json!([]), vec!["memory"]));
+    let is_unread_on_both = |it: &Value| it["a"] == it["b"];
+    assert!(report["unread"].as_array().unwrap().iter().all(is_unread_on_both), "{report}");
     let tuned = diff(&pair(web(1_000_000, "22528"), web(1_000_004, "40000")), 2);
     assert_eq!(names(&tuned["differences"]), ["vm.min_free_kbytes"]);
 }
@@ -178,7 +192,7 @@ fn a_capture_planned_on_its_source_has_no_live_change() {
     let sandbox = Sandbox::new();
     for snapshot in std::fs::read_dir(checkout("examples/site/snapshots")).unwrap() {
         let snapshot = snapshot.unwrap().path().display().to_string();
-        let outcome = sandbox.kerntune(&["capture", &snapshot]);
+        let outcome = sandbox.kerntune(&["capture", "--all", &snapshot]);
         outcome.succeeds().stdout_has("vm.swappiness: 60").stdout_has("mitigations=off");
         for word in ["hosts:", "root=", "console=", "hostname", "fastopen_key", "iommu_group", "file-nr"] {
             assert!(!outcome.stdout.contains(word), "{word} in the capture of {snapshot}");
@@ -197,4 +211,100 @@ fn a_capture_against_another_host_holds_each_difference_as_text() {
         [0, 7],
         "{outcome}"
     );
+}
+
+#[test]
+fn the_schedulers_files_are_compared_and_captured_and_never_absent_for_want_of_debugfs() {
+    let with = |preempt, features| {
+        let sched = |file| format!("/sys/kernel/debug/sched/{file}");
+        Saved::of("web1").with_read(&sched("preempt"), preempt).with_read(&sched("features"), features)
+    };
+    let stock = || with("none (voluntary) full", "TTWU_QUEUE NO_HRTICK SIS_UTIL");
+    let sandbox = pair(with("none voluntary (full)", "NO_TTWU_QUEUE HRTICK SIS_UTIL"), stock());
+    assert_eq!(names(&diff(&sandbox, 2)["differences"]), ["feature HRTICK", "feature TTWU_QUEUE", "preempt"]);
+    let captured = sandbox.kerntune(&["capture", "a.json", "--against", "b.json"]);
+    captured.succeeds().stdout_has("features: HRTICK NO_TTWU_QUEUE");
+    assert_eq!(live_changes(&sandbox, &captured.stdout, "b.json"), 3);
+
+    let sandbox = pair(stock(), Saved::of("web1").without("/kernel/debug/").replacing(r"debugfs\n", ""));
+    assert_eq!(diff(&sandbox, 4)["differences"], json!([]));
+    sandbox.kerntune(&["diff", "a.json", "b.json"]).stdout_has("scheduler: on B, debugfs is not mounted");
+    let older = diff(&pair(stock(), Saved::of("web1")), 4);
+    assert!(older["differences"] == json!([]) && names(&older["unread"]).contains(&"preempt"), "{older}");
+}
+
+#[test]
+fn a_file_that_a_playbook_had_read_is_compared_by_its_path() {
+    let path = "/sys/kernel/rcu_expedited";
+    let with = |value| Saved::of("web1").with_read(path, value);
+    assert_eq!(names(&diff(&pair(with("1"), with("0")), 2)["differences"]), [path]);
+    assert_eq!(names(&diff(&pair(with("1"), with("0").without(path)), 2)["differences"]), [path]);
+    assert!(names(&diff(&pair(with("1"), Saved::of("web1")), 4)["unread"]).contains(&path));
+}
+
+#[test]
+fn a_module_is_the_same_whether_a_file_or_a_demand_loaded_it() {
+    let listed = || Saved::of("web1").with_module("sctp").with("/etc/modules-load.d/a.conf", "sctp");
+    let on_demand = || Saved::of("web1").with_module("sctp");
+    let kept_out = || Saved::of("web1").with("/etc/modprobe.d/a.conf", "blacklist sctp");
+    diff(&pair(listed(), on_demand()), 0);
+    diff(&pair(kept_out(), Saved::of("web1")), 0);
+    for (a, b, captured) in [
+        (listed(), Saved::of("web1"), "modules_load:\n  - sctp"),
+        (kept_out(), on_demand(), "modules_blacklist:\n  - sctp"),
+        (on_demand(), Saved::of("web1"), "tunings: []"),
+    ] {
+        let sandbox = pair(a, b);
+        let found = diff(&sandbox, 2)["differences"].take();
+        assert_eq!((found.as_array().unwrap().len(), &found[0]["device"]), (1, &json!("sctp")), "{found}");
+        sandbox.kerntune(&["capture", "a.json", "--against", "b.json"]).succeeds().stdout_has(captured);
+    }
+}
+
+fn capture(saved: Saved) -> Outcome {
+    Sandbox::with(&[("a.json", &saved.0.to_string())]).kerntune(&["capture", "a.json"])
+}
+
+#[test]
+fn a_capture_leaves_out_the_defaults_and_counts_them() {
+    let sandbox = pair(tuned_web(), Saved::of("web1"));
+    let [short, all] =
+        [&[][..], &["--all"]].map(|more| sandbox.kerntune(&[&["capture", "b.json"], more].concat()));
+    let lines = |outcome: &Outcome| outcome.succeeds().stdout.lines().count();
+    assert!(lines(&short) < 100 && lines(&all) > 900, "{short}");
+    let counted: usize = short.stdout.split_whitespace().find_map(|word| word.parse().ok()).unwrap();
+    assert!((800..lines(&all) - lines(&short)).contains(&counted), "{short}");
+
+    let tuned = sandbox.kerntune(&["capture", "a.json"]);
+    for kept in ["nosmt", "core_pattern", "eth0.arp_ignore: 1", "C3: off", "thp: never", "copybreak: 0"] {
+        assert!(tuned.stdout.replace('\'', "").contains(kept), "no {kept} in {tuned}");
+    }
+    assert_eq!(live_changes(&sandbox, &short.stdout, "b.json"), 0);
+}
+
+#[test]
+fn a_value_stays_in_a_capture_where_the_release_or_the_build_may_have_another_default() {
+    let web = || Saved::of("web1");
+    let keeps = |saved, key: &str| capture(saved).succeeds().stdout.contains(key);
+    // 212992 was the default until Linux 6.18.
+    for (release, is_kept) in [
+        ("5.15.0-91", false),
+        ("6.12.3", false),
+        ("6.14.0", true),
+        ("6.18.1", true),
+        ("5.14.0-503.el9", true),
+    ] {
+        assert_eq!(keeps(web().on_kernel(release), "net.core.rmem_max"), is_kept, "{release}");
+        assert!(!keeps(web().on_kernel(release), "vm.swappiness"), "{release}");
+    }
+    for release in ["4.18.0-553.el8", "99.1.0"] {
+        capture(web().on_kernel(release))
+            .stdout_has("vm.swappiness: 60")
+            .stderr_has("known for Linux 5.10 to");
+    }
+    let congestion = "tcp_congestion_control: cubic";
+    assert!(!keeps(web(), congestion));
+    assert!(keeps(web().replacing(r#"DEFAULT_TCP_CONG=\"cubic"#, r#"DEFAULT_TCP_CONG=\"bbr"#), congestion));
+    // A new NIC would get the value for new NICs, and not the kernel's.
+    assert!(keeps(web().with("/proc/sys/net/ipv4/conf/default/arp_ignore", "1"), "enp0s2.arp_ignore: 0"));
 }

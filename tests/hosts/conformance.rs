@@ -82,7 +82,8 @@ impl<'t> Trial<'t> {
     fn diff_sees_it(&self) {
         let diff = self.fleet.kerntune(&["diff", "h1", "h2", "--detailed-exitcode", "--format", "json"]);
         let report = diff.exits(2).json();
-        let is_named = |difference: &Value| difference["name"] == self.case.diff;
+        // A line about a whole device or module has no name.
+        let is_named = |it: &Value| it[if it["name"] == "" { "device" } else { "name" }] == self.case.diff;
         assert!(
             report["differences"].as_array().unwrap().iter().any(is_named),
             "no {}\n{diff}",

@@ -65,3 +65,28 @@ fn a_capture_fits_its_source_and_makes_another_host_like_it() {
         fleet.kerntune(&["rollback", "--all", "--yes"]).succeeds();
     }
 }
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_file_that_a_playbook_sets_on_one_host_is_read_from_the_other_too() {
+    let fleet = Fleet::up(2);
+    fleet.hosts().for_each(|host| host.replace_directory("/sys/power", &[("image_size", "1\n")]));
+    fleet
+        .files
+        .write("site.yaml", "name: site\ntunings: [{name: Any file, sysfs: {/sys/power/image_size: 2}}]");
+    fleet.kerntune(&["apply", "site.yaml", "-l", "h1", "--yes"]).succeeds();
+    let found = differences(&fleet, 2);
+    assert_eq!([&found[0]["name"], &found[0]["b"]["value"]], ["/sys/power/image_size", "1"], "{found}");
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_capture_takes_a_shaper_off_a_link_that_should_have_no_queue() {
+    let fleet = Fleet::up(2);
+    fleet.sh(2, "tc qdisc add dev eth0 root tbf rate 100mbit burst 65536 limit 1000000");
+    let captured = fleet.kerntune(&["capture", "h1", "--against", "h2"]);
+    fleet.files.write("like.yaml", &captured.succeeds().stderr_has("the nearest").stdout);
+    fleet.kerntune(&["apply", "like.yaml", "-l", "h2", "--yes"]).succeeds();
+    let qdiscs = fleet.sh(2, "tc qdisc show dev eth0");
+    assert!(qdiscs.contains("pfifo") && !qdiscs.contains("tbf"), "{qdiscs}");
+}

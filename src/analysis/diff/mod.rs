@@ -1,6 +1,9 @@
 //! Comparing hosts. A snapshot becomes a profile, which holds only what two hosts can be expected to share.
 
 pub mod capture;
+#[cfg(test)]
+mod coverage;
+mod facts;
 mod memory;
 pub mod outliers;
 mod profile;

@@ -16,8 +16,10 @@ pub struct HardwareGroup {
     /// What its hosts have in common.
     pub hardware: String,
     pub hosts: Vec<String>,
-    /// Hosts that differ in the same way are listed together, the fewest first.
+    /// Hosts that differ in the same way are listed together, the fewest first, and those with no differing setting last.
     pub outliers: Vec<Outliers>,
+    /// What could not be read from any of its hosts.
+    pub unread: Vec<Difference>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -25,6 +27,8 @@ pub struct Outliers {
     pub hosts: Vec<String>,
     /// `a` is what is most common in the group, and `b` what these hosts have.
     pub differences: Vec<Difference>,
+    /// The same for what the hosts and their devices are. These alone make no outlier.
+    pub facts: Vec<Difference>,
 }
 
 /// Groups hosts by their hardware, the largest group first.
@@ -40,6 +44,9 @@ pub fn groups(hosts: &[(&str, Profile)]) -> Vec<HardwareGroup> {
 fn group(hardware: &str, hosts: Vec<(&str, &Profile)>) -> HardwareGroup {
     let (names, profiles): (Vec<_>, Vec<_>) = hosts.into_iter().unzip();
     let mut found: Vec<_> = profiles.iter().map(|profile| unlisted(profile, profile)).collect();
+    let mut unread = found.first().cloned().unwrap_or_default();
+    unread.retain(|gap| found.iter().all(|own| own.contains(gap)));
+    found.iter_mut().for_each(|own| own.retain(|gap| !unread.contains(gap)));
     for (area, key) in contested(&profiles) {
         let Some(usual) = most_common(&profiles, area, key) else { continue };
         for (profile, found) in profiles.iter().zip(&mut found) {
@@ -54,11 +61,22 @@ fn group(hardware: &str, hosts: Vec<(&str, &Profile)>) -> HardwareGroup {
         differences.sort_by_key(|difference| difference.area);
         outliers.entry(differences).or_default().push((*name).into());
     }
-    outliers.sort_by_key(|_, hosts| hosts.len());
+    outliers.sort_by_key(|all, hosts| (all.iter().all(|it| it.is_of_facts || it.is_unread()), hosts.len()));
     HardwareGroup {
         hardware: hardware.into(),
+        unread,
         hosts: names.into_iter().map(Into::into).collect(),
-        outliers: outliers.into_iter().map(|(differences, hosts)| Outliers { hosts, differences }).collect(),
+        outliers: outliers
+            .into_iter()
+            .map(|(differences, hosts)| Outliers::new(hosts, differences))
+            .collect(),
+    }
+}
+
+impl Outliers {
+    fn new(hosts: Vec<String>, all: Vec<Difference>) -> Self {
+        let (facts, differences) = all.into_iter().partition(|it| it.is_of_facts && !it.is_unread());
+        Self { hosts, differences, facts }
     }
 }
 

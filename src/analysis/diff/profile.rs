@@ -6,18 +6,20 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::memory;
+use super::{facts, memory};
+use crate::base::glob;
 use crate::facts::{Facts, FactsUsed};
 use crate::mechanism::shared::observation::{
     Area, Observation, Observations, Observed, Observer, Place, SettingKey, devices,
 };
 use crate::mechanism::{HostState, MECHANISMS};
-use crate::script::probe::Snapshot;
+use crate::script::probe::{Snapshot, not_in_snapshot};
 
 /// A host's settings, in the terms that hosts are compared in.
 pub struct Profile {
     pub(super) areas: BTreeMap<Area, Arc<Observations>>,
     pub(super) memory_bytes: Option<u64>,
+    pub(super) cpus: Option<u32>,
     /// Its architecture, machine and CPUs. Hosts for which this is equal should run alike.
     pub hardware: String,
     /// Its distribution and memory too.
@@ -35,6 +37,9 @@ pub struct Difference {
     pub name: String,
     pub a: Observed,
     pub b: Observed,
+    /// It is in what the hosts or their devices are, and not in how they are set.
+    #[serde(skip)]
+    pub is_of_facts: bool,
 }
 
 impl Difference {
@@ -56,6 +61,7 @@ impl Profile {
                 value.map_or_else(|| Observed::Unreadable("the host did not tell".into()), Observed::Value);
             observer.add(Area::Kernel, SettingKey::new("", name), state, Place::Fixed);
         }
+        facts::observe(&mut observer);
         observer.add_devices(Area::Nic, &nics);
         MECHANISMS.iter().for_each(|mechanism| (mechanism.observe)(&mut observer));
 
@@ -67,6 +73,7 @@ impl Profile {
         Self {
             areas: observer.areas.into_iter().map(|(area, table)| (area, Arc::new(table))).collect(),
             memory_bytes: facts.memory_bytes,
+            cpus: facts.cpus,
             description: words([distro(&facts), hardware.clone(), memory], ", ").unwrap_or_default(),
             hardware: hardware.unwrap_or_else(|| "unknown hardware".into()),
         }
@@ -92,18 +99,27 @@ impl Profile {
             return Some(entry.state.clone());
         }
         let is_of_device = !key.device.is_empty() && !key.name.is_empty();
-        if is_of_device && self.entry(area, &SettingKey::new(&key.device, "")).is_none() {
+        let device = self.entry(area, &SettingKey::new(&key.device, ""));
+        if is_of_device && device.is_none_or(|device| device.state == Observed::Absent) {
             return None;
         }
+        let asked = self.areas.get(&area).and_then(|table| table.asked.as_ref());
+        if asked.is_some_and(|asked| !asked.iter().any(|pattern| glob::matches_path(pattern, &key.name))) {
+            return Some(Observed::Unreadable(not_in_snapshot(&key.name).into()));
+        }
+        Some(self.why_unknown(area, key).map_or(Observed::Absent, |why| Observed::Unreadable(why.clone())))
+    }
+
+    fn why_unknown(&self, area: Area, key: &SettingKey) -> Option<&String> {
         let covers = |scope: &SettingKey| {
             (scope.device.is_empty() || scope.device == key.device) && key.name.starts_with(&scope.name)
         };
-        let mut unknown = self.areas.get(&area).into_iter().flat_map(|table| &table.unknown);
-        Some(
-            unknown
-                .find(|(scope, _)| covers(scope))
-                .map_or(Observed::Absent, |(_, why)| Observed::Unreadable(why.clone())),
-        )
+        self.areas.get(&area)?.unknown.iter().find(|(scope, _)| covers(scope)).map(|(_, why)| why)
+    }
+
+    /// The kernel files that were read from this host besides the usual ones, as a playbook names them.
+    pub fn other_files(&self) -> impl Iterator<Item = &str> {
+        self.keys().filter(|(area, _)| *area == Area::Sysfs).map(|(_, key)| key.name.as_str())
     }
 
     pub(super) fn device_name(&self, area: Area, role: &str) -> Option<&str> {
@@ -141,11 +157,7 @@ pub(super) fn unlisted(a: &Profile, b: &Profile) -> Vec<Difference> {
     for (&area, table) in a.areas.iter().chain(&b.areas) {
         scopes.extend(table.unknown.keys().map(|scope| (area, scope)));
     }
-    let state = |profile: &Profile, area, scope| match profile
-        .areas
-        .get(&area)
-        .and_then(|it| it.unknown.get(scope))
-    {
+    let state = |profile: &Profile, area, scope| match profile.why_unknown(area, scope) {
         Some(why) => Observed::Unreadable(why.clone()),
         None => Observed::Value("read".into()),
     };
@@ -157,9 +169,16 @@ pub(super) fn difference(a: &Profile, b: &Profile, area: Area, key: &SettingKey)
     let states = [a.state(area, key)?, b.state(area, key)?];
     let entries = [a.entry(area, key), b.entry(area, key)];
     let is_unreadable = states.each_ref().map(|state| matches!(state, Observed::Unreadable(_)));
-    let is_unlisted =
-        entries.iter().zip(is_unreadable).any(|(entry, is_unreadable)| entry.is_none() && is_unreadable);
+    // `unlisted` has a line for these, but for a file that goes by its path.
+    let is_unlisted = area != Area::Sysfs
+        && entries.iter().zip(is_unreadable).any(|(entry, is_unreadable)| entry.is_none() && is_unreadable);
     let is_same = match &states {
+        // Firmware keeps a little more or less on hosts of one size.
+        [Observed::Value(one), Observed::Value(other)]
+            if area == Area::Facts && key.name == facts::MEMORY =>
+        {
+            memory::memory_explains([one, other], [Some(1); 2])
+        }
         [Observed::Value(one), Observed::Value(other)]
             if entries.iter().flatten().all(|entry| entry.follows_memory) =>
         {
@@ -181,5 +200,7 @@ fn describe(
         [a, b].iter().filter_map(|it| it.device_name(area, &key.device)).map(String::from).collect();
     device_names.dedup();
     let device = Some(key.device.clone()).filter(|device| !device.is_empty());
-    Difference { area, device, device_names, name: key.name.clone(), a: one, b: other }
+    let is_of_facts = area == Area::Facts
+        || [a, b].iter().filter_map(|it| it.entry(area, key)).any(|it| it.place == Place::Fact);
+    Difference { area, device, device_names, name: key.name.clone(), a: one, b: other, is_of_facts }
 }

@@ -144,6 +144,9 @@ pub fn observe(observer: &mut Observer) {
         let key = SettingKey::new("", daemon.name());
         match DaemonKnob(daemon).read(observer.host) {
             Reading::Value(live) => {
+                if daemon == Daemon::Tuned && live.text == RUNNING {
+                    observe_tuned_profile(observer);
+                }
                 let is_taken_over = live.text == STOPPED && is_masked(daemon, observer.host);
                 let item =
                     is_taken_over.then(|| Place::Item { section: "take_over", item: daemon.name().into() });
@@ -152,5 +155,18 @@ pub fn observe(observer: &mut Observer) {
             Reading::Unreadable(why) => observer.add_unknown(Area::Daemons, key, why),
             Reading::Unset | Reading::Unsupported => {}
         }
+    }
+}
+
+fn observe_tuned_profile(observer: &mut Observer) {
+    let key = SettingKey::new("", "tuned's profile");
+    match observer.host.snapshot.file("/etc/tuned/active_profile").known() {
+        Ok(names) => observer.add(
+            Area::Daemons,
+            key,
+            Observed::Value(names.unwrap_or_default().trim().into()),
+            Place::Fixed,
+        ),
+        Err(why) => observer.add_unknown(Area::Daemons, key, why),
     }
 }

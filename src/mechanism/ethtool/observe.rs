@@ -17,6 +17,27 @@ pub fn snapshot_queries() -> Vec<Query> {
 pub fn observe(observer: &mut Observer) {
     for (name, role) in observer.nics {
         NicGroup::ALL.into_iter().for_each(|group| observe_group(name, role, group, observer));
+        observe_versions(name, role, observer);
+    }
+}
+
+fn observe_versions(name: &str, role: &str, observer: &mut Observer) {
+    let text = match output::shown_by_ethtool(&format!("ethtool -i {name}"), name, observer.host.snapshot) {
+        Reading::Value(text) => text,
+        Reading::Unreadable(why) => {
+            return observer.add_unknown(Area::Nic, SettingKey::new(role, "version"), why);
+        }
+        Reading::Unset | Reading::Unsupported => return,
+    };
+    for (label, part) in [("version:", "driver"), ("firmware-version:", "firmware")] {
+        let Some(version) = text.lines().find_map(|line| line.strip_prefix(label)).map(str::trim) else {
+            continue;
+        };
+        // A driver in the kernel's tree gives the kernel's release, which ethtool cuts at 31 characters.
+        let is_the_kernels =
+            !version.is_empty() && observer.facts.kernel.as_ref().is_some_and(|it| it.starts_with(version));
+        let shown = if is_the_kernels { "the kernel's" } else { version };
+        observer.add_fact(Area::Nic, SettingKey::new(role, &format!("version of its {part}")), shown);
     }
 }
 

@@ -28,12 +28,20 @@ const FILES: &[(&str, &str)] = &[
          /proc/sys/*/retrans_time /proc/sys/*/gc_min_interval /proc/sys/net/ipv6/conf/*/mtu \
          /sys/module/nf_conntrack/*/hashsize /sys/module/nf_conntrack/*/expect_hashsize /sys/module/kernel/*/panic*",
     ),
+    ("says how the host boots", "/sys/firmware/reipl/* /sys/firmware/shutdown_actions/*"),
     (
         "is an action",
         "/proc/sys/vm/drop_caches /proc/sys/vm/compact_memory /proc/sys/vm/stat_refresh /proc/sys/*/route/flush \
          /proc/sys/sunrpc/*_debug /proc/sys/fs/xfs/stats_clear /sys/kernel/mm/*/demote",
     ),
 ];
+
+/// Files that a line under another name stands for: that of a NIC's role, of all CPUs, or of an IOMMU's mode.
+const COMPARED_ELSEWHERE: &str = "\
+    */../* /sys/class/net/*/mtu /sys/class/net/*/tx_queue_len /sys/class/net/*/flags /sys/class/net/*/queues/*/?ps_cpus \
+    /sys/class/net/*/queues/*/rps_flow_cnt */iommu_group/type */sriov_numvfs /sys/devices/system/cpu/cpu*/online \
+    /sys/devices/system/cpu/cpufreq/policy*/scaling_governor /sys/devices/system/cpu/cpufreq/policy*/boost \
+    /sys/devices/system/cpu/cpufreq/policy*/energy_performance_*";
 
 /// Files whose default the kernel works out at boot from the size of the memory.
 const SIZED_BY_MEMORY: &str = "\
@@ -46,6 +54,10 @@ const SIZED_BY_MEMORY: &str = "\
 
 pub fn is_left_out(path: &str) -> bool {
     is_secret_key(path) || FILES.iter().any(|(_, patterns)| matches_any(patterns, path))
+}
+
+pub fn is_compared_elsewhere(path: &str) -> bool {
+    matches_any(COMPARED_ELSEWHERE, path)
 }
 
 /// A read-only file is a counter or describes the hardware, except for these. In a network namespace,

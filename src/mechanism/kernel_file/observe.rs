@@ -1,15 +1,20 @@
 //! The kernel files that `diff` compares.
 
+mod others;
+mod scheduler;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::knob::FileKnob;
-use super::paths::{file_name, idle_state_name, module_parameter, sysctl_key};
+use super::paths::{beside, file_name, idle_state_name, module_parameter, sysctl_key};
 use super::rules::SysctlRule;
 use super::snapshot::TUNABLES;
 use super::{at_boot, left_out};
 use crate::base::cpu_set::CpuSet;
 use crate::mechanism::shared::observation::devices::{self, Roles};
-use crate::mechanism::shared::observation::{Area, Observation, Observed, Observer, Place, SettingKey};
+use crate::mechanism::shared::observation::{
+    Area, HARDWARE_LIMIT, Observation, Observed, Observer, Place, SettingKey,
+};
 use crate::mechanism::{DesiredValue, Setting, Tunable};
 use crate::script::probe::Snapshot;
 
@@ -31,21 +36,24 @@ const PER_CPU: &[(Area, &str)] = &[
     (Area::Idle, "power/pm_qos_resume_latency_us"),
 ];
 
+const FREQUENCY_LIMITS: [&str; 2] = ["scaling_min_freq", "scaling_max_freq"];
+const NAMED_WORKQUEUES: &str = "/sys/devices/virtual/workqueue/*/cpumask";
+
 const PER_NIC: &[&str] = &["gro_flush_timeout", "napi_defer_hard_irqs", "threaded"];
 /// xps_cpus depends on the number of CPUs, so the steering mechanism reports it.
 const PER_QUEUE: &[&str] = &["rps_cpus", "rps_flow_cnt"];
-/// The rest of a queue's files describe the device.
-const PER_DISK: &str = "scheduler add_random iostats max_sectors_kb nomerges nr_requests read_ahead_kb rotational rq_affinity wbt_lat_usec";
 
 pub fn observe(observer: &mut Observer) {
     let nics = observer.nics;
-    let mut files = FileObserver { snapshot: observer.host.snapshot, observer };
+    let mut files = FileObserver { snapshot: observer.host.snapshot, observer, listed: BTreeSet::new() };
     files.iommu();
     files.cpus_and_memory();
+    files.scheduler();
     files.nics(nics);
     files.disks();
     files.sysctls(nics);
     files.modules();
+    files.other_files();
 }
 
 fn component(path: &str, index: usize) -> &str {
@@ -55,16 +63,24 @@ fn component(path: &str, index: usize) -> &str {
 struct FileObserver<'f, 'o, 's> {
     observer: &'f mut Observer<'o, 's>,
     snapshot: &'s Snapshot,
+    /// The files that have had their turn.
+    listed: BTreeSet<&'s str>,
 }
 
 impl<'s> FileObserver<'_, '_, 's> {
     /// The matching files that are settings. If the list is incomplete, the area is marked as partly unknown.
     fn list(&mut self, area: Area, pattern: &str) -> Vec<&'s str> {
+        self.list_within(area, "", pattern)
+    }
+
+    /// As `list`, where only the settings whose names start with `scope` would be unknown.
+    fn list_within(&mut self, area: Area, scope: &str, pattern: &str) -> Vec<&'s str> {
         let snapshot = self.snapshot;
         let mut paths = snapshot.paths(pattern).unwrap_or_else(|why| {
-            self.observer.add_unknown(area, SettingKey::default(), why);
+            self.observer.add_unknown(area, SettingKey::new("", scope), why);
             snapshot.seen(pattern)
         });
+        self.listed.extend(&paths);
         paths.retain(|&path| {
             let is_setting = !snapshot.read_only.contains(path) || left_out::counts_though_read_only(path);
             is_setting && !snapshot.names.contains(path) && !left_out::is_left_out(path)
@@ -119,7 +135,12 @@ impl<'s> FileObserver<'_, '_, 's> {
         let cpus = self.observer.facts.cpus.unwrap_or(0) as usize;
         let mask = || CpuSet::from_mask(value).map(|set| set.0);
         let has_all = |mask: BTreeSet<u16>| (0..).zip(mask).take_while(|(at, cpu)| at == cpu).count() >= cpus;
+        let hardware_limit =
+            |name: &str| self.snapshot.value(&beside(path, &name.replace("scaling", "cpuinfo")));
         match file_name(path) {
+            name if FREQUENCY_LIMITS.contains(&name) && hardware_limit(name) == Some(value) => {
+                HARDWARE_LIMIT.into()
+            }
             "watchdog_cpumask"
                 if value == self.snapshot.value("/sys/devices/system/cpu/present").unwrap_or("") =>
             {
@@ -170,6 +191,17 @@ impl<'s> FileObserver<'_, '_, 's> {
             let paths = self.list(area, &pattern);
             self.files(area, SettingKey::new("", file_name(file)), &pattern, &paths, Some(4));
         }
+        for file in FREQUENCY_LIMITS.into_iter().chain(["boost"]) {
+            let pattern = format!("{CPUS}/cpufreq/{file}");
+            // A host without cpufreq has none of them, whatever an older snapshot left out.
+            if !self.snapshot.seen(&format!("{CPUS}/cpufreq/scaling_governor")).is_empty() {
+                let paths = self.list_within(Area::Cpu, file, &pattern);
+                self.files(Area::Cpu, SettingKey::new("", file), &pattern, &paths, Some(4));
+            }
+        }
+        let name = "workqueue/*/cpumask";
+        let paths = self.list_within(Area::Cpu, name, NAMED_WORKQUEUES);
+        self.files(Area::Cpu, SettingKey::new("", name), NAMED_WORKQUEUES, &paths, Some(4));
         let drivers = "/sys/devices/system/cpu/cpufreq/policy*/scaling_driver";
         let paths = self.list(Area::Cpu, drivers);
         self.files(Area::Cpu, SettingKey::new("", "scaling_driver"), drivers, &paths, None);
@@ -206,11 +238,22 @@ impl<'s> FileObserver<'_, '_, 's> {
     fn disks(&mut self) {
         let roles = devices::disks(self.snapshot);
         self.observer.add_devices(Area::Disk, &roles);
-        for file in PER_DISK.split(' ') {
-            for path in self.list(Area::Disk, &format!("/sys/block/*/queue/{file}")) {
-                if let Some(role) = roles.get(component(path, 2)) {
-                    self.file(Area::Disk, SettingKey::new(role, file), path);
-                }
+        let pattern = "/sys/block/*/queue/*";
+        let settings = BTreeSet::from_iter(self.list(Area::Disk, pattern));
+        for path in self.snapshot.seen(pattern) {
+            let Some(role) = roles.get(component(path, 2)) else { continue };
+            let key = SettingKey::new(role, file_name(path));
+            match self.snapshot.value(path) {
+                // The kernel refuses to show these for a disk that has no use for them.
+                None if self.snapshot.unreadable.get(path).is_some_and(|why| why == "Invalid argument") => {}
+                _ if settings.contains(path) => self.file(Area::Disk, key, path),
+                Some(value) => self.observer.add_fact(Area::Disk, key, value),
+                None => {}
+            }
+        }
+        for path in self.list_within(Area::Disk, "iosched", "/sys/block/*/queue/iosched/*") {
+            if let Some(role) = roles.get(component(path, 2)) {
+                self.file(Area::Disk, SettingKey::new(role, &format!("iosched/{}", file_name(path))), path);
             }
         }
     }
@@ -237,18 +280,15 @@ impl<'s> FileObserver<'_, '_, 's> {
         }
     }
 
+    /// The modules mechanism has said which modules are loaded. One with parameters may also be built in.
     fn modules(&mut self) {
-        let parameters = self.list(Area::Modules, "/sys/module/*/parameters/*");
-        for path in self.snapshot.seen("/sys/module/*/initstate").into_iter().chain(parameters) {
-            self.observer.add(
-                Area::Modules,
-                SettingKey::new(component(path, 2), ""),
-                Observed::Value("present".into()),
-                Place::Fixed,
-            );
-            if let Some((module, parameter)) = module_parameter(path) {
-                self.file(Area::Modules, SettingKey::new(module, parameter), path);
+        for path in self.list(Area::Modules, "/sys/module/*/parameters/*") {
+            let Some((module, parameter)) = module_parameter(path) else { continue };
+            let key = SettingKey::new(module, "");
+            if self.observer.areas.get(&Area::Modules).is_none_or(|it| !it.entries.contains_key(&key)) {
+                self.observer.add(Area::Modules, key, Observed::Value("present".into()), Place::Fixed);
             }
+            self.file(Area::Modules, SettingKey::new(module, parameter), path);
         }
     }
 }

@@ -5,13 +5,13 @@ use crate::base::diagnostic::did_you_mean;
 use crate::base::refusal::{ReasonCode, Refusal};
 
 /// The first is its name before Linux 5.13.
-const FILES: [&str; 2] = ["/sys/kernel/debug/sched_features", "/sys/kernel/debug/sched/features"];
+pub const FILES: [&str; 2] = ["/sys/kernel/debug/sched_features", "/sys/kernel/debug/sched/features"];
 
 pub fn is_their_file(path: &str) -> bool {
     FILES.contains(&path)
 }
 
-fn name(word: &str) -> &str {
+pub fn name(word: &str) -> &str {
     word.strip_prefix("NO_").unwrap_or(word)
 }
 

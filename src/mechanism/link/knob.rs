@@ -8,7 +8,7 @@ use super::attribute::LinkAttribute;
 use super::{MECHANISM, checks, details, managers, probe, stack};
 use crate::base::refusal::Refusal;
 use crate::mechanism::shared::boot_setters::BootSetters;
-use crate::mechanism::shared::nic::NicSelector;
+use crate::mechanism::shared::nic::{self, NicSelector};
 use crate::mechanism::shared::observation::{Area, Observed, Observer, Place, SettingKey};
 use crate::mechanism::shared::schedule::{Disturbance, Stage};
 use crate::mechanism::shared::syntax::ValueSyntax;
@@ -164,6 +164,7 @@ impl Tunable for LinkKnob {
 
 pub fn observe(observer: &mut Observer) {
     for (name, role) in observer.nics {
+        observe_the_rest(name, role, observer);
         for attribute in LinkAttribute::ALL {
             let key = SettingKey::new(role, attribute.file());
             match (LinkKnob { name: name.clone(), attribute }).read(observer.host) {
@@ -181,5 +182,37 @@ pub fn observe(observer: &mut Observer) {
                 Reading::Unset | Reading::Unsupported => {}
             }
         }
+    }
+}
+
+/// What is read of a link, and no playbook sets.
+fn observe_the_rest(name: &str, role: &str, observer: &mut Observer) {
+    let host = observer.host;
+    for detail in ["gso_max_segs", "tso_max_size", "tso_max_segs"] {
+        let (key, place) = (
+            SettingKey::new(role, detail),
+            if detail == "gso_max_segs" { Place::Fixed } else { Place::Fact },
+        );
+        match super::details::number(name, detail, host) {
+            Reading::Value(number) => {
+                observer.add(Area::Nic, key, Observed::Value(number.to_string()), place)
+            }
+            Reading::Unreadable(why) => observer.add_unknown(Area::Nic, key, why),
+            Reading::Unset | Reading::Unsupported => {}
+        }
+    }
+    let key = SettingKey::new(role, "link");
+    match host.snapshot.file(&format!("/sys/class/net/{name}/flags")).known() {
+        Ok(_) => {
+            observer.add_fact(Area::Nic, key, if nic::is_down(name, host.snapshot) { "down" } else { "up" })
+        }
+        Err(why) => observer.add_unknown(Area::Nic, key, why),
+    }
+    if let Some(master) = host.nic(name).and_then(|nic| nic.master.as_ref()) {
+        observer.add_fact(
+            Area::Nic,
+            SettingKey::new(role, "member of"),
+            observer.nics.get(master).unwrap_or(master),
+        );
     }
 }

@@ -10,4 +10,4 @@ cases:
     read: cd /sys/module; echo lab_*
     expected: lab_leaf lab_root
     drift: rm -rf /sys/module/lab_* /run/kerntune/loaded
-    diff: modules_load lab_leaf
+    diff: lab_leaf

@@ -37,6 +37,17 @@ pub fn observe(observer: &mut Observer) {
             false => Place::Fixed,
         };
         observer.add(Area::Pci, SettingKey::new(&role, "driver"), Observed::Value(driver.into()), place);
+        // A NIC's virtual functions are compared with its other settings.
+        let functions =
+            observer.host.snapshot.value(&format!("/sys/bus/pci/devices/{}/sriov_numvfs", device.address));
+        if let Some(count) = functions.filter(|_| !device.class.starts_with("02")) {
+            observer.add(
+                Area::Pci,
+                SettingKey::new(&role, "sriov_numvfs"),
+                Observed::Value(count.into()),
+                Place::Fixed,
+            );
+        }
         observer.add_devices(Area::Pci, &[(device.address.clone(), role)].into());
     }
 }

@@ -136,16 +136,33 @@ pub fn observe(observer: &mut Observer) {
         match layout::read(name, observer.host) {
             Reading::Value(live) => {
                 let text = layout::shown(&live.text).to_owned();
-                let place = match Qdisc::parse(&text).filter(|qdisc| KINDS.contains(qdisc.kind)) {
-                    Some(_) => {
-                        Place::DeviceRule { section: "link", keys: vec!["qdisc".into()], value: text.clone() }
-                    }
-                    None => Place::Fixed,
-                };
+                if text.starts_with(CUSTOM) {
+                    let why = "kerntune does not read the classes, filters and parameters of such a qdisc";
+                    observer.add_unknown(Area::Nic, SettingKey::new(role, "qdisc details"), why);
+                }
+                let place = place_of(&text);
                 observer.add(Area::Nic, key, Observed::Value(text), place);
             }
             Reading::Unreadable(why) => observer.add_unknown(Area::Nic, key, why),
             Reading::Unset | Reading::Unsupported => {}
         }
     }
+}
+
+/// No playbook can ask for the kernel's default, so the nearest is a qdisc of its kind, or a plain queue for none.
+fn place_of(text: &str) -> Place {
+    let rule = |text: &str| {
+        let is_settable = Qdisc::parse(text).is_some_and(|qdisc| KINDS.contains(qdisc.kind));
+        is_settable.then(|| Place::DeviceRule {
+            section: "link",
+            keys: vec!["qdisc".into()],
+            value: text.into(),
+        })
+    };
+    let nearest = match text.strip_prefix(DEFAULT).map(str::trim) {
+        Some("noqueue") => "pfifo",
+        Some(kind) => kind,
+        None => text.split(layout::SHARED).next().unwrap_or(text),
+    };
+    rule(text).or_else(|| Some(Place::Nearest(rule(nearest)?.into()))).unwrap_or(Place::Fixed)
 }

@@ -21,7 +21,7 @@ pub const DEFAULT: &str = "default";
 /// Starts the text of qdiscs that kerntune could not make again.
 pub const CUSTOM: &str = "custom ";
 /// Ends the text of one qdisc that all of a NIC's queues share.
-const SHARED: &str = " for all queues";
+pub const SHARED: &str = " for all queues";
 const ETHERNET_HEADER: u64 = 14;
 
 /// Whether a NIC whose value is `live` has `wanted`, which is a playbook's qdisc or an earlier value.

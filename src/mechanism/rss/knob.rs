@@ -216,6 +216,16 @@ pub fn snapshot_queries() -> Vec<Query> {
 pub fn observe(observer: &mut Observer) {
     // No wildcard selects the loopback device, so a snapshot holds nothing of it.
     for (name, role) in observer.nics.iter().filter(|(name, _)| *name != "lo") {
+        let table = observer.host.snapshot.success(&format!("ethtool -x {name}")).unwrap_or_default();
+        let mut functions = table.lines().skip_while(|line| *line != "RSS hash function:");
+        if let Some(function) = functions.find_map(|line| line.trim().strip_suffix(": on")) {
+            observer.add(
+                Area::Nic,
+                SettingKey::new(role, "rss function"),
+                Observed::Value(function.into()),
+                Place::Fixed,
+            );
+        }
         for key in RssKey::all() {
             let live = match (RssKnob { name: name.clone(), key }).read(observer.host) {
                 Reading::Value(live) => live.text,

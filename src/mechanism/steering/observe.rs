@@ -16,6 +16,7 @@ pub fn snapshot_queries() -> Vec<Query> {
 pub fn observe(observer: &mut Observer) {
     // No wildcard selects the loopback device, so a snapshot holds none of its steering.
     for (name, role) in observer.nics.iter().filter(|(name, _)| *name != "lo") {
+        observe_local_cpus(name, role, observer);
         for kind in SteeringKind::ALL {
             let key = SettingKey::new(role, &format!("steering {}", kind.key()));
             match (SteeringKnob { name: name.clone(), kind }.read(observer.host), kind) {
@@ -34,6 +35,15 @@ pub fn observe(observer: &mut Observer) {
                 (Reading::Unreadable(why), _) => observer.add_unknown(Area::Nic, key, why),
             }
         }
+    }
+}
+
+fn observe_local_cpus(name: &str, role: &str, observer: &mut Observer) {
+    let snapshot = observer.host.snapshot;
+    let local = snapshot.success(&format!("local CPUs {name}")).and_then(CpuSet::from_list);
+    if let Some((local, online)) = local.zip(online_cpus(snapshot)) {
+        let shown = if online.0.is_subset(&local.0) { "all".into() } else { local.to_string() };
+        observer.add_fact(Area::Nic, SettingKey::new(role, "local CPUs"), shown);
     }
 }
 
@@ -71,5 +81,8 @@ fn describe(kind: SteeringKind, live: &str, snapshot: &Snapshot) -> (String, Pla
         Some(cpus) => cpus.to_string(),
         None => by_queue(live).into(),
     };
-    (shown, cpus.map_or(Place::Fixed, |cpus| rule(kind, cpus)))
+    // A playbook gives each queue its own CPUs. Sharing out those that are in use comes nearest to any other layout.
+    let mut used = union(live);
+    used.0.retain(|cpu| online_cpus(snapshot).is_none_or(|online| online.0.contains(cpu)));
+    (shown, cpus.map_or_else(|| Place::Nearest(rule(kind, used).into()), |cpus| rule(kind, cpus)))
 }

@@ -20,11 +20,13 @@ hosts:
       /sys/devices/system/cpu/{online,present}: 0-7
       /proc/sys/kernel/watchdog_cpumask: 0-7
       /sys/devices/virtual/workqueue/cpumask: ff
+      /sys/devices/virtual/workqueue/{writeback,blkcg_punt_bio}/cpumask: ff
       /proc/irq/default_smp_affinity: ff
       /sys/class/net/enp0s4/queues/rx-{0,1}/rps_cpus: "00"
     outputs:
       steering irqs enp0s2: "0-7\n0-7\n0-7\n0-7\n0-7"
       steering {rps,xps} enp0s4: "00\n00"
+      local CPUs enp0s{2,3,4,6}: 0-7
       CPUs of {interrupts,services}: 0-7
   driver-spreads:
     outputs:

@@ -18,6 +18,10 @@ pub struct CapturedSetting {
     pub subject: String,
     pub target: PlaybookPath,
     pub value: String,
+    /// It comes near what the host has, which no playbook can give.
+    pub is_approximate: bool,
+    /// It is known to be the kernel's default.
+    pub is_default: bool,
 }
 
 /// Where a value goes within a tuning.
@@ -26,6 +30,8 @@ pub enum PlaybookPath {
     Keys(Vec<String>),
     /// The keys within a section's rule for the device of this name.
     Device { section: &'static str, name: String, keys: Vec<String> },
+    /// The keys that lead to text of which it is one word.
+    Word(Vec<&'static str>),
     /// The keys that lead to a list of which it is an item.
     List(Vec<&'static str>),
 }
@@ -54,6 +60,10 @@ impl CapturedSetting {
                 let key = if self.area == Area::Pci { "pci_address" } else { "name" };
                 *descend(tuning, &[*section, "match", key]) = text(name);
                 *descend(&mut tuning[*section], keys) = text(&self.value);
+            }
+            PlaybookPath::Word(keys) => {
+                let words = descend(tuning, keys);
+                *words = text(format!("{} {}", words.as_str().unwrap_or_default(), self.value).trim_start());
             }
             PlaybookPath::List(keys) => match descend(tuning, keys) {
                 Value::Sequence(tokens) => tokens.push(text(&self.value)),

@@ -7,11 +7,17 @@ use crate::boot::Edit;
 use crate::mechanism::HostState;
 use crate::mechanism::kernel_file::{idle_state_name, module_parameter, sysctl_key, table};
 use crate::mechanism::shared::nic::Driver;
-use crate::mechanism::shared::observation::{Area, Observation, Place, SettingKey};
+use crate::mechanism::shared::observation::{Area, HARDWARE_LIMIT, Observation, Observed, Place, SettingKey};
 
 /// Writable files that a playbook should not set: locks that do not open again, and shares of a captured total.
 const UNSETTABLE: &str = "/proc/sys/kernel/usermodehelper/* /proc/sys/net/vsock/child_ns_mode /sys/module/apparmor/* \
-    /sys/module/module/*/sig_enforce /sys/devices/system/node/* /sys/block/*/rotational";
+    /sys/module/module/*/sig_enforce /sys/devices/system/node/* /sys/block/*/rotational /sys/kernel/security/*";
+/// The files of a disk's queue that the `disk` section has keys for.
+const DISK_KEYS: &str =
+    "scheduler add_random iostats max_sectors_kb nomerges nr_requests read_ahead_kb rq_affinity wbt_lat_usec";
+/// Those that are set by their paths. The rest tell the kernel what the device can do, as `write_cache` does, and
+/// another device's answer could cost data.
+const OTHER_DISK_FILES: &str = "io_timeout iostats_passthrough";
 /// What the kernel shows where nothing can be set.
 const NO_VALUE: [&str; 4] = ["(null)", "notsupported", "notimplemented", "n/a"];
 /// Boot parameters that say where a host's console and crash dumps are. Those that booting depends on are left out too.
@@ -33,31 +39,36 @@ impl Chooser<'_> {
     }
 
     /// Whether a whole capture can do without it: a new host would come to the same value by itself.
-    pub fn is_default(&self, area: Area, key: &SettingKey) -> bool {
+    pub fn comes_by_itself(&self, area: Area, key: &SettingKey) -> bool {
         let Some(entry) = self.profile.entry(area, key) else { return true };
         let for_new_nics = SettingKey::new("", &key.name.replace(".*.", ".default."));
         let inherited = self.profile.entry(Area::Sysctl, &for_new_nics).filter(|_| area == Area::Nic);
-        entry.follows_memory || inherited.is_some_and(|default| default.state == entry.state)
+        // Another processor has other limits.
+        let is_unlimited = matches!(&entry.state, Observed::Value(value) if value == HARDWARE_LIMIT);
+        entry.follows_memory || is_unlimited || inherited.is_some_and(|default| default.state == entry.state)
     }
 
     /// The playbook's entries for one setting. Empty if no playbook should set it.
     pub fn items(&self, area: Area, key: &SettingKey) -> Vec<CapturedSetting> {
         let own_name = self.profile.device_name(area, &key.device);
         let name = self.other.and_then(|other| other.device_name(area, &key.device)).or(own_name);
-        let targets = match self.profile.entry(area, key) {
-            entry if area == Area::Cmdline => self.boot_targets(key, entry),
-            Some(Observation { place: Place::Item { section, item }, .. }) => {
-                vec![(PlaybookPath::List(vec![section]), item.clone())]
-            }
+        let entry = self.profile.entry(area, key);
+        let (place, is_approximate) = match entry.map(|entry| &entry.place) {
+            // It is worth having only where the other host is known to be further off.
+            Some(Place::Nearest(place)) if self.other.is_some() => (Some(&**place), true),
+            place => (place, false),
+        };
+        let targets = match place {
+            _ if area == Area::Cmdline => self.boot_targets(key, entry),
+            Some(Place::Item { section, item }) => vec![(PlaybookPath::List(vec![section]), item.clone())],
             _ if self.other.is_some_and(|other| other.entry(area, key).is_none()) => vec![],
-            Some(Observation { place: Place::Keys { keys, value }, .. }) => {
-                vec![(PlaybookPath::keys(keys), value.clone())]
-            }
-            Some(Observation { place: Place::DeviceRule { section, keys, value }, .. }) => {
+            Some(Place::Keys { keys, value }) => vec![(PlaybookPath::keys(keys), value.clone())],
+            Some(Place::Word { path, word }) => vec![(PlaybookPath::Word(vec!["sysfs", path]), word.clone())],
+            Some(Place::DeviceRule { section, keys, value }) => {
                 let name = name.unwrap_or_default().into();
                 vec![(PlaybookPath::Device { section, name, keys: keys.clone() }, value.clone())]
             }
-            Some(Observation { place: Place::Files { pattern, each }, .. }) => {
+            Some(Place::Files { pattern, each }) => {
                 self.file_targets(pattern.as_deref(), each, own_name.zip(name))
             }
             _ => vec![],
@@ -79,6 +90,8 @@ impl Chooser<'_> {
             subject: subject.clone(),
             target,
             value,
+            is_approximate,
+            is_default: false,
         };
         targets.into_iter().map(item).collect()
     }
@@ -121,6 +134,9 @@ impl Chooser<'_> {
                 || (table::row(path).zeroes.is_some() && value == "0")
                 || NO_VALUE.contains(&value.as_str())
                 || matches_any(UNSETTABLE, path)
+                || queue_file(path).is_some_and(|(_, file)| {
+                    !matches_any(DISK_KEYS, file) && !matches_any(OTHER_DISK_FILES, file)
+                })
         };
         let Some((first, value)) = each.first().filter(|_| !each.iter().any(is_unsettable)) else {
             return vec![];
@@ -142,6 +158,11 @@ impl Chooser<'_> {
     }
 }
 
+/// The disk and the name of a file that is directly in a disk's queue.
+fn queue_file(path: &str) -> Option<(&str, &str)> {
+    path.strip_prefix("/sys/block/")?.split_once("/queue/").filter(|(_, file)| !file.contains('/'))
+}
+
 fn file_target(path: &str) -> PlaybookPath {
     // A section's key sets the file of every CPU, so it cannot stand for that of one.
     let is_for_all = glob::is_pattern(path) || !glob::is_pattern(table::row(path).pattern);
@@ -149,9 +170,7 @@ fn file_target(path: &str) -> PlaybookPath {
         PlaybookPath::keys(&["sysctl", &sysctl_key(key)])
     } else if let Some((module, parameter)) = module_parameter(path) {
         PlaybookPath::keys(&["modules", module, parameter])
-    } else if let Some((name, key)) =
-        path.strip_prefix("/sys/block/").and_then(|rest| rest.split_once("/queue/"))
-    {
+    } else if let Some((name, key)) = queue_file(path).filter(|(_, file)| matches_any(DISK_KEYS, file)) {
         PlaybookPath::Device { section: "disk", name: name.into(), keys: vec![key.into()] }
     } else if let Some(keys) = table::row(path).playbook_key.filter(|_| is_for_all) {
         PlaybookPath::keys(&keys)

@@ -1,13 +1,15 @@
 //! A playbook of what a host runs with. A setting that the planner would refuse is left out.
 
+mod defaults;
 mod document;
 mod items;
 
 use std::collections::BTreeMap;
 
+use defaults::KernelDefaults;
 use document::CapturedSetting;
 
-use super::{Difference, Observed, Profile, differences};
+use super::{Area, Difference, Observed, Profile, differences};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::facts::Facts;
 use crate::inventory::{Host, Inventory};
@@ -23,37 +25,78 @@ pub struct Captured {
     pub playbook: String,
     /// The settings that were left out, by the reason.
     pub left_out: BTreeMap<String, Vec<String>>,
+    /// The settings for which the playbook has only the nearest that can be set.
+    pub approximate: Vec<String>,
+    /// How many settings were left out as defaults.
+    pub defaults: usize,
+    /// Why the defaults of most settings are not known on this host.
+    pub why_no_defaults: Option<String>,
 }
 
-/// With `against`, only what would make that host like `source`.
+/// What is not known to be a default on `source`. With `against`, what would make that host like it.
 pub fn capture(name: &str, source: &Snapshot, against: Option<&Snapshot>) -> Result<Captured, Diagnostic> {
+    capture_with(name, source, against, against.is_some())
+}
+
+/// Every value of `source` that can be set.
+pub fn capture_all(name: &str, source: &Snapshot) -> Result<Captured, Diagnostic> {
+    capture_with(name, source, None, true)
+}
+
+fn capture_with(
+    name: &str,
+    source: &Snapshot,
+    against: Option<&Snapshot>,
+    keeps_defaults: bool,
+) -> Result<Captured, Diagnostic> {
     let (profile, other) = (Profile::of(source), against.map(Profile::of));
     let chooser = items::Chooser { profile: &profile, host: HostState::new(source), other: other.as_ref() };
     let mut left_out = BTreeMap::<String, Vec<String>>::new();
     let mut items = vec![];
     // A host against itself differs only in what could not be read.
     for difference in differences(&profile, other.as_ref().unwrap_or(&profile)) {
+        if difference.is_of_facts {
+            continue;
+        }
         let key = SettingKey::new(difference.device.as_deref().unwrap_or_default(), &difference.name);
         match items_for(&chooser, &difference, &key) {
             Ok(more) => items.extend(more),
             Err(why) => left_out.entry(why.into()).or_default().push(chooser.subject(difference.area, &key)),
         }
     }
+    let known = (!keeps_defaults).then(|| KernelDefaults::of(&profile, &chooser.host));
     if other.is_none() {
-        for (area, key) in profile.keys().filter(|&(area, key)| !chooser.is_default(area, key)) {
-            items.extend(chooser.items(area, key));
+        for (area, key) in profile.keys().filter(|&(area, key)| !chooser.comes_by_itself(area, key)) {
+            let is_default = known.as_ref().is_some_and(|known| known.holds(area, key));
+            items.extend(
+                chooser.items(area, key).into_iter().map(|item| CapturedSetting { is_default, ..item }),
+            );
         }
     }
     items.sort_by_key(CapturedSetting::rank);
 
     let mut refused = refusals(name, &items, source, against)?;
+    let mut defaults = 0;
     for (index, item) in std::mem::take(&mut items).into_iter().enumerate() {
         match refused.remove(&index) {
+            refusal if item.is_default => defaults += usize::from(refusal.is_none()),
             Some(why) => left_out.entry(why).or_default().push(item.subject),
             None => items.push(item),
         }
     }
-    Ok(Captured { playbook: document::playbook(name, &items)?, left_out })
+    let approximate =
+        items.iter().filter(|item| item.is_approximate).map(|item| item.subject.clone()).collect();
+    let why_no_defaults = known.filter(|known| !known.knows_the_release()).map(|_| {
+        let [(major, minor), .., (last_major, last_minor)] = defaults::SERIES;
+        format!("they are known for Linux {major}.{minor} to {last_major}.{last_minor}")
+    });
+    Ok(Captured {
+        playbook: document::playbook(name, &items)?,
+        left_out,
+        approximate,
+        defaults,
+        why_no_defaults,
+    })
 }
 
 fn items_for(
@@ -66,6 +109,9 @@ fn items_for(
     }
     match chooser.items(difference.area, key) {
         items if !items.is_empty() => Ok(items),
+        _ if difference.area == Area::Modules && key.name.is_empty() => {
+            Err("only one of the two has the module, and no file in /etc says so")
+        }
         _ if [&difference.a, &difference.b].contains(&&Observed::Absent) => Err("only one of the two has it"),
         _ => Err("it cannot be set, or follows from another setting"),
     }
@@ -93,20 +139,25 @@ fn refusals(
         }
     }
     let goal = Goal::to_have(desired, false);
-    let mut judge = |plan: HostPlan, why: fn(&Row) -> Option<String>| {
+    let mut judge = |plan: HostPlan, why: fn(&Row, &CapturedSetting) -> Option<String>| {
         for row in &plan.rows {
-            let index = row.tuning.as_ref().and_then(|tuning| tuning.name.parse().ok());
-            if let (Some(index), Some(why)) = (index, why(row)) {
+            let Some(index) = row.tuning.as_ref().and_then(|tuning| tuning.name.parse::<usize>().ok()) else {
+                continue;
+            };
+            if let Some(why) = items.get(index).and_then(|item| why(row, item)) {
                 refused.entry(index).or_insert(why);
             }
         }
     };
-    judge(plan::plan(&goal, source), |row| {
+    judge(plan::plan(&goal, source), |row, item| {
+        if item.is_approximate {
+            return None;
+        }
         let changes = row.impact.map(|_| "it would not read back the same".into());
         changes.or_else(|| row.reason.clone().map(String::from).filter(|_| row.state == plan::State::Blocked))
     });
     if let Some(against) = against {
-        judge(plan::plan(&goal, against), |row| {
+        judge(plan::plan(&goal, against), |row, _| {
             Some(format!("the other host cannot take it: {}", row.reason.as_ref()?))
         });
     }

@@ -2,7 +2,7 @@
 
 pub mod devices;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -15,17 +15,20 @@ use devices::Roles;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Area {
+    Facts,
     Kernel,
     Daemons,
     Iommu,
     Cmdline,
     Idle,
     Cpu,
+    Scheduler,
     Memory,
     Nic,
     Pci,
     Disk,
     Sysctl,
+    Sysfs,
     Modules,
     Kconfig,
 }
@@ -35,6 +38,9 @@ impl Area {
         format!("{self:?}").to_lowercase()
     }
 }
+
+/// The state of a CPU's least or greatest frequency while nothing narrows it.
+pub const HARDWARE_LIMIT: &str = "the hardware's";
 
 /// Names a setting within its area, in the same way on every host.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -76,6 +82,10 @@ pub struct Observation {
 pub enum Place {
     /// No playbook can set it.
     Fixed,
+    /// It says what the host or a device is, and is no setting.
+    Fact,
+    /// No playbook gives this very state, and the inner place comes nearest.
+    Nearest(Box<Place>),
     /// The entry stands for a device, which has this name on this host.
     Device(String),
     /// Each file with its value, and a pattern for all if they are one setting of many CPUs or queues.
@@ -86,6 +96,8 @@ pub enum Place {
     Keys { keys: &'static [&'static str], value: String },
     /// An item of a section that is a list of names.
     Item { section: &'static str, item: String },
+    /// One of the words that a file under /sys holds.
+    Word { path: &'static str, word: String },
     /// Words on the kernel command line.
     Tokens(Vec<String>),
 }
@@ -96,6 +108,8 @@ pub struct Observations {
     pub entries: BTreeMap<SettingKey, Observation>,
     /// What could not be listed, and why. An empty device is the whole area, and the name is a prefix.
     pub unknown: BTreeMap<SettingKey, String>,
+    /// Where the names are paths: the patterns that were read. Any other path is unknown.
+    pub asked: Option<BTreeSet<String>>,
 }
 
 /// Collects a host's settings from each mechanism in turn.
@@ -111,6 +125,10 @@ pub struct Observer<'o, 's> {
 impl Observer<'_, '_> {
     pub fn add(&mut self, area: Area, key: SettingKey, state: Observed, place: Place) {
         self.insert(area, key, Observation { state, place, follows_memory: false });
+    }
+
+    pub fn add_fact(&mut self, area: Area, key: SettingKey, value: impl Into<String>) {
+        self.add(area, key, Observed::Value(value.into()), Place::Fact);
     }
 
     pub fn insert(&mut self, area: Area, key: SettingKey, observation: Observation) {

@@ -9,6 +9,7 @@ mod measure;
 mod parameters;
 mod queues;
 mod settings;
+mod slow_host;
 mod trials;
 mod unattended;
 mod whole_host;

@@ -61,4 +61,6 @@ fn one_apply_tunes_the_whole_host_lasts_a_reboot_and_rolls_back() {
     await_verdict(&guest);
     assert_eq!([guest.sh(LIVE), guest.sh(BOOTED)], stock, "after the rollback and a reboot");
     assert_eq!(guest.sh("find /etc -path '*kerntune*'"), "");
+
+    slow_host::diff_names_each_cause_and_capture_takes_it_away(&guest);
 }
