@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod diff;
+pub mod fixes;
 pub mod measure;
 pub mod status;
 pub mod symptoms;

@@ -7,7 +7,8 @@ use super::hosts::HostArgs;
 use super::sample_length;
 use super::site::Site;
 use super::{CommandResult, Exit, ReportFormat, print};
-use crate::analysis::audit::{self, Catalog, Check};
+use crate::analysis::audit::{self, Catalog, Check, HostCatalog};
+use crate::analysis::fixes::DraftFixes;
 use crate::analysis::symptoms::{self, Symptom, sample};
 use crate::base::diagnostic::Diagnostics;
 use crate::base::refusal::{ReasonCode, Refusal};
@@ -16,7 +17,7 @@ use crate::engine::{HostReader, Machine, Sampler};
 use crate::report::audit::{AuditStatus, Collector, Report};
 use crate::report::plan::platform;
 use crate::report::symptoms::SymptomCollector;
-use crate::report::{audit_text, html, json, markdown};
+use crate::report::{audit_playbook, audit_text, html, json, markdown};
 
 /// The arguments of `kerntune audit`.
 #[derive(clap::Args)]
@@ -60,19 +61,28 @@ pub fn run(args: Args) -> CommandResult {
     let sampler = Sampler::begin(&site.engine, &machines, length);
     let checked = site.engine.read_all(&machines, |machine| {
         let mut reader = sampler.open(machine)?;
-        let (platform, checks) = check(&site, &catalog, &symptoms, machine, &mut reader)?;
+        let (platform, selection, checks) = check(&site, &catalog, &symptoms, machine, &mut reader)?;
         // A snapshot without a sample is worth a word only to someone who asks for one.
         let is_sampled = !length.is_zero() && (args.sample.is_some() || sample::was_tried(&reader.snapshot));
         let diagnosis = is_sampled.then(|| symptoms::diagnose(&symptoms, &reader.snapshot));
-        Ok::<_, Refusal>((platform, checks, diagnosis))
+        let mut fixes = vec![];
+        if args.format == ReportFormat::Playbook {
+            let sightings = diagnosis.iter().flatten().next().map_or(&[][..], |it| &it.sightings);
+            let mut draft = DraftFixes::new(&selection, &checks, sightings);
+            reader.read(draft.needs(&reader.snapshot))?;
+            fixes = draft.settle(&reader.snapshot);
+        }
+        Ok::<_, Refusal>((platform, checks, diagnosis, fixes))
     });
     let exit = site.exit_after_reading(&checked);
 
     let (mut collector, mut sampled) = (Collector::default(), SymptomCollector::default());
+    let mut all_fixes = vec![];
     for (machine, checks) in machines.iter().zip(checked) {
         let name = &machine.host.name;
         match checks {
-            Ok((platform, checks, diagnosis)) => {
+            Ok((platform, checks, diagnosis, fixes)) => {
+                all_fixes.push((name.as_str(), fixes));
                 collector.add(name, platform, site.snapshot_note(name), checks);
                 diagnosis.into_iter().for_each(|diagnosis| sampled.add(name, diagnosis));
             }
@@ -89,6 +99,7 @@ pub fn run(args: Args) -> CommandResult {
         ReportFormat::Json => json(&report),
         ReportFormat::Markdown => markdown::audit(&report),
         ReportFormat::Html => html::audit(&report),
+        ReportFormat::Playbook => audit_playbook::render(&report, all_fixes, &site.inventory.group_names())?,
     })?;
     Ok(if exit == Exit::Success && args.detailed_exitcode { detailed_exit(&report) } else { exit })
 }
@@ -100,7 +111,7 @@ fn check<'e>(
     symptoms: &[Symptom],
     machine: &Machine,
     reader: &mut HostReader,
-) -> Result<(String, Vec<Check<'e>>), Refusal> {
+) -> Result<(String, HostCatalog<'e>, Vec<Check<'e>>), Refusal> {
     let facts = reader.facts(&catalog.facts_used(&machine.host))?;
     let platform = platform(&facts, None);
     let selection = catalog.select(&machine.host, facts);
@@ -109,7 +120,7 @@ fn check<'e>(
     if !site.view().verbose {
         checks.retain(|check| !matches!(check.outcome, audit::CheckResult::Passed(_)));
     }
-    Ok((platform, checks))
+    Ok((platform, selection, checks))
 }
 
 fn detailed_exit(report: &Report) -> Exit {

@@ -112,6 +112,8 @@ enum ReportFormat {
     Markdown,
     /// One page that needs nothing else, with a map of the hosts
     Html,
+    /// The fixes as one playbook, for `plan`, `apply` and `measure`
+    Playbook,
 }
 
 /// The exit codes. Of those that fit a run, the one listed first is used.

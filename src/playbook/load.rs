@@ -4,6 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::Scope;
+use super::desired::{Desired, Tuning};
 use super::document::Document;
 use super::template::{HOST_NAMES, Template, TemplateMode};
 use super::templated::{Templated, each_scalar};
@@ -43,6 +45,27 @@ impl Playbook {
             false => Err(Diagnostic::error(format!("only `{}NAME` can be included here", builtin::PREFIX))),
         };
         Self::load(Path::new(file), &read, diagnostics)
+    }
+
+    /// What a playbook with no template and no pattern asks of any host, or its first error.
+    pub fn desired_of_text(file: &str, text: &str) -> Result<Desired, String> {
+        let mut diagnostics = Diagnostics::default();
+        let (host, shared, facts) = (Default::default(), Default::default(), Default::default());
+        let desired = Self::from_text(file, text, &mut diagnostics).and_then(|playbook| {
+            let bound = playbook.bind(&Default::default(), &shared).ok()?;
+            Some(bound.desired(Scope { host: &host, shared: &shared, facts: &facts }, &mut diagnostics))
+        });
+        let error = diagnostics.0.into_iter().find(|problem| problem.severity == Severity::Error);
+        match (desired, error) {
+            (Some(desired), None) => Ok(desired),
+            (_, error) => Err(error.map(|error| error.message).unwrap_or_default()),
+        }
+    }
+
+    /// The YAML of one of its tunings as it was rendered for a host. `None` if a vault gave a part of it.
+    pub fn rendered(&self, tuning: &Arc<Tuning>) -> Option<Node> {
+        let mut sources = self.files.iter().flat_map(|file| &file.tunings);
+        sources.find_map(|source| source.rendered(tuning))
     }
 
     /// Like `load`, but leaves out the parts that have errors, so that the rest can be checked further.

@@ -1,6 +1,7 @@
 //! Views of plans and runs.
 
 pub mod audit;
+pub mod audit_playbook;
 pub mod audit_text;
 mod caption;
 pub mod diff;

@@ -5,6 +5,7 @@
 mod support;
 
 mod audit;
+mod audit_playbook;
 mod diff;
 mod editor;
 mod example;

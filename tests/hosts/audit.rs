@@ -1,5 +1,6 @@
 //! `kerntune audit` over SSH.
 
+use crate::lab::patient::Patient;
 use crate::lab::{Fleet, Shell};
 
 const TTL: &str = "/proc/sys/net/ipv4/ip_default_ttl";
@@ -33,4 +34,64 @@ fn an_audit_reads_twice_and_changes_nothing() {
     assert_eq!(fleet.host(2).read(TTL), "7");
     assert_eq!(fleet.host(2).file_times(), untouched);
     assert_eq!(fleet.sh(1, "grep -c '^{ kt_main; }' /tmp/received"), "2");
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn the_fixes_as_a_playbook_are_measured_and_applied_and_the_findings_go() {
+    let fleet = Fleet::up(2);
+    let entry =
+        |name: &str, sysctl: &str| format!("name: {name}\ntunings: [{{name: {name}, sysctl: {{{sysctl}}}}}]");
+    fleet.files.write("ours/ttl.yaml", entry("ttl", "net.ipv4.ip_default_ttl: 64"));
+    fleet.files.write("ours/fin.yaml", entry("fin", "net.ipv4.tcp_fin_timeout: 60"));
+    let audit = |format| fleet.kerntune(&["audit", "--catalog", "ours", "--sample", "0", "--format", format]);
+    let save_fixes = || {
+        let ours = only_with(&audit("playbook").succeeds().stdout, "# Entry: ours/");
+        let example = "# measure:\n#   command: iperf3 -c SERVER -J\n#   parse: iperf3";
+        fleet.files.write("out/fixes.yaml", ours.replace(example, &format!("measure:\n{BENCHMARK}")));
+    };
+    const BENCHMARK: &str =
+        "  command: cat /proc/sys/net/ipv4/ip_default_ttl\n  parse: {regex: '(\\d+)'}\n  rounds: 2";
+    let values = || {
+        fleet
+            .hosts()
+            .map(|host| host.sh("cd /proc/sys/net/ipv4; echo $(cat ip_default_ttl tcp_fin_timeout)"))
+            .collect::<Vec<_>>()
+    };
+
+    fleet.sh(2, "echo 32 >/proc/sys/net/ipv4/ip_default_ttl");
+    save_fixes();
+    fleet.kerntune(&["validate", "out/fixes.yaml"]).succeeds();
+    fleet.kerntune(&["measure", "out/fixes.yaml", "-l", "h2", "--yes"]).succeeds();
+    assert_eq!(values(), ["64 60", "32 60"]);
+    fleet.kerntune(&["apply", "out/fixes.yaml", "--yes"]).succeeds();
+    assert_eq!((values(), fleet.host(1).our_files()), (vec!["64 60".to_owned(); 2], String::new()));
+
+    // The next audit's playbook leaves the first one's fix in place.
+    fleet.sh(2, "echo 5 >/proc/sys/net/ipv4/tcp_fin_timeout");
+    save_fixes();
+    fleet.kerntune(&["apply", "out/fixes.yaml", "--yes"]).succeeds();
+    assert_eq!(values(), ["64 60"; 2]);
+    let findings = audit("json").json()["findings"].to_string();
+    assert!(!findings.contains("ours/"), "{findings}");
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn the_playbook_of_a_symptom_cures_it() {
+    let fleet = Fleet::up(1);
+    let (host, kerntune) = (fleet.host(1), |args: &[&str]| fleet.kerntune(args));
+    let (patient, load) = (Patient::new(&host, &fleet.files, &kerntune), "provoke unaccepted 7001");
+    host.sh("echo 4 >/proc/sys/net/core/somaxconn");
+    let playbook = patient.during_sample(load, &["audit", "--sample", "1s", "--format", "playbook"]);
+    playbook.succeeds().stdout_has("# Symptom: listen-queue-overflow");
+    fleet.files.write("fixes.yaml", only_with(&playbook.stdout, "net.core.somaxconn"));
+    fleet.kerntune(&["apply", "fixes.yaml", "--yes"]).succeeds();
+    patient.is_free_of("listen-queue-overflow", load);
+}
+
+/// The playbook less the fixes that lack `word`. The hosts share this machine's kernel, and so its findings.
+fn only_with(playbook: &str, word: &str) -> String {
+    let parts = playbook.split("\n\n").filter(|part| !part.contains("\n  - name: ") || part.contains(word));
+    Vec::from_iter(parts).join("\n\n") + "\n"
 }

@@ -161,6 +161,12 @@ impl<'e> HostCatalog<'e> {
         plan::needs(&goal(Desired { tunings, ..Desired::default() }), snapshot)
     }
 
+    /// Those of an entry's tunings that apply to the host.
+    pub fn tunings_of(&self, entry: &CatalogEntry) -> &[Arc<Tuning>] {
+        let selected = self.entries.iter().find(|selected| std::ptr::eq(selected.entry, entry));
+        selected.map_or(&[], |selected| &selected.desired.tunings)
+    }
+
     pub fn check(&self, snapshot: &Snapshot) -> Vec<Check<'e>> {
         let judge = Judge::new(snapshot, &self.facts);
         self.entries.iter().flat_map(|selected| judge.entry(selected)).collect()

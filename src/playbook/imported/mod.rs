@@ -10,8 +10,7 @@ use serde_json::{Map, Value, json};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin, Severity};
 use crate::base::secret;
 use crate::playbook::{self, Contents};
-use yaml_text::{comment, yaml};
-pub use yaml_text::{quoted, template};
+pub use yaml_text::{comment, literal, quoted, template, yaml};
 
 /// A playbook made from another tool's files, with notes on the conversion.
 pub struct Import {

@@ -14,6 +14,11 @@ pub fn template(expression: &str) -> String {
     format!("{MARK}{expression}{MARK}")
 }
 
+/// Text from a host, of which no part may be taken for an expression.
+pub fn literal(text: &str) -> String {
+    text.replace(MARK, "?")
+}
+
 /// A string for use in an expression. A `{` is escaped where it would start a template.
 pub fn quoted(text: &str) -> String {
     let string = Value::from(text).to_string();

@@ -10,14 +10,12 @@ use defaults::KernelDefaults;
 use document::CapturedSetting;
 
 use super::{Area, Difference, Observed, Profile, differences};
-use crate::base::diagnostic::{Diagnostic, Diagnostics, Severity};
-use crate::facts::Facts;
-use crate::inventory::{Host, Inventory};
+use crate::base::diagnostic::Diagnostic;
 use crate::mechanism::HostState;
 use crate::mechanism::shared::observation::SettingKey;
 use crate::plan::{self, Goal, HostPlan, Row};
+use crate::playbook::Playbook;
 use crate::playbook::desired::Desired;
-use crate::playbook::{Playbook, Scope};
 use crate::script::probe::Snapshot;
 
 /// The result of `capture`.
@@ -129,7 +127,7 @@ fn refusals(
     let mut batches = vec![(0, items)];
     // An error spoils a whole playbook, so a batch that has one is halved until it is found.
     while let Some((first, batch)) = batches.pop() {
-        match load(&document::one_tuning_each(first, batch)?) {
+        match Playbook::desired_of_text("capture", &document::one_tuning_each(first, batch)?) {
             Ok(more) => desired.tunings.extend(more.tunings),
             Err(why) if batch.len() <= 1 => drop(refused.insert(first, why)),
             Err(_) => {
@@ -162,18 +160,4 @@ fn refusals(
         });
     }
     Ok(refused)
-}
-
-fn load(text: &str) -> Result<Desired, String> {
-    let mut diagnostics = Diagnostics::default();
-    let (host, shared, facts) = (Host::default(), Default::default(), Facts::default());
-    let desired = Playbook::from_text("capture", text, &mut diagnostics).and_then(|playbook| {
-        let bound = playbook.bind(&Inventory::default(), &shared).ok()?;
-        Some(bound.desired(Scope { host: &host, shared: &shared, facts: &facts }, &mut diagnostics))
-    });
-    let error = diagnostics.0.into_iter().find(|problem| problem.severity == Severity::Error);
-    match (desired, error) {
-        (Some(desired), None) => Ok(desired),
-        (_, error) => Err(error.map(|error| error.message).unwrap_or_default()),
-    }
 }
