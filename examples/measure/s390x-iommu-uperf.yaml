@@ -27,4 +27,4 @@ measure:
     XML
     peer={{ peer }} duration={{ seconds }}s uperf -m "$profile"
   parse: uperf
-  rounds: 3
+  rounds: 4

@@ -68,7 +68,7 @@ pub fn warnings(captured: &Captured, view: View) -> Diagnostics {
 }
 
 /// A valid playbook name made from a host's name.
-fn playbook_name(host: &str) -> String {
+pub fn playbook_name(host: &str) -> String {
     let allowed = |c: char| if c.is_ascii_alphanumeric() || c == '.' { c } else { '-' };
     let name: String = "like-".chars().chain(host.chars()).map(allowed).take(100).collect();
     name.trim_end_matches(['-', '.']).into()

@@ -109,21 +109,23 @@ fn find_outliers(args: Args) -> CommandResult {
 /// A machine for each name, which is a host's or a snapshot file's. Files alone need no inventory.
 pub fn open(mut args: HostArgs, names: &[&String]) -> Result<(Site, Vec<Machine>), Diagnostics> {
     let has_hosts = args.local || args.snapshots.is_some() || args.inventory.has_sources();
-    let is_file = |name: &str| {
-        name.contains('/') || name.ends_with(".json") || (!has_hosts && Path::new(name).is_file())
-    };
+    let is_file = |name: &str| names_a_file(name) || (!has_hosts && Path::new(name).is_file());
     if !has_hosts && names.iter().all(|name| is_file(name)) {
         args.snapshots = names.first().map(Into::into);
     }
     let site = args.open(None, Diagnostics::default())?;
     let machine = |name: &&String| {
-        if is_file(name) { from_file(&site, Path::new(name)) } else { one_host(&site, name) }
+        if is_file(name) { from_file(&site, Path::new(name)) } else { one_host(site.select(name)?, name) }
     };
     let machines = names.iter().map(machine).collect::<Result<_, _>>()?;
     Ok((site, machines))
 }
 
-fn from_file(site: &Site, path: &Path) -> Result<Machine, Diagnostics> {
+pub fn names_a_file(name: &str) -> bool {
+    name.contains('/') || name.ends_with(".json")
+}
+
+pub fn from_file(site: &Site, path: &Path) -> Result<Machine, Diagnostics> {
     let label = snapshot_files::label(path).map_err(Diagnostic::error)?;
     let host = site.inventory.host(&label.host);
     let host = host.unwrap_or(Host { name: label.host, groups: label.groups, ..Host::default() });
@@ -131,8 +133,8 @@ fn from_file(site: &Site, path: &Path) -> Result<Machine, Diagnostics> {
     Ok(Machine { host, access: Access::Snapshot(path.into()) })
 }
 
-fn one_host(site: &Site, name: &str) -> Result<Machine, Diagnostics> {
-    let mut machines = site.select(name)?;
+/// The one machine that `name` has selected.
+pub fn one_host(mut machines: Vec<Machine>, name: &str) -> Result<Machine, Diagnostics> {
     match (machines.pop(), machines.len()) {
         (Some(machine), 0) => Ok(machine),
         (None, _) => Err(Diagnostic::error(format!("`{name}` is not among the selected hosts")).into()),

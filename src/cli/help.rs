@@ -62,6 +62,10 @@ const EXAMPLES: &[(&str, &[Example])] = &[
         ("Write down what sets web1 apart", "kerntune capture web1 --against web2 -i inventory.ini > web.yaml"),
     ]),
     ("measure", &[("See whether a tuning helps", "kerntune measure database.yaml -i inventory.ini -l db1 -b")]),
+    ("bisect", &[
+        ("Find which of a playbook's settings matter", "kerntune bisect site.yaml -i inventory.ini -l db1 -b"),
+        ("Find why db1 is slower than db2", "kerntune bisect bench.yaml -i inventory.ini -l db1 --like db2 -b"),
+    ]),
     ("import", &[IMPORT_TUNED, IMPORT_SYSCTL]),
     ("sysctl", &[IMPORT_SYSCTL]),
     ("tuned", &[IMPORT_TUNED]),

@@ -1,22 +1,25 @@
 //! `kerntune measure`: benchmarks hosts with a playbook and without it, one host after another.
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::path::PathBuf;
 
-use super::execute::{self, catch_interrupts, confirm};
+use indexmap::IndexMap;
+
+use super::execute::{catch_interrupts, confirm};
 use super::hosts::HostArgs;
 use super::site::Site;
-use super::{CommandResult, Format, playbooks, print, show};
-use crate::analysis::measure::BenchmarkVerdict;
+use super::{CommandResult, Format, benchmark, playbooks, print, show};
+use crate::analysis::measure::pool::{self, Pool};
+use crate::analysis::measure::{BenchmarkVerdict, Variant};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
-use crate::base::refusal::ReasonCode;
-use crate::cli::files::git;
-use crate::engine::measure::{self, Method, Subject, read_variants};
-use crate::engine::{Command, Event, Hooks, HostReader, Machine};
+use crate::engine::benchmark::measure::{self, read_variants};
+use crate::engine::benchmark::{Method, Subject};
+use crate::engine::{Event, HostReader, Machine};
 use crate::plan::outcome::{Aborted, Outcome};
-use crate::plan::records::journal::{RunKind, Stamp};
+use crate::plan::records::journal::Stamp;
 use crate::playbook::{PerHost, Scope};
-use crate::report::measure::{HostMeasure, Report, preview};
+use crate::report::measure::{HostMeasure, Report, preview, render_pool};
 use crate::report::{FORMAT, count, json};
 
 /// The arguments of `kerntune measure`.
@@ -25,7 +28,7 @@ pub struct Args {
     /// A playbook file with a `measure` key
     playbook: PathBuf,
 
-    /// Apply the playbook to each host on which it is shown to be better
+    /// Apply the playbook where it is shown to be better. Like hosts are judged together
     #[arg(long)]
     keep_if_better: bool,
 
@@ -44,51 +47,91 @@ pub struct Args {
     hosts: HostArgs,
 }
 
+/// A host that can be measured.
+struct Prepared<'s> {
+    subject: Subject<'s>,
+    hardware: Vec<String>,
+    reboots: bool,
+}
+
+/// Works through hosts one after another, until it is interrupted or too many have failed.
+struct Pace<'s> {
+    site: &'s Site,
+    failures: usize,
+    most_failures: usize,
+}
+
 pub fn run(args: Args) -> CommandResult {
     let (playbook, site) = playbooks::open_one(&args.playbook, args.hosts.to_change("measure")?)?;
-    let (benchmark, rollout) = (playbook.benchmark(&site.shared)?, playbook.rollout(&site.shared)?);
+    let (benchmark, rollout) = (benchmark::of(&playbook, &site)?, playbook.rollout(&site.shared)?);
     let per_host = playbook.bind(&site.inventory, &site.shared)?;
     let machines = site.machines(per_host.hosts().to_vec())?;
     playbooks::refuse_unopened(
         machines.iter().flat_map(|it| per_host.unopened(&it.host, &site.shared, true)),
     )?;
     let method = Method { benchmark: &benchmark, rollout: &rollout, may_reboot: args.reboot };
-    let (mut hosts, subjects) = prepare_all(&site, &machines, &per_host, &method)?;
-    ask(&args, &preview(&hosts, site.view()), &subjects, benchmark.rounds)?;
+    let (mut hosts, prepared) = prepare_all(&site, &machines, &per_host, &method)?;
+    ask(&args, &preview(&hosts, site.view()), &prepared, benchmark.rounds)?;
 
     catch_interrupts(&site.engine);
-    let commit = git::commit_of(&args.playbook);
-    let stamp = || {
-        let description = execute::RunDescription::of_apply(playbook.name().into(), commit.clone());
-        execute::stamp(execute::RunDescription { kind: RunKind::Measure, ..description })
-    };
-    let unit = benchmark.parser.unit();
-    let mut failures = 0;
-    for (host, subject) in hosts.iter_mut().zip(subjects) {
-        match subject {
-            Some(_) if site.engine.is_interrupted() => not_started(host, "the run was interrupted"),
-            Some(_) if failures > rollout.max_failures.of(machines.len()) => {
-                not_started(host, "more hosts failed than max_failures allows")
-            }
-            Some(subject) => {
-                site.engine.tell(Event::Begin { title: "Measuring", hosts: 1 });
-                failures +=
-                    usize::from(measure_one(&site, subject, &method, args.keep_if_better, &stamp, host));
-                site.engine.clear_progress();
-            }
-            None => {}
+    let stamp = benchmark::stamps(&playbook, &args.playbook);
+    let (unit, better, view) = (benchmark.parser.unit(), benchmark.better, site.view());
+    let say = |text: String| if args.format == Format::Text { print(&text) } else { Ok(()) };
+    let mut pace = Pace { site: &site, failures: 0, most_failures: rollout.max_failures.of(machines.len()) };
+    for (host, prepared) in hosts.iter_mut().zip(&prepared) {
+        if let Some(Prepared { subject, .. }) = prepared {
+            pace.step("Measuring", host, |host| measure_one(&site, subject, &method, &stamp(), host));
         }
-        if args.format == Format::Text {
-            print(&host.render(unit, benchmark.better, site.view()))?;
+        say(host.render(playbook.name(), unit, better, view))?;
+    }
+
+    let pools = pools(&hosts, &prepared, &method);
+    say(pools.iter().map(|pool| render_pool(pool, &hosts, view)).collect())?;
+    let to_keep = pools.iter().filter(|pool| args.keep_if_better && pool.verdict == BenchmarkVerdict::Better);
+    let to_keep = HashSet::<_>::from_iter(to_keep.flat_map(|pool| &pool.hosts));
+    for (host, prepared) in hosts.iter_mut().zip(prepared).filter(|(host, _)| to_keep.contains(&host.name)) {
+        if host.verdict == Some(BenchmarkVerdict::Worse) {
+            host.details
+                .push("it is worse on this host, although it is better on the like hosts together".into());
+        } else if let Some(Prepared { subject, .. }) = prepared {
+            pace.step("Applying", host, |host| keep_one(&site, subject, &method, &stamp(), host));
         }
+        say(host.render_keeping(view))?;
     }
 
     let exit = site.exit_after(hosts.iter().filter_map(|host| host.failure));
     if args.format == Format::Json {
-        let playbook = playbook.name().into();
-        print(&json(&Report { format: FORMAT, playbook, unit, better: benchmark.better, hosts }))?;
+        print(&json(&Report {
+            format: FORMAT,
+            playbook: playbook.name().into(),
+            unit,
+            better,
+            hosts,
+            pools,
+        }))?;
     }
     Ok(exit)
+}
+
+impl Pace<'_> {
+    /// `work` returns whether its host counts against `max_failures`.
+    fn step(
+        &mut self,
+        title: &'static str,
+        host: &mut HostMeasure,
+        work: impl FnOnce(&mut HostMeasure) -> bool,
+    ) {
+        let why = if self.site.engine.is_interrupted() {
+            "the run was interrupted"
+        } else if self.failures > self.most_failures {
+            "more hosts failed than max_failures allows"
+        } else {
+            self.site.engine.tell(Event::Begin { title, hosts: 1 });
+            self.failures += usize::from(work(host));
+            return self.site.engine.clear_progress();
+        };
+        (host.failure, host.details) = (Some(Outcome::NotStarted), vec![why.into()]);
+    }
 }
 
 /// Each host's report so far, and for those that can be measured, what that takes.
@@ -97,27 +140,22 @@ fn prepare_all<'s>(
     machines: &'s [Machine],
     per_host: &PerHost,
     method: &Method,
-) -> Result<(Vec<HostMeasure>, Vec<Option<Subject<'s>>>), Diagnostics> {
-    let prepared = site.engine.read_all(machines, |machine| {
-        let mut diagnostics = Diagnostics::default();
-        (prepare(site, machine, per_host, method, &mut diagnostics), diagnostics)
-    });
-    let (mut hosts, mut subjects, mut problems) = (vec![], vec![], Diagnostics::default());
-    for (machine, (subject, diagnostics)) in machines.iter().zip(prepared) {
+) -> Result<(Vec<HostMeasure>, Vec<Option<Prepared<'s>>>), Diagnostics> {
+    let read = site.engine.read_all(machines, |machine| {
         let mut host = HostMeasure { name: machine.host.name.clone(), ..HostMeasure::default() };
-        match &subject {
-            Ok(subject) => host.settings.clone_from(&subject.contrasts),
-            Err(aborted) => (host.failure, host.details) = (Some(aborted.outcome), aborted.details.clone()),
-        }
-        hosts.push(host);
-        subjects.push(subject.ok());
-        problems.extend(diagnostics);
-    }
+        let mut diagnostics = Diagnostics::default();
+        let prepared = prepare(site, machine, per_host, method, (&mut host, &mut diagnostics))
+            .map_err(|aborted| (host.failure, host.details) = (Some(aborted.outcome), aborted.details));
+        ((host, prepared.ok()), diagnostics)
+    });
+    let (hosts, diagnostics): (Vec<_>, Vec<_>) = read.into_iter().unzip();
+    let mut problems = Diagnostics::default();
+    diagnostics.into_iter().for_each(|more| problems.extend(more));
     if problems.has_errors() {
         return Err(problems);
     }
     show(&problems);
-    Ok((hosts, subjects))
+    Ok(hosts.into_iter().unzip())
 }
 
 fn prepare<'s>(
@@ -125,33 +163,22 @@ fn prepare<'s>(
     machine: &'s Machine,
     per_host: &PerHost,
     method: &Method,
-    diagnostics: &mut Diagnostics,
-) -> Result<Subject<'s>, Aborted> {
+    (host, diagnostics): (&mut HostMeasure, &mut Diagnostics),
+) -> Result<Prepared<'s>, Aborted> {
     let mut reader = HostReader::open(&site.engine, machine)?;
     let facts = reader.facts(&per_host.facts_used(&machine.host, &site.shared))?;
-    let (scope, vars) =
-        (Scope { host: &machine.host, shared: &site.shared, facts: &facts }, per_host.playbook.vars());
+    let hardware = pool::hardware(&reader.facts(&pool::hardware_facts())?);
+    let scope = Scope { host: &machine.host, shared: &site.shared, facts: &facts };
     let desired = per_host.desired(scope, diagnostics);
-    let hooks = Hooks::render(method.rollout, vars, scope, diagnostics);
-    let command = Command::render("benchmark", &method.benchmark.command, vars, scope)
-        .map_err(|error| diagnostics.push(error));
-    let (Ok(command), false) = (command, diagnostics.has_errors()) else {
-        return Err(ReasonCode::BadPlaybook.because("the playbook has errors").into());
-    };
-    let variants = read_variants(&mut reader, &desired, method.may_reboot)?;
-    diagnostics.0.extend_from_slice(&variants.plan(crate::analysis::measure::Variant::With).conflicts);
-    Ok(Subject {
-        machine,
-        desired,
-        command,
-        hooks,
-        contrasts: variants.contrasts(),
-        reboots: variants.needs_reboot(),
-    })
+    let subject = benchmark::subject((machine, scope), desired, (per_host.playbook, method), diagnostics)?;
+    let variants = read_variants(&mut reader, &subject.desired, method.may_reboot)?;
+    diagnostics.0.extend_from_slice(&variants.plan(Variant::With).conflicts);
+    (host.settings, host.was_applied) = (variants.contrasts(), variants.is_applied());
+    Ok(Prepared { subject, hardware, reboots: variants.needs_reboot() })
 }
 
-fn ask(args: &Args, preview: &str, subjects: &[Option<Subject>], rounds: usize) -> Result<(), Diagnostics> {
-    let hosts = subjects.iter().flatten().count();
+fn ask(args: &Args, preview: &str, prepared: &[Option<Prepared>], rounds: usize) -> Result<(), Diagnostics> {
+    let hosts = prepared.iter().flatten().count();
     let asks = !args.yes && hosts > 0;
     match args.format {
         Format::Text => print(preview)?,
@@ -159,8 +186,8 @@ fn ask(args: &Args, preview: &str, subjects: &[Option<Subject>], rounds: usize) 
         Format::Json => {}
     }
     let mut question = format!("Switch these settings back and forth on {}", count(hosts, "host"));
-    if subjects.iter().flatten().any(|subject| subject.reboots) {
-        question += &format!(", with {} reboots for each that needs them", 2 * rounds);
+    if prepared.iter().flatten().any(|host| host.reboots) {
+        question += &format!(", with {} to {} reboots for each that needs them", 2 * rounds, 3 * rounds - 1);
     }
     if args.keep_if_better {
         question += ", and apply them where they are better";
@@ -169,15 +196,14 @@ fn ask(args: &Args, preview: &str, subjects: &[Option<Subject>], rounds: usize) 
 }
 
 /// Measures one host and fills in its report. Returns whether it counts against `max_failures`.
-fn measure_one<'s>(
-    site: &'s Site,
-    mut subject: Subject<'s>,
+fn measure_one(
+    site: &Site,
+    subject: &Subject,
     method: &Method,
-    keep_if_better: bool,
-    stamp: &dyn Fn() -> Stamp,
+    stamp: &Stamp,
     host: &mut HostMeasure,
 ) -> bool {
-    let measured = measure::measure(&site.engine, &mut subject, method, &stamp());
+    let measured = measure::measure(&site.engine, (subject, &host.settings), method, stamp);
     host.samples = measured.samples;
     match measured.result {
         Ok(estimate) => {
@@ -185,19 +211,29 @@ fn measure_one<'s>(
         }
         Err(aborted) => (host.failure, host.details) = (Some(aborted.outcome), aborted.details),
     }
-    if keep_if_better && host.verdict == Some(BenchmarkVerdict::Better) {
-        if site.engine.is_interrupted() {
-            not_started(host, "the run was interrupted");
-            return false;
-        }
-        let result = measure::keep(&site.engine, subject, method, &stamp());
-        host.kept = result.outcome.is_success();
-        (host.failure, host.details) = ((!host.kept).then_some(result.outcome), result.details);
-    }
     host.failure
         .is_some_and(|ending| ending == Outcome::Lost || (ending.is_failure() && !measured.benchmark_failed))
 }
 
-fn not_started(host: &mut HostMeasure, why: &str) {
-    (host.failure, host.details) = (Some(Outcome::NotStarted), vec![why.into()]);
+/// Applies the playbook to one host. Returns whether that counts against `max_failures`.
+fn keep_one<'s>(
+    site: &'s Site,
+    subject: Subject<'s>,
+    method: &Method,
+    stamp: &Stamp,
+    host: &mut HostMeasure,
+) -> bool {
+    let result = measure::keep(&site.engine, subject, method, stamp);
+    host.kept = result.outcome.is_success();
+    (host.failure, host.details) = ((!host.kept).then_some(result.outcome), result.details);
+    result.outcome.is_failure()
+}
+
+fn pools(hosts: &[HostMeasure], prepared: &[Option<Prepared>], method: &Method) -> Vec<Pool> {
+    let mut alike = IndexMap::<_, Vec<_>>::new();
+    for (host, prepared) in hosts.iter().zip(prepared).filter(|(host, _)| host.estimate.is_some()) {
+        let likeness = (prepared.as_ref().map(|it| &it.hardware), &host.settings);
+        alike.entry(likeness).or_default().push((host.name.as_str(), host.samples.as_slice()));
+    }
+    alike.values().filter_map(|hosts| Pool::of(hosts, method.benchmark.better)).collect()
 }

@@ -3,6 +3,8 @@
 mod ansible;
 mod apply;
 mod audit;
+mod benchmark;
+mod bisect;
 mod capture;
 mod completions;
 mod diff;
@@ -72,6 +74,8 @@ enum CliCommand {
     Capture(capture::Args),
     /// Benchmark hosts with a playbook and without it
     Measure(measure::Args),
+    /// Find which settings make a host's benchmark faster or slower
+    Bisect(bisect::Args),
     /// Print what each host is: the facts that `when` can test
     Facts(hosts::PatternArgs),
     /// Save hosts' state, to plan against offline
@@ -157,6 +161,7 @@ fn dispatch(command: CliCommand) -> CommandResult {
         CliCommand::Diff(args) => diff::run(args),
         CliCommand::Capture(args) => capture::run(args),
         CliCommand::Measure(args) => measure::run(args),
+        CliCommand::Bisect(args) => bisect::run(args),
         CliCommand::Facts(args) => facts::run(args),
         CliCommand::Snapshot(args) => snapshot::run(args),
         CliCommand::Schema(args) => schema::run(args),

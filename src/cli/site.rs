@@ -193,8 +193,13 @@ impl Site {
                 .map(|own| format!("this machine is `{own}` here; -i and --limit can name it otherwise"));
             show(&Diagnostic { help, ..Diagnostic::warning("no host is selected") }.into());
         }
+        self.machines_named(&names)
+    }
+
+    /// The machines of these names, whatever `--limit` says.
+    pub fn machines_named(&self, names: &[String]) -> Result<Vec<Machine>, Diagnostics> {
         let (mut problems, mut unopened) = (Diagnostics::default(), vec![]);
-        let hosts = self.inventory.map_hosts(&names, |name, host| {
+        let hosts = self.inventory.map_hosts(names, |name, host| {
             host.ok_or_else(|| Diagnostic::error(format!("the inventory has no host {name}")))
         });
         let machines = hosts.into_iter().map(|host| self.machine(host?, &mut unopened));

@@ -1,6 +1,6 @@
 //! Takes one host from its plan to the new settings, or back to the old.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::drain::{self, DrainState};
 use super::findings::Findings;
@@ -20,7 +20,6 @@ use crate::plan::records::retention;
 use crate::plan::{self, Actions, BootPlan, Goal, HostPlan, Operation, Row, Verdict};
 use crate::playbook::desired::Rollout;
 use crate::script::probe::Snapshot;
-use crate::script::step::run;
 
 /// A plan older than this is made again before it is carried out.
 const FRESH: Duration = Duration::from_secs(2);
@@ -195,11 +194,7 @@ fn store_rollback(
 
 /// Reboots a host that cannot try a boot first. Its run is already committed.
 fn reboot_into_stored(session: &mut Session, host_run: &mut HostRun) -> Result<(), Aborted> {
-    session.report("rebooting");
-    let deadline = Instant::now() + host_run.rollout.reboot_timeout;
-    // The answer may not get out before the host goes down.
-    let _ = session.run(&run::reboot(), session.engine.timeout);
-    reboot::await_new_boot(session, host_run.boot_id(), deadline)
+    reboot::reboot(session, host_run.boot_id(), host_run.rollout.reboot_timeout)
         .map_err(|why| Aborted::new(Outcome::Lost, vec![why]))?;
     let mut check = || -> Result<(), Stop> {
         let (script, limit) = reboot::await_services(host_run.rollout.reboot_timeout);

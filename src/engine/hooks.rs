@@ -17,6 +17,7 @@ pub const LIMIT: Duration = Duration::from_secs(1800);
 const SHORTEST_SECRET: usize = 4;
 
 /// A hook's command, rendered for one host. It may hold secrets, so it is never printed.
+#[derive(Clone)]
 pub struct Command {
     name: &'static str,
     on_controller: bool,

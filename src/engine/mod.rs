@@ -1,5 +1,6 @@
 //! Everything that touches hosts: reading them in parallel, and carrying plans out.
 
+pub mod benchmark;
 mod canary_hold;
 mod converge;
 mod drain;
@@ -7,7 +8,6 @@ mod findings;
 mod hooks;
 mod host_run;
 mod live_stage;
-pub mod measure;
 mod pending;
 pub mod planning;
 mod pruning;

@@ -21,6 +21,15 @@ pub fn is_new_boot(old: &str, answer: Option<&str>) -> bool {
     answer.is_some_and(|id| id != old && is_uuid(id))
 }
 
+/// Reboots the host into what it has stored, and waits until it answers.
+pub fn reboot(session: &mut Session, boot_id: &str, limit: Duration) -> Result<(), String> {
+    session.report("rebooting");
+    let deadline = Instant::now() + limit;
+    // The answer may not get out before the host goes down.
+    let _ = session.run(&run::reboot(), session.engine.timeout);
+    await_new_boot(session, boot_id, deadline).map(drop)
+}
+
 /// Returns the new boot's basics, with the session connected to it.
 pub fn await_new_boot(session: &mut Session, old: &str, deadline: Instant) -> Result<Snapshot, String> {
     await_boot(session, deadline, |snapshot| is_new_boot(old, HostState::new(snapshot).boot_id()))

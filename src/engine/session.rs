@@ -23,6 +23,8 @@ pub struct Session<'e> {
     /// The previous connection, kept open until the new one has run a script: the host judges the lock alive by that
     /// shell's PID.
     replaced: Option<Box<dyn Connection>>,
+    /// Its steps repeat dozens of times, so only `-v` shows them.
+    pub is_routine: bool,
 }
 
 impl<'e> Session<'e> {
@@ -31,7 +33,7 @@ impl<'e> Session<'e> {
         let connection =
             engine.dialer.connect(target, false, Instant::now() + Duration::from_secs(86_400))?;
         engine.tell(Event::Detail(format!("{name}: {}", target.concealed(&connection.describe()))));
-        Ok(Self { engine, name, target, connection, replaced: None })
+        Ok(Self { engine, name, target, connection, replaced: None, is_routine: false })
     }
 
     pub fn keeps_a_shell(&self) -> bool {
@@ -39,6 +41,13 @@ impl<'e> Session<'e> {
     }
 
     pub fn report(&self, activity: &str) {
+        match self.is_routine {
+            true => self.engine.tell(Event::Detail(format!("{}: {activity}", self.name))),
+            false => self.announce(activity),
+        }
+    }
+
+    pub fn announce(&self, activity: &str) {
         self.engine.tell(Event::Busy { host: self.name.into(), activity: activity.into() });
     }
 

@@ -374,13 +374,17 @@ impl KnobComparer<'_, '_, '_> {
                 format!("{by} sets {value} at boot, and kerntune does not run after it")
             }))
         });
-        let refusal = (resolved.refusal.clone())
-            .or_else(|| self.at_boot.refusals.get(&resolved.id).filter(|_| !is_kept).cloned())
-            .or_else(|| {
-                rival.map(|rival| sharing::contested(rival.name, rival.label, rival.setting, self.builder))
-            })
-            .or_else(|| setters.as_ref().err().cloned())
-            .or(overridden);
+        let cannot_last = || {
+            (self.at_boot.refusals.get(&resolved.id).filter(|_| !is_kept).cloned())
+                .or_else(|| {
+                    rival
+                        .map(|rival| sharing::contested(rival.name, rival.label, rival.setting, self.builder))
+                })
+                .or_else(|| setters.as_ref().err().cloned())
+                .or(overridden)
+        };
+        let refusal =
+            resolved.refusal.clone().or_else(|| cannot_last().filter(|_| !self.builder.goal.is_temporary));
         match refusal {
             Some(refusal) => row.refuse(refusal),
             None => row.notes.extend(notes(resolved, setters.unwrap_or_default())),

@@ -16,6 +16,8 @@ pub struct Goal {
     pub can_drain: bool,
     /// One of those hooks undrains.
     pub can_undrain: bool,
+    /// The run is undone before any boot and stores nothing, so other owners and the boot's other setters do not count.
+    pub is_temporary: bool,
 }
 
 impl Goal {
@@ -27,12 +29,18 @@ impl Goal {
             skips_trial: rollout.skips_trial,
             can_drain: rollout.drain.is_some(),
             can_undrain: rollout.undrain.is_some(),
+            is_temporary: false,
         }
     }
 
     /// The goal of a command that has no rollout to follow.
     pub fn to_have(desired: Desired, may_reboot: bool) -> Self {
         Self::new(Operation::Converge(vec![desired]), may_reboot, &Rollout::default())
+    }
+
+    /// The goal of a run that only tries settings.
+    pub fn to_try(desired: Desired, may_reboot: bool) -> Self {
+        Self { is_temporary: true, ..Self::to_have(desired, may_reboot) }
     }
 }
 

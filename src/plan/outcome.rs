@@ -172,13 +172,15 @@ pub struct Aborted {
 }
 
 impl Aborted {
+    pub const UNTOUCHED: &str = "nothing was changed";
+
     pub fn new(outcome: Outcome, details: Vec<String>) -> Self {
         Self { outcome, details, is_untouched: false, code: None }
     }
 
     /// A failure before the first step.
     pub fn before_any_change(mut details: Vec<String>) -> Self {
-        details.push("nothing was changed".into());
+        details.push(Self::UNTOUCHED.into());
         Self { is_untouched: true, ..Self::new(Outcome::Failed, details) }
     }
 }

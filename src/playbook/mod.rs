@@ -5,6 +5,7 @@ mod builtin;
 mod check;
 pub mod desired;
 mod document;
+mod excerpt;
 pub mod harm;
 pub mod harm_keys;
 mod hook;
@@ -33,6 +34,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use builtin::{PREFIX as BUILTIN_PREFIX, builtins};
+pub use excerpt::RenderedTuning;
 pub use hook::{hook_values, render_hook};
 pub use host_variable::{HostVariable, VariableError, variable};
 pub use load::{Contents, ReadPlaybook};

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::names;
 use super::style::View;
 use super::style::{BAD, BOLD, DIM, PLAIN, TextTable, paint, paragraph};
+use super::{count, names};
 use crate::base::refusal::Refusal;
 use crate::base::secret::mask_recorded;
 use crate::boot::Edit;
@@ -191,10 +191,21 @@ impl HostHistory {
         let table = TextTable::fitting(&lines);
         let passed_over = |why: &String| paragraph(BAD, 2, &format!("Passed over: {why}"), view.width);
         let mut text = String::from_iter(self.damaged.iter().map(passed_over));
-        for (run, cells) in self.runs.iter().zip(&lines) {
+        let runs = Vec::from_iter(self.runs.iter().zip(&lines));
+        let is_alike = |a: &HistoryRun, b: &HistoryRun| {
+            !view.verbose
+                && a.stamp.is_measured_with(&b.stamp)
+                && (a.outcome, &a.detail) == (b.outcome, &b.detail)
+        };
+        for alike in runs.chunk_by(|a, b| is_alike(a.0, b.0)) {
+            let (run, cells) = alike[0];
             text += &table.line(cells, [PLAIN, PLAIN, PLAIN, DIM, DIM, PLAIN]);
             let details = run.detail.iter().chain(run.changes.iter().filter(|_| view.verbose));
             text.extend(details.map(|line| paragraph(DIM, 6, line, view.width)));
+            if alike.len() > 1 {
+                let more = count(alike.len() - 1, "more run");
+                text += &paragraph(DIM, 6, &format!("and {more} of the same command (-v)"), view.width);
+            }
         }
         text
     }

@@ -1,16 +1,20 @@
 //! What `measure` is about to compare, and what came of it.
 
+use std::collections::HashSet;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::style::View;
 use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, TextTable, paint, paragraph};
 use super::{count, names};
+use crate::analysis::measure::pool::Pool;
 use crate::analysis::measure::variants::Contrast;
 use crate::analysis::measure::{BenchmarkVerdict, Estimate, Sample, Variant};
 use crate::mechanism::Impact;
 use crate::plan::outcome::Outcome;
 use crate::playbook::benchmark::Better;
+use crate::script::shell::quote;
 
 const PLOT_WIDTH: usize = 41;
 
@@ -25,6 +29,8 @@ pub struct Report {
     pub unit: Option<&'static str>,
     pub better: Better,
     pub hosts: Vec<HostMeasure>,
+    /// One verdict for each set of like hosts. `--keep-if-better` acts on these.
+    pub pools: Vec<Pool>,
 }
 
 /// The measurement of one host.
@@ -38,7 +44,10 @@ pub struct HostMeasure {
     pub samples: Vec<Sample>,
     /// None unless all the runs were made.
     pub estimate: Option<Estimate>,
+    /// From this host's runs alone.
     pub verdict: Option<BenchmarkVerdict>,
+    /// Some version of the playbook was applied before the measurement, which leaves it so.
+    pub was_applied: bool,
     /// With `--keep-if-better`: the playbook is now applied.
     pub kept: bool,
     /// How the measurement failed, if it did.
@@ -55,14 +64,18 @@ pub fn preview(hosts: &[HostMeasure], view: View) -> String {
     }
     let mut text = String::new();
     for (settings, hosts) in groups {
-        let heading = ["", "without", "with", ""].map(String::from);
-        let lines: Vec<_> = settings.iter().map(cells).collect();
-        let table = TextTable::fitting(lines.iter().chain([&heading]));
         text += &format!("{}\n", paint(BOLD, &names::compress(hosts, view.most(6))));
-        text += &table.line(&heading, [DIM; 4]);
-        text.extend(lines.iter().map(|line| table.line(line, [PLAIN, PLAIN, CHANGE, CHANGE])));
+        text += &contrast_table(settings.iter());
     }
     text
+}
+
+pub(super) fn contrast_table<'c>(contrasts: impl Iterator<Item = &'c Contrast>) -> String {
+    let heading = ["", "without", "with", ""].map(String::from);
+    let lines = Vec::from_iter(contrasts.map(cells));
+    let table = TextTable::fitting(lines.iter().chain([&heading]));
+    let lines = lines.iter().map(|line| table.line(line, [PLAIN, PLAIN, CHANGE, CHANGE]));
+    table.line(&heading, [DIM; 4]) + &String::from_iter(lines)
 }
 
 fn cells(contrast: &Contrast) -> [String; 4] {
@@ -76,37 +89,74 @@ fn cells(contrast: &Contrast) -> [String; 4] {
     [contrast.setting.clone(), values(&contrast.without), values(&contrast.with), impact.into()]
 }
 
+fn verdict_words(verdict: BenchmarkVerdict) -> String {
+    match verdict {
+        BenchmarkVerdict::Better => paint(GOOD, "better with the playbook"),
+        BenchmarkVerdict::Worse => paint(BAD, "worse with the playbook"),
+        BenchmarkVerdict::NoDifferenceShown => "no difference shown".into(),
+    }
+}
+
+/// `95% interval 1.020x to 1.100x`
+pub(super) fn interval(estimate: &Estimate) -> String {
+    format!("95% interval {} to {}", ratio(estimate.low), ratio(estimate.high))
+}
+
+/// The verdict of several like hosts, with the spread of their own ratios.
+pub fn render_pool(pool: &Pool, hosts: &[HostMeasure], view: View) -> String {
+    if pool.hosts.len() < 2 {
+        return String::new();
+    }
+    let members = HashSet::<_>::from_iter(&pool.hosts);
+    let own = hosts.iter().filter(|host| members.contains(&host.name)).filter_map(|host| host.estimate);
+    let spread = Scale::around(own.map(|estimate| estimate.ratio));
+    let names = names::compress(pool.hosts.iter().map(String::as_str), view.most(6));
+    let heading = paint(BOLD, &format!("{names} together"));
+    let line = format!(
+        "{}, {}, from {}. Their own ratios go from {} to {}.",
+        ratio(pool.estimate.ratio),
+        interval(&pool.estimate),
+        count(pool.hosts.len(), "like host"),
+        ratio(spread.least),
+        ratio(spread.most)
+    );
+    format!("\n{heading}  {}\n{}", verdict_words(pool.verdict), paragraph(PLAIN, 2, &line, view.width))
+}
+
 impl HostMeasure {
-    pub fn render(&self, unit: Option<&str>, better: Better, view: View) -> String {
-        let mut text = format!("\n{}", paint(BOLD, &self.name));
-        match (self.verdict, self.failure) {
-            (Some(BenchmarkVerdict::Better), _) => {
-                text += &format!("  {}", paint(GOOD, "better with the playbook"))
-            }
-            (Some(BenchmarkVerdict::Worse), _) => {
-                text += &format!("  {}", paint(BAD, "worse with the playbook"))
-            }
-            (Some(BenchmarkVerdict::NoDifferenceShown), _) => text += "  no difference shown",
-            (None, failure) => {
-                text.extend(failure.map(|failure| format!("  {}", paint(BAD, failure.words()))))
-            }
-        }
-        text += "\n";
+    pub fn render(&self, playbook: &str, unit: Option<&str>, better: Better, view: View) -> String {
+        let verdict = self.verdict.map(verdict_words).or(self.failure.map(|it| paint(BAD, it.words())));
+        let mut text = format!("\n{}  {}\n", paint(BOLD, &self.name), verdict.unwrap_or_default());
         if let Some(estimate) = &self.estimate {
             text += &self.plot(estimate, unit);
             let direction = if better == Better::Higher { "Higher" } else { "Lower" };
-            let standing = match (self.kept, self.failure) {
-                (true, _) => " The playbook is now applied.",
-                (false, None) => " The host is back on its own settings.",
-                (false, Some(_)) => " The playbook was not applied:",
+            let standing = match self.was_applied {
+                true => format!(
+                    "The playbook is still applied there, as it was before; `kerntune rollback --playbook {} -l {}` \
+                     takes it back.",
+                    quote(playbook),
+                    quote(&self.name)
+                ),
+                false => "The host is back on its own settings.".into(),
             };
-            let [low, high] = [estimate.low, estimate.high].map(ratio);
             let runs = count(self.samples.len(), "run");
-            let line = format!("95% interval {low} to {high}, from {runs}. {direction} is better.{standing}");
+            let line = format!("{}, from {runs}. {direction} is better. {standing}", interval(estimate));
             text += &paragraph(PLAIN, 2, &line, view.width);
         }
-        text.extend(self.details.iter().map(|detail| paragraph(PLAIN, 2, detail, view.width)));
-        text
+        text + &self.detail_lines(view)
+    }
+
+    /// What `--keep-if-better` came to, on a host whose pool is better.
+    pub fn render_keeping(&self, view: View) -> String {
+        let outcome = match self.kept {
+            true => paint(GOOD, "The playbook is now applied."),
+            false => paint(BAD, "The playbook was not applied:"),
+        };
+        format!("{}  {outcome}\n{}", paint(BOLD, &self.name), self.detail_lines(view))
+    }
+
+    fn detail_lines(&self, view: View) -> String {
+        self.details.iter().map(|detail| paragraph(PLAIN, 2, detail, view.width)).collect()
     }
 
     /// Each side's runs on a shared scale, and the interval against a ratio of 1.
@@ -172,13 +222,13 @@ impl Scale {
 }
 
 /// A value with its prefix and unit: `13.86 Gbit/s`, `13864 tps`, `0.1400`.
-fn quantity(value: f64, unit: Option<&str>) -> String {
+pub(super) fn quantity(value: f64, unit: Option<&str>) -> String {
     let prefixes = [(1e12, "T"), (1e9, "G"), (1e6, "M")];
     let (size, prefix) = prefixes.into_iter().find(|(size, _)| value >= size * 0.99995).unwrap_or((1.0, ""));
     format!("{} {prefix}{}", figure(value / size), unit.unwrap_or_default()).trim_end().into()
 }
 
-fn ratio(ratio: f64) -> String {
+pub(super) fn ratio(ratio: f64) -> String {
     figure(ratio) + "x"
 }
 
@@ -193,23 +243,24 @@ fn figure(value: f64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::measure::live_order;
 
     fn render(values: &[f64]) -> String {
-        let variants = live_order(Variant::Without, values.len() / 2).into_iter();
-        let samples: Vec<_> = variants.zip(values).map(|(side, &value)| Sample { side, value }).collect();
+        let variants =
+            [Variant::Without, Variant::With, Variant::With, Variant::Without].repeat(2).into_iter();
+        let samples: Vec<_> =
+            variants.zip(values.iter().cycle()).map(|(side, &value)| Sample { side, value }).collect();
         let estimate = Estimate::of(&samples);
         let verdict = estimate.map(|estimate| estimate.verdict(Better::Higher));
         let host = HostMeasure { name: "h1".into(), samples, estimate, verdict, ..HostMeasure::default() };
-        let text = host.render(Some("bit/s"), Better::Higher, View { width: 100, verbose: false });
+        let text = host.render("a", Some("bit/s"), Better::Higher, View { width: 100, verbose: false });
         anstream::adapter::strip_str(&text).to_string()
     }
 
     #[test]
     fn the_plot_puts_runs_and_interval_in_their_places() {
         let text = render(&[1e9, 2e9, 2e9, 1e9]);
-        assert!(text.contains(&format!("without  1.000 Gbit/s  |2{:40}|", "")), "{text}");
-        assert!(text.contains(&format!("with     2.000 Gbit/s  |{:40}2|", "")), "{text}");
+        assert!(text.contains(&format!("without  1.000 Gbit/s  |4{:40}|", "")), "{text}");
+        assert!(text.contains(&format!("with     2.000 Gbit/s  |{:40}4|", "")), "{text}");
         assert!(text.contains(&format!("ratio    2.000x         |{:39}*", "")), "{text}");
     }
 

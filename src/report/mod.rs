@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod audit_playbook;
 pub mod audit_text;
+pub mod bisect;
 mod caption;
 pub mod diff;
 pub mod history;

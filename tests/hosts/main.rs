@@ -10,6 +10,7 @@ mod support;
 
 mod ansible;
 mod audit;
+mod bisect;
 mod coalescing;
 mod conformance;
 mod converge;

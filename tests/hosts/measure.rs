@@ -1,5 +1,7 @@
 //! `measure` on namespace hosts. Most benchmarks here print the setting itself, so that their result is known.
 
+use std::collections::BTreeSet;
+
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -44,7 +46,7 @@ fn iperf3_shows_the_gain_from_tiny_tcp_buffers_to_normal_ones() {
     wait_until("iperf3 listens", 60, || fleet.sh(2, "ss -ltn").contains(":5201"));
 
     let playbook = checkout("examples/measure/tcp-buffers-iperf3.yaml").display().to_string();
-    let vars = format!("peer={} seconds=1 rounds=4", fleet.host(2).address());
+    let vars = format!("peer={} seconds=1 rounds=6", fleet.host(2).address());
     let outcome = fleet.kerntune(&["measure", &playbook, "-l", "h1", "-e", &vars, "--yes"]);
     println!("{outcome}");
     outcome.succeeds().stdout_has("h1  better with the playbook").stdout_has("95% interval");
@@ -54,7 +56,7 @@ fn iperf3_shows_the_gain_from_tiny_tcp_buffers_to_normal_ones() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
-fn sides_alternate_after_a_warm_up_whether_or_not_the_playbook_is_applied() {
+fn sides_come_in_a_random_order_after_a_warm_up_whether_or_not_the_playbook_is_applied() {
     let fleet = Fleet::up(3);
     let command = format!("tee -a /tmp/runs <{TTL}");
     for (host, ttl) in [("h2", 128), ("h3", 100)] {
@@ -65,13 +67,19 @@ fn sides_alternate_after_a_warm_up_whether_or_not_the_playbook_is_applied() {
     // More switches than a run has phases.
     write_playbook(&fleet, 128, &command, "rounds: 12");
     let hosts = measure(&fleet, &[], 0);
-    for (host, first, second) in [(1, 64, 128), (2, 128, 64), (3, 64, 128)] {
+    let mut orders = BTreeSet::new();
+    for host in 1..=3 {
         let report = &hosts[host - 1];
         assert!(report["verdict"] == "better" && is_near(&report["estimate"]["ratio"], 2.0), "{report}");
-        let runs = format!("{first}{}", format!("\n{first}\n{second}\n{second}\n{first}").repeat(6));
-        assert_eq!(fleet.host(host).read("/tmp/runs"), runs);
+        let samples = report["samples"].as_array().unwrap().iter();
+        let order = Vec::from_iter(samples.map(|sample| if sample["side"] == "with" { "128" } else { "64" }));
+        assert_eq!(order.iter().filter(|ttl| **ttl == "128").count(), 12);
+        assert_eq!(fleet.host(host).read("/tmp/runs"), format!("{}\n{}", order[0], order.join("\n")));
+        assert_eq!(report["was_applied"], host != 1);
         assert_eq!(state(&fleet, host), before[host - 1]);
+        orders.insert(order);
     }
+    assert!(orders.len() > 1);
     fleet.kerntune(&["rollback", "--all", "--yes"]).succeeds();
     assert_eq!([1, 2, 3].map(|host| state(&fleet, host)), ["64"; 3]);
 }
@@ -87,7 +95,7 @@ fn only_what_is_shown_to_be_better_is_kept() {
         (&reads_ttl, "higher", "better"),
     ] {
         assert_eq!(state(&fleet, 1), "64");
-        write_playbook(&fleet, 128, command, &format!("rounds: 2, better: {better}"));
+        write_playbook(&fleet, 128, command, &format!("rounds: 4, better: {better}"));
         let host = &measure(&fleet, &["--keep-if-better"], 0)[0];
         assert_eq!((&host["verdict"], &host["kept"]), (&json!(verdict), &json!(verdict == "better")));
     }
@@ -109,7 +117,7 @@ fn a_benchmark_that_fails_leaves_the_host_as_found_and_the_next_is_measured() {
         (&format!("echo 99 >{TTL}"), "reads back as 99, not 128"),
     ] {
         let command = format!("if [ $(hostname) = h1 ] && grep -q 128 {TTL}; then {fault}; fi; cat {TTL}");
-        write_playbook(&fleet, 128, &command, "rounds: 2, timeout: 5s");
+        write_playbook(&fleet, 128, &command, "rounds: 4, timeout: 5s");
         let hosts = measure(&fleet, &["-e", "dsn=db://u:hunter2@db"], 1);
         assert!(
             hosts[0]["failure"] == "rolled_back" && hosts[0]["details"].to_string().contains(why),
@@ -119,6 +127,39 @@ fn a_benchmark_that_fails_leaves_the_host_as_found_and_the_next_is_measured() {
         assert_eq!(hosts[1]["verdict"] == "better", !why.contains("reads back"), "{hosts}");
         assert_eq!(state(&fleet, 1), "64");
     }
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn like_hosts_get_one_verdict_and_are_kept_by_it() {
+    let fleet = Fleet::up(4);
+    // The TTL does nothing on h2 and harm on h3, and h4 starts from another value.
+    let command = format!(
+        "t=$(cat {TTL}); case $(hostname) in h2) echo 7;; h3) echo $((2000 - t));; *) echo $t;; esac"
+    );
+    write_playbook(&fleet, 128, &command, "rounds: 8, warmup: 0");
+    fleet.sh(4, &format!("echo 200 >{TTL}"));
+    let report = fleet.kerntune(&[MEASURE, &["--keep-if-better"]].concat()).succeeds().json();
+    let pools =
+        report["pools"].as_array().unwrap().iter().map(|pool| json!([pool["hosts"], pool["verdict"]]));
+    assert_eq!(
+        Value::from_iter(pools),
+        json!([[["h1", "h2", "h3"], "better"], [["h4"], "worse"]]),
+        "{report}"
+    );
+    let own = [0, 1, 2, 3].map(|host| &report["hosts"][host]["verdict"]);
+    assert_eq!(own, ["better", "no_difference_shown", "worse", "worse"]);
+    assert_eq!([1, 2, 3, 4].map(|host| fleet.host(host).read(TTL)), ["128", "128", "64", "200"]);
+
+    write_playbook(&fleet, 128, &format!("cat {TTL}"), "better: lower, rounds: 2");
+    let outcome = fleet.kerntune(&["measure", "ttl.yaml", "-l", "h1,h2", "--yes", "--keep-if-better"]);
+    outcome.succeeds().stdout_has("together  worse with the playbook").stdout_has("from 8 runs");
+    outcome
+        .stdout_has("still applied there")
+        .stdout_has("`kerntune rollback --playbook ttl -l h1` takes it back");
+    outcome.never_says("back on its own settings").stderr_has("so 4 are run");
+    fleet.kerntune(&["rollback", "--playbook", "ttl", "-l", "h1", "--yes"]).succeeds();
+    assert_eq!([1, 2].map(|host| fleet.host(host).read(TTL)), ["64", "128"]);
 }
 
 /// Returns while the benchmark runs with the playbook. It ends once /tmp/go exists.
@@ -173,9 +214,15 @@ measure:
   warmup: 0
 "#,
     );
-    assert_eq!(measure(&fleet, &[], 0)[0]["verdict"], "better");
+    let report = measure(&fleet, &[], 0)[0].take();
+    assert_eq!(report["verdict"], "better");
+    let runs = report["samples"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| if it["side"] == "with" { "2\n" } else { "1\n" });
     assert_eq!(fleet.host(1).read("/tmp/note"), "a'; touch /tmp/ran; echo $(id)");
-    assert_eq!(fleet.host(1).read("/tmp/log"), "drain\n1\n2\n2\n1\nundrain");
+    assert_eq!(fleet.host(1).read("/tmp/log"), format!("drain\n{}undrain", String::from_iter(runs)));
 
     // A host that does not go back to how it was found stays out of service.
     fleet

@@ -1,12 +1,17 @@
 //! The pure half of `measure`: the two variants of a host, the order of the runs, and the statistics.
 
 mod estimate;
+pub mod pool;
+#[cfg(test)]
+pub mod simulation;
+pub mod switching;
 pub mod variants;
 
+use fastrand::Rng;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub use estimate::{BenchmarkVerdict, Estimate};
+pub use estimate::{BenchmarkVerdict, Estimate, RISK, centred, dot};
 
 /// Whether a run was made with the playbook or without it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -34,14 +39,13 @@ pub struct Sample {
     pub value: f64,
 }
 
-/// The order of runs that need no reboot: A B B A A B ... A steady drift then favours each variant in turn,
-/// and half of the runs need no switch.
-pub fn live_order(first: Variant, rounds: usize) -> Vec<Variant> {
-    (0..2 * rounds).map(|run| if matches!(run % 4, 0 | 3) { first } else { first.other() }).collect()
-}
+/// The fewest rounds whose order can tell an effect from chance: 3 rounds have 20 orders, and any noise matches two
+/// of them.
+pub const LEAST_ROUNDS: usize = 4;
 
-/// The order of runs that need a reboot: A B A ... B A. Each run has a boot of its own, because runs on one
-/// boot are correlated and would make the interval too narrow.
-pub fn reboot_order(first: Variant, rounds: usize) -> Vec<Variant> {
-    (0..=2 * rounds).map(|run| if run % 2 == 0 { first } else { first.other() }).collect()
+/// `rounds` runs of each variant, with every order equally likely. `Estimate` relies on that.
+pub fn random_order(rounds: usize, rng: &mut Rng) -> Vec<Variant> {
+    let mut order = [Variant::Without, Variant::With].repeat(rounds);
+    rng.shuffle(&mut order);
+    order
 }

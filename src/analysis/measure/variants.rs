@@ -2,10 +2,11 @@
 
 use indexmap::IndexMap;
 
-use crate::analysis::measure::Variant;
+use super::Variant;
+use super::switching::{GROUNDWORK, is_groundwork, live_changes, why_no_switch, why_no_trial};
 use crate::mechanism::ethtool::MAX;
 use crate::mechanism::{Change, DesiredValue, HostState, Impact, Knob, Value};
-use crate::plan::{Goal, HostPlan, Row, RowKind, State, Verdict, plan};
+use crate::plan::{Goal, HostPlan, Row, Verdict, plan};
 use crate::playbook::desired::Desired;
 use crate::script::probe::Snapshot;
 
@@ -166,35 +167,23 @@ impl Variants {
         contrasts.into_values().filter(|contrast| contrast.with != contrast.without).collect()
     }
 
+    /// Whether the host has some version of the playbook applied, which `rollback` would take back.
+    pub fn is_applied(&self) -> bool {
+        live_changes(self.plan(Variant::Without)).next().is_some()
+    }
+
     fn refusals(&self, may_reboot: bool) -> Vec<String> {
-        let mut refusals = vec![];
-        for row in self.with.1.rows.iter().chain(&self.without.1.rows) {
-            let why = match row.impact {
-                Some(_) if row.clone().masked().wanted != row.wanted => {
-                    "it is a secret, which a report would show"
-                }
-                _ if row.kind == RowKind::DaemonStart => "a daemon cannot be switched back and forth",
-                Some(Impact::OneWay) => "it is one-way, so it could not be undone",
-                Some(Impact::Reboot) if row.state == State::AwaitingReboot => {
-                    "it is awaiting a reboot: reboot the host or roll it back first"
-                }
-                Some(Impact::Reboot) if !may_reboot => "each switch takes a reboot: add --reboot",
-                // The planner notes what it gives up without being able to restore it.
-                None if row.state == State::ToRestore && !row.notes.is_empty() => {
-                    "it is applied, and the running kernel cannot take it back"
-                }
-                _ => continue,
-            };
-            refusals.push(format!("{}: {why}", row.subject()));
-        }
+        let refusal = |row: &Row| Some(format!("{}: {}", row.subject(), why_no_switch(row, may_reboot)?));
+        let mut refusals =
+            Vec::from_iter(self.with.1.rows.iter().chain(&self.without.1.rows).filter_map(refusal));
         let changes = self.with.1.actions.changes.iter().map(|change| &change.knob);
-        for knob in changes.filter(|knob| matches!(knob, Knob::Module(_) | Knob::Daemon(_))) {
-            refusals.push(format!(
-                "{knob}: it cannot be switched back and forth; apply it first, in a playbook of its own"
-            ));
-        }
+        refusals
+            .extend(changes.filter(|knob| is_groundwork(knob)).map(|knob| format!("{knob}: {GROUNDWORK}")));
         if refusals.is_empty() && self.needs_reboot() {
-            refusals.extend(self.why_no_trial());
+            refusals.extend(match self.found {
+                Some(found) => why_no_trial(self.plan(found.other())),
+                None => Some("it has a part of the playbook: apply it or roll it back first".into()),
+            });
         }
         if refusals.is_empty() && self.contrasts().is_empty() {
             refusals.push(
@@ -203,29 +192,4 @@ impl Variants {
         }
         refusals
     }
-
-    /// Why the other variant cannot be booted on trial. Only a trial lets the host go back by itself.
-    fn why_no_trial(&self) -> Option<String> {
-        let Some(found) = self.found else {
-            return Some("it has a part of the playbook: apply it or roll it back first".into());
-        };
-        let plan = self.plan(found.other());
-        if plan.actions.before.has_unbooted_line() {
-            return Some(
-                "a command line is staged for its next boot: reboot it or roll that back first".into(),
-            );
-        }
-        let boot_plan = plan.boot.as_ref().filter(|boot_plan| !boot_plan.trial)?;
-        Some(match plan.actions.after.staged {
-            None => "only a command line can be booted on trial: give the setting under `cmdline`".into(),
-            Some(_) => format!(
-                "it cannot boot a command line on trial: {}",
-                boot_plan.limit.as_deref().unwrap_or_default()
-            ),
-        })
-    }
-}
-
-fn live_changes(plan: &HostPlan) -> impl Iterator<Item = &Row> {
-    plan.rows.iter().filter(|row| row.impact.is_some())
 }

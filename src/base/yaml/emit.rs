@@ -1,6 +1,7 @@
 //! Writes YAML that reads back with the same spelling.
 
 use serde_yaml::Value;
+use serde_yaml::value::{Tag, TaggedValue};
 
 use crate::base::diagnostic::Diagnostic;
 
@@ -9,6 +10,14 @@ pub fn scalar(spelling: &str) -> Value {
     match spelling.parse::<i64>() {
         Ok(number) if number.to_string() == spelling => number.into(),
         _ => spelling.into(),
+    }
+}
+
+/// A scalar for text that is no template. If it looks like one it is tagged `!unsafe`, so that it is never rendered.
+pub fn literal(spelling: &str) -> Value {
+    match super::is_template(spelling) {
+        true => Value::Tagged(Box::new(TaggedValue { tag: Tag::new("unsafe"), value: spelling.into() })),
+        false => scalar(spelling),
     }
 }
 

@@ -4,7 +4,7 @@ mod emit;
 mod parse;
 mod var;
 
-pub use emit::{scalar, to_string};
+pub use emit::{literal, scalar, to_string};
 pub use parse::parse;
 pub use var::Var;
 

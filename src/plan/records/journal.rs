@@ -60,6 +60,12 @@ pub struct Stamp {
 }
 
 impl Stamp {
+    /// Whether both runs belong to one `measure` or `bisect`.
+    pub fn is_measured_with(&self, other: &Self) -> bool {
+        let command = |stamp: &Self| (stamp.kind, stamp.started.clone(), stamp.operator.clone());
+        self.kind == RunKind::Measure && command(self) == command(other)
+    }
+
     /// No playbook's name can hold a comma.
     pub const BETWEEN_NAMES: &str = ", ";
 

@@ -24,9 +24,13 @@ pub fn forget(runs: &[&str]) -> Script {
     Script::from_iter([HISTORY_PROBE.call("kt_forget_runs", runs.iter().copied())])
 }
 
-/// The runs before the newest `KEPT_RUNS`, oldest first.
+/// The runs before the newest `KEPT_RUNS`, oldest first. The dozens that one `bisect` makes count as one.
 pub fn old_runs(history: &History) -> Vec<&str> {
-    let (old, kept) = history.entries.split_at(history.entries.len().saturating_sub(KEPT_RUNS));
+    let (old, kept) = {
+        let commands = history.entries.chunk_by(|a, b| a.stamp.is_measured_with(&b.stamp));
+        let kept: usize = commands.rev().take(KEPT_RUNS).map(<[_]>::len).sum();
+        history.entries.split_at(history.entries.len() - kept)
+    };
     let is_old = |id: &&str| !old.is_empty() && kept.iter().all(|run| *id < run.stamp.id.as_str());
     let damaged = history.damaged.iter().map(|run| run.id.as_str()).filter(is_old);
     damaged.chain(old.iter().map(|run| run.stamp.id.as_str())).collect()
@@ -52,5 +56,31 @@ impl<'c> Unexplained<'c> {
             !(is_added && made.iter().any(|(maker, claim)| maker == owner && claim.setting == **setting))
         });
         self.0.len() < count
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::records::history::RecordedRun;
+    use crate::script::step::run::Ending;
+
+    #[test]
+    fn the_runs_of_one_search_push_only_one_older_run_out() {
+        let run = |number: usize, kind: &str, started: usize| {
+            let stamp = serde_json::json!({"id": format!("{number:03}"), "kind": kind, "started": started.to_string(), "operator": "a@b"});
+            let stamp = serde_json::from_value(stamp).unwrap();
+            RecordedRun {
+                stamp,
+                sequence: number as u64,
+                undoes: vec![],
+                ending: Ending::Applied,
+                trial: None,
+            }
+        };
+        let mut history = History::default();
+        history.entries.extend((0..KEPT_RUNS).map(|number| run(number, "apply", number)));
+        history.entries.extend((KEPT_RUNS..KEPT_RUNS + 40).map(|number| run(number, "measure", KEPT_RUNS)));
+        assert_eq!(old_runs(&history), ["000"]);
     }
 }

@@ -17,7 +17,7 @@ mapping! {
         parse: Parse,
         /// Which results are the good ones. The default is `higher`.
         better: Direction,
-        /// How many runs count on each side, from 2 to 100. The default is 5.
+        /// How many runs count on each side, from 2 to 100. Fewer than 4 are run as 4. The default is 5.
         rounds: Count,
         /// How many runs come first and do not count, also after each reboot. The default is 1.
         warmup: Count,

@@ -51,7 +51,7 @@ mapping! {
         /// How changes are paced and guarded. Only the top playbook's counts. Its templates see `vars` and
         /// `-e`; those of hooks also see the host.
         rollout: Raw<RolloutKeys>,
-        /// The benchmark for `kerntune measure`. Only the top playbook's counts. Its templates see `vars` and
+        /// The benchmark for `kerntune measure` and `bisect`. Only the top playbook's counts. Its templates see `vars` and
         /// `-e`; the command's also see the host.
         measure: Raw<MeasureKeys>,
     }

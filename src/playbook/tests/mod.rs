@@ -1,6 +1,7 @@
 //! Playbooks, from their text to their requirements.
 
 mod documents;
+mod excerpts;
 mod sections;
 mod templates;
 

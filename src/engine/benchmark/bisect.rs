@@ -1,0 +1,105 @@
+//! Runs a search's benchmarks on one host.
+
+use super::detours::Detours;
+use super::runner::Runner;
+use super::{Method, Subject, changed_meanwhile, read_host, refuse_own_reboot, while_drained};
+use crate::analysis::bisect::suspects::Suspects;
+use crate::analysis::bisect::{Bench, Evidence, Findings, Purpose, Run, Selection, Switch, search};
+use crate::engine::session::Session;
+use crate::engine::{Engine, HostReader, pruning};
+use crate::plan::outcome::{Aborted, Outcome};
+use crate::plan::records::journal::Stamp;
+use crate::playbook::desired::Desired;
+
+/// What searching one host gave.
+pub struct Bisected {
+    pub findings: Findings,
+    /// The optional settings whose value the kernel refused, and which were therefore not tried.
+    pub refused: Vec<String>,
+    pub result: Result<(), Aborted>,
+}
+
+/// Reads a host and works out its suspects, or why it cannot be searched.
+pub fn read_suspects(
+    reader: &mut HostReader,
+    desired: &Desired,
+    may_reboot: bool,
+) -> Result<Suspects, Aborted> {
+    read_host(reader, desired, may_reboot)?;
+    let suspects = Suspects::of(desired, may_reboot, &reader.snapshot)
+        .map_err(|why| Aborted::new(Outcome::Blocked, why))?;
+    refuse_own_reboot(reader, reboots(&suspects))?;
+    Ok(suspects)
+}
+
+pub fn reboots(suspects: &Suspects) -> bool {
+    suspects.all.iter().any(|suspect| matches!(suspect.switch, Switch::Reboot { .. }))
+}
+
+/// `suspects` are the ones that the user was shown. `report` gets each comparison as it ends.
+pub fn bisect(
+    engine: &Engine,
+    (subject, suspects): (&Subject, &Suspects),
+    (method, stamp): (&Method, &Stamp),
+    report: &dyn Fn(&Evidence),
+) -> Bisected {
+    let (mut findings, mut refused) = (Findings::default(), vec![]);
+    let mut run = || {
+        let mut reader = HostReader::open(engine, subject.machine)?;
+        let now = read_suspects(&mut reader, &subject.desired, method.may_reboot)?;
+        let is_same = now.all.iter().map(|it| &it.contrast).eq(suspects.all.iter().map(|it| &it.contrast));
+        let (Some(mut session), true) = (reader.session, is_same) else { return Err(changed_meanwhile()) };
+
+        let extremes = [suspects.everything(), Selection::new()];
+        let disrupts =
+            reboots(suspects) || extremes.iter().any(|it| suspects.plan(it, &reader.snapshot).disrupts());
+        let [all, none] = extremes.map(|it| suspects.temporary_goal(&it));
+        let runner = Runner::new(subject, method);
+        while_drained(&mut session, (subject, stamp), disrupts, |session| {
+            let detours = Detours::new(&runner, stamp, [&all, &none], reader.snapshot);
+            let mut bench = HostBench { session, detours, suspects, report };
+            let switches = Vec::from_iter(suspects.all.iter().map(|suspect| suspect.switch));
+            let rounds = method.benchmark.rounds;
+            let ended = search(&mut bench, (&switches, rounds), &mut fastrand::Rng::new(), &mut findings);
+            refused.extend(bench.detours.refused.iter().map(ToString::to_string));
+            ended?;
+            pruning::prune(session);
+            Ok(())
+        })
+    };
+    let result = run();
+    Bisected { findings, refused, result }
+}
+
+struct HostBench<'a, 'e> {
+    session: &'a mut Session<'e>,
+    detours: Detours<'a>,
+    suspects: &'a Suspects,
+    report: &'a dyn Fn(&Evidence),
+}
+
+impl Bench for HostBench<'_, '_> {
+    type Error = Aborted;
+
+    fn can_run(&self, selection: &Selection) -> bool {
+        self.suspects.can_run(selection, &self.detours.snapshot)
+    }
+
+    fn run(&mut self, Run { selection, own_boot, purpose, number, runs_left }: Run) -> Result<f64, Aborted> {
+        let purpose = match purpose {
+            Purpose::Whole => "do they matter at all?",
+            Purpose::Locate => "which is it?",
+            Purpose::Confirm | Purpose::ConfirmInCompany => "confirming it",
+            Purpose::Rest => "is there another?",
+            Purpose::Together => "measuring the causes together",
+        };
+        let (on, all) = (selection.len(), self.suspects.all.len());
+        let activity =
+            format!("run {number}, about {runs_left} to go, with {on} of {all} suspects: {purpose}");
+        self.detours.run(self.session, &self.suspects.goal(selection), own_boot, &activity)
+    }
+
+    fn report(&mut self, evidence: &Evidence) {
+        (self.report)(evidence);
+    }
+}
