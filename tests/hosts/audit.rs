@@ -61,7 +61,8 @@ fn the_fixes_as_a_playbook_are_measured_and_applied_and_the_findings_go() {
 
     fleet.sh(2, "echo 32 >/proc/sys/net/ipv4/ip_default_ttl");
     save_fixes();
-    fleet.kerntune(&["validate", "out/fixes.yaml"]).succeeds();
+    fleet.files.kerntune(&["validate", "out/fixes.yaml"]).succeeds();
+    fleet.kerntune(&["plan", "out/fixes.yaml", "--detailed-exitcode"]).exits(2);
     fleet.kerntune(&["measure", "out/fixes.yaml", "-l", "h2", "--yes"]).succeeds();
     assert_eq!(values(), ["64 60", "32 60"]);
     fleet.kerntune(&["apply", "out/fixes.yaml", "--yes"]).succeeds();

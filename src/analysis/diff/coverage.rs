@@ -36,7 +36,7 @@ const NOT_COMPARED: &[(&str, &str)] = &[
     ),
     (
         "moves by itself",
-        "/proc/loadavg /proc/sys/kernel/random/boot_id /sys/devices/system/node/node*/meminfo",
+        "kt_facts_split_locks /proc/loadavg /proc/sys/kernel/random/boot_id /sys/devices/system/node/node*/meminfo",
     ),
     (
         "is another way to a value that is compared",
@@ -49,7 +49,8 @@ const NOT_COMPARED: &[(&str, &str)] = &[
         "goes into a fact, or into the name of a device or a state, and those are compared",
         "/.dockerenv /run/.containerenv /run/host/* /run/systemd/container /proc/device-tree/* /proc/sysinfo /proc/xen/* \
          /sys/class/dmi/* /sys/hypervisor/type /sys/firmware/efi /sys/firmware/opal /sys/class/net/*/address \
-         /sys/class/net/*/uevent /sys/class/net/*/device/driver /sys/*/cpuinfo_m*_freq",
+         /sys/class/net/*/uevent /sys/class/net/*/device/driver /sys/*/cpuinfo_m*_freq \
+         /proc/version_signature /proc/sys/kernel/version /proc/fs/nfsfs/volumes /sys/class/bdi/0:*",
     ),
 ];
 

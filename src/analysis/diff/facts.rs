@@ -2,13 +2,16 @@
 
 use serde_json::Value;
 
+use crate::base::glob::matches_any;
 use crate::facts::{self, Facts, FactsUsed};
 use crate::mechanism::shared::observation::{Area, Observed, Observer, Place, SettingKey};
 use crate::script::probe::{Query, Snapshot};
 
-/// The facts that other lines of a diff stand for: the areas `kernel`, `kconfig`, `nic`, `cmdline` and `sysctl`.
-pub const AMONG_SETTINGS: [&str; 8] =
-    ["arch", "kernel", "distro", "distro_version", "kconfig", "nics", "boot_thp", "local_sysctls"];
+/// The facts that the lines about settings stand for.
+const AMONG_SETTINGS: &str = "arch kernel distro distro_version kconfig nics boot_thp local_sysctls thp hugetlb_bytes \
+    cpufreq_driver iommu modules zoned_disks multiqueue_nics";
+/// The facts that move with the load.
+const COUNTERS: &str = "split_locks";
 /// The lines of /proc/cpuinfo that no other fact holds, and that like hosts share.
 const CPUINFO: [&str; 5] = ["model name", "stepping", "microcode", "cache size", "revision"];
 pub const MEMORY: &str = "memory";
@@ -16,7 +19,9 @@ pub const MEMORY: &str = "memory";
 pub fn observe(observer: &mut Observer) {
     let (facts, snapshot) = (observer.facts, observer.host.snapshot);
     let all = serde_json::to_value(Facts { kconfig: None, ..facts.clone() }).unwrap_or_default();
-    for &name in facts::NAMES.iter().filter(|name| !AMONG_SETTINGS.contains(name)) {
+    for &name in
+        facts::NAMES.iter().filter(|name| !matches_any(AMONG_SETTINGS, name) && !matches_any(COUNTERS, name))
+    {
         // An older snapshot has a part of cpuinfo, and may not have looked for irqbalance.
         let may_be_unread = matches!(all[name], Value::Null | Value::Bool(false)) || name == "cpuinfo";
         if let Some(why) = may_be_unread.then(|| why_unread(name, snapshot)).flatten() {
@@ -54,6 +59,11 @@ fn lines(name: &str, value: &Value, facts: &Facts) -> Vec<(String, String)> {
             one(format!("{} CPUs", Vec::from_iter(sizes).join(" + ")))
         }
         ("sockets" | "cores", Value::Array(all)) => one(all.len().to_string()),
+        (_, Value::Array(all)) if all.iter().all(Value::is_string) => {
+            let mut words = Vec::from_iter(all.iter().filter_map(Value::as_str));
+            words.sort_unstable();
+            one(words.join(" "))
+        }
         (_, Value::String(text)) => one(text.clone()),
         (_, other) => one(other.to_string()),
     }

@@ -36,9 +36,10 @@ const FILES: &[(&str, &str)] = &[
     ),
 ];
 
-/// Files that a line under another name stands for: that of a NIC's role, of all CPUs, or of an IOMMU's mode.
+/// Files that a line under another name stands for: that of a NIC's role, of all CPUs, of an IOMMU's mode, or
+/// of the NFS mounts.
 const COMPARED_ELSEWHERE: &str = "\
-    */../* /sys/class/net/*/mtu /sys/class/net/*/tx_queue_len /sys/class/net/*/flags /sys/class/net/*/queues/*/?ps_cpus \
+    /sys/class/bdi/0:* */../* /sys/class/net/*/mtu /sys/class/net/*/tx_queue_len /sys/class/net/*/flags /sys/class/net/*/queues/*/?ps_cpus \
     /sys/class/net/*/queues/*/rps_flow_cnt */iommu_group/type */sriov_numvfs /sys/devices/system/cpu/cpu*/online \
     /sys/devices/system/cpu/cpufreq/policy*/scaling_governor /sys/devices/system/cpu/cpufreq/policy*/boost \
     /sys/devices/system/cpu/cpufreq/policy*/energy_performance_*";

@@ -237,8 +237,7 @@ pub fn observe(observer: &mut Observer) {
             };
             // Hosts with different numbers of queues are alike if each uses all of its own.
             let (shown, value) = match Spread::parse(&live) {
-                Some(Spread::All(count)) => ("all".into(), Some(count.to_string())),
-                Some(Spread::Unfilled) => ("all".into(), None),
+                Some(Spread::All(_) | Spread::Unfilled) => ("all".into(), Some("all".into())),
                 Some(Spread::First(count)) => (live, Some(count.to_string())),
                 _ => (live.clone(), canonical_fields(&live)),
             };

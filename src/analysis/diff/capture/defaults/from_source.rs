@@ -4,6 +4,7 @@
 use super::{KernelDefaults, model};
 use crate::base::glob::matches_any;
 use crate::mechanism::kconfig::Kernel;
+use crate::mechanism::shared::nic::Driver;
 use crate::mechanism::shared::observation::{Area, HARDWARE_LIMIT, SettingKey};
 
 /// What the kernel's core gives a device, whatever its driver.
@@ -68,10 +69,15 @@ impl KernelDefaults<'_, '_> {
 
     fn is_so_on_any_device(&self, area: Area, key: &SettingKey, value: &str) -> bool {
         const ARPHRD_ETHER: &str = "1";
-        let is_ethernet = || {
-            let name = self.profile.device_name(Area::Nic, &key.device).unwrap_or_default();
-            self.host.snapshot.value(&format!("/sys/class/net/{name}/type")) == Some(ARPHRD_ETHER)
-        };
+        let name = self.profile.device_name(Area::Nic, &key.device).unwrap_or_default();
+        // A veth turns GRO off again once it is registered.
+        let is_on_a_bus =
+            || self.host.nic(name).is_some_and(|nic| Driver::of(nic, self.host.snapshot).is_on_a_bus());
+        if key.name == "features gro" && !is_on_a_bus() {
+            return false;
+        }
+        let is_ethernet =
+            || self.host.snapshot.value(&format!("/sys/class/net/{name}/type")) == Some(ARPHRD_ETHER);
         OF_ANY_DEVICE.iter().any(|row| row.0 == area && row.2 == value && matches_any(row.1, &key.name))
             || (area == Area::Nic && OF_ETHERNET.contains(&(&key.name, value)) && is_ethernet())
     }
