@@ -10,7 +10,7 @@ use super::hosts::HostArgs;
 use super::site::Site;
 use super::{CommandResult, Exit, benchmark, diff, playbooks, print, show};
 use crate::analysis::bisect::suspects::Suspects;
-use crate::analysis::diff::capture::capture;
+use crate::analysis::diff::capture::capture_to_try;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::benchmark::bisect::{self, Bisected, read_suspects};
 use crate::engine::benchmark::{Method, Subject};
@@ -151,7 +151,7 @@ fn differences(site: &Site, slow: &Machine, fast: &str) -> Result<Result<Differe
         Err(exit) => return Ok(Err(exit)),
     };
     let name = super::capture::playbook_name(&machines[0].host.name);
-    let captured = capture(&name, &snapshots[0], snapshots.get(1))?;
+    let captured = capture_to_try(&name, &snapshots[0], &snapshots[1])?;
     let mut diagnostics = Diagnostics::default();
     let playbook = Playbook::from_text(&name, &captured.playbook, &mut diagnostics).ok_or(diagnostics)?;
     Ok(Ok(Differences { playbook, left_out: captured.left_out }))

@@ -4,8 +4,8 @@ use super::hosts::HostArgs;
 use super::{CommandResult, Exit, diff, print, show};
 use crate::analysis::diff::capture::{Captured, capture, capture_all};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
-use crate::report::count;
 use crate::report::style::View;
+use crate::report::{count, names};
 
 /// The arguments of `kerntune capture`.
 #[derive(clap::Args)]
@@ -50,11 +50,7 @@ pub fn run(args: Args) -> CommandResult {
 
 /// Where the playbook falls short of the host.
 pub fn warnings(captured: &Captured, view: View) -> Diagnostics {
-    let listed = |settings: &[String]| {
-        let (shown, hidden) = settings.split_at(settings.len().min(view.most(5)));
-        let more = if hidden.is_empty() { String::new() } else { format!(" and {} more (-v)", hidden.len()) };
-        shown.join(", ") + &more
-    };
+    let listed = |settings: &[String]| names::first_few(settings, view.most(5));
     let mut messages =
         Vec::from_iter(captured.left_out.iter().map(|(why, all)| format!("left out {}: {why}", listed(all))));
     if !captured.approximate.is_empty() {

@@ -103,7 +103,7 @@ fn tuning(subject: &FixSubject, fix: &SharedFix, groups: &[String]) -> Result<St
 }
 
 /// Patterns that select these hosts and no others, whatever their names look like.
-fn exact_patterns(hosts: &[&str], groups: &[String]) -> Vec<String> {
+pub(super) fn exact_patterns(hosts: &[&str], groups: &[String]) -> Vec<String> {
     let escaped = |text: &str| {
         let escape = |c: char| match c {
             '.' => r"\.".into(),

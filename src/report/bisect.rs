@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_yaml::{Mapping, Value};
 
-use super::count;
+use super::audit_playbook::exact_patterns;
 use super::measure::{contrast_table, interval, quantity, ratio};
 use super::style::{BAD, BOLD, CHANGE, GOOD, PLAIN, View, paint, paragraph};
+use super::{count, names};
 use crate::analysis::bisect::suspects::{Suspect, Suspects};
 use crate::analysis::bisect::{Evidence, Findings, Purpose};
 use crate::analysis::measure::BenchmarkVerdict;
@@ -158,7 +159,7 @@ impl Report<'_> {
         let name = format!("{:.93}-causes", desired.owner);
         let keys = [
             ("name", yaml::literal(&name)),
-            ("hosts", yaml::literal(self.host)),
+            ("hosts", yaml::literal(&exact_patterns(&[self.host], &[]).concat())),
             ("tunings", tunings.into()),
         ];
         yaml::to_string(&Value::Mapping(keys.into_iter().map(|(key, value)| (key.into(), value)).collect()))
@@ -171,9 +172,7 @@ impl Report<'_> {
     }
 
     fn listed(&self, settings: &[String]) -> String {
-        let (shown, hidden) = settings.split_at(settings.len().min(self.view.most(5)));
-        let more = if hidden.is_empty() { String::new() } else { format!(" and {} more (-v)", hidden.len()) };
-        shown.join(", ") + &more
+        names::first_few(settings, self.view.most(5))
     }
 
     fn line(&self, style: anstyle::Style, text: &str) -> String {

@@ -248,9 +248,8 @@ fn unread(mut differences: Vec<&Difference>, [on_a, on_b]: [&str; 2], view: View
     }
     let mut text = format!("  {}\n", paint(BOLD, "Not compared"));
     for (why, subjects) in reasons.iter().take(view.most(MOST_REASONS)) {
-        let (shown, hidden) = subjects.split_at(subjects.len().min(view.most(MOST_UNREAD)));
-        let more = if hidden.is_empty() { String::new() } else { format!(" and {} more (-v)", hidden.len()) };
-        text += &paragraph(PLAIN, 4, &format!("{}{more}: {why}", shown.join(", ")), view.width);
+        let subjects = names::first_few(subjects, view.most(MOST_UNREAD));
+        text += &paragraph(PLAIN, 4, &format!("{subjects}: {why}"), view.width);
     }
     let hidden: usize = reasons.values().skip(view.most(MOST_REASONS)).map(Vec::len).sum();
     if hidden > 0 {

@@ -24,6 +24,13 @@ pub fn compress<'n>(names: impl IntoIterator<Item = &'n str>, most: usize) -> St
     }
 }
 
+/// The first `most` items, and how many more `-v` would show.
+pub fn first_few(items: &[String], most: usize) -> String {
+    let (shown, hidden) = items.split_at(items.len().min(most));
+    let more = if hidden.is_empty() { String::new() } else { format!(" and {} more (-v)", hidden.len()) };
+    shown.join(", ") + &more
+}
+
 /// As `compress`, with as many of the first `most` ranges as fit into `room` bytes, and at least one.
 pub fn compress_into(names: &[&str], most: usize, room: usize) -> String {
     let compressed = |most| compress(names.iter().copied(), most);

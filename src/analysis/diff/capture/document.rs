@@ -1,12 +1,11 @@
 //! Writes captured settings as a playbook.
 
 use indexmap::IndexMap;
-use serde_yaml::value::{Tag, TaggedValue};
 use serde_yaml::{Mapping, Value};
 
 use super::super::Area;
 use crate::base::diagnostic::Diagnostic;
-use crate::base::yaml;
+use crate::base::yaml::{self, literal};
 
 /// One value that `capture` writes, and its place in the playbook.
 pub struct CapturedSetting {
@@ -55,19 +54,20 @@ impl CapturedSetting {
             tuning["optional"] = true.into();
         }
         match &self.target {
-            PlaybookPath::Keys(keys) => *descend(tuning, keys) = text(&self.value),
+            PlaybookPath::Keys(keys) => *descend(tuning, keys) = literal(&self.value),
             PlaybookPath::Device { section, name, keys } => {
                 let key = if self.area == Area::Pci { "pci_address" } else { "name" };
-                *descend(tuning, &[*section, "match", key]) = text(name);
-                *descend(&mut tuning[*section], keys) = text(&self.value);
+                *descend(tuning, &[*section, "match", key]) = literal(name);
+                *descend(&mut tuning[*section], keys) = literal(&self.value);
             }
             PlaybookPath::Word(keys) => {
                 let words = descend(tuning, keys);
-                *words = text(format!("{} {}", words.as_str().unwrap_or_default(), self.value).trim_start());
+                *words =
+                    literal(format!("{} {}", words.as_str().unwrap_or_default(), self.value).trim_start());
             }
             PlaybookPath::List(keys) => match descend(tuning, keys) {
-                Value::Sequence(tokens) => tokens.push(text(&self.value)),
-                empty => *empty = Value::Sequence(vec![text(&self.value)]),
+                Value::Sequence(tokens) => tokens.push(literal(&self.value)),
+                empty => *empty = Value::Sequence(vec![literal(&self.value)]),
             },
         }
     }
@@ -75,21 +75,13 @@ impl CapturedSetting {
 
 fn descend<'v>(mut value: &'v mut Value, keys: &[impl AsRef<str>]) -> &'v mut Value {
     for key in keys {
-        value = &mut value[text(key.as_ref())];
+        value = &mut value[literal(key.as_ref())];
     }
     value
 }
 
-/// A YAML scalar for a host's value. One that looks like a template is tagged `!unsafe`, so it is never rendered.
-fn text(spelling: &str) -> Value {
-    match yaml::is_template(spelling) {
-        true => Value::Tagged(Box::new(TaggedValue { tag: Tag::new("unsafe"), value: spelling.into() })),
-        false => yaml::scalar(spelling),
-    }
-}
-
 fn named(name: &str) -> Value {
-    Value::Mapping(Mapping::from_iter([("name".into(), text(name))]))
+    Value::Mapping(Mapping::from_iter([("name".into(), literal(name))]))
 }
 
 fn document(name: &str, tunings: impl Iterator<Item = Value>) -> Result<String, Diagnostic> {

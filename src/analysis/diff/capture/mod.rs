@@ -33,19 +33,28 @@ pub struct Captured {
 
 /// What is not known to be a default on `source`. With `against`, what would make that host like it.
 pub fn capture(name: &str, source: &Snapshot, against: Option<&Snapshot>) -> Result<Captured, Diagnostic> {
-    capture_with(name, source, against, against.is_some())
+    capture_with(name, (source, against), against.is_some(), lasting)
 }
 
 /// Every value of `source` that can be set.
 pub fn capture_all(name: &str, source: &Snapshot) -> Result<Captured, Diagnostic> {
-    capture_with(name, source, None, true)
+    capture_with(name, (source, None), true, lasting)
+}
+
+/// What would make `against` like `source` for a while, whoever sets it at boot.
+pub fn capture_to_try(name: &str, source: &Snapshot, against: &Snapshot) -> Result<Captured, Diagnostic> {
+    capture_with(name, (source, Some(against)), true, |desired| Goal::to_try(desired, true))
+}
+
+fn lasting(desired: Desired) -> Goal {
+    Goal::to_have(desired, false)
 }
 
 fn capture_with(
     name: &str,
-    source: &Snapshot,
-    against: Option<&Snapshot>,
+    (source, against): (&Snapshot, Option<&Snapshot>),
     keeps_defaults: bool,
+    goal: fn(Desired) -> Goal,
 ) -> Result<Captured, Diagnostic> {
     let (profile, other) = (Profile::of(source), against.map(Profile::of));
     let chooser = items::Chooser { profile: &profile, host: HostState::new(source), other: other.as_ref() };
@@ -73,7 +82,7 @@ fn capture_with(
     }
     items.sort_by_key(CapturedSetting::rank);
 
-    let mut refused = refusals(name, &items, source, against)?;
+    let mut refused = refusals(name, &items, (source, against), goal)?;
     let mut defaults = 0;
     for (index, item) in std::mem::take(&mut items).into_iter().enumerate() {
         match refused.remove(&index) {
@@ -119,8 +128,8 @@ fn items_for(
 fn refusals(
     name: &str,
     items: &[CapturedSetting],
-    source: &Snapshot,
-    against: Option<&Snapshot>,
+    (source, against): (&Snapshot, Option<&Snapshot>),
+    goal: fn(Desired) -> Goal,
 ) -> Result<BTreeMap<usize, String>, Diagnostic> {
     let mut refused = BTreeMap::new();
     let mut desired = Desired::nothing_of(name);
@@ -136,7 +145,7 @@ fn refusals(
             }
         }
     }
-    let goal = Goal::to_have(desired, false);
+    let goal = goal(desired);
     let mut judge = |plan: HostPlan, why: fn(&Row, &CapturedSetting) -> Option<String>| {
         for row in &plan.rows {
             let Some(index) = row.tuning.as_ref().and_then(|tuning| tuning.name.parse::<usize>().ok()) else {
