@@ -109,3 +109,42 @@ fn parameters_are_read_back_and_restored(guest: &Guest) {
         assert_eq!(shown(), *earlier);
     }
 }
+
+#[test]
+#[ignore = "needs root and QEMU: tests/run"]
+fn an_audit_finds_a_throttled_nic_and_its_fixes_mend_it() {
+    let guest = boot(Image::X86Grub);
+    let audit = || kerntune(&guest, "audit --sample 0 --detailed-exitcode --format json");
+    guest.sh(&format!("ip link set {IGB} up"));
+    audit().exits(0);
+
+    let interrupts = format!("$(ls /sys/class/net/{IGB}/device/msi_irqs)");
+    guest.sh(&format!(
+        "for irq in {interrupts}; do echo 0 >/proc/irq/$irq/smp_affinity_list; done
+        ethtool -X {IGB} equal 1; ethtool -K {IGB} gro off sg off; ip link set {IGB} gso_max_size 8000
+        tc qdisc replace dev {IGB} root tbf rate 1mbit burst 4k latency 400ms"
+    ));
+    let throttled = state(&guest);
+    let report = audit().exits(2).json();
+    let fixes = Vec::from_iter(
+        report["findings"].as_array().unwrap().iter().map(|it| it["include"].as_str().unwrap()),
+    );
+    let mut found = Vec::from_iter(fixes.iter().map(|fix| fix.trim_start_matches("builtin:nic-")));
+    found.sort_unstable();
+    assert_eq!(
+        found.join(" "),
+        "interrupts-on-one-cpu receive-offload segmentation-offload shaper single-rss-queue small-gso-size"
+    );
+
+    guest.files.write("fixes.yaml", format!("name: fixes\ninclude: {fixes:?}"));
+    kerntune(&guest, "apply fixes.yaml --yes").succeeds();
+    assert_eq!(state(&guest), STOCK.replace("2 fq_codel", "8 fq_codel"));
+    assert_eq!(
+        guest
+            .sh(&format!("for irq in {interrupts}; do cat /proc/irq/$irq/smp_affinity_list; done | sort -u")),
+        "0\n1"
+    );
+    audit().exits(0);
+    kerntune(&guest, "rollback --yes").succeeds();
+    assert_eq!(state(&guest), throttled);
+}
