@@ -180,3 +180,19 @@ fn every_host_is_in_its_sample_at_once_however_few_the_workers() {
         qdiscs["hosts"] == serde_json::json!(["h3"]) && qdiscs["reason"].to_string().contains("tc failed")
     );
 }
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_sample_that_is_cut_off_leaves_the_catalog_checked() {
+    let fleet = Fleet::up(1);
+    fleet
+        .host(1)
+        .stand_in("grep", r#"case $* in *softnet_stat*) kill -9 $PPID ;; esac; exec /bin/grep "$@""#);
+    let audit = fleet.kerntune(&["audit", "--detailed-exitcode"]);
+    audit.succeeds().stdout_has("every symptom on h1").stdout_has("1 not sampled").stdout_has("1 clean");
+    fleet.kerntune(&["audit", "--detailed-exitcode", "--sample", "1s"]).exits(4);
+    fleet
+        .kerntune(&["snapshot", "--out", "saved", "--sample", "1s"])
+        .exits(1)
+        .stdout_has("could not be sampled");
+}

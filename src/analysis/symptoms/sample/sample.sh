@@ -55,7 +55,8 @@ kt_list_flows() {
 # Each NIC that has hardware and a link.
 kt_list_nics() {
     for kt_path in /sys/class/net/*; do
-        [ -e "$kt_path/device" ] && read -r kt_state <"$kt_path/operstate" || continue
+        [ -e "$kt_path/device" ] || continue
+        read -r kt_state <"$kt_path/operstate" || continue
         case $kt_state in up | unknown) ;; *) continue ;; esac
         printf 'nic %s\n' "${kt_path##*/}"
         for kt_name in rx_packets rx_crc_errors rx_missed_errors; do
@@ -96,7 +97,8 @@ kt_list_cgroups() {
 kt_list_zpci() {
     for kt_path in /sys/bus/pci/devices/*/function_id; do
         kt_path=${kt_path%/*}
-        [ -e "$kt_path/function_id" ] && read -r kt_state 2>/dev/null <"$kt_path/iommu_group/type" || continue
+        [ -e "$kt_path/function_id" ] || continue
+        read -r kt_state 2>/dev/null <"$kt_path/iommu_group/type" || continue
         # An ISM function is always strict.
         [ ! -e "/sys/bus/pci/drivers/ism/${kt_path##*/}" ] || continue
         echo "device ${kt_path##*/} $kt_state"
