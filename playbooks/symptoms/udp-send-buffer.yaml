@@ -3,14 +3,14 @@ title: UDP senders meet a full send buffer
 why: https://git.kernel.org/pub/scm/linux/kernel/git/torvalds/linux.git/tree/net/ipv4/udp.c
 harm: medium
 settings: {wmem_default: net.core.wmem_default, wmem_max: net.core.wmem_max}
-# A datagram that a qdisc drops counts in both, and is not this symptom.
+# A datagram that a qdisc drops counts here too. OutDiscards cannot tell the two apart, since it counts both.
 when:
-  - udp.SndbufErrors - ip.OutDiscards >= 10
-  - udp.SndbufErrors - ip.OutDiscards > 0.001 * udp.OutDatagrams
+  - udp.SndbufErrors >= [10, 0.001 * udp.OutDatagrams] | max
+  - udp.SndbufErrors > 2 * (qdiscs | map(attribute="dropped") | sum)
 each: udp_sockets
 where: it.unsent * 2 >= it.sndbuf
 evidence:
-  - "SndbufErrors {{ udp.SndbufErrors | rate(seconds) }}, against OutDiscards {{ ip.OutDiscards | rate(seconds) }}"
+  - "SndbufErrors {{ udp.SndbufErrors | rate(seconds) }}, against OutDatagrams {{ udp.OutDatagrams | rate(seconds) }}"
   - "net.core.wmem_default is {{ wmem_default }}, and net.core.wmem_max is {{ wmem_max }}"
   - "{{ it.name }} holds {{ it.unsent }} unsent bytes, in a buffer of {{ it.sndbuf }}"
 remedies:
@@ -30,5 +30,5 @@ remedies:
       The size is the program's own SO_SNDBUF, not the kernel's limit. Raise it in the program's configuration. A program
       that opened its socket before the settings were changed needs a restart.
 otherwise: >-
-  The buffer had drained by the end of the sample. If the sender's `tb` in `ss -uanm` is net.core.wmem_default, raise
-  that. Otherwise the size is the program's own SO_SNDBUF.
+  No buffer was full at the end of the sample, and a device's own drops count here too. Watch `ss -uanm` for a socket
+  whose `t` reaches its `tb`. That size is net.core.wmem_default, or the program's own SO_SNDBUF.

@@ -32,7 +32,7 @@ udp-send-buffer:
   evidence: SndbufErrors 30/s
   outcomes:
     - fix: {sysctl: {net.core.wmem_default: {at_least: 524288}}}
-    - {host: {Ip.OutDiscards: 90}}
+    - {host: {qdiscs: ["dropped=90 sent=0 kind=pfifo limit=1 shaper= name=eth0"]}}
 port-exhaustion:
   host: {Tcp.ActiveOpens: 1500, ports: ["used=28000 time_wait=27000 ports=28232 loopback=0 name=10.0.0.1 to 10.0.0.2:80"]}
   evidence: ActiveOpens 500/s
