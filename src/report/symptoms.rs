@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::caption::Caption;
 use super::count;
-use crate::analysis::symptoms::sample::Load;
-use crate::analysis::symptoms::{Diagnosis, Sighting};
+use crate::analysis::symptoms::sample::SampleLoad;
+use crate::analysis::symptoms::{Diagnosis, SymptomSighting};
 use crate::playbook::harm::Harm;
 
 /// A symptom with one cause, and the hosts that show it.
@@ -68,7 +68,7 @@ pub struct UnreadSymptoms {
 pub struct SampledHost {
     pub name: String,
     pub status: SampleStatus,
-    pub load: Option<Load>,
+    pub load: Option<SampleLoad>,
 }
 
 /// What a host's sample showed. A host has the first of these that fits.
@@ -150,7 +150,11 @@ impl SymptomCollector {
         sightings.into_iter().for_each(|sighting| self.add_sighting(host, sighting));
     }
 
-    fn add_sighting(&mut self, host: &str, Sighting { symptom, evidence, fix, tradeoff, advice }: Sighting) {
+    fn add_sighting(
+        &mut self,
+        host: &str,
+        SymptomSighting { symptom, evidence, fix, tradeoff, advice }: SymptomSighting,
+    ) {
         let (name, title, has_fix) = (symptom.name.clone(), symptom.title.clone(), fix.is_some());
         let cause = ([name.clone(), title.clone()], [tradeoff.clone(), advice.clone()], has_fix);
         let (harm, why) = (symptom.harm, symptom.why.clone());

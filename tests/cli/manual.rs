@@ -70,8 +70,8 @@ fn each_concept_page_opens_with_an_example_and_prints_what_it_shows() {
         let page = fs::read_to_string(&path).unwrap();
         let opening = page.split("\n## ").next().unwrap();
         assert!(opening.contains("```console\n$ kerntune "), "{} opens with no example", path.display());
-        // This page's example changes hosts, so tests/hosts/tutorial.rs runs it.
-        if path.ends_with("safety.md") {
+        // These pages' examples need live hosts, so tests/hosts/tutorial.rs and symptoms.rs run them.
+        if path.ends_with("safety.md") || path.ends_with("symptoms.md") {
             continue;
         }
         let sandbox = Sandbox::new();

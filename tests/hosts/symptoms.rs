@@ -24,6 +24,12 @@ fn firewall(rule: &str) -> String {
 #[ignore = "needs root: tests/run"]
 fn a_full_listen_queue_is_the_kernels_limit_or_the_programs() {
     on_host("echo 4 >core/somaxconn", |patient, host| {
+        // The manual's example, less its figures.
+        let page = include_str!("../../docs/concepts/symptoms.md");
+        let shown = patient.during_sample("provoke unaccepted 7001", &["audit", "--sample", "1s"]);
+        for start in ["A listen queue", "  Fix ", "  Harm ", "  Advice ", "  Symptom "] {
+            shown.stdout_has(page.lines().find(|line| line.starts_with(start)).unwrap());
+        }
         patient.is_cured_of("listen-queue-overflow", "provoke unaccepted 7001", "net.core.somaxconn");
         assert_eq!(host.read("/proc/sys/net/core/somaxconn"), "4096");
         patient.gets_advice("listen-queue-overflow", "provoke unaccepted 7002 2", "own backlog");

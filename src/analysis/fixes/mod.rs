@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::audit::{Check, CheckResult, Finding, HostCatalog};
-use super::symptoms::Sighting;
+use super::symptoms::SymptomSighting;
 use crate::base::diagnostic::Origin;
 use crate::base::refusal::ReasonCode;
 use crate::base::secret;
@@ -59,7 +59,7 @@ pub struct Fix {
 pub struct DraftFixes(Vec<Fix>);
 
 impl DraftFixes {
-    pub fn new(catalog: &HostCatalog, checks: &[Check], sightings: &[Sighting]) -> Self {
+    pub fn new(catalog: &HostCatalog, checks: &[Check], sightings: &[SymptomSighting]) -> Self {
         let findings = checks.iter().filter_map(|check| Fix::of_finding(catalog, check));
         let mut fixes = Vec::from_iter(findings.chain(sightings.iter().filter_map(Fix::of_symptom)));
         fixes.sort_by(|a, b| a.subject.cmp(&b.subject));
@@ -148,7 +148,9 @@ impl Fix {
         Some(fix)
     }
 
-    fn of_symptom(Sighting { symptom, evidence, fix, tradeoff, advice }: &Sighting) -> Option<Self> {
+    fn of_symptom(
+        SymptomSighting { symptom, evidence, fix, tradeoff, advice }: &SymptomSighting,
+    ) -> Option<Self> {
         let subject = FixSubject {
             harm: symptom.harm,
             source: FixSource::Symptom(symptom.name.clone()),

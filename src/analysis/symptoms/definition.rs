@@ -2,7 +2,7 @@
 
 use super::fix::FixTemplate;
 use super::formula::Formula;
-use super::sample::Sample;
+use super::sample::CounterSample;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::yaml::{self, Content, Duplicates, Node};
 use crate::playbook::harm::Harm;
@@ -64,7 +64,7 @@ impl Symptom {
         check_keys(node, KEYS)?;
         let required = |key| node.get(key).ok_or_else(|| error(node, format!("`{key}` is missing")));
         let settings = node.get("settings").map(settings).transpose()?.unwrap_or_default();
-        let mut known: Vec<&str> = Sample::known_names();
+        let mut known: Vec<&str> = CounterSample::known_names();
         known.extend(settings.iter().map(|(name, _)| name.as_str()));
         let when = conditions(node.get("when"), &known)?;
         let list = node.get("each").map(|list| Formula::expression(list, &known)).transpose()?;
@@ -154,7 +154,7 @@ fn settings(node: &Node) -> Result<Vec<(String, String)>, Diagnostic> {
     if !matches!(node.content, Content::Map(_)) {
         return Err(error(node, "`settings` is a mapping of names to sysctl keys or files"));
     }
-    let taken = Sample::known_names();
+    let taken = CounterSample::known_names();
     let setting = |(key, value): &(Node, Node)| {
         let (name, place) = (prose(key)?, prose(value)?);
         let is_plain =

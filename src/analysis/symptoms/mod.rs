@@ -10,8 +10,8 @@ mod verdict;
 use indexmap::IndexSet;
 
 pub use definition::Symptom;
-use sample::{Load, Sample};
-pub use verdict::Sighting;
+use sample::{CounterSample, SampleLoad};
+pub use verdict::SymptomSighting;
 
 use crate::base::diagnostic::Diagnostics;
 use crate::script::probe::{Query, Snapshot};
@@ -32,15 +32,15 @@ pub fn needs(symptoms: &[Symptom]) -> Vec<Query> {
 
 /// What one host's sample shows.
 pub struct Diagnosis<'s> {
-    pub load: Load,
-    pub sightings: Vec<Sighting<'s>>,
+    pub load: SampleLoad,
+    pub sightings: Vec<SymptomSighting<'s>>,
     /// The symptoms that could not be looked for, each with the reason.
     pub unread: Vec<(&'s Symptom, String)>,
 }
 
 /// Judges the sample in `snapshot`, or says why it has none that can be used.
 pub fn diagnose<'s>(symptoms: &'s [Symptom], snapshot: &Snapshot) -> Result<Diagnosis<'s>, String> {
-    let Sample { load, names } = Sample::of(snapshot)?;
+    let CounterSample { load, names } = CounterSample::of(snapshot)?;
     let mut diagnosis = Diagnosis { load, sightings: vec![], unread: vec![] };
     for symptom in symptoms {
         let verdict = symptom.judge(&names, snapshot);

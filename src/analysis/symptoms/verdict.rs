@@ -13,7 +13,7 @@ use crate::script::probe::{Reading, Snapshot};
 const MOST_SUBJECTS: usize = 3;
 
 /// A symptom on one host, with one cause.
-pub struct Sighting<'s> {
+pub struct SymptomSighting<'s> {
     pub symptom: &'s Symptom,
     pub evidence: Vec<String>,
     /// The sections of a tuning, with this host's sizes.
@@ -24,7 +24,7 @@ pub struct Sighting<'s> {
 
 /// What a sample shows of one symptom.
 pub struct SymptomVerdict<'s> {
-    pub sightings: Vec<Sighting<'s>>,
+    pub sightings: Vec<SymptomSighting<'s>>,
     /// What could not be read, if the symptom may hide there.
     pub unread: Option<String>,
 }
@@ -43,8 +43,13 @@ impl Symptom {
         };
         let mut evidence = self.evidence_lines(&names, false);
         evidence.extend(gap.map(|why| format!("The cause could not be read: {why}")));
-        let sighting =
-            Sighting { symptom: self, evidence, fix: None, tradeoff: None, advice: Some(advice.clone()) };
+        let sighting = SymptomSighting {
+            symptom: self,
+            evidence,
+            fix: None,
+            tradeoff: None,
+            advice: Some(advice.clone()),
+        };
         SymptomVerdict { sightings: vec![sighting], unread: None }
     }
 
@@ -71,13 +76,13 @@ impl Symptom {
     }
 
     /// A sighting for each remedy that some subject calls for.
-    fn sightings(&self, subjects: Vec<Value>, names: &mut FormulaNames) -> Vec<Sighting<'_>> {
-        let mut sightings: Vec<(Sighting, usize)> = vec![];
+    fn sightings(&self, subjects: Vec<Value>, names: &mut FormulaNames) -> Vec<SymptomSighting<'_>> {
+        let mut sightings: Vec<(SymptomSighting, usize)> = vec![];
         for subject in subjects {
             names.insert(SUBJECT.into(), subject);
             let mut new = self.sighting(names);
             let own_lines = self.evidence_lines(names, true);
-            let is_alike = |(old, _): &&mut (Sighting, usize)| {
+            let is_alike = |(old, _): &&mut (SymptomSighting, usize)| {
                 (&old.advice, &old.tradeoff, old.fix.is_some())
                     == (&new.advice, &new.tradeoff, new.fix.is_some())
             };
@@ -99,12 +104,12 @@ impl Symptom {
     }
 
     /// A symptom that was seen is reported even if what would choose or size its fix cannot be read.
-    fn sighting(&self, names: &FormulaNames) -> Sighting<'_> {
+    fn sighting(&self, names: &FormulaNames) -> SymptomSighting<'_> {
         let (fix, tradeoff, advice) = match self.remedy(names) {
             Ok((remedy, fix)) => (fix, remedy.tradeoff.clone(), remedy.advice.clone()),
             Err(gap) => (None, None, Some(format!("No fix can be worked out: {}.", gap.into_reason()))),
         };
-        Sighting { symptom: self, evidence: self.evidence_lines(names, false), fix, tradeoff, advice }
+        SymptomSighting { symptom: self, evidence: self.evidence_lines(names, false), fix, tradeoff, advice }
     }
 
     fn remedy(&self, names: &FormulaNames) -> Result<(&Remedy, Option<serde_json::Value>), Gap> {

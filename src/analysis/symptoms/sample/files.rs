@@ -15,7 +15,7 @@ const SOFTNET_COLUMNS: [(&str, usize); 4] =
 /// USER_HZ
 const TICKS_A_SECOND: f64 = 100.0;
 
-type Table = Result<CounterRecord, Gap>;
+type CounterTable = Result<CounterRecord, Gap>;
 
 /// How far a counter rose that may have 32 bits. A fall is a wrap only if that makes it a small rise.
 fn wrapping_rise(start: u64, end: u64) -> Option<u64> {
@@ -86,7 +86,7 @@ impl<'t> CounterFiles<'t> {
         ))
     }
 
-    fn rises(&self, path: &str, read: impl Fn(&Grepped<'t>) -> Result<Numbers<'t>, Gap>) -> Table {
+    fn rises(&self, path: &str, read: impl Fn(&Grepped<'t>) -> Result<Numbers<'t>, Gap>) -> CounterTable {
         let (start, end) = (read(&self.start)?, read(&self.end)?);
         let field = |(name, end): (&str, u64)| Some((name.to_owned(), rise(name, *start.get(name)?, end)));
         Ok(CounterRecord {
@@ -96,7 +96,7 @@ impl<'t> CounterFiles<'t> {
     }
 
     /// A protocol's counters, with IPv6's added to those in `shared`.
-    fn with_ipv6(&self, label: &str, shared: &[&str]) -> Table {
+    fn with_ipv6(&self, label: &str, shared: &[&str]) -> CounterTable {
         self.rises(SNMP, |files| {
             let (mut counters, ipv6) = (files.mib(SNMP, label)?, files.pairs(SNMP6).unwrap_or_default());
             for (name, count) in counters.iter_mut().filter(|(name, _)| shared.contains(name)) {
@@ -107,7 +107,7 @@ impl<'t> CounterFiles<'t> {
         })
     }
 
-    fn tcp(&self) -> Table {
+    fn tcp(&self) -> CounterTable {
         let both = |files: &Grepped<'t>| {
             Ok(files.mib(SNMP, "Tcp")?.into_iter().chain(files.mib(NETSTAT, "TcpExt")?).collect())
         };
@@ -122,7 +122,7 @@ impl<'t> CounterFiles<'t> {
     }
 
     /// Levels at the end: `TCP: tw 5` is `tcp_tw`.
-    fn sockstat(&self) -> Table {
+    fn sockstat(&self) -> CounterTable {
         let mut levels = CounterRecord::from_source(SOCKSTAT);
         for label in ["TCP", "UDP", "FRAG"] {
             for pair in self.end.labelled(SOCKSTAT, label)?.concat().chunks_exact(2) {
@@ -134,7 +134,7 @@ impl<'t> CounterFiles<'t> {
     }
 
     /// A table of /proc/net/stat, with a row for each possible CPU. Every row repeats `entries`, which is a level.
-    fn per_cpu_table(&self, path: &str) -> Table {
+    fn per_cpu_table(&self, path: &str) -> CounterTable {
         let end = self.end.hex_rows(path, 1)?;
         let start = self
             .start
@@ -148,7 +148,7 @@ impl<'t> CounterFiles<'t> {
     }
 
     /// A kernel without NF_CONNTRACK_PROCFS tracks connections too, and gives only their number.
-    fn conntrack(&self) -> Table {
+    fn conntrack(&self) -> CounterTable {
         let count = self.end.lines(CONNTRACK_COUNT).ok().and_then(|lines| lines.first()?.parse::<u64>().ok());
         match (self.per_cpu_table(CONNTRACK), count) {
             (Err(Gap::Absent(why)), Some(count)) => {
@@ -169,7 +169,7 @@ impl<'t> CounterFiles<'t> {
     }
 
     /// Summed over the CPUs that were online at both edges.
-    fn softnet(&self) -> Table {
+    fn softnet(&self) -> CounterTable {
         let (start, end) = (self.start.softnet()?, self.end.softnet()?);
         let rows = || end.iter().filter_map(|(cpu, end)| Some((start.get(cpu)?, end)));
         let add =
@@ -199,7 +199,7 @@ impl<'t> CounterFiles<'t> {
     }
 
     /// The share of all CPUs' time that went to each use, and their `count`.
-    pub fn cpu(&self) -> Table {
+    pub fn cpu(&self) -> CounterTable {
         let cpus = self.cpu_ticks()?;
         let sums = (0..CPU_TIMES.len()).map(|column| total(cpus.iter().map(|(_, ticks)| ticks[column])));
         Ok(shares(&Vec::from_iter(sums)).with("count", cpus.len()))
@@ -221,7 +221,7 @@ impl<'t> CounterFiles<'t> {
     }
 
     /// /proc/vmstat less its levels, with `allocstall` summed over the zones.
-    fn vm(&self) -> Table {
+    fn vm(&self) -> CounterTable {
         self.rises(VMSTAT, |files| {
             let mut counters = files.pairs(VMSTAT)?;
             counters.retain(|name, _| !name.starts_with("nr_"));
@@ -234,7 +234,7 @@ impl<'t> CounterFiles<'t> {
     }
 
     /// /proc/meminfo at the end, in bytes.
-    fn memory(&self) -> Table {
+    fn memory(&self) -> CounterTable {
         let (kibibytes, mut memory) = (self.end.pairs(MEMINFO)?, CounterRecord::from_source(MEMINFO));
         let sizes = kibibytes.iter().filter(|(name, _)| !name.starts_with("HugePages_"));
         memory.fields.extend(sizes.map(|(name, size)| ((*name).into(), size.saturating_mul(1024).into())));

@@ -18,7 +18,8 @@ const IDLE_SHARE_OF_CPUS: f64 = 0.01;
 
 /// How busy a host was during its sample.
 #[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
-pub struct Load {
+#[schemars(rename = "Load")]
+pub struct SampleLoad {
     /// The sample's length by the host's own clock.
     pub seconds: f64,
     /// How many CPUs' worth of work was done, if that could be read.
@@ -31,7 +32,7 @@ pub struct Load {
     pub network_idle: bool,
 }
 
-impl Load {
+impl SampleLoad {
     /// `own_bytes` is the size of the first reading.
     pub(super) fn of(files: &CounterFiles, seconds: f64, own_bytes: usize) -> Self {
         let cpus = files.cpu().ok().and_then(|cpu| {

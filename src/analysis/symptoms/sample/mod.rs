@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use minijinja::Value;
 
-pub use load::Load;
+pub use load::SampleLoad;
 
 use super::record::Gap;
 use crate::script::probe::{Output, PROBE, Query, Snapshot};
@@ -78,12 +78,12 @@ fn both_edges<'s>(snapshot: &'s Snapshot, source: &str) -> Result<(f64, &'s str,
 }
 
 /// The change of every counter during a sample, under the names that symptoms use.
-pub struct Sample {
-    pub load: Load,
+pub struct CounterSample {
+    pub load: SampleLoad,
     pub names: BTreeMap<String, Value>,
 }
 
-impl Sample {
+impl CounterSample {
     pub fn of(snapshot: &Snapshot) -> Result<Self, String> {
         if let Some(why) = failure(snapshot) {
             return Err(why.into());
@@ -96,7 +96,7 @@ impl Sample {
             return Err("the host rebooted during the sample".into());
         }
         let start = snapshot.outputs.range(SampleEdge::Start.key("")..SampleEdge::Start.key("~"));
-        let load = Load::of(&files, seconds, start.map(|(_, output)| output.text.len()).sum());
+        let load = SampleLoad::of(&files, seconds, start.map(|(_, output)| output.text.len()).sum());
         let tables = files.tables().into_iter().chain(lists::all(snapshot));
         let tables = tables.map(|(name, table)| (name, table.unwrap_or_else(Value::from)));
         let names = tables.chain([("seconds", seconds.into())]).map(|(name, value)| (name.into(), value));

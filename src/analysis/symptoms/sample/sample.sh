@@ -77,12 +77,12 @@ kt_list_idle_states() {
     set -- /sys/devices/system/cpu/cpu[0-9]*/cpuidle/state[0-9]*
     [ -e "$1/above" ] || return 0
     for kt_name in name latency usage above; do
-        kt_expand kt_grep_files "/sys/devices/system/cpu/cpu[0-9]*/cpuidle/state[0-9]*/$kt_name"
+        kt_expand kt_grep_states "/sys/devices/system/cpu/cpu[0-9]*/cpuidle/state[0-9]*/$kt_name"
     done
 }
 
 # A CPU that goes offline takes its files along.
-kt_grep_files() { kt_each 'grep -sH .' "$@" || :; }
+kt_grep_states() { kt_each 'grep -sH .' "$@" || :; }
 
 # A cgroup may end while it is read, so errors are no news.
 kt_list_cgroups() {
