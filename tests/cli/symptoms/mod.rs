@@ -204,15 +204,18 @@ fn without_findings(state: &Value) -> Value {
 
 #[test]
 fn symptoms_affect_the_exit_code_only_when_a_sample_is_asked_for() {
-    let hosts =
-        [("busy", overflowing()), ("quiet", state(&json!({}))), ("old", example_state("web1").unwrap())];
+    let hosts = [
+        ("busy", state(&json!({"cpu0.steal": 60}))),
+        ("quiet", state(&json!({}))),
+        ("old", example_state("web1").unwrap()),
+    ];
     let sandbox = site(hosts.map(|(name, state)| (name, without_findings(&state))));
     audit(&sandbox, "--detailed-exitcode busy")
         .succeeds()
         .stdout_has("No findings, 1 symptom. 1 host: 1 with symptoms");
     audit(&sandbox, "--detailed-exitcode --sample 3s busy").exits(2);
     audit(&sandbox, "--sample 3s busy").succeeds();
-    audit(&sandbox, "--detailed-exitcode --sample 0 busy").succeeds().never_says("listen queue");
+    audit(&sandbox, "--detailed-exitcode --sample 0 busy").succeeds().never_says("hypervisor");
     audit(&sandbox, "--detailed-exitcode --sample 3s quiet").succeeds();
     audit(&sandbox, "--detailed-exitcode old").succeeds().never_says("Sample");
     audit(&sandbox, "--detailed-exitcode --sample 3s old").exits(4).stdout_has("its snapshot has no sample");
