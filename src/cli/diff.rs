@@ -173,7 +173,8 @@ fn read_files_of_others(
 pub fn read(site: &Site, machines: &[Machine]) -> Result<Vec<Snapshot>, Exit> {
     let read = site.engine.read_all(machines, |machine| full_snapshot(site, machine));
     let files_of = |snapshot| Vec::from_iter(Profile::of(snapshot).other_files().map(String::from));
-    let paths = Vec::from_iter(read.iter().flatten().flat_map(files_of));
+    let can_read_more = machines.len() > 1 && machines.iter().any(|it| matches!(it.access, Access::Live(_)));
+    let paths = Vec::from_iter(read.iter().flatten().filter(|_| can_read_more).flat_map(files_of));
     let mut snapshots = vec![];
     let mut exit = None;
     for (machine, result) in machines.iter().zip(read) {

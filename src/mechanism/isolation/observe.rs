@@ -16,6 +16,8 @@ pub fn snapshot_queries() -> Vec<Query> {
 
 const PRESENT: &str = "/sys/devices/system/cpu/present";
 
+type ShowCpus<'a> = dyn Fn(&str) -> Option<String> + 'a;
+
 pub fn observe(observer: &mut Observer) {
     observe_housekeeping(observer);
     let snapshot = observer.host.snapshot;
@@ -27,7 +29,7 @@ pub fn observe(observer: &mut Observer) {
     };
     // Without `nohz_full=`, some kernels show `(null)`.
     let listed = |list: &str| Some(CpuSet::from_list(list).unwrap_or_default().to_string());
-    let sets: [(&str, &str, &dyn Fn(&str) -> Option<String>); 4] = [
+    let sets: [(&str, &str, &ShowCpus<'_>); 4] = [
         ("offline CPUs", PRESENT, &offline),
         ("isolated CPUs", "/sys/devices/system/cpu/isolated", &listed),
         ("tickless CPUs", "/sys/devices/system/cpu/nohz_full", &listed),
