@@ -5,7 +5,7 @@ tunings:
     harm: high
     why: https://man7.org/linux/man-pages/man8/tc-tbf.8.html
     effect: tc's manual says that tbf holds packets back so that its rate is never exceeded.
-    tradeoff: The limit may be there on purpose. The fix gives every PCI NIC of the host fq_codel, whatever it has now.
+    tradeoff: The limit may be there on purpose. An include of the entry gives every PCI NIC fq_codel, whatever it has now.
     when:
       - facts.nics | selectattr("pci_address") | list
       # Hosts that shape nothing need no tc.

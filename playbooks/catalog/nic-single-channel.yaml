@@ -7,7 +7,7 @@ tunings:
     effect: >-
       One CPU then handles all of the NIC's receive interrupts. The kernel's documentation suggests a queue for each
       CPU, or enough that none overflows.
-    tradeoff: The link drops for a moment, and more queues raise more interrupts. The fix sets all such NICs of the host.
+    tradeoff: The link drops for a moment, and more queues raise more interrupts. An include of the entry sets all such NICs.
     when:
       - (facts.cpus or 1) >= 4
       - facts.nics | selectattr("pci_address") | list

@@ -7,7 +7,7 @@ tunings:
     effect: >-
       TCP hands the NIC no more than this at a time, where the default is 64 KiB, so the same data takes more trips
       through the stack. The source gives no figure.
-    tradeoff: Larger bursts on the wire. The fix sets every PCI NIC of the host, also one that has more for BIG TCP.
+    tradeoff: Larger bursts on the wire. An include of the entry sets every PCI NIC, also one that has more for BIG TCP.
     when: facts.nics | selectattr("pci_address") | list
     optional: true
     bad_values: "<16384"

@@ -50,7 +50,7 @@ struct Differences {
 }
 
 /// A host that is ready to be searched.
-struct Prepared<'s> {
+struct SearchableHost<'s> {
     subject: Subject<'s>,
     suspects: Suspects,
     /// The suspects' tunings as they were written.
@@ -77,7 +77,7 @@ pub fn run(args: Args) -> CommandResult {
         return Err(diagnostics);
     }
     show(&diagnostics);
-    let Prepared { subject, suspects, source } = match prepared {
+    let SearchableHost { subject, suspects, source } = match prepared {
         Ok(prepared) => prepared,
         Err(Aborted { outcome, details, .. }) => {
             say(&format!("{}  {}\n", paint(BOLD, host), paint(BAD, outcome.words())));
@@ -164,7 +164,7 @@ fn prepare<'s>(
     (per_host, like): (&PerHost, Option<&PerHost>),
     method: &Method,
     diagnostics: &mut Diagnostics,
-) -> Result<Prepared<'s>, Aborted> {
+) -> Result<SearchableHost<'s>, Aborted> {
     let mut reader = HostReader::open(&site.engine, machine)?;
     let facts = reader.facts(&per_host.facts_used(&machine.host, &site.shared))?;
     let scope = Scope { host: &machine.host, shared: &site.shared, facts: &facts };
@@ -174,7 +174,7 @@ fn prepare<'s>(
     let subject = benchmark::subject((machine, scope), desired, (per_host.playbook, method), diagnostics)?;
     let suspects = read_suspects(&mut reader, &subject.desired, method.may_reboot)?;
     diagnostics.0.extend_from_slice(&suspects.conflicts);
-    Ok(Prepared { subject, suspects, source })
+    Ok(SearchableHost { subject, suspects, source })
 }
 
 /// Another host's values. The kernel may refuse some, and no playbook on this host may be taken for their owner.

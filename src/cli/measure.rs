@@ -10,7 +10,7 @@ use super::execute::{catch_interrupts, confirm};
 use super::hosts::HostArgs;
 use super::site::Site;
 use super::{CommandResult, Format, benchmark, playbooks, print, show};
-use crate::analysis::measure::pool::{self, Pool};
+use crate::analysis::measure::pool::{self, LikeHosts};
 use crate::analysis::measure::{BenchmarkVerdict, Variant};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::benchmark::measure::{self, read_variants};
@@ -48,14 +48,14 @@ pub struct Args {
 }
 
 /// A host that can be measured.
-struct Prepared<'s> {
+struct MeasurableHost<'s> {
     subject: Subject<'s>,
     hardware: Vec<String>,
     reboots: bool,
 }
 
 /// Works through hosts one after another, until it is interrupted or too many have failed.
-struct Pace<'s> {
+struct HostByHost<'s> {
     site: &'s Site,
     failures: usize,
     most_failures: usize,
@@ -77,9 +77,10 @@ pub fn run(args: Args) -> CommandResult {
     let stamp = benchmark::stamps(&playbook, &args.playbook);
     let (unit, better, view) = (benchmark.parser.unit(), benchmark.better, site.view());
     let say = |text: String| if args.format == Format::Text { print(&text) } else { Ok(()) };
-    let mut pace = Pace { site: &site, failures: 0, most_failures: rollout.max_failures.of(machines.len()) };
+    let mut pace =
+        HostByHost { site: &site, failures: 0, most_failures: rollout.max_failures.of(machines.len()) };
     for (host, prepared) in hosts.iter_mut().zip(&prepared) {
-        if let Some(Prepared { subject, .. }) = prepared {
+        if let Some(MeasurableHost { subject, .. }) = prepared {
             pace.step("Measuring", host, |host| measure_one(&site, subject, &method, &stamp(), host));
         }
         say(host.render(playbook.name(), unit, better, view))?;
@@ -93,7 +94,7 @@ pub fn run(args: Args) -> CommandResult {
         if host.verdict == Some(BenchmarkVerdict::Worse) {
             host.details
                 .push("it is worse on this host, although it is better on the like hosts together".into());
-        } else if let Some(Prepared { subject, .. }) = prepared {
+        } else if let Some(MeasurableHost { subject, .. }) = prepared {
             pace.step("Applying", host, |host| keep_one(&site, subject, &method, &stamp(), host));
         }
         say(host.render_keeping(view))?;
@@ -113,7 +114,7 @@ pub fn run(args: Args) -> CommandResult {
     Ok(exit)
 }
 
-impl Pace<'_> {
+impl HostByHost<'_> {
     /// `work` returns whether its host counts against `max_failures`.
     fn step(
         &mut self,
@@ -140,7 +141,7 @@ fn prepare_all<'s>(
     machines: &'s [Machine],
     per_host: &PerHost,
     method: &Method,
-) -> Result<(Vec<HostMeasure>, Vec<Option<Prepared<'s>>>), Diagnostics> {
+) -> Result<(Vec<HostMeasure>, Vec<Option<MeasurableHost<'s>>>), Diagnostics> {
     let read = site.engine.read_all(machines, |machine| {
         let mut host = HostMeasure { name: machine.host.name.clone(), ..HostMeasure::default() };
         let mut diagnostics = Diagnostics::default();
@@ -164,7 +165,7 @@ fn prepare<'s>(
     per_host: &PerHost,
     method: &Method,
     (host, diagnostics): (&mut HostMeasure, &mut Diagnostics),
-) -> Result<Prepared<'s>, Aborted> {
+) -> Result<MeasurableHost<'s>, Aborted> {
     let mut reader = HostReader::open(&site.engine, machine)?;
     let facts = reader.facts(&per_host.facts_used(&machine.host, &site.shared))?;
     let hardware = pool::hardware(&reader.facts(&pool::hardware_facts())?);
@@ -174,10 +175,15 @@ fn prepare<'s>(
     let variants = read_variants(&mut reader, &subject.desired, method.may_reboot)?;
     diagnostics.0.extend_from_slice(&variants.plan(Variant::With).conflicts);
     (host.settings, host.was_applied) = (variants.contrasts(), variants.is_applied());
-    Ok(Prepared { subject, hardware, reboots: variants.needs_reboot() })
+    Ok(MeasurableHost { subject, hardware, reboots: variants.needs_reboot() })
 }
 
-fn ask(args: &Args, preview: &str, prepared: &[Option<Prepared>], rounds: usize) -> Result<(), Diagnostics> {
+fn ask(
+    args: &Args,
+    preview: &str,
+    prepared: &[Option<MeasurableHost>],
+    rounds: usize,
+) -> Result<(), Diagnostics> {
     let hosts = prepared.iter().flatten().count();
     let asks = !args.yes && hosts > 0;
     match args.format {
@@ -229,11 +235,11 @@ fn keep_one<'s>(
     result.outcome.is_failure()
 }
 
-fn pools(hosts: &[HostMeasure], prepared: &[Option<Prepared>], method: &Method) -> Vec<Pool> {
+fn pools(hosts: &[HostMeasure], prepared: &[Option<MeasurableHost>], method: &Method) -> Vec<LikeHosts> {
     let mut alike = IndexMap::<_, Vec<_>>::new();
     for (host, prepared) in hosts.iter().zip(prepared).filter(|(host, _)| host.estimate.is_some()) {
         let likeness = (prepared.as_ref().map(|it| &it.hardware), &host.settings);
         alike.entry(likeness).or_default().push((host.name.as_str(), host.samples.as_slice()));
     }
-    alike.values().filter_map(|hosts| Pool::of(hosts, method.benchmark.better)).collect()
+    alike.values().filter_map(|hosts| LikeHosts::of(hosts, method.benchmark.better)).collect()
 }

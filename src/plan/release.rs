@@ -44,7 +44,11 @@ pub fn release(covered: &BTreeSet<Knob>, builder: &mut PlanBuilder) {
         let is_freed = |it: &&Resolved| {
             !covered.contains(&it.id) && !feature_originals::is_in_covered_group(&it.knob, covered, host)
         };
-        let freed: Vec<_> = resolved.iter().filter(is_freed).collect();
+        // An optional rule has passed over the devices that cannot have its value.
+        let was_skipped = |it: &&Resolved| {
+            !it.live_is_right && it.refusal.as_ref().is_some_and(|why| !why.code.is_unread())
+        };
+        let freed: Vec<_> = resolved.iter().filter(|it| is_freed(it) && !was_skipped(it)).collect();
         let unknown = guess_originals(claim, &freed, &mut released, host);
         if unknown || resolved.is_empty() {
             let may_be_live = |it: &&Resolved| it.live_text().is_none_or(|live| it.accepts(live));

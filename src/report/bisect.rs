@@ -9,7 +9,7 @@ use super::measure::{contrast_table, interval, quantity, ratio};
 use super::style::{BAD, BOLD, CHANGE, GOOD, PLAIN, View, paint, paragraph};
 use super::{count, names};
 use crate::analysis::bisect::suspects::{Suspect, Suspects};
-use crate::analysis::bisect::{Evidence, Findings, Purpose};
+use crate::analysis::bisect::{Question, SearchResult, SuspectEvidence};
 use crate::analysis::measure::BenchmarkVerdict;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::yaml;
@@ -40,20 +40,20 @@ impl Report<'_> {
     }
 
     /// One comparison, as soon as it has ended.
-    pub fn evidence(&self, evidence: &Evidence) -> String {
+    pub fn evidence(&self, evidence: &SuspectEvidence) -> String {
         let (all, names) = (count(evidence.suspects.len(), "suspect"), self.names(evidence));
-        let subject = match evidence.purpose {
-            Purpose::Whole | Purpose::Locate => format!("{all} together"),
-            Purpose::Confirm => names,
-            Purpose::ConfirmInCompany => format!("{names}, beside other suspects"),
-            Purpose::Rest => format!("the other {all}"),
-            Purpose::Together => "the causes together".into(),
+        let subject = match evidence.question {
+            Question::Whole | Question::Locate => format!("{all} together"),
+            Question::Confirm => names,
+            Question::ConfirmInCompany => format!("{names}, beside other suspects"),
+            Question::Rest => format!("the other {all}"),
+            Question::Together => "the causes together".into(),
         };
         format!("{}: {subject}: {}", self.host, self.effect(evidence))
     }
 
     /// `better: 1.500x, 2.000 Gbit/s to 3.000 Gbit/s (95% interval 1.400x to 1.600x, from 10 runs)`
-    fn effect(&self, Evidence { estimate, runs, .. }: &Evidence) -> String {
+    fn effect(&self, SuspectEvidence { estimate, runs, .. }: &SuspectEvidence) -> String {
         let verdict = match estimate.verdict(self.benchmark.better) {
             BenchmarkVerdict::Better => "better",
             BenchmarkVerdict::Worse => "worse",
@@ -66,7 +66,12 @@ impl Report<'_> {
     }
 
     /// What was found, and how the host stands. `refused` are the settings that the kernel did not take.
-    pub fn conclusion(&self, findings: &Findings, refused: &[String], ended: &Result<(), Aborted>) -> String {
+    pub fn conclusion(
+        &self,
+        findings: &SearchResult,
+        refused: &[String],
+        ended: &Result<(), Aborted>,
+    ) -> String {
         let heading = match (ended, findings.causes.len()) {
             (Err(aborted), _) => paint(BAD, aborted.outcome.words()),
             (Ok(()), 0) if !findings.unexplained.is_empty() => {
@@ -87,7 +92,9 @@ impl Report<'_> {
         }
         let mut lines =
             Vec::from_iter(findings.together.iter().map(|it| format!("Together: {}.", self.effect(it))));
-        for Evidence { suspects, estimate, .. } in findings.wholes.iter().filter(|it| it.raises().is_none()) {
+        for SuspectEvidence { suspects, estimate, .. } in
+            findings.wholes.iter().filter(|it| it.raises().is_none())
+        {
             let (all, low, high) =
                 (count(suspects.len(), "suspect"), ratio(estimate.low), ratio(estimate.high));
             lines.push(format!("The effect of {all} together, if any, is between {low} and {high}."));
@@ -125,7 +132,7 @@ impl Report<'_> {
     /// The causes as a playbook for this host. `bodies` are those of `desired`'s tunings.
     pub fn playbook(
         &self,
-        findings: &Findings,
+        findings: &SearchResult,
         (desired, bodies): (&Desired, &[RenderedTuning]),
     ) -> Result<String, Diagnostic> {
         let mut by_tuning = BTreeMap::<_, Vec<_>>::new();
@@ -137,7 +144,7 @@ impl Report<'_> {
         let mut tunings = vec![];
         for (index, causes) in by_tuning {
             let (source, mut tuning) = (&desired.tunings[index], Mapping::new());
-            let effect = |(suspect, cause): &(&Suspect, &Evidence)| {
+            let effect = |(suspect, cause): &(&Suspect, &SuspectEvidence)| {
                 format!("On {}, {} was {}.", self.host, suspect.contrast.setting, self.effect(cause))
             };
             let effect = Vec::from_iter(causes.iter().map(effect)).join(" ");
@@ -165,7 +172,7 @@ impl Report<'_> {
         yaml::to_string(&Value::Mapping(keys.into_iter().map(|(key, value)| (key.into(), value)).collect()))
     }
 
-    fn names(&self, evidence: &Evidence) -> String {
+    fn names(&self, evidence: &SuspectEvidence) -> String {
         self.listed(&Vec::from_iter(
             evidence.suspects.iter().map(|&it| self.suspects.all[it].contrast.setting.clone()),
         ))

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::style::View;
 use super::style::{BAD, BOLD, CHANGE, DIM, GOOD, PLAIN, TextTable, paint, paragraph};
 use super::{count, names};
-use crate::analysis::measure::pool::Pool;
+use crate::analysis::measure::pool::LikeHosts;
 use crate::analysis::measure::variants::Contrast;
 use crate::analysis::measure::{BenchmarkVerdict, Estimate, Sample, Variant};
 use crate::mechanism::Impact;
@@ -30,7 +30,7 @@ pub struct Report {
     pub better: Better,
     pub hosts: Vec<HostMeasure>,
     /// One verdict for each set of like hosts. `--keep-if-better` acts on these.
-    pub pools: Vec<Pool>,
+    pub pools: Vec<LikeHosts>,
 }
 
 /// The measurement of one host.
@@ -103,7 +103,7 @@ pub(super) fn interval(estimate: &Estimate) -> String {
 }
 
 /// The verdict of several like hosts, with the spread of their own ratios.
-pub fn render_pool(pool: &Pool, hosts: &[HostMeasure], view: View) -> String {
+pub fn render_pool(pool: &LikeHosts, hosts: &[HostMeasure], view: View) -> String {
     if pool.hosts.len() < 2 {
         return String::new();
     }

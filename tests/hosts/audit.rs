@@ -96,3 +96,16 @@ fn only_with(playbook: &str, word: &str) -> String {
     let parts = playbook.split("\n\n").filter(|part| !part.contains("\n  - name: ") || part.contains(word));
     Vec::from_iter(parts).join("\n\n") + "\n"
 }
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_fix_is_only_for_the_nics_that_have_a_bad_value() {
+    let fleet = Fleet::up(1);
+    fleet.sh(1, "ip link add a0 txqueuelen 5 type veth peer name a1 txqueuelen 9000");
+    let tuning = "{name: Short, bad_values: '<10', link: [{match: {name: 'a*'}, txqueuelen: 1000}]}";
+    fleet.files.write("ours/short.yaml", format!("name: short\ntunings: [{tuning}]"));
+    let fixes = fleet.kerntune(&["audit", "--catalog", "ours", "--sample", "0", "--format", "playbook"]);
+    fleet.files.write("fixes.yaml", &fixes.succeeds().stdout);
+    fleet.apply("fixes.yaml").succeeds();
+    assert_eq!(fleet.sh(1, "cat /sys/class/net/a[01]/tx_queue_len"), "1000\n9000");
+}

@@ -109,3 +109,16 @@ fn lro_is_blocked_where_packets_are_forwarded_or_bridged() {
     host.sh("sysctl -q net.ipv6.conf.port0.forwarding=0; ip link add br0 type bridge; ip link set port0 master br0");
     fleet.plan(&lro).exits(4).stdout_has("while it is off on br0");
 }
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_rollback_passes_over_the_nic_that_an_optional_rule_skipped() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    host.sh("ethtool -K eth0 rx-vlan-offload off");
+    let (before, rule) = (all_features(host), "{match: {name: [eth0, lo]}, features: {rx-vlan-offload: on}}");
+    fleet.apply(&fleet.playbook("site", &format!("optional: true, ethtool: [{rule}]"))).succeeds();
+    assert!(all_features(host).contains("rx-vlan-offload: on"));
+    fleet.kerntune(ROLLBACK).succeeds().never_says("reboot").never_says("omeone else").never_says(" lo ");
+    assert_eq!(all_features(host), before);
+}

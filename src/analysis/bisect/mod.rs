@@ -17,7 +17,7 @@ pub type Selection = BTreeSet<usize>;
 
 /// What the search must know of a suspect.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Switch {
+pub enum Switching {
     Live,
     /// Live, but a boot would undo it, so it cannot be tried together with one that reboots.
     LiveOnly,
@@ -34,17 +34,17 @@ pub trait Bench {
     /// False if the host cannot have these without some of the others.
     fn can_run(&self, selection: &Selection) -> bool;
 
-    fn run(&mut self, run: Run) -> Result<f64, Self::Error>;
+    fn run(&mut self, run: RunRequest) -> Result<f64, Self::Error>;
 
-    fn report(&mut self, evidence: &Evidence);
+    fn report(&mut self, evidence: &SuspectEvidence);
 }
 
 /// One run that the search asks for.
-pub struct Run<'s> {
+pub struct RunRequest<'s> {
     pub selection: &'s Selection,
     /// It is compared with runs on other command lines, and so must not share its boot.
     pub own_boot: bool,
-    pub purpose: Purpose,
+    pub question: Question,
     /// Counted from 1.
     pub number: usize,
     /// An estimate, if nothing surprising turns up.
@@ -53,7 +53,7 @@ pub struct Run<'s> {
 
 /// The question that runs answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
+pub enum Question {
     /// Do these suspects matter at all?
     Whole,
     /// Which of them is it?
@@ -70,14 +70,14 @@ pub enum Purpose {
 
 /// The result of comparing runs with some suspects and without them.
 #[derive(Clone, Debug)]
-pub struct Evidence {
-    pub purpose: Purpose,
+pub struct SuspectEvidence {
+    pub question: Question,
     pub suspects: Vec<usize>,
     pub estimate: Estimate,
     pub runs: usize,
 }
 
-impl Evidence {
+impl SuspectEvidence {
     /// Whether the suspects raise the result. `None` if no difference is shown.
     pub fn raises(&self) -> Option<bool> {
         self.estimate.raises()
@@ -86,21 +86,21 @@ impl Evidence {
 
 /// What a search has established. It is filled in as it goes, so that a failure loses none of it.
 #[derive(Default)]
-pub struct Findings {
+pub struct SearchResult {
     /// For the live suspects, and then for those with the ones that reboot.
-    pub wholes: Vec<Evidence>,
+    pub wholes: Vec<SuspectEvidence>,
     /// Each is one suspect, or a few that the host cannot have apart.
-    pub causes: Vec<Evidence>,
+    pub causes: Vec<SuspectEvidence>,
     /// Differences that were shown, and that no cause accounts for.
-    pub unexplained: Vec<Evidence>,
+    pub unexplained: Vec<SuspectEvidence>,
     /// The suspects that the host could not take in the company in which they were to be tried.
     pub untried: Vec<usize>,
     /// The effect of all causes at once, if there are several.
-    pub together: Option<Evidence>,
+    pub together: Option<SuspectEvidence>,
     pub runs: usize,
 }
 
-impl Findings {
+impl SearchResult {
     pub fn selection(&self) -> Selection {
         self.causes.iter().flat_map(|cause| cause.suspects.iter().copied()).collect()
     }

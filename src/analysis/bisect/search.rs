@@ -5,7 +5,7 @@
 use fastrand::Rng;
 
 use super::locate::Locator;
-use super::{Bench, Evidence, Findings, Purpose, Run, Selection, Switch};
+use super::{Bench, Question, RunRequest, SearchResult, Selection, SuspectEvidence, Switching};
 use crate::analysis::measure::{Estimate, Sample, Variant, random_order};
 
 /// A comparison is looked at after each series of runs, and may be wrong this often there. They add up to 5%.
@@ -27,18 +27,18 @@ const ERRORS_PER_INTERVAL: f64 = 4.8;
 /// Finds the causes among `switches`. A comparison has `rounds` runs on each side, or a multiple.
 pub fn search<B: Bench>(
     bench: &mut B,
-    (switches, rounds): (&[Switch], usize),
+    (switches, rounds): (&[Switching], usize),
     rng: &mut Rng,
-    findings: &mut Findings,
+    findings: &mut SearchResult,
 ) -> Result<(), B::Error> {
-    let mut search = Search { bench, switches, rounds, rng, findings, raises: None, in_company: vec![] };
+    let mut search = Searcher { bench, switches, rounds, rng, findings, raises: None, in_company: vec![] };
     let (live, rebooting): (Vec<_>, Vec<_>) = (0..switches.len()).partition(|&it| !search.reboots(it));
     // While live suspects are tried, the others stay as they were found.
-    let held = (0..switches.len()).filter(|&it| switches[it] == Switch::Reboot { is_on: true });
+    let held = (0..switches.len()).filter(|&it| switches[it] == Switching::Reboot { is_on: true });
     let held = Selection::from_iter(held);
     search.explain(held.clone(), live.clone())?;
     if !rebooting.is_empty() {
-        let lasting = live.into_iter().filter(|&it| switches[it] == Switch::Live);
+        let lasting = live.into_iter().filter(|&it| switches[it] == Switching::Live);
         let causes = search.findings.selection();
         let (base, others): (Vec<_>, Vec<_>) = lasting.partition(|it| causes.contains(it));
         search.explain(Selection::from_iter(base), [others, rebooting].concat())?;
@@ -46,12 +46,12 @@ pub fn search<B: Bench>(
     search.conclude(&held)
 }
 
-struct Search<'s, B> {
+struct Searcher<'s, B> {
     bench: &'s mut B,
-    switches: &'s [Switch],
+    switches: &'s [Switching],
     rounds: usize,
     rng: &'s mut Rng,
-    findings: &'s mut Findings,
+    findings: &'s mut SearchResult,
     /// The direction of the first difference that was shown. Only causes that share it are looked for.
     raises: Option<bool>,
     /// Suspects that matter beside others which are not known yet. They are causes once those are.
@@ -60,24 +60,24 @@ struct Search<'s, B> {
 
 /// Evidence, with its runs in their order.
 struct Comparison {
-    evidence: Evidence,
+    evidence: SuspectEvidence,
     samples: Vec<Sample>,
 }
 
-impl<B: Bench> Search<'_, B> {
+impl<B: Bench> Searcher<'_, B> {
     fn reboots(&self, suspect: usize) -> bool {
-        matches!(self.switches[suspect], Switch::Reboot { .. })
+        matches!(self.switches[suspect], Switching::Reboot { .. })
     }
 
     /// Finds what makes the difference between `base`, and `base` with `suspects`.
     fn explain(&mut self, mut base: Selection, mut suspects: Vec<usize>) -> Result<(), B::Error> {
-        let mut purpose = Purpose::Whole;
+        let mut question = Question::Whole;
         while !suspects.is_empty() {
-            let Some(gap) = self.compare(purpose, &base, &suspects)? else {
+            let Some(gap) = self.compare(question, &base, &suspects)? else {
                 self.findings.untried.extend(suspects);
                 break;
             };
-            self.findings.wholes.extend((purpose == Purpose::Whole).then(|| gap.evidence.clone()));
+            self.findings.wholes.extend((question == Question::Whole).then(|| gap.evidence.clone()));
             let Some(raises) = gap.evidence.raises() else { break };
             let is_same_way = *self.raises.get_or_insert(raises) == raises;
             let Some(cause) = is_same_way.then(|| self.find(&base, &suspects, &gap)).transpose()?.flatten()
@@ -87,7 +87,7 @@ impl<B: Bench> Search<'_, B> {
             };
             base.extend(&cause.suspects);
             suspects.retain(|it| !base.contains(it));
-            if cause.purpose == Purpose::ConfirmInCompany {
+            if cause.question == Question::ConfirmInCompany {
                 self.in_company.push(cause.suspects);
             } else {
                 let is_all = accounts_for(&cause.estimate, &gap.evidence.estimate);
@@ -96,7 +96,7 @@ impl<B: Bench> Search<'_, B> {
                     break;
                 }
             }
-            purpose = Purpose::Rest;
+            question = Question::Rest;
         }
         Ok(())
     }
@@ -107,21 +107,21 @@ impl<B: Bench> Search<'_, B> {
         base: &Selection,
         suspects: &[usize],
         gap: &Comparison,
-    ) -> Result<Option<Evidence>, B::Error> {
+    ) -> Result<Option<SuspectEvidence>, B::Error> {
         let (mut acquitted, mut fresh) = (vec![], None);
         for attempt in 0..MOST_ATTEMPTS {
             // The first comparison's runs are old by now, and may be what misled.
             if attempt > 0 {
-                fresh = self.compare(gap.evidence.purpose, base, suspects)?;
+                fresh = self.compare(gap.evidence.question, base, suspects)?;
             }
             let place = self.locate(base, suspects, fresh.as_ref().unwrap_or(gap))?;
             if acquitted.contains(&place) {
                 break;
             }
             let company = with(base, &suspects[..place.start]);
-            let settings = [(Purpose::Confirm, base), (Purpose::ConfirmInCompany, &company)];
-            for (purpose, beside) in settings.into_iter().take(if place.start == 0 { 1 } else { 2 }) {
-                let comparison = self.compare(purpose, beside, &suspects[place.clone()])?;
+            let settings = [(Question::Confirm, base), (Question::ConfirmInCompany, &company)];
+            for (question, beside) in settings.into_iter().take(if place.start == 0 { 1 } else { 2 }) {
+                let comparison = self.compare(question, beside, &suspects[place.clone()])?;
                 if let Some(confirmed) = comparison.filter(|it| it.evidence.raises() == self.raises) {
                     return Ok(Some(confirmed.evidence));
                 }
@@ -153,7 +153,7 @@ impl<B: Bench> Search<'_, B> {
             };
             let (selection, runs_left) = (with(base, &suspects[..cut]), self.runs_to_find(belief.bits()));
             if self.bench.can_run(&selection) {
-                locator.add(cut, self.run(&selection, false, Purpose::Locate, runs_left)?);
+                locator.add(cut, self.run(&selection, false, Question::Locate, runs_left)?);
                 locator.narrow(cut);
             } else {
                 locator.forbid(cut);
@@ -167,7 +167,7 @@ impl<B: Bench> Search<'_, B> {
         let all = with(&(held | &self.findings.selection()), &pending.concat());
         for suspects in pending {
             let others = Selection::from_iter(all.iter().copied().filter(|it| !suspects.contains(it)));
-            match self.compare(Purpose::Confirm, &others, &suspects)? {
+            match self.compare(Question::Confirm, &others, &suspects)? {
                 Some(it) if it.evidence.raises() == self.raises => self.findings.causes.push(it.evidence),
                 _ if self.findings.unexplained.is_empty() => {
                     let shown = self.findings.wholes.iter().filter(|it| it.raises().is_some());
@@ -178,7 +178,7 @@ impl<B: Bench> Search<'_, B> {
         }
         if self.findings.causes.len() > 1 {
             let causes = self.findings.selection();
-            let together = self.compare(Purpose::Together, &(held - &causes), &Vec::from_iter(causes))?;
+            let together = self.compare(Question::Together, &(held - &causes), &Vec::from_iter(causes))?;
             self.findings.together = together.map(|it| it.evidence);
         }
         Ok(())
@@ -187,7 +187,7 @@ impl<B: Bench> Search<'_, B> {
     /// Compares `base` with `base` and `suspects`. `None` if the host cannot have one of the two.
     fn compare(
         &mut self,
-        purpose: Purpose,
+        question: Question,
         base: &Selection,
         suspects: &[usize],
     ) -> Result<Option<Comparison>, B::Error> {
@@ -195,16 +195,18 @@ impl<B: Bench> Search<'_, B> {
         if !self.bench.can_run(base) || !self.bench.can_run(&both) {
             return Ok(None);
         }
-        let afterwards = match purpose {
-            Purpose::Whole | Purpose::Rest => self.runs_to_find((suspects.len() as f64).log2()),
+        let afterwards = match question {
+            Question::Whole | Question::Rest => self.runs_to_find((suspects.len() as f64).log2()),
             _ => 0,
         };
         let (mut samples, mut estimate) = (vec![], None);
         for risk in RISK_AT_EACH_LOOK {
             for (left, side) in random_order(self.rounds, self.rng).into_iter().enumerate().rev() {
                 let selection = if side == Variant::With { &both } else { base };
-                samples
-                    .push(Sample { side, value: self.run(selection, own_boot, purpose, left + afterwards)? });
+                samples.push(Sample {
+                    side,
+                    value: self.run(selection, own_boot, question, left + afterwards)?,
+                });
             }
             let series = Vec::from_iter(samples.chunks(2 * self.rounds));
             let is_shown = |estimate: Option<Estimate>| estimate.is_some_and(|it| it.raises().is_some());
@@ -213,8 +215,8 @@ impl<B: Bench> Search<'_, B> {
                 break;
             }
         }
-        let evidence = estimate.map(|estimate| Evidence {
-            purpose,
+        let evidence = estimate.map(|estimate| SuspectEvidence {
+            question,
             suspects: suspects.into(),
             estimate,
             runs: samples.len(),
@@ -227,11 +229,11 @@ impl<B: Bench> Search<'_, B> {
         &mut self,
         selection: &Selection,
         own_boot: bool,
-        purpose: Purpose,
+        question: Question,
         runs_left: usize,
     ) -> Result<f64, B::Error> {
         let number = self.findings.runs + 1;
-        let value = self.bench.run(Run { selection, own_boot, purpose, number, runs_left })?;
+        let value = self.bench.run(RunRequest { selection, own_boot, question, number, runs_left })?;
         self.findings.runs = number;
         Ok(value)
     }

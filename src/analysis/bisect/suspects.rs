@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{Selection, Switch};
+use super::{Selection, Switching};
 use crate::analysis::measure::switching::{GROUNDWORK, effect, is_groundwork, why_no_switch, why_no_trial};
 use crate::analysis::measure::variants::Contrast;
 use crate::base::diagnostic::Diagnostic;
@@ -18,7 +18,7 @@ use crate::script::probe::Snapshot;
 pub const MOST_SETTINGS: usize = 500;
 
 /// One setting of the playbook, as a tuning of its own.
-type Part = Arc<Tuning>;
+type SingleSetting = Arc<Tuning>;
 
 /// A setting that makes a difference to the running kernel, and can be taken back.
 pub struct Suspect {
@@ -26,7 +26,7 @@ pub struct Suspect {
     pub requirement: Requirement,
     /// Which of the playbook's tunings it is from.
     pub tuning: usize,
-    pub switch: Switch,
+    pub switch: Switching,
     pub contrast: Contrast,
     /// Why it can only be tried: another playbook or file on the host wants another value.
     pub obstacle: Option<String>,
@@ -35,7 +35,7 @@ pub struct Suspect {
 /// A playbook's settings, sorted by what a search can do with them on one host.
 pub struct Suspects {
     nothing: Desired,
-    parts: Vec<Part>,
+    parts: Vec<SingleSetting>,
     /// The parts that are applied and cannot be taken back, so that every run has them.
     pinned: Selection,
     pub all: Vec<Suspect>,
@@ -153,9 +153,11 @@ impl Suspects {
             let contrast = self.contrast(part, &own, &restored);
             let obstacle = self.why_it_cannot_last(part, snapshot);
             let switch = match contrast.impact {
-                Some(Impact::Reboot) => Switch::Reboot { is_on: own.iter().all(|row| row.impact.is_none()) },
-                _ if obstacle.is_none() => Switch::Live,
-                _ => Switch::LiveOnly,
+                Some(Impact::Reboot) => {
+                    Switching::Reboot { is_on: own.iter().all(|row| row.impact.is_none()) }
+                }
+                _ if obstacle.is_none() => Switching::Live,
+                _ => Switching::LiveOnly,
             };
             let requirement = self.requirement(part).clone();
             self.all.push(Suspect { part, requirement, tuning: tunings[part], switch, contrast, obstacle });
@@ -213,10 +215,9 @@ impl Suspects {
 
     /// The goal of a run with these suspects on. One that reboots must also hold against the boot's other setters.
     pub fn goal(&self, selection: &Selection) -> Goal {
-        let reboots =
-            self.all.iter().enumerate().any(|(index, suspect)| {
-                suspect.switch == Switch::Reboot { is_on: !selection.contains(&index) }
-            });
+        let reboots = self.all.iter().enumerate().any(|(index, suspect)| {
+            suspect.switch == Switching::Reboot { is_on: !selection.contains(&index) }
+        });
         let desired = self.desired(&self.parts_of(selection));
         if reboots { Goal::to_have(desired, true) } else { Goal::to_try(desired, false) }
     }

@@ -34,13 +34,13 @@ impl Bench for Simulated {
         (self.can_run)(selection)
     }
 
-    fn run(&mut self, run: Run) -> Result<f64, Infallible> {
+    fn run(&mut self, run: RunRequest) -> Result<f64, Infallible> {
         assert!(self.can_run(run.selection));
         self.runs.push((run.selection.clone(), run.own_boot));
         Ok(1e4 * self.weather[run.number].exp() * (self.response)(&self.causes, run.selection))
     }
 
-    fn report(&mut self, _: &Evidence) {}
+    fn report(&mut self, _: &SuspectEvidence) {}
 }
 
 impl Simulated {
@@ -48,8 +48,8 @@ impl Simulated {
         Self { causes: causes.into(), response, weather: weather(rng, 1000), can_run: |_| true, runs: vec![] }
     }
 
-    fn search(&mut self, rng: &mut Rng, switches: &[Switch]) -> Findings {
-        let mut findings = Findings::default();
+    fn search(&mut self, rng: &mut Rng, switches: &[Switching]) -> SearchResult {
+        let mut findings = SearchResult::default();
         let Ok(()) = search(self, (switches, 5), rng, &mut findings);
         findings
     }
@@ -62,8 +62,8 @@ fn trials(trials: usize, causes: usize, response: Response, weather: Weather) ->
     let (mut right, mut wrong, mut runs) = (0.0, 0.0, vec![]);
     for _ in 0..trials {
         let causes = rng.choose_multiple(0..SUSPECTS, causes);
-        let findings =
-            Simulated::new(&mut rng, &causes, response, weather).search(&mut rng, &[Switch::Live; SUSPECTS]);
+        let findings = Simulated::new(&mut rng, &causes, response, weather)
+            .search(&mut rng, &[Switching::Live; SUSPECTS]);
         let (named, causes) = (findings.selection(), Selection::from_iter(causes));
         right += f64::from(named == causes);
         wrong += f64::from(!named.is_subset(&causes));
@@ -119,7 +119,7 @@ fn a_cause_of_a_loss_is_found_too() {
 fn many_small_effects_are_left_unexplained_and_none_is_blamed() {
     let mut rng = Rng::with_seed(18);
     let tiny: Response = |_, on| 1.005_f64.powi(on.len() as i32);
-    let findings = Simulated::new(&mut rng, &[], tiny, NOISY).search(&mut rng, &[Switch::Live; SUSPECTS]);
+    let findings = Simulated::new(&mut rng, &[], tiny, NOISY).search(&mut rng, &[Switching::Live; SUSPECTS]);
     assert!(findings.causes.is_empty());
     assert_eq!(findings.unexplained[0].suspects.len(), SUSPECTS);
 }
@@ -129,16 +129,16 @@ fn suspects_that_the_host_cannot_have_apart_are_named_together() {
     let mut rng = Rng::with_seed(18);
     let mut host = Simulated::new(&mut rng, &[4], EACH_ADDS, CALM);
     host.can_run = |on| on.contains(&4) == on.contains(&5);
-    assert_eq!(host.search(&mut rng, &[Switch::Live; 9]).selection(), [4, 5].into());
+    assert_eq!(host.search(&mut rng, &[Switching::Live; 9]).selection(), [4, 5].into());
 }
 
 #[test]
 fn live_suspects_are_settled_before_the_first_reboot() {
     let mut rng = Rng::with_seed(18);
-    let mut switches = [Switch::Live; 12];
-    switches[0] = Switch::Reboot { is_on: false };
-    switches[1] = Switch::Reboot { is_on: true };
-    switches[2] = Switch::LiveOnly;
+    let mut switches = [Switching::Live; 12];
+    switches[0] = Switching::Reboot { is_on: false };
+    switches[1] = Switching::Reboot { is_on: true };
+    switches[2] = Switching::LiveOnly;
     let mut host = Simulated::new(&mut rng, &[0, 7], EACH_ADDS, CALM);
     let findings = host.search(&mut rng, &switches);
     assert_eq!(Vec::from_iter(findings.causes.iter().map(|it| it.suspects.as_slice())), [[7], [0]]);

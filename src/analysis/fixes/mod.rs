@@ -145,6 +145,10 @@ impl Fix {
             }
             None => fix.leave_out(HOLDS_A_SECRET.into()),
         }
+        // The entry's other devices have values that it does not call bad, and may be tuned on purpose.
+        if !tuning.bad_values.is_empty() {
+            sections::narrow_to_devices(&mut fix.sections, &finding.rows);
+        }
         Some(fix)
     }
 

@@ -1,9 +1,11 @@
 //! Takes the keys that act out of a tuning's YAML, less some settings.
 
+use indexmap::IndexSet;
 use serde_json::{Map, Value};
 
 use crate::base::diagnostic::Origin;
 use crate::base::yaml::{Content, Node};
+use crate::plan::Row;
 use crate::playbook::imported::literal;
 use crate::playbook::sections::SECTIONS;
 
@@ -23,6 +25,21 @@ pub fn without(tuning: &Node, places: &[&Origin]) -> Map<String, Value> {
     };
     let kept = Map::from_iter(tuning.entries().iter().filter_map(entry));
     if kept.keys().any(|key| is_section(key)) { kept } else { Map::new() }
+}
+
+/// Limits each section that has one rule to the devices of `rows`.
+pub fn narrow_to_devices(sections: &mut Map<String, Value>, rows: &[Row]) {
+    for (section, rules) in sections {
+        let devices = rows.iter().filter(|row| row.section == *section).flat_map(|row| &row.devices);
+        let names = IndexSet::<_>::from_iter(devices.map(|name| literal(name)));
+        let rule = match rules {
+            Value::Array(rules) if rules.len() == 1 => &mut rules[0],
+            rule => rule,
+        };
+        if let Some(Value::Object(selector)) = rule.get_mut("match").filter(|_| !names.is_empty()) {
+            selector.insert("name".into(), Value::from_iter(names));
+        }
+    }
 }
 
 /// A setting's origin is its key, its value, or a word of that.

@@ -12,14 +12,14 @@ const HARDWARE: [&str; 7] = ["arch", "machine", "cpu_vendor", "cpu_family", "cpu
 
 /// Hosts with the same hardware, on which the same settings were switched between the same values.
 #[derive(Serialize, JsonSchema)]
-pub struct Pool {
+pub struct LikeHosts {
     /// Those whose runs were all made.
     pub hosts: Vec<String>,
     pub estimate: Estimate,
     pub verdict: BenchmarkVerdict,
 }
 
-impl Pool {
+impl LikeHosts {
     pub fn of(hosts: &[(&str, &[Sample])], better: Better) -> Option<Self> {
         let estimate = Estimate::pooled(&Vec::from_iter(hosts.iter().map(|(_, samples)| *samples)), RISK)?;
         let hosts = hosts.iter().map(|(name, _)| (*name).to_owned()).collect();

@@ -4,7 +4,9 @@ use super::detours::Detours;
 use super::runner::Runner;
 use super::{Method, Subject, changed_meanwhile, read_host, refuse_own_reboot, while_drained};
 use crate::analysis::bisect::suspects::Suspects;
-use crate::analysis::bisect::{Bench, Evidence, Findings, Purpose, Run, Selection, Switch, search};
+use crate::analysis::bisect::{
+    Bench, Question, RunRequest, SearchResult, Selection, SuspectEvidence, Switching, search,
+};
 use crate::engine::session::Session;
 use crate::engine::{Engine, HostReader, pruning};
 use crate::plan::outcome::{Aborted, Outcome};
@@ -13,7 +15,7 @@ use crate::playbook::desired::Desired;
 
 /// What searching one host gave.
 pub struct Bisected {
-    pub findings: Findings,
+    pub findings: SearchResult,
     /// The optional settings whose value the kernel refused, and which were therefore not tried.
     pub refused: Vec<String>,
     pub result: Result<(), Aborted>,
@@ -33,7 +35,7 @@ pub fn read_suspects(
 }
 
 pub fn reboots(suspects: &Suspects) -> bool {
-    suspects.all.iter().any(|suspect| matches!(suspect.switch, Switch::Reboot { .. }))
+    suspects.all.iter().any(|suspect| matches!(suspect.switch, Switching::Reboot { .. }))
 }
 
 /// `suspects` are the ones that the user was shown. `report` gets each comparison as it ends.
@@ -41,9 +43,9 @@ pub fn bisect(
     engine: &Engine,
     (subject, suspects): (&Subject, &Suspects),
     (method, stamp): (&Method, &Stamp),
-    report: &dyn Fn(&Evidence),
+    report: &dyn Fn(&SuspectEvidence),
 ) -> Bisected {
-    let (mut findings, mut refused) = (Findings::default(), vec![]);
+    let (mut findings, mut refused) = (SearchResult::default(), vec![]);
     let mut run = || {
         let mut reader = HostReader::open(engine, subject.machine)?;
         let now = read_suspects(&mut reader, &subject.desired, method.may_reboot)?;
@@ -75,7 +77,7 @@ struct HostBench<'a, 'e> {
     session: &'a mut Session<'e>,
     detours: Detours<'a>,
     suspects: &'a Suspects,
-    report: &'a dyn Fn(&Evidence),
+    report: &'a dyn Fn(&SuspectEvidence),
 }
 
 impl Bench for HostBench<'_, '_> {
@@ -85,21 +87,24 @@ impl Bench for HostBench<'_, '_> {
         self.suspects.can_run(selection, &self.detours.snapshot)
     }
 
-    fn run(&mut self, Run { selection, own_boot, purpose, number, runs_left }: Run) -> Result<f64, Aborted> {
-        let purpose = match purpose {
-            Purpose::Whole => "do they matter at all?",
-            Purpose::Locate => "which is it?",
-            Purpose::Confirm | Purpose::ConfirmInCompany => "confirming it",
-            Purpose::Rest => "is there another?",
-            Purpose::Together => "measuring the causes together",
+    fn run(
+        &mut self,
+        RunRequest { selection, own_boot, question, number, runs_left }: RunRequest,
+    ) -> Result<f64, Aborted> {
+        let question = match question {
+            Question::Whole => "do they matter at all?",
+            Question::Locate => "which is it?",
+            Question::Confirm | Question::ConfirmInCompany => "confirming it",
+            Question::Rest => "is there another?",
+            Question::Together => "measuring the causes together",
         };
         let (on, all) = (selection.len(), self.suspects.all.len());
         let activity =
-            format!("run {number}, about {runs_left} to go, with {on} of {all} suspects: {purpose}");
+            format!("run {number}, about {runs_left} to go, with {on} of {all} suspects: {question}");
         self.detours.run(self.session, &self.suspects.goal(selection), own_boot, &activity)
     }
 
-    fn report(&mut self, evidence: &Evidence) {
+    fn report(&mut self, evidence: &SuspectEvidence) {
         (self.report)(evidence);
     }
 }
