@@ -100,7 +100,7 @@ pub fn run(args: Args) -> CommandResult {
         return Ok(site.exit_after([Outcome::Blocked]));
     }
     if !args.yes {
-        let reboots = match bisect::reboots(&suspects) {
+        let reboots = match suspects.reboots() {
             true => ", with dozens of reboots, which lose any value that was set by hand",
             false => "",
         };
@@ -111,12 +111,12 @@ pub fn run(args: Args) -> CommandResult {
     site.engine.tell(Event::Begin { title: "Searching", hosts: 1 });
     let stamp = benchmark::stamps(&playbook, &args.playbook)();
     let tell = |evidence: &_| site.engine.tell(Event::Say(report.evidence(evidence)));
-    let Bisected { findings, refused, result } =
+    let Bisected { findings, refused, settings, result } =
         bisect::bisect(&site.engine, (&subject, &suspects), (&method, &stamp), &tell);
     site.engine.clear_progress();
     say(&report.conclusion(&findings, &refused, &result));
     if result.is_ok() || !findings.causes.is_empty() {
-        print(&report.playbook(&findings, (&source.0, &source.1))?)?;
+        print(&report.playbook((&findings, &settings), (&source.0, &source.1))?)?;
     }
     let is_untried = result.is_ok() && findings.wholes.is_empty();
     Ok(site.exit_after(result.err().map(|it| it.outcome).or(is_untried.then_some(Outcome::Blocked))))
@@ -154,7 +154,10 @@ fn differences(site: &Site, slow: &Machine, fast: &str) -> Result<Result<Differe
     let captured = capture_to_try(&name, &snapshots[0], &snapshots[1])?;
     let mut diagnostics = Diagnostics::default();
     let playbook = Playbook::from_text(&name, &captured.playbook, &mut diagnostics).ok_or(diagnostics)?;
-    Ok(Ok(Differences { playbook, left_out: captured.left_out }))
+    let mut left_out = captured.left_out;
+    let why = "no playbook can set the other host's value, so only the nearest one is tried";
+    left_out.extend((!captured.approximate.is_empty()).then(|| (why.into(), captured.approximate)));
+    Ok(Ok(Differences { playbook, left_out }))
 }
 
 /// The benchmark and the hooks are `per_host`'s, and so are the suspects unless there is a `like`.

@@ -11,7 +11,7 @@ use super::hosts::HostArgs;
 use super::site::Site;
 use super::{CommandResult, Format, benchmark, playbooks, print, show};
 use crate::analysis::measure::pool::{self, LikeHosts};
-use crate::analysis::measure::{BenchmarkVerdict, Variant};
+use crate::analysis::measure::{BenchmarkVerdict, Variant, switching};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::benchmark::measure::{self, read_variants};
 use crate::engine::benchmark::{Method, Subject};
@@ -52,6 +52,8 @@ struct MeasurableHost<'s> {
     subject: Subject<'s>,
     hardware: Vec<String>,
     reboots: bool,
+    /// It runs another version of the playbook, which is neither side.
+    has_other_version: bool,
 }
 
 /// Works through hosts one after another, until it is interrupted or too many have failed.
@@ -94,6 +96,8 @@ pub fn run(args: Args) -> CommandResult {
         if host.verdict == Some(BenchmarkVerdict::Worse) {
             host.details
                 .push("it is worse on this host, although it is better on the like hosts together".into());
+        } else if prepared.as_ref().is_some_and(|it| it.has_other_version) {
+            host.details.push("the host has another version applied, or a part of it, which was not measured and may be better".into());
         } else if let Some(MeasurableHost { subject, .. }) = prepared {
             pace.step("Applying", host, |host| keep_one(&site, subject, &method, &stamp(), host));
         }
@@ -175,7 +179,9 @@ fn prepare<'s>(
     let variants = read_variants(&mut reader, &subject.desired, method.may_reboot)?;
     diagnostics.0.extend_from_slice(&variants.plan(Variant::With).conflicts);
     (host.settings, host.was_applied) = (variants.contrasts(), variants.is_applied());
-    Ok(MeasurableHost { subject, hardware, reboots: variants.needs_reboot() })
+    host.dropped = switching::dropped(variants.plan(Variant::With));
+    let has_other_version = variants.is_applied() && variants.found.is_none();
+    Ok(MeasurableHost { subject, hardware, reboots: variants.needs_reboot(), has_other_version })
 }
 
 fn ask(

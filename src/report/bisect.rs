@@ -1,19 +1,18 @@
 //! What `bisect` is about to search, the evidence as it comes, and the playbook of the causes.
 
-use std::collections::BTreeMap;
-
 use serde_yaml::{Mapping, Value};
 
 use super::audit_playbook::exact_patterns;
-use super::measure::{contrast_table, interval, quantity, ratio};
+use super::measure::{contrast_table, dropped_line, interval, quantity, ratio};
 use super::style::{BAD, BOLD, CHANGE, GOOD, PLAIN, View, paint, paragraph};
 use super::{count, names};
-use crate::analysis::bisect::suspects::{Suspect, Suspects};
+use crate::analysis::bisect::suspects::{NeededSetting, Suspect, Suspects};
 use crate::analysis::bisect::{Question, SearchResult, SuspectEvidence};
 use crate::analysis::measure::BenchmarkVerdict;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::yaml;
 use crate::plan::outcome::Aborted;
+use crate::plan::records::versioned::digest;
 use crate::playbook::RenderedTuning;
 use crate::playbook::benchmark::Benchmark;
 use crate::playbook::desired::Desired;
@@ -33,6 +32,7 @@ impl Report<'_> {
         let heading = format!("{}  {}\n", paint(BOLD, self.host), count(self.suspects.all.len(), "suspect"));
         let table = contrast_table(self.suspects.all.iter().map(|suspect| &suspect.contrast));
         let mut text = if self.suspects.all.is_empty() { heading } else { heading + &table };
+        text += &dropped_line(&self.suspects.dropped, self.view);
         for (why, settings) in &self.left_out {
             text += &self.line(CHANGE, &format!("Not tried: {}: {why}", self.listed(settings)));
         }
@@ -122,48 +122,57 @@ impl Report<'_> {
         );
         match ended {
             Ok(()) => {
-                lines.push(format!("That took {}. The host is as it was found.", count(findings.runs, "run")))
+                let standing = match self.suspects.reboots() {
+                    true => {
+                        "The suspects are as they were found. Any other value that was set by hand went with the reboots."
+                    }
+                    false => "The host is as it was found.",
+                };
+                lines.push(format!("That took {}. {standing}", count(findings.runs, "run")));
             }
             Err(aborted) => lines.extend_from_slice(&aborted.details),
         }
         text + &String::from_iter(lines.iter().map(|line| self.line(PLAIN, line)))
     }
 
-    /// The causes as a playbook for this host. `bodies` are those of `desired`'s tunings.
+    /// `settings` as a playbook for this host. `bodies` are those of `desired`'s tunings.
     pub fn playbook(
         &self,
-        findings: &SearchResult,
+        (findings, settings): (&SearchResult, &[NeededSetting]),
         (desired, bodies): (&Desired, &[RenderedTuning]),
     ) -> Result<String, Diagnostic> {
-        let mut by_tuning = BTreeMap::<_, Vec<_>>::new();
-        for cause in &findings.causes {
-            for suspect in cause.suspects.iter().map(|&it| &self.suspects.all[it]) {
-                by_tuning.entry(suspect.tuning).or_default().push((suspect, cause));
-            }
-        }
-        let mut tunings = vec![];
-        for (index, causes) in by_tuning {
-            let (source, mut tuning) = (&desired.tunings[index], Mapping::new());
-            let effect = |(suspect, cause): &(&Suspect, &SuspectEvidence)| {
-                format!("On {}, {} was {}.", self.host, suspect.contrast.setting, self.effect(cause))
-            };
-            let effect = Vec::from_iter(causes.iter().map(effect)).join(" ");
+        let effect = |needed: &NeededSetting| {
+            let suspect = needed.suspect?;
+            let cause = findings.causes.iter().find(|cause| cause.suspects.contains(&suspect))?;
+            let setting = &self.suspects.all[suspect].contrast.setting;
+            Some(format!("On {}, {setting} was {}.", self.host, self.effect(cause)))
+        };
+        let (mut tunings, mut written) = (vec![], self.host.to_owned());
+        for needed in settings.chunk_by(|a, b| a.tuning == b.tuning) {
+            let (source, mut tuning) = (&desired.tunings[needed[0].tuning], Mapping::new());
+            let effect = needed.iter().filter_map(effect).reduce(|all, next| format!("{all} {next}"));
             let prose = [
                 ("name", Some(&source.name)),
                 ("why", source.why.as_ref()),
-                ("effect", Some(&effect)),
+                ("effect", effect.as_ref()),
                 ("tradeoff", source.tradeoff.as_ref()),
             ];
             tuning
                 .extend(prose.into_iter().filter_map(|(key, text)| Some((key.into(), yaml::literal(text?)))));
-            tuning.extend(source.optional.then(|| ("optional".into(), true.into())));
-            let settings = Vec::from_iter(causes.iter().map(|(suspect, _)| &suspect.requirement.setting));
-            if let Value::Mapping(sections) = bodies[index].excerpt(&settings) {
+            let switches = [("optional", source.optional), ("override", source.overrides)];
+            tuning.extend(
+                switches.into_iter().filter(|(_, is_on)| *is_on).map(|(key, _)| (key.into(), true.into())),
+            );
+            let sections =
+                bodies[needed[0].tuning].excerpt(&Vec::from_iter(needed.iter().map(|it| &it.setting)));
+            written += &yaml::to_string(&sections)?;
+            if let Value::Mapping(sections) = sections {
                 tuning.extend(sections);
             }
             tunings.push(Value::Mapping(tuning));
         }
-        let name = format!("{:.93}-causes", desired.owner);
+        // Under the name of an earlier search's playbook, an apply would take that one's causes back.
+        let name = format!("{:.84}-causes-{:.8}", desired.owner, digest(&written));
         let keys = [
             ("name", yaml::literal(&name)),
             ("hosts", yaml::literal(&exact_patterns(&[self.host], &[]).concat())),

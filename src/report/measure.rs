@@ -48,6 +48,8 @@ pub struct HostMeasure {
     pub verdict: Option<BenchmarkVerdict>,
     /// Some version of the playbook was applied before the measurement, which leaves it so.
     pub was_applied: bool,
+    /// The applied version's settings that this one lacks. Neither side had them.
+    pub dropped: Vec<String>,
     /// With `--keep-if-better`: the playbook is now applied.
     pub kept: bool,
     /// How the measurement failed, if it did.
@@ -60,14 +62,21 @@ pub struct HostMeasure {
 pub fn preview(hosts: &[HostMeasure], view: View) -> String {
     let mut groups = indexmap::IndexMap::<_, Vec<&str>>::new();
     for host in hosts.iter().filter(|host| !host.settings.is_empty()) {
-        groups.entry(&host.settings).or_default().push(&host.name);
+        groups.entry((&host.settings, &host.dropped)).or_default().push(&host.name);
     }
     let mut text = String::new();
-    for (settings, hosts) in groups {
+    for ((settings, dropped), hosts) in groups {
         text += &format!("{}\n", paint(BOLD, &names::compress(hosts, view.most(6))));
         text += &contrast_table(settings.iter());
+        text += &dropped_line(dropped, view);
     }
     text
+}
+
+pub(super) fn dropped_line(dropped: &[String], view: View) -> String {
+    let line =
+        format!("Every run also goes without these, which an applied version has: {}", dropped.join("; "));
+    if dropped.is_empty() { String::new() } else { paragraph(CHANGE, 2, &line, view.width) }
 }
 
 pub(super) fn contrast_table<'c>(contrasts: impl Iterator<Item = &'c Contrast>) -> String {

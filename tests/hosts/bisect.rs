@@ -125,7 +125,11 @@ fn causes_are_found_alone_and_in_pairs_and_written_back_as_rendered() {
 #[ignore = "needs root: tests/run"]
 fn an_applied_playbook_is_searched_for_the_setting_that_harms_and_stays_applied() {
     let fleet = Fleet::up(1);
-    write_playbook(&fleet, &innocent_tuning(9), "6400 / $(v ip_default_ttl)");
+    write_playbook(
+        &fleet,
+        &(innocent_tuning(9) + "- {name: MTU, link: {match: {name: eth0}, mtu: 1300}}"),
+        "6400 / $(v ip_default_ttl)",
+    );
     fleet.kerntune(&["apply", "site.yaml", "--yes"]).succeeds();
     let before = state(&fleet);
     let outcome = bisect(&fleet, &[]);
@@ -177,6 +181,26 @@ fn with_no_cause_it_says_so_and_names_what_it_could_not_try() {
     fleet.kerntune(&["bisect", "site.yaml", "--yes"]).exits(1).stderr_has("one host, and 2 are selected");
     fleet.kerntune(&["bisect", "site.yaml", "-l", "h1"]).exits(1).stderr_has("--yes");
     assert!(!fleet.host(1).exists("/tmp/ran"));
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_setting_that_holds_a_value_against_a_cause_is_in_every_run_and_in_the_playbook() {
+    let fleet = Fleet::up(1);
+    let tunings = "- {name: Route, sysctl: {net.ipv4.ip_forward: 1, net.ipv4.conf.eth0.forwarding: 0}}\n\
+        - {name: ARP, sysctl: {net.ipv4.conf.*.arp_announce: 1}}\n\
+        - {name: But, override: true, sysctl: {net.ipv4.conf.eth0.arp_announce: 0}}";
+    let on_eth0 = "$(v conf/eth0/forwarding >>/tmp/eth0; v conf/eth0/arp_announce >>/tmp/eth0; echo 1)";
+    write_playbook(&fleet, tunings, &format!("{on_eth0} + $(v ip_forward)"));
+    let outcome = bisect(&fleet, &[]);
+    outcome.succeeds().stderr_has("h1  2 suspects").stderr_has("1 cause found");
+    assert_eq!(fleet.sh(1, "sort -u /tmp/eth0"), "0");
+    assert_eq!(planned(&fleet, &outcome), ["net.ipv4.ip_forward=1", "net.ipv4.conf.eth0.forwarding=0"]);
+
+    // A later search that finds nothing gives a playbook that leaves the first one's causes in place.
+    fleet.apply("causes.yaml").succeeds();
+    write_playbook(&fleet, &innocent_tuning(1), "7");
+    assert_eq!(planned(&fleet, bisect(&fleet, &[]).succeeds()), [""; 0]);
 }
 
 /// Returns while the benchmark runs with the suspects on. It ends once /tmp/go exists.

@@ -251,3 +251,17 @@ fn what_cannot_be_measured_is_refused_before_anything_runs() {
     fleet.kerntune(&["measure", "ttl.yaml"]).exits(1).stderr_has("--yes").stdout_has("ip_default_ttl");
     assert!(!fleet.host(1).exists("/tmp/ran") && !fleet.host(1).exists("/var/lib/kerntune"));
 }
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn an_older_version_that_was_not_measured_is_shown_and_not_replaced() {
+    let fleet = Fleet::up(1);
+    let old =
+        "name: ttl\ntunings: [{name: Old, sysctl: {net.ipv4.ip_default_ttl: 200, net.ipv4.igmp_qrv: 3}}]";
+    fleet.files.write("old.yaml", old);
+    fleet.apply("old.yaml").succeeds();
+    write_playbook(&fleet, 128, &format!("cat {TTL}"), "rounds: 4, warmup: 0");
+    let outcome = fleet.kerntune(&["measure", "ttl.yaml", "--yes", "--keep-if-better"]);
+    outcome.succeeds().stdout_has("sysctl net.ipv4.igmp_qrv: 3 -> 2").stdout_has("another version applied");
+    assert_eq!(fleet.host(1).read(TTL), "200");
+}

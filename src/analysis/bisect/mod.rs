@@ -1,5 +1,6 @@
 //! The pure half of `bisect`: which settings are suspects, and the search among them.
 
+mod footprint;
 mod locate;
 mod search;
 pub mod suspects;

@@ -119,9 +119,15 @@ impl<B: Bench> Searcher<'_, B> {
                 break;
             }
             let company = with(base, &suspects[..place.start]);
-            let settings = [(Question::Confirm, base), (Question::ConfirmInCompany, &company)];
-            for (question, beside) in settings.into_iter().take(if place.start == 0 { 1 } else { 2 }) {
-                let comparison = self.compare(question, beside, &suspects[place.clone()])?;
+            let alone = self.with_prerequisites(base, &suspects[..place.start], &suspects[place.clone()]);
+            let tests = [
+                (Question::Confirm, base, &alone[..]),
+                (Question::ConfirmInCompany, &company, &suspects[place.clone()]),
+            ];
+            for (question, beside, accused) in
+                tests.into_iter().take(if alone.len() == place.end { 1 } else { 2 })
+            {
+                let comparison = self.compare(question, beside, accused)?;
                 if let Some(confirmed) = comparison.filter(|it| it.evidence.raises() == self.raises) {
                     return Ok(Some(confirmed.evidence));
                 }
@@ -129,6 +135,21 @@ impl<B: Bench> Searcher<'_, B> {
             acquitted.push(place);
         }
         Ok(None)
+    }
+
+    /// `accused`, with those of the `earlier` suspects that the host cannot have it without.
+    fn with_prerequisites(&self, base: &Selection, earlier: &[usize], accused: &[usize]) -> Vec<usize> {
+        if self.bench.can_run(&with(base, accused)) {
+            return accused.into();
+        }
+        let mut needed = [earlier, accused].concat();
+        for suspect in earlier.iter().rev() {
+            let others = Vec::from_iter(needed.iter().copied().filter(|it| it != suspect));
+            if self.bench.can_run(&with(base, &others)) {
+                needed = others;
+            }
+        }
+        needed
     }
 
     fn locate(

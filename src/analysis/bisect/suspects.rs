@@ -1,15 +1,18 @@
 //! Splits a playbook into the settings that can be switched one by one on a host.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::footprint::Footprint;
 use super::{Selection, Switching};
-use crate::analysis::measure::switching::{GROUNDWORK, effect, is_groundwork, why_no_switch, why_no_trial};
+use crate::analysis::measure::switching::{
+    GROUNDWORK, dropped, effect, is_groundwork, why_no_switch, why_no_trial,
+};
 use crate::analysis::measure::variants::Contrast;
 use crate::base::diagnostic::Diagnostic;
-use crate::mechanism::{Impact, Setting};
+use crate::mechanism::{Impact, Knob, Setting};
 use crate::plan::{Goal, HostPlan, Row, State, Verdict, plan};
 use crate::playbook::desired::{Desired, Requirement, Tuning};
 use crate::script::probe::Snapshot;
@@ -23,21 +26,35 @@ type SingleSetting = Arc<Tuning>;
 /// A setting that makes a difference to the running kernel, and can be taken back.
 pub struct Suspect {
     part: usize,
-    pub requirement: Requirement,
-    /// Which of the playbook's tunings it is from.
-    pub tuning: usize,
     pub switch: Switching,
     pub contrast: Contrast,
     /// Why it can only be tried: another playbook or file on the host wants another value.
     pub obstacle: Option<String>,
 }
 
+/// A setting that the playbook of the causes must have.
+pub struct NeededSetting {
+    /// Which of the playbook's tunings it is from.
+    pub tuning: usize,
+    pub setting: Setting,
+    /// `None` for a setting that only limits a cause.
+    pub suspect: Option<usize>,
+}
+
 /// A playbook's settings, sorted by what a search can do with them on one host.
 pub struct Suspects {
     nothing: Desired,
     parts: Vec<SingleSetting>,
-    /// The parts that are applied and cannot be taken back, so that every run has them.
+    /// Which of the playbook's tunings each part is from.
+    tunings: Vec<usize>,
+    /// The parts that every run has: the guards, and those that are applied and cannot be taken back.
     pinned: Selection,
+    /// The parts that change nothing, but keep another part off a device or its side effects off a value.
+    guards: Selection,
+    /// The values that knobs get with all suspects or with none. No run gives a knob any other.
+    known_values: BTreeSet<(Knob, String)>,
+    /// The settings of an applied version that this one lacks, and so every run.
+    pub dropped: Vec<String>,
     pub all: Vec<Suspect>,
     /// The settings that cannot be tried, by the reason.
     pub set_aside: IndexMap<String, Vec<String>>,
@@ -61,10 +78,24 @@ impl Suspects {
         }
         let nothing = Desired { tunings: vec![], ..desired.clone() };
         let conflicts = plan(&Goal::to_try(desired.clone(), may_reboot), snapshot).conflicts;
-        let (pinned, set_aside) = Default::default();
-        let mut suspects = Self { nothing, parts, pinned, all: vec![], set_aside, conflicts };
+        let (pinned, guards, known_values, dropped_settings, all, set_aside) = Default::default();
+        let mut suspects = Self {
+            nothing,
+            parts,
+            tunings,
+            pinned,
+            guards,
+            known_values,
+            dropped: dropped_settings,
+            all,
+            set_aside,
+            conflicts,
+        };
         let usable = suspects.set_aside_what_cannot_be_set(may_reboot, snapshot)?;
-        suspects.keep_what_differs(usable, &tunings, may_reboot, snapshot);
+        suspects.keep_what_differs(usable, may_reboot, snapshot);
+        let extremes = [suspects.everything(), Selection::new()].map(|it| suspects.plan(&it, snapshot));
+        suspects.known_values = extremes.iter().flat_map(|plan| Footprint::of(plan).values).collect();
+        suspects.dropped = dropped(&extremes[0]);
         match obstacles(&suspects.plan(&Selection::new(), snapshot), may_reboot) {
             reasons if reasons.is_empty() => Ok(suspects),
             reasons => Err(reasons),
@@ -121,37 +152,35 @@ impl Suspects {
     }
 
     /// Leaves each part out in turn. One that is not missed is overridden, repeated, or what the host has anyway.
-    fn keep_what_differs(
-        &mut self,
-        mut kept: Selection,
-        tunings: &[usize],
-        may_reboot: bool,
-        snapshot: &Snapshot,
-    ) {
+    fn keep_what_differs(&mut self, mut kept: Selection, may_reboot: bool, snapshot: &Snapshot) {
         let whole = self.plan_parts(&kept, snapshot);
-        let with = effect(&whole);
+        let (with, footprint) = (effect(&whole), Footprint::of(&whole));
+        let bare = Footprint::of(&self.plan_parts(&Selection::new(), snapshot));
+        let lasting = plan(&Goal::to_have(self.desired(&kept), true), snapshot);
         for part in kept.clone() {
             kept.remove(&part);
             let rest = self.plan_parts(&kept, snapshot);
-            let without = effect(&rest);
             let is_blocked = rest.verdict() == Verdict::Blocked;
             let obstacle = obstacles(&rest, may_reboot).into_iter().next().filter(|_| !is_blocked);
-            if with == without && !is_blocked && obstacle.is_none() {
+            if Footprint::of(&rest) == footprint && !is_blocked && obstacle.is_none() {
                 continue;
             }
             kept.insert(part);
-            let is_its =
-                |row: &&Row| row.tuning.as_ref().is_some_and(|it| Arc::ptr_eq(it, &self.parts[part]));
-            let own = Vec::from_iter(whole.rows.iter().filter(is_its).map(|row| row.clone().masked()));
+            let own = Vec::from_iter(self.rows_of(part, &whole).map(|row| row.clone().masked()));
             if let Some(why) = obstacle.filter(|_| own.iter().all(|row| row.impact.is_none())) {
                 self.pinned.insert(part);
                 self.put_aside(part, why);
                 continue;
             }
+            let alone = self.plan_parts(&[part].into(), snapshot);
+            if alone.verdict() != Verdict::Blocked && Footprint::of(&alone).changes_the_same(&bare) {
+                self.guards.insert(part);
+                continue;
+            }
             let is_new = |row: &&Row| row.impact.is_some() && !with.contains_key(&row.subject());
             let restored = Vec::from_iter(rest.rows.iter().filter(is_new).map(|row| row.clone().masked()));
             let contrast = self.contrast(part, &own, &restored);
-            let obstacle = self.why_it_cannot_last(part, snapshot);
+            let obstacle = self.why_it_cannot_last(part, &lasting);
             let switch = match contrast.impact {
                 Some(Impact::Reboot) => {
                     Switching::Reboot { is_on: own.iter().all(|row| row.impact.is_none()) }
@@ -159,9 +188,9 @@ impl Suspects {
                 _ if obstacle.is_none() => Switching::Live,
                 _ => Switching::LiveOnly,
             };
-            let requirement = self.requirement(part).clone();
-            self.all.push(Suspect { part, requirement, tuning: tunings[part], switch, contrast, obstacle });
+            self.all.push(Suspect { part, switch, contrast, obstacle });
         }
+        self.pinned.extend(&self.guards);
     }
 
     /// `own` are the part's rows, and `restored` those that leaving it out adds.
@@ -177,10 +206,15 @@ impl Suspects {
         }
     }
 
-    fn why_it_cannot_last(&self, part: usize, snapshot: &Snapshot) -> Option<String> {
-        let plan = plan(&Goal::to_have(self.desired(&[part].into()), true), snapshot);
-        let mut refusals = plan.rows.into_iter().filter_map(|row| row.masked().reason);
+    fn why_it_cannot_last(&self, part: usize, lasting: &HostPlan) -> Option<String> {
+        let mut refusals = self.rows_of(part, lasting).filter_map(|row| row.clone().masked().reason);
         refusals.find(|it| it.code.is_conflict() || it.code.is_unread()).map(String::from)
+    }
+
+    fn rows_of<'p>(&self, part: usize, plan: &'p HostPlan) -> impl Iterator<Item = &'p Row> {
+        plan.rows
+            .iter()
+            .filter(move |row| row.tuning.as_ref().is_some_and(|it| Arc::ptr_eq(it, &self.parts[part])))
     }
 
     fn put_aside(&mut self, part: usize, why: String) {
@@ -209,6 +243,10 @@ impl Suspects {
         selection.iter().map(|&suspect| self.all[suspect].part).collect()
     }
 
+    pub fn reboots(&self) -> bool {
+        self.all.iter().any(|suspect| matches!(suspect.switch, Switching::Reboot { .. }))
+    }
+
     pub fn everything(&self) -> Selection {
         (0..self.all.len()).collect()
     }
@@ -235,13 +273,32 @@ impl Suspects {
     pub fn can_run(&self, selection: &Selection, snapshot: &Snapshot) -> bool {
         let plan = plan(&self.goal(selection), snapshot);
         let is_taken = |&suspect: &usize| {
-            let part = &self.parts[self.all[suspect].part];
-            let own =
-                plan.rows.iter().filter(|row| row.tuning.as_ref().is_some_and(|it| Arc::ptr_eq(it, part)));
-            let states = Vec::from_iter(own.map(|row| row.state));
+            let states = Vec::from_iter(self.rows_of(self.all[suspect].part, &plan).map(|row| row.state));
             states.is_empty() || states.iter().any(|state| *state != State::Skipped)
         };
-        obstacles(&plan, true).is_empty() && selection.iter().all(is_taken)
+        obstacles(&plan, true).is_empty()
+            && selection.iter().all(is_taken)
+            && Footprint::of(&plan).values.is_subset(&self.known_values)
+    }
+
+    /// What a playbook must say to do what a run with `selection` did, in the playbook's order.
+    pub fn settings_for(&self, selection: &Selection, snapshot: &Snapshot) -> Vec<NeededSetting> {
+        let footprint = |parts: &Selection| {
+            let tunings = parts.iter().map(|&part| self.parts[part].clone()).collect();
+            Footprint::of(&plan(&Goal::to_try(Desired { tunings, ..self.nothing.clone() }, true), snapshot))
+        };
+        let mut parts = &self.parts_of(selection) | &self.guards;
+        let guarded = footprint(&parts);
+        for guard in &self.guards {
+            parts.remove(guard);
+            parts.extend((footprint(&parts) != guarded).then_some(guard));
+        }
+        let needed = |part: usize| NeededSetting {
+            tuning: self.tunings[part],
+            setting: self.requirement(part).setting.clone(),
+            suspect: self.all.iter().position(|suspect| suspect.part == part),
+        };
+        parts.into_iter().map(needed).collect()
     }
 }
 

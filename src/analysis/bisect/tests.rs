@@ -130,6 +130,8 @@ fn suspects_that_the_host_cannot_have_apart_are_named_together() {
     let mut host = Simulated::new(&mut rng, &[4], EACH_ADDS, CALM);
     host.can_run = |on| on.contains(&4) == on.contains(&5);
     assert_eq!(host.search(&mut rng, &[Switching::Live; 9]).selection(), [4, 5].into());
+    host.can_run = |on| !on.contains(&4) || on.contains(&1);
+    assert_eq!(host.search(&mut rng, &[Switching::Live; 9]).selection(), [1, 4].into());
 }
 
 #[test]

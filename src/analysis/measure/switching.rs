@@ -55,3 +55,14 @@ pub fn effect(plan: &HostPlan) -> BTreeMap<String, [Vec<String>; 2]> {
     let shown = |row: &Row| row.clone().masked();
     live_changes(plan).map(shown).map(|row| (row.subject(), [row.live, row.wanted])).collect()
 }
+
+/// What a plan takes back, because an applied version of its playbook has it and this one does not.
+pub fn dropped(plan: &HostPlan) -> Vec<String> {
+    let restored =
+        live_changes(plan).filter(|row| row.state == State::ToRestore && row.kind == RowKind::Setting);
+    let describe = |row: &Row| match row.impact {
+        Some(impact) if impact.needs_drain() => format!("{}, which disrupts the host", row.summary()),
+        _ => row.summary(),
+    };
+    restored.map(describe).collect()
+}

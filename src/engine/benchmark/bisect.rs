@@ -3,9 +3,9 @@
 use super::detours::Detours;
 use super::runner::Runner;
 use super::{Method, Subject, changed_meanwhile, read_host, refuse_own_reboot, while_drained};
-use crate::analysis::bisect::suspects::Suspects;
+use crate::analysis::bisect::suspects::{NeededSetting, Suspects};
 use crate::analysis::bisect::{
-    Bench, Question, RunRequest, SearchResult, Selection, SuspectEvidence, Switching, search,
+    Bench, Question, RunRequest, SearchResult, Selection, SuspectEvidence, search,
 };
 use crate::engine::session::Session;
 use crate::engine::{Engine, HostReader, pruning};
@@ -18,6 +18,8 @@ pub struct Bisected {
     pub findings: SearchResult,
     /// The optional settings whose value the kernel refused, and which were therefore not tried.
     pub refused: Vec<String>,
+    /// The causes, with the settings that limit them.
+    pub settings: Vec<NeededSetting>,
     pub result: Result<(), Aborted>,
 }
 
@@ -30,12 +32,8 @@ pub fn read_suspects(
     read_host(reader, desired, may_reboot)?;
     let suspects = Suspects::of(desired, may_reboot, &reader.snapshot)
         .map_err(|why| Aborted::new(Outcome::Blocked, why))?;
-    refuse_own_reboot(reader, reboots(&suspects))?;
+    refuse_own_reboot(reader, suspects.reboots())?;
     Ok(suspects)
-}
-
-pub fn reboots(suspects: &Suspects) -> bool {
-    suspects.all.iter().any(|suspect| matches!(suspect.switch, Switching::Reboot { .. }))
 }
 
 /// `suspects` are the ones that the user was shown. `report` gets each comparison as it ends.
@@ -45,7 +43,7 @@ pub fn bisect(
     (method, stamp): (&Method, &Stamp),
     report: &dyn Fn(&SuspectEvidence),
 ) -> Bisected {
-    let (mut findings, mut refused) = (SearchResult::default(), vec![]);
+    let (mut findings, mut refused, mut settings) = (SearchResult::default(), vec![], vec![]);
     let mut run = || {
         let mut reader = HostReader::open(engine, subject.machine)?;
         let now = read_suspects(&mut reader, &subject.desired, method.may_reboot)?;
@@ -54,23 +52,24 @@ pub fn bisect(
 
         let extremes = [suspects.everything(), Selection::new()];
         let disrupts =
-            reboots(suspects) || extremes.iter().any(|it| suspects.plan(it, &reader.snapshot).disrupts());
+            suspects.reboots() || extremes.iter().any(|it| suspects.plan(it, &reader.snapshot).disrupts());
         let [all, none] = extremes.map(|it| suspects.temporary_goal(&it));
         let runner = Runner::new(subject, method);
         while_drained(&mut session, (subject, stamp), disrupts, |session| {
-            let detours = Detours::new(&runner, stamp, [&all, &none], reader.snapshot);
+            let detours = Detours::new(&runner, stamp, [&all, &none], reader.snapshot.clone());
             let mut bench = HostBench { session, detours, suspects, report };
             let switches = Vec::from_iter(suspects.all.iter().map(|suspect| suspect.switch));
             let rounds = method.benchmark.rounds;
             let ended = search(&mut bench, (&switches, rounds), &mut fastrand::Rng::new(), &mut findings);
             refused.extend(bench.detours.refused.iter().map(ToString::to_string));
+            settings = suspects.settings_for(&findings.selection(), &reader.snapshot);
             ended?;
             pruning::prune(session);
             Ok(())
         })
     };
     let result = run();
-    Bisected { findings, refused, result }
+    Bisected { findings, refused, settings, result }
 }
 
 struct HostBench<'a, 'e> {
@@ -101,7 +100,14 @@ impl Bench for HostBench<'_, '_> {
         let (on, all) = (selection.len(), self.suspects.all.len());
         let activity =
             format!("run {number}, about {runs_left} to go, with {on} of {all} suspects: {question}");
-        self.detours.run(self.session, &self.suspects.goal(selection), own_boot, &activity)
+        let result = self.detours.run(self.session, &self.suspects.goal(selection), own_boot, &activity);
+        result.map_err(|mut aborted| {
+            let names =
+                Vec::from_iter(selection.iter().map(|&it| self.suspects.all[it].contrast.setting.as_str()));
+            let listed = if on == 0 || on == all { String::new() } else { format!(": {}", names.join(", ")) };
+            aborted.details.push(format!("that was run {number}, with {on} of {all} suspects{listed}"));
+            aborted
+        })
     }
 
     fn report(&mut self, evidence: &SuspectEvidence) {

@@ -32,8 +32,9 @@ pub struct Detours<'a> {
 
 impl<'a> Detours<'a> {
     pub fn new(runner: &'a Runner, stamp: &'a Stamp, extremes: [&'a Goal; 2], snapshot: Snapshot) -> Self {
-        let (found, queries) =
-            (live_values(extremes, &snapshot), plan::needs::to_verify(extremes[0], &snapshot));
+        let found = live_values(extremes, &snapshot);
+        let [mut queries, more] = extremes.map(|goal| plan::needs::to_verify(goal, &snapshot));
+        queries.extend(Vec::from_iter(more.into_iter().filter(|query| !queries.contains(query))));
         Self {
             runner,
             stamp,
