@@ -12,4 +12,6 @@ tunings:
       - facts.virt != "container"
       - facts.next_kernel != facts.kernel or (facts.kconfig is not none and facts.kconfig.PAGE_POISONING == "y")
     optional: true
-    cmdline: {absent: [page_poison=1, page_poison=on, page_poison=y]}
+    # What the kernel reads as true.
+    bad_values: ["[1yYtT]*", "[oO][nN]*"]
+    cmdline: {absent: [page_poison]}

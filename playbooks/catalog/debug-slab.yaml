@@ -12,8 +12,17 @@ tunings:
       - facts.virt != "container"
       - facts.kconfig is none or facts.kconfig.SLUB_DEBUG_ON == "n"
     optional: true
-    # A value of `-` turns it off.
-    bad_values: ["[!-]*", ""]
+    # Up to seven flags with no `,` and list of caches after them, or all caches but some. A value of `-` turns it off.
+    bad_values:
+      - ""
+      - "[!,-]"
+      - "[!,-][!,]"
+      - "[!,-][!,][!,]"
+      - "[!,-][!,][!,][!,]"
+      - "[!,-][!,][!,][!,][!,]"
+      - "[!,-][!,][!,][!,][!,][!,]"
+      - "[!,-][!,][!,][!,][!,][!,][!,]"
+      - "[!,-]*;-,*"
     cmdline: {absent: [slub_debug, slab_debug]}
 
   - name: Kernel built with slab debugging on

@@ -9,9 +9,25 @@ tunings:
     when:
       - facts.nics | selectattr("pci_address") | list
       # Hosts that shape nothing need no tc.
-      - '"sch_tbf" in (facts.modules or [])'
+      - '"sch_tbf" in (facts.modules or []) or (facts.kconfig is not none and facts.kconfig.NET_SCH_TBF == "y")'
     optional: true
-    bad_values: ["*tbf*rate *Kbit*", "*tbf*rate ?Mbit*", "*tbf*rate ??Mbit*"]
+    # A rate is shown in the largest unit that keeps it whole, so its digits tell its size.
+    bad_values:
+      - "*tbf* rate [0-9]Mbit*"
+      - "*tbf* rate ?[0-9]Mbit*"
+      - "*tbf* rate [0-9]Kbit*"
+      - "*tbf* rate ?[0-9]Kbit*"
+      - "*tbf* rate ??[0-9]Kbit*"
+      - "*tbf* rate ???[0-9]Kbit*"
+      - "*tbf* rate ????[0-9]Kbit*"
+      - "*tbf* rate [0-9]bit*"
+      - "*tbf* rate ?[0-9]bit*"
+      - "*tbf* rate ??[0-9]bit*"
+      - "*tbf* rate ???[0-9]bit*"
+      - "*tbf* rate ????[0-9]bit*"
+      - "*tbf* rate ?????[0-9]bit*"
+      - "*tbf* rate ??????[0-9]bit*"
+      - "*tbf* rate ???????[0-9]bit*"
     link:
       - match: {name: "{{ facts.nics | selectattr('pci_address') | map(attribute='name') | list }}"}
         qdisc: fq_codel

@@ -7,8 +7,11 @@ tunings:
     effect: >-
       The kernel's documentation says that bouncing is slower than direct DMA and takes more CPU time. It gives no
       figure.
-    tradeoff: The parameter may work around a device that cannot reach all memory.
+    tradeoff: >-
+      The parameter may work around a device that cannot reach all memory. The fix removes all of it, so put back a size
+      that the host needs.
     # A confidential guest needs the buffers.
     when: facts.virt is none
     optional: true
-    cmdline: {absent: [swiotlb=force]}
+    bad_values: ["force*", "*[, ]force*"]
+    cmdline: {absent: [swiotlb]}

@@ -9,9 +9,6 @@ tunings:
     # Only the boot parameter counts, because some distributions' stock kernels are built with this default.
     when: facts.virt != "container"
     optional: true
-    cmdline:
-      absent:
-        - workqueue.power_efficient=1
-        - workqueue.power_efficient=y
-        - workqueue.power_efficient=Y
-        - workqueue.power_efficient=on
+    # `set` is the parameter without a value.
+    bad_values: [set, "[1yYtT]*", "[oO][nN]*"]
+    cmdline: workqueue.power_efficient=0

@@ -3,7 +3,7 @@ title: EC2 limits the instance's network
 why: https://git.kernel.org/pub/scm/linux/kernel/git/torvalds/linux.git/tree/drivers/net/ethernet/amazon/ena/ena_admin_defs.h
 harm: high
 each: nics
-where: it.bw_in + it.bw_out + it.pps + it.conntrack + it.linklocal > 0
+where: it.bw_in + it.bw_out + it.pps + it.conntrack + it.linklocal >= 10
 evidence:
   - >-
     {{ it.name }}:{% for kind in ["bw_in", "bw_out", "pps", "conntrack", "linklocal"] if it[kind] %}

@@ -3,7 +3,7 @@ title: A NIC receives damaged frames
 why: https://git.kernel.org/pub/scm/linux/kernel/git/torvalds/linux.git/tree/include/uapi/linux/if_link.h
 harm: high
 each: nics
-where: it.rx_crc_errors > 0
+where: it.rx_crc_errors >= 10
 evidence:
   - "{{ it.name }}: rx_crc_errors {{ it.rx_crc_errors | rate(it.seconds) }}, of {{ it.rx_packets | rate(it.seconds) }} received"
 remedies:

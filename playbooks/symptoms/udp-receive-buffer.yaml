@@ -3,7 +3,7 @@ title: UDP datagrams are dropped at a full receive buffer
 why: https://git.kernel.org/pub/scm/linux/kernel/git/torvalds/linux.git/tree/Documentation/admin-guide/sysctl/net.rst
 harm: high
 settings: {rmem_default: net.core.rmem_default, rmem_max: net.core.rmem_max}
-when: udp.RcvbufErrors > 0.001 * (udp.InDatagrams + udp.RcvbufErrors)
+when: udp.RcvbufErrors >= [10, 0.001 * (udp.InDatagrams + udp.RcvbufErrors)] | max
 each: udp_sockets
 where: it.drops > 0
 evidence:

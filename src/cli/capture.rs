@@ -57,6 +57,12 @@ pub fn warnings(captured: &Captured, view: View) -> Diagnostics {
         messages
             .push(format!("wrote the nearest that a playbook can set for {}", listed(&captured.approximate)));
     }
+    if !captured.sized_by_memory.is_empty() {
+        messages.push(format!(
+            "left out what the kernel sizes by memory and no file sets at boot, even if it was changed since: {}",
+            captured.sized_by_memory.join(", ")
+        ));
+    }
     messages.extend(
         captured.why_no_defaults.iter().map(|why| format!("most of this kernel's defaults are kept: {why}")),
     );

@@ -212,7 +212,7 @@ fn remarks(subject: &FixSubject, fix: &SharedFix) -> String {
         + &by_hosts(fix.groups.iter().map(|(lines, hosts)| (compressed(hosts), lines.clone())))
 }
 
-/// The findings and symptoms that no setting mends.
+/// The findings and symptoms that no setting mends, or for which no fix could be worked out.
 fn advice(report: &Report) -> String {
     let prose = |advice: &Option<String>, why: &Option<String>| {
         let fields = [("Advice", advice), ("Source", why)].into_iter();
@@ -230,9 +230,7 @@ fn advice(report: &Report) -> String {
         all.push((it.harm, &it.subject.title, read + &prose(&it.advice, &it.why)));
     }
     all.sort_by_key(|(harm, ..)| *harm);
-    all.into_iter()
-        .map(|(harm, title, text)| heading("No setting fixes", title, harm.word()) + &text)
-        .collect()
+    all.into_iter().map(|(harm, title, text)| heading("No fix here", title, harm.word()) + &text).collect()
 }
 
 /// What the audit could not see, so that the playbook is not taken to be complete.

@@ -99,7 +99,7 @@ fn advice_gaps_and_secrets_are_comments_and_a_hosts_text_stays_text() {
     let sandbox = site(&[("a", 60)], &entries);
     let playbook = fixes(&sandbox);
     for comment in
-        ["# No setting fixes: Buy RAM", "# Advice: More. name: x", "a: not checked: gap", "holds a secret"]
+        ["# No fix here: Buy RAM", "# Advice: More. name: x", "a: not checked: gap", "holds a secret"]
     {
         playbook.stdout_has(comment);
     }

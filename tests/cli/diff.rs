@@ -308,3 +308,38 @@ fn a_value_stays_in_a_capture_where_the_release_or_the_build_may_have_another_de
     // A new NIC would get the value for new NICs, and not the kernel's.
     assert!(keeps(web().with("/proc/sys/net/ipv4/conf/default/arp_ignore", "1"), "enp0s2.arp_ignore: 0"));
 }
+
+#[test]
+fn a_capture_keeps_what_its_own_writes_would_overwrite_and_writes_it_after_them() {
+    let router = Saved::of("web1")
+        .with("/proc/sys/net/ipv4/ip_forward", "1")
+        .with("/proc/sys/net/ipv4/conf/all/forwarding", "1")
+        .with("/proc/sys/net/ipv6/conf/all/forwarding", "1");
+    let sandbox = pair(router, Saved::of("web1"));
+    for more in [&[][..], &["--all"], &["--against", "b.json"]] {
+        let outcome = sandbox.kerntune(&[&["capture", "a.json"], more].concat());
+        let place =
+            |line: &str| outcome.stdout.find(line).unwrap_or_else(|| panic!("no {line} in {outcome}"));
+        for (write, kept) in [
+            ("ipv4.ip_forward: 1", "ipv4.conf.default.forwarding: 0"),
+            ("ipv4.ip_forward: 1", "ipv4.conf.enp0s2.forwarding: 0"),
+            ("ipv4.ip_forward: 1", "ipv4.conf.all.accept_redirects: 1"),
+            ("ipv6.conf.all.forwarding: 1", "ipv6.conf.enp0s2.forwarding: 0"),
+        ] {
+            assert!(place(write) < place(kept), "{kept} in {outcome}");
+        }
+        assert_eq!(live_changes(&sandbox, &outcome.stdout, "a.json"), 0);
+    }
+    assert!(!capture(Saved::of("web1")).succeeds().stdout.contains(".forwarding"));
+}
+
+#[test]
+fn a_capture_names_what_it_leaves_out_for_its_name_or_as_sized_by_memory() {
+    let odd = Saved::of("web1")
+        .with("/proc/sys/net/ipv4/conf/enp0s2/arp_ignore", "1")
+        .replacing("enp0s2", "v{{7}}");
+    capture(odd)
+        .succeeds()
+        .stderr_has("would read its name as a template")
+        .stderr_has("net.ipv4.tcp_max_syn_backlog, net.ipv4.tcp_max_tw_buckets");
+}

@@ -130,7 +130,7 @@ fn a_drivers_own_statistics_are_read() {
             esac"#,
         );
         let report = patient
-            .audit("echo 5000090000 >/root/count; echo 3 >/sys/class/net/far/statistics/rx_crc_errors");
+            .audit("echo 5000090000 >/root/count; echo 30 >/sys/class/net/far/statistics/rx_crc_errors");
         for name in ["nic-crc-errors", "pause-frames", "ena-allowance"] {
             assert!(symptom_in(&report, name).is_some(), "no {name} in {report}");
         }

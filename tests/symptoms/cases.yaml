@@ -27,6 +27,7 @@ udp-receive-buffer:
     - {host: {udp_sockets: ["drops=3000 rcvbuf=65536 name=*:53"]}, advice: own SO_RCVBUF}
     - {host: {net.core.rmem_default: 16777216, udp_sockets: ["drops=3000 rcvbuf=16777216 name=*:53"]}, advice: too slowly}
     - {host: {Udp.InDatagrams: 4000000}}
+    - {host: {Udp.RcvbufErrors: 9, Udp.InDatagrams: 20, udp_sockets: ["drops=9 rcvbuf=212992 name=*:53"]}}
 udp-send-buffer:
   host: {Udp.SndbufErrors: 90, udp_sockets: ["drops=0 unsent=212000 sndbuf=212992 name=*:514"]}
   evidence: SndbufErrors 30/s
@@ -143,11 +144,11 @@ nic-ring-drops:
     - {host: {nics: ["rx_packets=30000 rx_missed_errors=30 name=eth0"]}, advice: ethtool is not installed}
     - {host: {nics: ["rx_packets=30000 rx_missed_errors=2 out_of_buffer=0 name=eth0"]}}
 nic-crc-errors:
-  host: {nics: ["rx_packets=30000 rx_crc_errors=3 name=eth0"]}
-  evidence: rx_crc_errors 1/s
+  host: {nics: ["rx_packets=30000 rx_crc_errors=30 name=eth0"]}
+  evidence: rx_crc_errors 10/s
   outcomes:
     - advice: No kernel setting helps
-    - {host: {nics: ["rx_packets=30000 rx_crc_errors=0 name=eth0"]}}
+    - {host: {nics: ["rx_packets=30000 rx_crc_errors=9 name=eth0"]}}
 pause-frames:
   host: {nics: ["rx_packets=0 pauses_received=300 pauses_sent=0 name=eth0"]}
   evidence: receives 100/s
@@ -160,7 +161,7 @@ ena-allowance:
   evidence: "ens5: pps_allowance_exceeded 100/s"
   outcomes:
     - advice: No kernel setting helps
-    - {host: {nics: ["rx_packets=90000 bw_in=0 bw_out=0 pps=0 conntrack=0 linklocal=0 name=ens5"]}}
+    - {host: {nics: ["rx_packets=90000 bw_in=0 bw_out=0 pps=9 conntrack=0 linklocal=0 name=ens5"]}}
 one-cpu-takes-the-packets:
   host: {cpu0.softirq: 270, softnet.processed: 900000, nics: ["rx_packets=900000 rx_queues=8 name=eth0"]}
   evidence: CPU 0 handles 300000/s, 100% of all packets, and spends 90%

@@ -199,7 +199,43 @@ fn a_loss_is_found_however_it_was_turned_on() {
     let old_z = with_files(&stock("s390x"), json!({"/proc/sys/kernel/osrelease": "5.15.160"}));
     let old_z = overlaid(&old_z, &json!({"outputs": {"kconfig": "CONFIG_IOMMU_API=y"}}));
     let no_groups = json!({"remove": {"paths": ["/sys/kernel/iommu_groups"]}});
+    let clock = |current: &str, offered: &str| {
+        let file = |name| format!("/sys/devices/system/clocksource/clocksource0/{name}_clocksource");
+        with_files(&x86("vm"), json!({file("current"): current, file("available"): offered}))
+    };
+    let shaped = |bytes_a_second: u64| {
+        let rate = json!({"\"rate\":125000,": format!("\"rate\":{bytes_a_second},")});
+        overlaid(&flagged("nic-shaper"), &json!({"replace": {"qdisc trees": rate}}))
+    };
+    let tbf_built_in = overlaid(
+        &built(&flagged("nic-shaper"), "NET_SCH_TBF"),
+        &json!({"replace": {"kconfig": {"CONFIG_NET_SCH_TBF=m": ""}}, "remove": {"paths": ["/sys/module/sch_tbf"]}}),
+    );
+    let poisonable = x86("server rhel9");
     let hosts = [
+        (shaped(12_499_875), "nic-shaper"),
+        (shaped(12_499_999), "nic-shaper"),
+        (shaped(12_500_000), ""),
+        (shaped(12_500_001), ""),
+        (shaped(117_187_500), ""),
+        (tbf_built_in, "nic-shaper"),
+        (booted(&server, "swiotlb=65536,force"), "swiotlb-forced"),
+        (booted(&server, "swiotlb=65536,noforce"), ""),
+        (booted(&poisonable, "page_poison=Y"), "debug-page-poison"),
+        (booted(&poisonable, "page_poison=on"), "debug-page-poison"),
+        (booted(&poisonable, "page_poison=off"), ""),
+        (booted(&server, "workqueue.power_efficient"), "workqueue-power-efficient"),
+        (booted(&server, "workqueue.power_efficient=N"), ""),
+        (clock("acpi_pm", "hyperv_clocksource_tsc_page acpi_pm"), "clocksource-slow"),
+        (clock("jiffies", "tsc jiffies"), "clocksource-slow"),
+        (clock("hyperv_clocksource_tsc_page", "hyperv_clocksource_tsc_page tsc acpi_pm"), ""),
+        (booted(&server, "slub_debug=F,dentry"), ""),
+        (booted(&server, "slub_debug=,dentry"), ""),
+        (booted(&server, "slub_debug=FZ;-,zs_handle"), "debug-slab"),
+        (
+            with_files(&server, json!({"/sys/block/nvme0n1/queue/scheduler": "none [kyber]"})),
+            "nvme-scheduler",
+        ),
         (built(&server, "PROVE_LOCKING"), "debug-kernel"),
         (built(&server, "SLUB_DEBUG_ON"), "debug-slab"),
         (booted(&server, "slab_debug"), "debug-slab"),

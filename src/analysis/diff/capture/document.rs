@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde_yaml::{Mapping, Value};
 
 use super::super::Area;
+use super::overwrites;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::yaml::{self, literal};
 
@@ -43,10 +44,26 @@ impl PlaybookPath {
 
 impl CapturedSetting {
     /// The sort key in the playbook, whose order an apply follows. A sysctl for all NICs overwrites each NIC's own,
-    /// and a scheduler or governor resets its own values, so those go first.
+    /// and a scheduler, a governor or a sysctl such as `ip_forward` resets other values, so those go first.
     pub fn rank(&self) -> (bool, Area, String, bool) {
-        let resets_others = self.subject.ends_with("scheduler") || self.subject.ends_with("governor");
+        let resets_others = match &self.target {
+            PlaybookPath::Keys(keys) if self.area == Area::Sysctl => {
+                keys.last().is_some_and(|name| !overwrites::of_sysctl(name, &self.value).is_empty())
+            }
+            _ => self.subject.ends_with("scheduler") || self.subject.ends_with("governor"),
+        };
         (self.area == Area::Nic, self.area, self.tuning.clone(), !resets_others)
+    }
+
+    /// Such a key would need the tag `!unsafe`, which can be written only on a value.
+    pub fn has_template_in_key(&self) -> bool {
+        let is_tagged = |key: &str| matches!(literal(key), Value::Tagged(_));
+        match &self.target {
+            PlaybookPath::Keys(keys) | PlaybookPath::Device { keys, .. } => {
+                keys.iter().any(|key| is_tagged(key))
+            }
+            PlaybookPath::Word(keys) | PlaybookPath::List(keys) => keys.iter().any(|key| is_tagged(key)),
+        }
     }
 
     fn add_to(&self, tuning: &mut Value) {

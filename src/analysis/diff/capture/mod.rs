@@ -3,11 +3,13 @@
 mod defaults;
 mod document;
 mod items;
+mod overwrites;
 
 use std::collections::BTreeMap;
 
 use defaults::KernelDefaults;
 use document::CapturedSetting;
+use overwrites::Overwrites;
 
 use super::{Area, Difference, Observed, Profile, differences};
 use crate::base::diagnostic::Diagnostic;
@@ -25,6 +27,8 @@ pub struct Captured {
     pub left_out: BTreeMap<String, Vec<String>>,
     /// The settings for which the playbook has only the nearest that can be set.
     pub approximate: Vec<String>,
+    /// The settings that were left out because the kernel sizes them by memory, although they may have been set.
+    pub sized_by_memory: Vec<String>,
     /// How many settings were left out as defaults.
     pub defaults: usize,
     /// Why the defaults of most settings are not known on this host.
@@ -72,15 +76,30 @@ fn capture_with(
         }
     }
     let known = (!keeps_defaults).then(|| KernelDefaults::of(&profile, &chooser.host));
-    if other.is_none() {
-        for (area, key) in profile.keys().filter(|&(area, key)| !chooser.comes_by_itself(area, key)) {
-            let is_default = known.as_ref().is_some_and(|known| known.holds(area, key));
+    let overwrites = Overwrites::of(&profile, other.as_ref());
+    let mut sized_by_memory = vec![];
+    for (area, key) in profile.keys() {
+        let is_overwritten = overwrites.would_change(area, key);
+        if let Some(other) = &other {
+            // One that differs is among the items already.
+            if is_overwritten && other.state(area, key) == profile.state(area, key) {
+                items.extend(chooser.items(area, key));
+            }
+        } else if is_overwritten || !chooser.comes_by_itself(area, key) {
+            let is_default = !is_overwritten && known.as_ref().is_some_and(|known| known.holds(area, key));
             items.extend(
                 chooser.items(area, key).into_iter().map(|item| CapturedSetting { is_default, ..item }),
             );
+        } else if profile.entry(area, key).is_some_and(|entry| entry.follows_memory)
+            && !chooser.items(area, key).is_empty()
+        {
+            sized_by_memory.push(defaults::full_name(area, key));
         }
     }
-    items.sort_by_key(CapturedSetting::rank);
+    for item in items.extract_if(.., |item| item.has_template_in_key()).filter(|item| !item.is_default) {
+        left_out.entry("a playbook would read its name as a template".into()).or_default().push(item.subject);
+    }
+    items.sort_by_cached_key(CapturedSetting::rank);
 
     let mut refused = refusals(name, &items, (source, against), goal)?;
     let mut defaults = 0;
@@ -101,6 +120,7 @@ fn capture_with(
         playbook: document::playbook(name, &items)?,
         left_out,
         approximate,
+        sized_by_memory,
         defaults,
         why_no_defaults,
     })

@@ -14,7 +14,7 @@ use crate::mechanism::kconfig::Kernel;
 use crate::mechanism::shared::observation::{Area, Observed, SettingKey};
 use stock::StockValues;
 
-/// Settings that a write to another one overwrites. They are defaults only while that one is.
+/// Settings of a NIC that follow another one. They are defaults only while that one is.
 const OVERWRITTEN_BY: [(&str, &str); 3] = [
     ("gso_ipv4_max_size", "gso_max_size"),
     ("gro_ipv4_max_size", "gro_max_size"),
@@ -77,7 +77,7 @@ const OF_DEBIAN: &str = "fs.protected_*links kernel.perf_event_paranoid kernel.u
     kernel.yama.ptrace_scope kernel.sched_autogroup_enabled";
 
 /// The name by which the tables above know a setting.
-fn full_name(area: Area, key: &SettingKey) -> String {
+pub fn full_name(area: Area, key: &SettingKey) -> String {
     if area == Area::Modules { format!("{}.{}", key.device, key.name) } else { key.name.clone() }
 }
 
