@@ -57,11 +57,9 @@ pub fn warnings(captured: &Captured, view: View) -> Diagnostics {
         messages
             .push(format!("wrote the nearest that a playbook can set for {}", listed(&captured.approximate)));
     }
-    if !captured.sized_by_memory.is_empty() {
-        messages.push(format!(
-            "left out what the kernel sizes by memory and no file sets at boot, even if it was changed since: {}",
-            captured.sized_by_memory.join(", ")
-        ));
+    // A long message is cut short, and any of these may be the one that was tuned.
+    for some in captured.sized_by_memory.chunks(8) {
+        messages.push(format!("left out as sized by memory, even if set by hand: {}", some.join(", ")));
     }
     messages.extend(
         captured.why_no_defaults.iter().map(|why| format!("most of this kernel's defaults are kept: {why}")),

@@ -341,5 +341,6 @@ fn a_capture_names_what_it_leaves_out_for_its_name_or_as_sized_by_memory() {
     capture(odd)
         .succeeds()
         .stderr_has("would read its name as a template")
-        .stderr_has("net.ipv4.tcp_max_syn_backlog, net.ipv4.tcp_max_tw_buckets");
+        .stderr_has("net.ipv4.tcp_max_syn_backlog")
+        .stderr_has("net.ipv4.tcp_max_tw_buckets");
 }

@@ -154,6 +154,7 @@ fn what_cannot_be_read_is_unchecked_and_not_clean() {
             "debug-page-poison",
             "debug-slab",
             "init-on-free",
+            "nic-shaper",
             "s390x-lazy-iommu",
         ],
     ];
