@@ -53,7 +53,8 @@ fn from_a_package() {
     let name = concat!("kerntune-", env!("CARGO_PKG_VERSION"));
     let archive = sandbox.path(&format!("target/package/{name}.crate"));
     assert!(archive.metadata().unwrap().len() < 2 << 20, "the package has bulk");
-    run(sandbox.command("tar").arg("-xf").arg(archive)).succeeds();
+    // A package's files all have one old date, under which cargo would reuse what it built from an earlier package.
+    run(sandbox.command("tar").arg("-xmf").arg(archive)).succeeds();
     install(&sandbox, &["--path", name]);
     fs::remove_dir_all(sandbox.path(name)).unwrap();
     assert_plans(&sandbox);
