@@ -16,7 +16,9 @@ use crate::mechanism::{Change, HostState, Impact, Knob, LiveStep, Value};
 use crate::plan::outcome::{Aborted, HostResult, Outcome};
 use crate::plan::records::journal::{Replanned, Stamp};
 use crate::plan::records::ledger::{Ledger, RefusedWrite};
-use crate::plan::{self, Actions, Goal, HostPlan, Operation, Row, RowKind, State, Verdict, put_back};
+use crate::plan::{
+    self, Actions, Goal, HostPlan, Operation, Row, RowKind, State, Verdict, or_unset, put_back,
+};
 use crate::playbook::desired::Rollout;
 use crate::script::probe::{Query, Snapshot};
 
@@ -338,15 +340,14 @@ fn is_groundwork(change: &Change) -> bool {
 
 /// Says how a row differs from what the run was to leave.
 pub fn describe_left(row: &Row) -> String {
-    let values = |values: &[String]| if values.is_empty() { "unset".into() } else { values.join(", ") };
     let (subject, row) = (row.subject(), &row.clone().masked());
     match row.impact {
         _ if row.reason.is_some() => row.summary(),
-        Some(_) => format!("{subject} reads back as {}, not {}", values(&row.live), values(&row.wanted)),
+        Some(_) => format!("{subject} reads back as {}, not {}", or_unset(&row.live), or_unset(&row.wanted)),
         None => format!(
             "{subject} would be {} at the next boot, not {}",
-            values(&row.next_boot),
-            values(&row.wanted)
+            or_unset(&row.next_boot),
+            or_unset(&row.wanted)
         ),
     }
 }

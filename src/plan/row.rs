@@ -240,15 +240,19 @@ impl Row {
 
     /// `ethtool eth0 gro: off -> on`, for a history or an error.
     pub fn summary(&self) -> String {
-        let values = |values: &[String]| if values.is_empty() { "unset".into() } else { values.join(", ") };
         let (subject, Self { reason, state, live, wanted, .. }) = (self.subject(), self.clone().masked());
         match (reason, state) {
             (Some(reason), _) => format!("{subject}: {reason}"),
             _ if wanted.is_empty() && live.is_empty() => subject,
-            (None, State::ToPersist) => format!("{subject}: {} at boot too", values(&wanted)),
-            (None, _) => format!("{subject}: {} -> {}", values(&live), values(&wanted)),
+            (None, State::ToPersist) => format!("{subject}: {} at boot too", or_unset(&wanted)),
+            (None, _) => format!("{subject}: {} -> {}", or_unset(&live), or_unset(&wanted)),
         }
     }
+}
+
+/// A row's values in a sentence.
+pub fn or_unset(values: &[String]) -> String {
+    if values.is_empty() { "unset".into() } else { values.join(", ") }
 }
 
 /// One row for each state that a setting's devices are in, and for each reason. Devices that are in sync get no

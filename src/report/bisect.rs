@@ -11,6 +11,7 @@ use crate::analysis::bisect::{Question, SearchResult, SuspectEvidence};
 use crate::analysis::measure::BenchmarkVerdict;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::yaml;
+use crate::plan::or_unset;
 use crate::plan::outcome::Aborted;
 use crate::plan::records::versioned::digest;
 use crate::playbook::RenderedTuning;
@@ -198,6 +199,5 @@ impl Report<'_> {
 
 /// `sysctl vm.swappiness: 60 -> 10`
 fn change(Suspect { contrast, .. }: &Suspect) -> String {
-    let values = |values: &[String]| if values.is_empty() { "unset".into() } else { values.join(", ") };
-    format!("{}: {} -> {}", contrast.setting, values(&contrast.without), values(&contrast.with))
+    format!("{}: {} -> {}", contrast.setting, or_unset(&contrast.without), or_unset(&contrast.with))
 }

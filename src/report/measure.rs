@@ -12,6 +12,7 @@ use crate::analysis::measure::pool::LikeHosts;
 use crate::analysis::measure::variants::Contrast;
 use crate::analysis::measure::{BenchmarkVerdict, Estimate, Sample, Variant};
 use crate::mechanism::Impact;
+use crate::plan::or_unset;
 use crate::plan::outcome::Outcome;
 use crate::playbook::benchmark::Better;
 use crate::script::shell::quote;
@@ -88,14 +89,13 @@ pub(super) fn contrast_table<'c>(contrasts: impl Iterator<Item = &'c Contrast>) 
 }
 
 fn cells(contrast: &Contrast) -> [String; 4] {
-    let values = |values: &[String]| if values.is_empty() { "unset".into() } else { values.join(", ") };
     let impact = match contrast.impact {
         Some(Impact::Reboot) => "reboot",
         Some(Impact::Disruptive) => "disruptive",
         Some(Impact::LinkReset) => "link reset",
         _ => "",
     };
-    [contrast.setting.clone(), values(&contrast.without), values(&contrast.with), impact.into()]
+    [contrast.setting.clone(), or_unset(&contrast.without), or_unset(&contrast.with), impact.into()]
 }
 
 fn verdict_words(verdict: BenchmarkVerdict) -> String {

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::footprint::Footprint;
 use super::{Selection, Switching};
 use crate::analysis::measure::switching::{
-    GROUNDWORK, dropped, effect, is_groundwork, why_no_switch, why_no_trial,
+    GROUNDWORK, changed_values, dropped, is_groundwork, why_no_switch, why_no_trial,
 };
 use crate::analysis::measure::variants::Contrast;
 use crate::base::diagnostic::Diagnostic;
@@ -96,7 +96,7 @@ impl Suspects {
         let extremes = [suspects.everything(), Selection::new()].map(|it| suspects.plan(&it, snapshot));
         suspects.known_values = extremes.iter().flat_map(|plan| Footprint::of(plan).values).collect();
         suspects.dropped = dropped(&extremes[0]);
-        match obstacles(&suspects.plan(&Selection::new(), snapshot), may_reboot) {
+        match obstacles(&extremes[1], may_reboot) {
             reasons if reasons.is_empty() => Ok(suspects),
             reasons => Err(reasons),
         }
@@ -114,9 +114,7 @@ impl Suspects {
             let whole = plan(&Goal::to_try(self.desired(&usable), may_reboot), snapshot);
             let mut unusable = BTreeMap::new();
             for row in &whole.rows {
-                let is_its =
-                    |&part: &usize| row.tuning.as_ref().is_some_and(|it| Arc::ptr_eq(it, &self.parts[part]));
-                if let Some(part) = usable.iter().copied().find(is_its) {
+                if let Some(part) = usable.iter().copied().find(|&part| self.is_row_of(part, row)) {
                     unusable
                         .extend(self.why_unusable(part, row, may_reboot, snapshot).map(|why| (part, why)));
                 }
@@ -154,7 +152,7 @@ impl Suspects {
     /// Leaves each part out in turn. One that is not missed is overridden, repeated, or what the host has anyway.
     fn keep_what_differs(&mut self, mut kept: Selection, may_reboot: bool, snapshot: &Snapshot) {
         let whole = self.plan_parts(&kept, snapshot);
-        let (with, footprint) = (effect(&whole), Footprint::of(&whole));
+        let (with, footprint) = (changed_values(&whole), Footprint::of(&whole));
         let bare = Footprint::of(&self.plan_parts(&Selection::new(), snapshot));
         let lasting = plan(&Goal::to_have(self.desired(&kept), true), snapshot);
         for part in kept.clone() {
@@ -212,9 +210,11 @@ impl Suspects {
     }
 
     fn rows_of<'p>(&self, part: usize, plan: &'p HostPlan) -> impl Iterator<Item = &'p Row> {
-        plan.rows
-            .iter()
-            .filter(move |row| row.tuning.as_ref().is_some_and(|it| Arc::ptr_eq(it, &self.parts[part])))
+        plan.rows.iter().filter(move |row| self.is_row_of(part, row))
+    }
+
+    fn is_row_of(&self, part: usize, row: &Row) -> bool {
+        row.tuning.as_ref().is_some_and(|it| Arc::ptr_eq(it, &self.parts[part]))
     }
 
     fn put_aside(&mut self, part: usize, why: String) {

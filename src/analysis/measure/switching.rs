@@ -50,10 +50,10 @@ pub fn live_changes(plan: &HostPlan) -> impl Iterator<Item = &Row> {
     plan.rows.iter().filter(|row| row.impact.is_some())
 }
 
-/// What a plan does to the running kernel: each changed setting's live and wanted values.
-pub fn effect(plan: &HostPlan) -> BTreeMap<String, [Vec<String>; 2]> {
+/// The live values of each setting that a plan changes in the running kernel.
+pub fn changed_values(plan: &HostPlan) -> BTreeMap<String, Vec<String>> {
     let shown = |row: &Row| row.clone().masked();
-    live_changes(plan).map(shown).map(|row| (row.subject(), [row.live, row.wanted])).collect()
+    live_changes(plan).map(shown).map(|row| (row.subject(), row.live)).collect()
 }
 
 /// What a plan takes back, because an applied version of its playbook has it and this one does not.

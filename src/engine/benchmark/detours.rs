@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::runner::Runner;
 use super::{as_found, failed, stop_if_interrupted};
-use crate::analysis::measure::switching::effect;
+use crate::analysis::measure::switching::changed_values;
 use crate::engine::host_run::{HostRun, check_undone};
 use crate::engine::pending::{Pending, Stop};
 use crate::engine::session::Session;
@@ -164,6 +164,5 @@ impl<'a> Detours<'a> {
 
 /// The live value of each setting that one of `goals` would change.
 fn live_values(goals: [&Goal; 2], snapshot: &Snapshot) -> BTreeMap<String, Vec<String>> {
-    let effects = goals.into_iter().flat_map(|goal| effect(&plan::plan(goal, snapshot)));
-    effects.map(|(name, [live, _])| (name, live)).collect()
+    goals.into_iter().flat_map(|goal| changed_values(&plan::plan(goal, snapshot))).collect()
 }
