@@ -4,62 +4,15 @@ import argparse
 import json
 import os
 import sys
-import sysconfig
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench_fleet import HERE, Fleet, fleet_of
+from bench_fleet import Fleet, fleet_of
+from offline import snapshots
 from timing import Cost, median, print_table, timed, write_chart
-
-KERNTUNE = os.environ.get("KERNTUNE", "kerntune")
-PEERS = HERE / "peers"
-PLAYBOOK = str(PEERS / "kerntune.yaml")
-ROUNDS = 5
-
-# The costs of each job, by tool.
-Results = dict[str, dict[str, Cost]]
-
-
-@dataclass
-class Tool:
-    name: str
-    plan: list[str]
-    apply: list[str] | None
-    rounds: int
-    environment: dict[str, str] = field(default_factory=dict)
-
-    def run(self, fleet: Fleet, command: list[str]) -> Cost:
-        return timed(command, {**fleet.environment, **self.environment}, fleet.on_controller())
-
-
-def kerntune(fleet: Fleet, name: str = "kerntune", *wrapper: str) -> Tool:
-    where = [PLAYBOOK, "-i", str(fleet.inventory)]
-    return Tool(name, [*wrapper, KERNTUNE, "plan", *where], [*wrapper, KERNTUNE, "apply", *where, "--yes"], ROUNDS)
-
-
-def floor(fleet: Fleet) -> Tool:
-    command = [os.environ["FLOOR"], str(fleet.directory / "id_ed25519"), str(fleet.addresses)]
-    return Tool("bare ssh2", command, None, ROUNDS)
-
-
-def pyinfra(rounds: int) -> Tool:
-    command = ["pyinfra", "--parallel", "64", str(PEERS / "inventory.py"), str(PEERS / "deploy.py")]
-    return Tool("pyinfra", [*command, "--dry"], [*command, "--yes"], rounds)
-
-
-def ansibles(fleet: Fleet) -> list[Tool]:
-    def ansible(name: str, playbook: str, rounds: int, **environment: str) -> Tool:
-        command = ["ansible-playbook", "-i", str(fleet.inventory), str(PEERS / playbook)]
-        own = {"ANSIBLE_CONFIG": str(PEERS / "ansible.cfg"), "ANSIBLE_HOME": str(fleet.directory / "ansible")}
-        own["ANSIBLE_SSH_CONTROL_PATH_DIR"] = str(fleet.directory / "masters")
-        return Tool(name, [*command, "--check"], command, rounds, own | environment)
-
-    plugins = f"{sysconfig.get_path('purelib')}/ansible_mitogen/plugins/strategy"
-    mitogen = {"ANSIBLE_STRATEGY": "mitogen_linear", "ANSIBLE_STRATEGY_PLUGINS": plugins}
-    return [ansible("Mitogen", "ansible-batched.yml", 3, **mitogen), ansible("Ansible", "ansible.yml", 1)]
+from tools import KERNTUNE, ROUNDS, Results, Tool, ansibles, floor, kerntune, pyinfra, released
 
 
 def race(fleet: Fleet, tools: list[Tool], title: str, *, applies: bool = True) -> Results:
@@ -82,54 +35,25 @@ def race(fleet: Fleet, tools: list[Tool], title: str, *, applies: bool = True) -
 
 def peers(chart: Path | None) -> None:
     with fleet_of(20) as fleet:
-        results = race(fleet, [kerntune(fleet), floor(fleet), pyinfra(3), *ansibles(fleet)], "20 hosts")
+        results = race(
+            fleet, [kerntune(fleet), released(fleet), floor(fleet), pyinfra(3), *ansibles(fleet)], "20 hosts"
+        )
     if chart:
         write_chart(chart, "A dry run of 13 settings on 20 hosts (logarithmic scale)", results["plan"])
 
 
 def latency() -> None:
     with fleet_of(20) as fleet, fleet.behind_delay(0.05):
-        tools = [kerntune(fleet), floor(fleet), pyinfra(3), *ansibles(fleet)]
+        tools = [kerntune(fleet), released(fleet), floor(fleet), pyinfra(3), *ansibles(fleet)]
         race(fleet, tools, "20 hosts at 50 ms", applies=False)
 
 
 def large() -> None:
     with fleet_of(200) as fleet:
-        limited = kerntune(fleet, "kerntune, ulimit -n 256", "prlimit", "--nofile=256:256")
+        limited = kerntune(fleet, "kerntune, ulimit -n 256", ["prlimit", "--nofile=256:256", KERNTUNE])
         tools = [kerntune(fleet), limited, floor(fleet), pyinfra(1)]
         tools[0].rounds, limited.rounds = 3, 1
         race(fleet, tools, "200 hosts")
-
-
-def snapshots() -> None:
-    """Copies of a whole, real snapshot, in which one host in a hundred has a value of its own."""
-    with tempfile.TemporaryDirectory() as work:
-        with fleet_of(1) as fleet:
-            kerntune(fleet).run(fleet, [KERNTUNE, "snapshot", "-i", str(fleet.inventory), "--out", work])
-        text = Path(work, "h1.json").read_text()
-        files = json.loads(text)["state"]["files"]
-        numeric = [path for path, value in files.items() if value.strip().isdigit()]
-        keys = [path for path in numeric if path.startswith("/proc/sys/net/ipv4/") and "/conf/" not in path]
-        refused = json.loads(text)["state"]["refused"] + json.loads(text)["state"]["read_only"]
-        keys = [path for path in keys if path not in refused][:100]
-        # Stored already, as on a fleet that is planned for drift, but for three new settings.
-        stored = "".join(f"{path.removeprefix('/proc/sys/')} = {files[path]}" for path in keys[3:])
-        text = text.replace('"files": {', f'"files": {{"/etc/sysctl.d/50-site.conf": {json.dumps(stored)},', 1)
-        wanted = {path.removeprefix("/proc/sys/"): files[path].strip() for path in keys}
-        playbook = Path(work, "site.yaml")
-        playbook.write_text(json.dumps({"name": "site", "tunings": [{"name": "All", "sysctl": wanted}]}))
-        drifted = text.replace(f'"{keys[50]}": "', f'"{keys[50]}": "1', 1)
-        costs = {}
-        for count in (1000, 10000):
-            # In memory, so that the disk is not what is measured.
-            with tempfile.TemporaryDirectory(dir="/dev/shm") as directory:
-                for number in range(count):
-                    own = (text if number % 100 else drifted).replace('"h1"', f'"host{number:05}"', 1)
-                    Path(directory, f"{number}.json").write_text(own)
-                command = [KERNTUNE, "plan", str(playbook), "--snapshots", directory]
-                cost = median([timed(command, os.environ) for _ in range(3)])
-                costs[f"{count:,}, in {len(cost.output.splitlines())} lines"] = cost
-    print_table(f"plan, snapshots of {len(text) // 1024} kB, {len(keys)} settings", costs)
 
 
 def tree() -> None:
