@@ -107,12 +107,15 @@ fn current_plan<'e>(
         if made.elapsed() < FRESH {
             return Ok((reader, plan));
         }
-        reader.snapshot = Snapshot::default();
+        reader.snapshot = plan::needs::without_suspects();
         if let Ok(plan) = reader.plan_to_apply(goal) {
             return Ok((reader, plan));
         }
     }
     let mut reader = HostReader::open(engine, machine)?;
+    if reader.session.is_some() {
+        reader.snapshot = plan::needs::without_suspects();
+    }
     let plan = reader.plan_to_apply(goal)?;
     Ok((reader, plan))
 }

@@ -64,6 +64,13 @@ pub fn to_verify(goal: &Goal, snapshot: &Snapshot) -> Vec<Query> {
     needs(goal, snapshot).into_iter().filter(|query| *query != search).collect()
 }
 
+/// An empty snapshot, for a plan that has been shown already: reading into it leaves the search for suspects out.
+pub fn without_suspects() -> Snapshot {
+    let mut snapshot = Snapshot::default();
+    snapshot.mark_answered(&suspects::query());
+    snapshot
+}
+
 /// The most rounds of reading: the basics, the journals or a ledger's copy, and what those name.
 pub const MOST_ROUNDS: usize = 3;
 

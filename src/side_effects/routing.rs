@@ -159,9 +159,8 @@ impl Routing {
             let entry = match part[..] {
                 ["failed"] => return None,
                 _ if line.starts_with('#') => None,
-                ["address"] => routing.address(line),
                 ["route", family, origin] => routing.route(line, family == "-6", origin),
-                _ => neighbour_entry(line),
+                _ => routing.address(line).or_else(|| neighbour_entry(line)),
             };
             routing.entries.extend(entry.map(|mut entry| {
                 let subject = entry.object.name.split([' ', '/']).next().and_then(|word| word.parse().ok());
@@ -295,7 +294,7 @@ pub fn word_after<'l>(key: &str, line: &'l str) -> Option<&'l str> {
 mod tests {
     use super::*;
 
-    const LISTED: &str = "# address
+    const LISTED: &str = "# addresses and neighbours
 eth0    inet 192.0.2.7/24 brd 192.0.2.255 scope global dynamic eth0\\       valid_lft finite preferred_lft finite
 eth1    inet 198.51.100.1 peer 198.51.100.2/32 scope global eth1:a\\       valid_lft forever preferred_lft forever
 eth1    inet 198.51.100.9/32 scope global eth1\\       valid_lft forever preferred_lft forever
@@ -303,19 +302,17 @@ eth0    inet6 2001:db8::2/64 metric 7 scope global nodad deprecated \\       val
 eth0    inet6 2001:db8::1/64 scope global \\       valid_lft forever preferred_lft forever
 eth0    inet6 2001:db8::99/128 scope global nodad deprecated \\       valid_lft forever preferred_lft 0sec
 eth0    inet6 fe80::1/64 scope link noprefixroute \\       valid_lft forever preferred_lft forever
+2001:db8::9 dev eth0 lladdr 02:00:00:00:00:09 router PERMANENT
+192.0.2.9 dev eth0 lladdr 02:00:00:00:00:09 PERMANENT proto zebra
+ff02::16 dev eth0 lladdr 33:33:00:00:00:16 NOARP
+2001:db8::8 dev eth0 proxy
 # route -4 boot
 default via 192.0.2.254 dev eth0
 blackhole 203.0.113.0/24 table 7
 # route -6 static
 2001:db8:1::/48 metric 5 pref medium\\\tnexthop via fe80::a dev eth0 weight 1 \\\tnexthop via fe80::b dev eth1 weight 2
 2001:db8:3::/48 dev a\\b metric 1024 rto_min lock 50ms pref medium
-2001:db8:2::/48 dev eth0 metric 1024 expires finite pref medium
-# neighbour
-2001:db8::9 dev eth0 lladdr 02:00:00:00:00:09 router PERMANENT
-192.0.2.9 dev eth0 lladdr 02:00:00:00:00:09 PERMANENT proto zebra
-ff02::16 dev eth0 lladdr 33:33:00:00:00:16 NOARP
-# neighbour
-2001:db8::8 dev eth0 proxy";
+2001:db8:2::/48 dev eth0 metric 1024 expires finite pref medium";
 
     #[test]
     fn only_static_entries_are_made_again_and_gateways_come_last() {
@@ -329,10 +326,10 @@ ff02::16 dev eth0 lladdr 33:33:00:00:00:16 NOARP
                 "-4 address replace 198.51.100.1 peer 198.51.100.2/32 dev eth1 scope global label eth1:a",
                 "-6 address replace 2001:db8::1/64 dev eth0",
                 "-6 address replace 2001:db8::2/64 dev eth0 metric 7 nodad preferred_lft 0",
-                "-4 route replace blackhole 203.0.113.0/24 table 7 proto boot",
-                "-6 route append 2001:db8:3::/48 dev 'a\\b' metric 1024 proto static rto_min 50ms pref medium",
                 "-6 neighbour replace 2001:db8::9 dev eth0 lladdr 02:00:00:00:00:09 nud permanent router",
                 "-6 neighbour replace proxy 2001:db8::8 dev eth0",
+                "-4 route replace blackhole 203.0.113.0/24 table 7 proto boot",
+                "-6 route append 2001:db8:3::/48 dev 'a\\b' metric 1024 proto static rto_min 50ms pref medium",
                 "-6 route replace 2001:db8:1::/48 metric 5 proto static pref medium \
                  nexthop via fe80::a dev eth0 weight 1 nexthop via fe80::b dev eth1 weight 2",
             ]

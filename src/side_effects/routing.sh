@@ -1,15 +1,6 @@
 # shellcheck shell=sh
 # Lists addresses, routes and neighbour entries. Each part of a listing starts with a line that starts with `#`.
 
-# BusyBox's ip cannot tell who made a route, and has no -V.
-kt_has_iproute2() { ip -V >/dev/null 2>&1; }
-
-kt_list_part() {
-    printf '# %s\n' "$1"
-    shift
-    ip -o "$@" 2>/dev/null || printf '# failed\n'
-}
-
 # Drops the words that change by themselves, so that a line stays the same for as long as its entry does, and
 # those that an entry lacks when it is made again by hand. An interface may be named like one of them.
 kt_without_state() {
@@ -19,18 +10,19 @@ kt_without_state() {
         -e 's/ dev=/ dev /g'
 }
 
-# Routes are listed by their origin, since a router may have a million that a daemon made.
+# Routes are listed by their origin, since a router may have a million that a daemon made. BusyBox's ip cannot tell who
+# made a route, and has no -batch.
 kt_list_routing() {
-    kt_has_iproute2 || return 127
+    kt_addresses=$(printf '%s\n' 'address show' 'neighbour show nud permanent nud noarp' 'neighbour show proxy' |
+        ip -o -batch - 2>/dev/null) || return 127
     {
-        kt_list_part address address show
+        printf '# addresses and neighbours\n%s\n' "$kt_addresses"
         for kt_family in -4 -6; do
             for kt_origin in boot static; do
-                kt_list_part "route $kt_family $kt_origin" "$kt_family" route show table all proto "$kt_origin"
+                printf '# route %s %s\n' "$kt_family" "$kt_origin"
+                ip -o "$kt_family" route show table all proto "$kt_origin" 2>/dev/null || printf '# failed\n'
             done
         done
-        kt_list_part neighbour neighbour show nud permanent nud noarp
-        kt_list_part neighbour neighbour show proxy
     } | kt_without_state
 }
 

@@ -2,6 +2,8 @@
 # Reads a host's files and commands, and leaves all parsing to the controller. Nothing here writes to the host.
 # A line that starts with $kt_mark is framing. The mark is new for each probe, so no file can hold it.
 
+kt_newline=${IFS#??}
+
 kt_probe_begin() {
     kt_mark=$1
     printf '\n%s begin\n' "$kt_mark"
@@ -22,13 +24,12 @@ kt_record() {
 # shellcheck disable=SC3067
 kt_is_root() { [ -O / ] || [ "$(id -u)" = 0 ]; }
 
-# kt_explain_missing PATH: a path below a directory that we may not enter is unknown, not absent.
-kt_explain_missing() {
+# kt_is_hidden PATH: a missing path below a directory that we may not enter is unknown, not absent.
+kt_is_hidden() {
     kt_parent=${1%/*}
-    while [ -n "$kt_parent" ] && [ ! -e "$kt_parent" ]; do kt_parent=${kt_parent%/*}; done
-    [ -d "$kt_parent" ] || return 0
-    case $1 in *[*?[]*) [ -r "$kt_parent" ] ;; esac && [ -x "$kt_parent" ] && return
-    printf 'x %s\n' "$1"
+    until [ -z "$kt_parent" ] || [ -e "$kt_parent" ]; do kt_parent=${kt_parent%/*}; done
+    case $1 in *[*?[]*) [ -r "$kt_parent" ] ;; esac && [ -x "$kt_parent" ] && return 1
+    [ -d "$kt_parent" ]
 }
 
 # kt_each COMMAND PATH...: run COMMAND, a word list, once if the paths fit the kernel's limit on arguments.
@@ -50,20 +51,23 @@ kt_expand() {
     "$kt_function" "$@"
 }
 
-# kt_classify PATH...: one line for each path that exists.
+# kt_classify PATH...: one line for each path that exists. Lines go out 50 at a time, since each write wakes sshd.
 kt_classify() {
-    printf '%s paths\n' "$kt_mark"
+    kt_classes="$kt_mark paths$kt_newline" kt_class_count=0
     for kt_path; do
-        if [ -d "$kt_path" ]; then
-            printf 'd %s\n' "$kt_path"
-        elif [ -w "$kt_path" ]; then
-            printf 'w %s\n' "$kt_path"
+        if [ -w "$kt_path" ]; then
+            kt_class=w
         elif [ -e "$kt_path" ]; then
-            printf 'r %s\n' "$kt_path"
+            kt_class=r
         else
-            kt_explain_missing "$kt_path"
+            kt_is_hidden "$kt_path" || continue
+            kt_class=x
         fi
+        [ ! -d "$kt_path" ] || kt_class=d
+        kt_classes="$kt_classes$kt_class $kt_path$kt_newline" kt_class_count=$((kt_class_count + 1))
+        case $kt_class_count in *[05]0) printf %s "$kt_classes" && kt_classes= ;; esac
     done
+    printf %s "$kt_classes"
 }
 
 # Prints the files' modes and contents with one stat and one grep, since forks are most of a probe's time.

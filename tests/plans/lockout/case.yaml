@@ -5,7 +5,7 @@ hosts:
     files: {/proc/loadavg: "0.00 0.00 0.00 1/4200 9000\n", /proc/sys/net/ipv6/conf/enp0s2/accept_ra: 1}
     outputs:
       addresses and static routes: |
-        # address
+        # addresses and neighbours
         enp0s2 inet 192.0.2.1/24 scope global enp0s2\ valid_lft forever preferred_lft forever
         enp0s2 inet6 2001:db8::1/64 scope global dynamic \ valid_lft finite preferred_lft finite
         enp0s3 inet6 2001:db8:1::1/64 scope global \ valid_lft forever preferred_lft forever

@@ -116,7 +116,17 @@ kt_is_dispatched() {
 kt_is_ifupdown_hook() { kt_is_part "$1" && ! kt_is_hook_of_ethtool "$1"; }
 kt_is_hook_of_ethtool() { [ "${1##*/}" = ethtool ] && kt_has_line "$1" '*IF_ETHERNET_*'; }
 
-# Adds the scripts that run when an interface comes up, in their order, and then rc.local.
+# Sets kt_sources to the scripts that run when an interface comes up, in their order, and then rc.local. A probe
+# looks for them only once.
+kt_find_hooks() {
+    kt_no_sources
+    [ -n "${kt_hook_count-}" ] || {
+        kt_add_hooks
+        kt_hook_sources=$kt_sources kt_hook_count=$kt_source_count
+    }
+    kt_sources=$kt_hook_sources kt_source_count=$kt_hook_count
+}
+
 kt_add_hooks() {
     if kt_has_ifupdown || [ -x /etc/NetworkManager/dispatcher.d/01-ifupdown ]; then
         kt_add_sources kt_is_ifupdown_hook /etc/network/if-pre-up.d/* /etc/network/if-up.d/*

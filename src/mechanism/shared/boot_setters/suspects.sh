@@ -38,9 +38,9 @@ kt_is_configuration() {
     kt_is_unparsed "$1" && ! kt_is_unused "${kt_name%.conf}"
 }
 
-# Adds the files that hold commands, and so may name further scripts.
-kt_add_launchers() {
-    kt_add_hooks
+# Sets kt_sources to the files that hold commands, and so may name further scripts.
+kt_find_launchers() {
+    kt_find_hooks
     kt_add_interfaces
     kt_add_units
     kt_add_sources kt_is_crontab /etc/crontab /etc/crontabs/root /var/spool/cron/root /var/spool/cron/*tabs/root \
@@ -69,8 +69,13 @@ kt_add_other_sources() {
     for kt_directory in /etc/*/; do
         kt_directories=$((kt_directories + 1))
         [ $kt_directories -le 500 ] || break
-        set -- "$kt_directory"*.conf "$kt_directory"*.d/*.conf
-        [ -e "$1" ] || [ -e "$2" ] || continue
+        # One pattern for both kinds of name, so that the directory is read once.
+        set --
+        for kt_entry in "$kt_directory"*.[cd]*; do
+            case $kt_entry in *.d) set -- "$@" "$kt_entry"/*.conf ;; *.conf) set -- "$@" "$kt_entry" ;; esac
+            [ $# -lt 500 ] || break
+        done
+        [ $# != 0 ] || continue
         kt_name=${kt_directory#/etc/}
         kt_name=${kt_name%/}
         kt_is_unused "${kt_name%.d}" || kt_add_sources kt_is_unparsed "$@"
@@ -163,8 +168,7 @@ kt_print_mentions() {
 kt_show_mentions() {
     kt_outline_begin
     kt_hides_values=yes
-    kt_no_sources
-    kt_add_launchers
+    kt_find_launchers
     kt_searched=
     if kt_keep_small stat; then
         kt_searched=$kt_sources
@@ -177,7 +181,8 @@ kt_show_mentions() {
     kt_searched=$kt_searched$kt_sources
     [ -n "$kt_searched" ] || return 0
 
-    kt_key='(abi|debug|dev|fs|kernel|net|sunrpc|user|vm)[./]'
+    # Every key under `user` starts with max_. Units name user.slice, which would cost each host the slow part below.
+    kt_key='((abi|debug|dev|fs|kernel|net|sunrpc|vm)[./]|user[./](max_|[$*]))'
     kt_names="/sys/|[^A-Za-z0-9_./#]$kt_key|$kt_nic_commands|$1"
     kt_lines=$(grep -snHIE -m 200 "^$kt_key|$kt_code($kt_names)" $kt_searched)
     [ -n "$kt_lines" ] || return 0

@@ -59,8 +59,7 @@ kt_is_trusted() {
 
 # Prints the outline of the first 30 hooks that have a command for a NIC, and leaves their paths in kt_hook_files.
 kt_show_hooks() {
-    kt_no_sources
-    kt_add_hooks
+    kt_find_hooks
     kt_keep_small stat || return 0
     kt_outline_begin
     kt_continued='(ethtool|ETHTOOL|ifconfig|ip[[:blank:]]+l|tc[[:blank:]]+q)[^;&|]*\\$'

@@ -33,7 +33,7 @@ kt_tuned_directories() {
 # something refers to leave the host. Prints nothing if there is no such file, and fails if it cannot be read.
 kt_tuned_variables() {
     if [ ! -e "$1" ]; then
-        [ -z "$(kt_explain_missing "$1")" ]
+        ! kt_is_hidden "$1"
         return
     fi
     [ -f "$1" ] || return 1
