@@ -6,12 +6,13 @@
 pub fn frame(script: &[u8], marker: &str) -> Vec<u8> {
     let mut text =
         format!("LC_ALL=C\n{{ echo {marker}:begin; echo {marker}:begin >&2; (eval ' ").into_bytes();
-    for &byte in script {
-        match byte {
-            b'\'' => text.extend(br"'\''"),
-            byte => text.push(byte),
-        }
+    let mut from = 0;
+    for quote in memchr::memchr_iter(b'\'', script) {
+        text.extend_from_slice(&script[from..quote]);
+        text.extend_from_slice(br"'\''");
+        from = quote + 1;
     }
+    text.extend_from_slice(&script[from..]);
     text.extend(format!("') </dev/null; echo {marker}:end $?; echo {marker}:end >&2; }}\n").bytes());
     text
 }

@@ -47,11 +47,13 @@ pub fn agent_needs_openssh(socket: PathBuf, deadline: Instant) -> bool {
 
 /// One of the user's key files, and what can be learnt of it without a passphrase.
 pub struct Identity {
-    pub path: PathBuf,
+    path: PathBuf,
     pub public: Option<KeyData>,
     /// Why ssh2 cannot sign with the file itself. An agent may still hold the key.
     pub unusable: Option<&'static str>,
     has_certificate: bool,
+    /// The public and the private key as text, if the file holds both.
+    pair: Option<(String, String)>,
 }
 
 impl Identity {
@@ -70,6 +72,9 @@ impl Identity {
         // OpenSSH's own format holds the public key unencrypted. The older PEM formats leave it to the .pub file.
         let private = PrivateKey::from_openssh(text.trim()).ok();
         let encrypted = private.as_ref().map_or(text.contains("ENCRYPTED"), PrivateKey::is_encrypted);
+        let own_public = private
+            .as_ref()
+            .and_then(|key| PublicKey::from(key.public_key().key_data().clone()).to_openssh().ok());
         let public = private
             .map(PublicKey::from)
             .or_else(|| public_in(beside.as_ref().unwrap_or(&text)))
@@ -85,7 +90,19 @@ impl Identity {
         } else {
             None
         };
-        Some(Self { path: path.into(), public, unusable, has_certificate: read("-cert.pub").is_some() })
+        let (has_certificate, pair) = (read("-cert.pub").is_some(), own_public.map(|public| (public, text)));
+        Some(Self { path: path.into(), public, unusable, has_certificate, pair })
+    }
+
+    /// Whether the host accepts this key. Given the public key, libssh2 parses the private one once and not twice, and
+    /// with OpenSSL 3.0 each time costs as much as the key exchange.
+    pub fn log_in(&self, session: &ssh2::Session, user: &str) -> bool {
+        match &self.pair {
+            Some((public, private)) => {
+                session.userauth_pubkey_memory(user, Some(public), private, None).is_ok()
+            }
+            None => session.userauth_pubkey_file(user, None, &self.path, None).is_ok(),
+        }
     }
 
     /// Why OpenSSH would do better with this key.

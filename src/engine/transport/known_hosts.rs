@@ -1,10 +1,14 @@
 //! known_hosts files. libssh2's own reader accepts revoked keys, misses wildcards and stops at a bad line.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
+use hmac::{Hmac, KeyInit, Mac};
+use sha1::Sha1;
 use ssh_key::known_hosts::{HostPatterns, KnownHosts, Marker};
 use ssh_key::public::KeyData;
 
+use super::name_index::NameIndex;
 use super::ssh_config::matches_list;
 use crate::base::diagnostic::printable;
 
@@ -26,9 +30,39 @@ struct HostKey {
     place: String,
 }
 
+/// The hosts that a line is for.
+enum KeyOwners {
+    Patterns(Vec<String>),
+    Hashed(Box<HashedName>),
+}
+
+/// A name that `HashKnownHosts` has hidden. Each has its own salt, so it can only be tried against each host in turn.
+struct HashedName {
+    salted: Hmac<Sha1>,
+    hash: [u8; 20],
+    /// The name, once a host has matched it. Later hosts then need no hashing.
+    revealed: OnceLock<String>,
+}
+
+impl KeyOwners {
+    fn include(&self, host: &str) -> bool {
+        match self {
+            Self::Patterns(patterns) => matches_list(patterns.iter().map(String::as_str), host),
+            Self::Hashed(name) => match name.revealed.get() {
+                Some(revealed) => revealed == host,
+                None if name.salted.clone().chain_update(host).finalize().into_bytes() == name.hash => {
+                    name.revealed.get_or_init(|| host.into());
+                    true
+                }
+                None => false,
+            },
+        }
+    }
+}
+
 /// The keys of one known_hosts file, each with the names that it is for.
 #[derive(Default)]
-pub struct KnownHostsFile(Vec<(HostPatterns, HostKey)>);
+pub struct KnownHostsFile(NameIndex<(KeyOwners, HostKey)>);
 
 impl KnownHostsFile {
     /// Reads a file. As in ssh, one that cannot be read counts as empty.
@@ -40,21 +74,21 @@ impl KnownHostsFile {
     /// Parses a file's text. As in ssh, a line that is damaged or has an unknown type of key is skipped.
     pub fn parse(name: &str, text: &str) -> Self {
         let lines = text.trim_start_matches('\u{feff}').lines().zip(1..);
-        Self(lines.filter_map(|(line, number)| parse_line(line, format!("{name}:{number}"))).collect())
+        let mut index = NameIndex::default();
+        for (owners, key) in lines.filter_map(|(line, number)| parse_line(line, format!("{name}:{number}"))) {
+            let patterns =
+                if let KeyOwners::Patterns(patterns) = &owners { Some(patterns.clone()) } else { None };
+            index.push(patterns.as_deref(), (owners, key));
+        }
+        Self(index)
     }
 
     fn keys_of(&self, host: &str) -> impl Iterator<Item = &HostKey> {
-        let applies = move |names: &HostPatterns| match names {
-            HostPatterns::HashedName { salt, hash } => {
-                hmac_sha1_compact::HMAC::mac(host.as_bytes(), salt)[..] == hash[..]
-            }
-            HostPatterns::Patterns(patterns) => matches_list(patterns.iter().map(String::as_str), host),
-        };
-        self.0.iter().filter(move |(names, _)| applies(names)).map(|(_, key)| key)
+        self.0.candidates(host).filter(move |(owners, _)| owners.include(host)).map(|(_, key)| key)
     }
 }
 
-fn parse_line(line: &str, place: String) -> Option<(HostPatterns, HostKey)> {
+fn parse_line(line: &str, place: String) -> Option<(KeyOwners, HostKey)> {
     // ssh also takes a signature algorithm for the type of an RSA key, which ssh-key does not.
     let line = line.split_whitespace().map(type_signed_by).collect::<Vec<_>>().join(" ");
     let entry = KnownHosts::new(&line).next()?.ok()?;
@@ -64,11 +98,16 @@ fn parse_line(line: &str, place: String) -> Option<(HostPatterns, HostKey)> {
         Some(Marker::CertAuthority) => Role::Authority,
     };
     let key = HostKey { role, data: entry.public_key().key_data().clone(), place };
-    let mut names = HostPatterns::from(entry);
-    if let HostPatterns::Patterns(patterns) = &mut names {
-        patterns.iter_mut().for_each(|pattern| *pattern = pattern.to_lowercase());
-    }
-    Some((names, key))
+    let owners = match HostPatterns::from(entry) {
+        HostPatterns::Patterns(patterns) => {
+            KeyOwners::Patterns(patterns.iter().map(|it| it.to_lowercase()).collect())
+        }
+        HostPatterns::HashedName { salt, hash } => {
+            let salted = Hmac::new_from_slice(&salt).ok()?;
+            KeyOwners::Hashed(Box::new(HashedName { salted, hash, revealed: OnceLock::new() }))
+        }
+    };
+    Some((owners, key))
 }
 
 fn type_signed_by(algorithm: &str) -> &str {
@@ -145,5 +184,31 @@ impl KnownKeys {
         let nearest =
             self.with_role(Role::Plain).min_by_key(|key| key.data.algorithm() != offered.algorithm());
         nearest.map_or(HostKeyStatus::Unknown, |key| HostKeyStatus::Changed(key.place.clone()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use base64::Engine;
+    use base64::engine::general_purpose::STANDARD;
+
+    use super::*;
+
+    #[test]
+    fn a_hashed_line_stays_its_own_hosts_however_often_it_is_asked() {
+        let key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB";
+        let hashed = |name: &str, salt: [u8; 20]| {
+            let hash =
+                Hmac::<Sha1>::new_from_slice(&salt).unwrap().chain_update(name).finalize().into_bytes();
+            format!("|1|{}|{}", STANDARD.encode(salt), STANDARD.encode(hash))
+        };
+        let lines =
+            [hashed("a", [1; 20]), "A,c".into(), hashed("b", [2; 20]), "*,!b".into(), hashed("a", [3; 20])];
+        let file =
+            KnownHostsFile::parse("", &String::from_iter(lines.map(|names| format!("{names} {key}\n"))));
+        for (host, places) in [("a", ":1:2:4:5"), ("b", ":3"), ("c", ":2:4"), ("a", ":1:2:4:5"), ("b", ":3")]
+        {
+            assert_eq!(String::from_iter(file.keys_of(host).map(|key| &*key.place)), places, "{host}");
+        }
     }
 }

@@ -192,7 +192,7 @@ impl Login {
             file.unusable.is_none() && file.public.as_ref().is_none_or(untried)
         });
         agent.is_some_and(|agent| held.iter().any(|(_, handle)| agent.userauth(user, handle).is_ok()))
-            || files.any(|key| session.userauth_pubkey_file(user, None, &key.path, None).is_ok())
+            || files.any(|key| key.log_in(session, user))
     }
 }
 

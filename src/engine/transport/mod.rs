@@ -10,6 +10,7 @@ mod identity;
 mod known_hosts;
 mod launch;
 mod login;
+mod name_index;
 mod native;
 mod openssh;
 mod password_trials;

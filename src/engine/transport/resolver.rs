@@ -194,7 +194,7 @@ impl MatchedConfig {
             log.lines().filter_map(|line| line.split_once("Reading configuration data ")).peekable();
         log.contains("OpenSSH_")
             && files.peek().is_some() != self.config.files.is_empty()
-            && files.all(|(_, path)| self.config.files.iter().any(|known| known == Path::new(path)))
+            && files.all(|(_, path)| self.config.files.contains(Path::new(path)))
             && self.personal.iter().all(|(keyword, value)| settings.get(keyword) == Some(value))
     }
 }

@@ -2,9 +2,12 @@
 //!
 //! Whatever this cannot be sure of is an `Err` with the reason, and is left to `ssh -G`.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use super::name_index::NameIndex;
 use crate::base::diagnostic::printable;
 use crate::base::glob;
 
@@ -90,19 +93,28 @@ pub fn matches_list<'a>(patterns: impl IntoIterator<Item = &'a str>, name: &str)
     found
 }
 
-enum Directive {
-    Host(Vec<String>),
+/// A `Host` or `Match` line.
+#[derive(Clone)]
+enum BlockHeading {
+    Host(Arc<[String]>),
     MatchAll,
     MatchFinal,
-    Include(Vec<Directive>),
-    Set(ConfigLine),
+}
+
+/// Lines in a row that apply to the same hosts.
+struct ConfigBlock {
+    /// The headings above the `Include` lines that led here, and then its own.
+    headings: Vec<BlockHeading>,
+    lines: Vec<ConfigLine>,
 }
 
 /// The ssh_config files, parsed, with their includes.
 #[derive(Default)]
 pub struct SshConfig {
-    items: Vec<Directive>,
-    pub files: Vec<PathBuf>,
+    blocks: NameIndex<ConfigBlock>,
+    pub files: HashSet<PathBuf>,
+    /// How many times a file was read. Includes may lead to one again and again.
+    reads: usize,
     /// `Match final` makes ssh read everything again, for the real host name.
     pub second_pass: bool,
 }
@@ -120,71 +132,73 @@ impl SshConfig {
         };
         let mut config = Self::default();
         for (path, base) in roots {
-            let items = config.read(&path, &base, home, 0)?;
-            config.items.extend([Directive::MatchAll, Directive::Include(items)]);
+            config.read(&path, &base, home, &[])?;
         }
         Ok(config)
     }
 
-    fn read(
-        &mut self,
-        path: &Path,
-        base: &Path,
-        home: &Path,
-        depth: usize,
-    ) -> Result<Vec<Directive>, String> {
+    /// Adds a file's blocks. `outer` are the headings under which it is included.
+    fn read(&mut self, path: &Path, base: &Path, home: &Path, outer: &[BlockHeading]) -> Result<(), String> {
         let place = printable(&path.display().to_string());
-        let Ok(metadata) = fs::metadata(path) else { return Ok(vec![]) };
-        if depth > MAX_INCLUDE_DEPTH || self.files.len() > MAX_FILES {
+        let Ok(metadata) = fs::metadata(path) else { return Ok(()) };
+        if outer.len() > MAX_INCLUDE_DEPTH || self.reads > MAX_FILES {
             return Err(format!("too many Include lines lead to {place}"));
         } else if !metadata.is_file() && path != Path::new("/dev/null") {
             return Err(format!("{place} is not a regular file"));
         }
         let text = fs::read(path).map_err(|error| format!("{place}: {error}"))?;
-        self.files.push(path.into());
-        let mut items = Vec::new();
+        self.files.insert(path.into());
+        self.reads += 1;
+        let under = |heading| [outer, &[heading]].concat();
+        let (mut headings, mut lines) = (under(BlockHeading::MatchAll), vec![]);
         for (index, line) in String::from_utf8_lossy(&text).lines().enumerate() {
             let Some((keyword, value)) = split_line(line) else { continue };
             let unsure = || format!("the `{}` line at {place}:{}", printable(&keyword), index + 1);
+            if ["host", "match", "include"].contains(&keyword.as_str()) {
+                self.add(&headings, std::mem::take(&mut lines));
+            }
             match keyword.as_str() {
-                "host" => items.push(Directive::Host(words(&value).ok_or_else(unsure)?)),
-                "match" if value == "all" => items.push(Directive::MatchAll),
+                "host" => headings = under(BlockHeading::Host(words(&value).ok_or_else(unsure)?.into())),
+                "match" if value == "all" => headings = under(BlockHeading::MatchAll),
                 "match" if value == "final all" => {
                     self.second_pass = true;
-                    items.push(Directive::MatchFinal);
+                    headings = under(BlockHeading::MatchFinal);
                 }
                 "include" => {
                     for pattern in words(&value).ok_or_else(unsure)? {
                         for path in included(&pattern, base, home).ok_or_else(unsure)? {
-                            items.push(Directive::Include(self.read(&path, base, home, depth + 1)?));
+                            self.read(&path, base, home, &headings)?;
                         }
                     }
                 }
                 "match" => return Err(unsure()),
                 _ if !keyword.chars().all(|c| c.is_ascii_alphanumeric()) => return Err(unsure()),
-                _ => items.push(Directive::Set((keyword, value))),
+                _ => lines.push((keyword, value)),
             }
         }
-        Ok(items)
+        self.add(&headings, lines);
+        Ok(())
+    }
+
+    fn add(&mut self, headings: &[BlockHeading], lines: Vec<ConfigLine>) {
+        let lists = headings.iter().rev().filter_map(|heading| match heading {
+            BlockHeading::Host(patterns) => Some(&**patterns),
+            BlockHeading::MatchAll | BlockHeading::MatchFinal => None,
+        });
+        if !lines.is_empty() {
+            self.blocks.push(lists, ConfigBlock { headings: headings.into(), lines });
+        }
     }
 
     /// Appends the lines that apply to `host`, in order.
     pub fn select(&self, host: &str, second_pass: bool, lines: &mut Vec<ConfigLine>) {
-        select(&self.items, host, second_pass, lines);
-    }
-}
-
-fn select(items: &[Directive], host: &str, second_pass: bool, lines: &mut Vec<ConfigLine>) {
-    let mut active = true;
-    for item in items {
-        match item {
-            Directive::Host(patterns) => active = matches_list(patterns.iter().map(String::as_str), host),
-            Directive::MatchAll => active = true,
-            Directive::MatchFinal => active = second_pass,
-            Directive::Include(items) if active => select(items, host, second_pass, lines),
-            Directive::Set(line) if active => lines.push(line.clone()),
-            Directive::Include(_) | Directive::Set(_) => {}
-        }
+        let applies = |heading: &BlockHeading| match heading {
+            BlockHeading::Host(patterns) => matches_list(patterns.iter().map(String::as_str), host),
+            BlockHeading::MatchAll => true,
+            BlockHeading::MatchFinal => second_pass,
+        };
+        let blocks = self.blocks.candidates(host).filter(|block| block.headings.iter().all(applies));
+        lines.extend(blocks.flat_map(|block| &block.lines).cloned());
     }
 }
 

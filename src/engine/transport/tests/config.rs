@@ -44,6 +44,7 @@ fn every_host_gets_the_settings_that_ssh_gives_it() {
         "Host web1\n HostName 192.0.2.9\nHost web* !web3\n User=a\n ProxyJump gate\nHost *\n User b\n Port 23",
         "HOST \"db1\" web? # note\r\n\thostname = %h.Test\r\n\tHostKeyAlias Pinned\r\n\tCiphers -aes*\r\n",
         "Host db*\n Include DIR/*.inc\n IdentitiesOnly yes\nHost *\n StrictHostKeyChecking accept-new",
+        "Host db1 db1 web2\n User a\n Include DIR/*.inc\n Ciphers -aes*\nHost *\n User b\nHost web1\n User c",
         "Host db1\n HostName real.test\nHost real.test\n ProxyJump gate\nMatch final all\n Port 9",
         "Match host db*\n ProxyJump gate\nMatch user ops\n Port 1",
         "UserKnownHostsFile DIR/%h\nControlPath DIR/%C",
