@@ -23,13 +23,12 @@ pub mod transport;
 mod trial;
 mod unattended;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-
-use rayon::prelude::*;
 
 pub use hooks::{Command, Hooks};
 pub use reader::HostReader;
@@ -69,6 +68,7 @@ pub enum Event {
     Done {
         host: String,
         ending: Option<String>,
+        has_failed: bool,
     },
     Say(String),
     /// Said only under `-v`.
@@ -84,6 +84,8 @@ pub struct Engine {
     /// For connecting, and for each read.
     timeout: Duration,
     events: Sender<Event>,
+    /// The hosts that are being read, and have given no answer.
+    unanswered: Mutex<HashSet<String>>,
     /// Set by Ctrl-C: no more hosts start.
     pub interrupted: Arc<AtomicBool>,
 }
@@ -93,7 +95,8 @@ impl Engine {
         let dialer = Dialer::new(options);
         // Each worker may need three connections: its own, one to confirm a change, and one kept from planning.
         let forks = forks.min(dialer.max_connections() / 3).max(1);
-        Self { dialer, forks, timeout: options.connect_timeout, events, interrupted: Arc::default() }
+        let (unanswered, interrupted) = Default::default();
+        Self { dialer, forks, timeout: options.connect_timeout, events, unanswered, interrupted }
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -115,6 +118,11 @@ impl Engine {
         let _ = wait.recv();
     }
 
+    /// Has the progress line count this host as failed.
+    fn note_unanswered(&self, host: &str) {
+        lock(&self.unanswered).insert(host.into());
+    }
+
     /// Does `work` for every machine, behind a progress bar. The results keep the machines' order.
     pub fn read_all<'m, T: Send>(
         &self,
@@ -124,10 +132,12 @@ impl Engine {
         let is_offline = !machines.iter().any(|machine| matches!(machine.access, Access::Live(_)));
         let threads =
             if is_offline { std::thread::available_parallelism().map_or(1, usize::from) } else { self.forks };
+        lock(&self.unanswered).clear();
         self.tell(Event::Begin { title: "Reading", hosts: machines.len() });
         let results = parallel(machines.iter().collect(), threads, |machine| {
             let result = work(machine);
-            self.tell(Event::Done { host: machine.host.name.clone(), ending: None });
+            let has_failed = lock(&self.unanswered).remove(&machine.host.name);
+            self.tell(Event::Done { host: machine.host.name.clone(), ending: None, has_failed });
             result
         });
         self.clear_progress();
@@ -135,11 +145,24 @@ impl Engine {
     }
 }
 
-/// Runs `work` on a pool of threads. Items are handed out one by one, so that a slow one holds up no other.
+/// Runs `work` on a pool of threads. Items are handed out one by one and in order, so that a slow one holds up no other.
 fn parallel<I: Send, T: Send>(items: Vec<I>, threads: usize, work: impl Fn(I) -> T + Sync) -> Vec<T> {
+    let mut results = Vec::from_iter(items.iter().map(|_| None));
     let threads = threads.min(items.len());
-    match (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build().ok()).flatten() {
-        Some(pool) => pool.install(|| items.into_par_iter().with_max_len(1).map(&work).collect()),
-        None => items.into_iter().map(work).collect(),
-    }
+    let queue = Mutex::new(items.into_iter().zip(&mut results));
+    let worker = || {
+        for (item, result) in std::iter::from_fn(|| lock(&queue).next()) {
+            *result = Some(work(item));
+        }
+    };
+    std::thread::scope(|scope| {
+        // If the system allows no more threads, fewer do the work.
+        (1..threads).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, worker)));
+        worker();
+    });
+    results.into_iter().map_while(|result| result).collect()
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -66,6 +66,10 @@ pub struct HostReader<'e> {
 
 impl<'e> HostReader<'e> {
     pub fn open(engine: &'e Engine, machine: &'e Machine) -> Result<Self, Refusal> {
+        Self::connect(engine, machine).inspect_err(|_| engine.note_unanswered(&machine.host.name))
+    }
+
+    fn connect(engine: &'e Engine, machine: &'e Machine) -> Result<Self, Refusal> {
         let (session, snapshot) = match &machine.access {
             Access::Live(target) => {
                 if let Some(why) = target.mistaken_identity() {
@@ -92,20 +96,26 @@ impl<'e> HostReader<'e> {
 
     /// Reads what is not in the snapshot yet, in one round trip.
     pub fn read(&mut self, mut queries: Vec<Query>) -> Result<(), Refusal> {
-        let Some(session) = &mut self.session else { return Ok(()) };
-        queries.retain(|query| !self.snapshot.answers(query));
-        if !queries.is_empty() {
-            let limit = session.engine.timeout;
-            session.probe(queries, &mut self.snapshot, limit)?;
+        if self.session.is_none() {
+            return Ok(());
         }
-        Ok(())
+        queries.retain(|query| !self.snapshot.answers(query));
+        if queries.is_empty() { Ok(()) } else { self.probe(queries, 1) }
+    }
+
+    /// One round trip, which may take this many of the engine's `timeouts`.
+    fn probe(&mut self, queries: Vec<Query>, timeouts: u32) -> Result<(), Refusal> {
+        let Some(session) = &mut self.session else { return Ok(()) };
+        let answered = session.probe(queries, &mut self.snapshot, session.engine.timeout * timeouts);
+        Ok(answered.inspect_err(|_| session.engine.note_unanswered(session.name))?)
     }
 
     /// Reads everything that a saved snapshot holds, which takes a slow host longer than a plan does.
     pub fn read_everything(&mut self) -> Result<(), Refusal> {
-        let Some(session) = &mut self.session else { return Ok(()) };
-        let limit = session.engine.timeout * 4;
-        session.probe(plan::needs::everything(), &mut self.snapshot, limit)?;
+        if self.session.is_none() {
+            return Ok(());
+        }
+        self.probe(plan::needs::everything(), 4)?;
         let of_next_kernel = HostState::new(&self.snapshot).next_kernel_queries();
         self.read(of_next_kernel)
     }

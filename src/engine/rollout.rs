@@ -49,6 +49,7 @@ pub fn roll_out<'e>(
         engine.tell(Event::Done {
             host: result.name.clone(),
             ending: Some(result.outcome.words_for(stamp.kind).into()),
+            has_failed: !result.outcome.is_success(),
         });
         Some(result)
     };

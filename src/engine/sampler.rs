@@ -1,10 +1,11 @@
 //! Samples the counters of a whole fleet, and waits for the sample's length only once.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use super::{Access, Engine, HostReader, Machine};
+use super::{Access, Engine, HostReader, Machine, lock};
 use crate::analysis::symptoms::sample::{self, SampleEdge};
 use crate::base::refusal::Refusal;
 use crate::script::probe::Snapshot;
@@ -17,27 +18,34 @@ const TOOL_TIME: Duration = Duration::from_secs(100);
 /// A host's first reading and when it ended, or why there is none.
 type FirstReading = Result<(Snapshot, Instant), String>;
 
+/// How far a sample has come that takes two logins.
+enum SampleStage {
+    Waiting,
+    /// The error says why the host could not be reached.
+    Begun(Result<FirstReading, Refusal>),
+    Taken,
+}
+
 /// Opens hosts for reading, each with a sample in its snapshot.
 pub struct Sampler<'e> {
     engine: &'e Engine,
     length: Duration,
-    /// The first readings that were taken ahead, or why a host could not be reached.
-    begun: Mutex<HashMap<&'e str, Result<FirstReading, Refusal>>>,
+    machines: &'e [Machine],
+    /// By host. Empty if each host keeps its connection through its sample.
+    stages: HashMap<&'e str, Mutex<SampleStage>>,
+    /// The first of `machines` that no worker has looked ahead to.
+    next: AtomicUsize,
 }
 
 impl<'e> Sampler<'e> {
-    /// A fleet that is larger than the pool of workers gets all its first readings now, at the cost of a second login.
-    /// A `length` of zero takes no samples.
+    /// In a fleet that is larger than the pool of workers, each reading has a login of its own. A `length` of zero takes
+    /// no samples.
     pub fn begin(engine: &'e Engine, machines: &'e [Machine], length: Duration) -> Self {
-        let live = machines.iter().filter(|machine| matches!(machine.access, Access::Live(_))).count();
-        let mut begun = vec![];
-        if !length.is_zero() && live > 0 && (live > engine.forks || length > LONGEST_SILENCE) {
-            begun = engine.read_all(machines, |machine| {
-                let first = HostReader::open(engine, machine).map(|mut reader| first_reading(&mut reader));
-                (machine.host.name.as_str(), first)
-            });
-        }
-        Self { engine, length, begun: Mutex::new(begun.into_iter().collect()) }
+        let live = || machines.iter().filter(|machine| matches!(machine.access, Access::Live(_)));
+        let logs_in_twice = !length.is_zero() && (live().count() > engine.forks || length > LONGEST_SILENCE);
+        let waiting = |machine: &'e Machine| (machine.host.name.as_str(), Mutex::new(SampleStage::Waiting));
+        let stages = live().filter(|_| logs_in_twice).map(waiting).collect();
+        Self { engine, length, machines, stages, next: AtomicUsize::new(0) }
     }
 
     /// The sample ends before anything else is read, so that it does not count kerntune's own work. A host whose
@@ -48,11 +56,11 @@ impl<'e> Sampler<'e> {
             return open();
         }
         let begun =
-            self.begun.lock().unwrap_or_else(PoisonError::into_inner).remove(machine.host.name.as_str());
-        let begun = begun.transpose()?.inspect(|first| self.wait_after(first));
+            self.stages.get(machine.host.name.as_str()).and_then(|stage| self.take_first(machine, stage));
+        let begun = begun.transpose()?.inspect(|first| self.look_ahead_after(first));
         let mut reader = open()?;
         let first = begun.unwrap_or_else(|| first_reading(&mut reader));
-        self.wait_after(&first);
+        std::thread::sleep(self.time_left(&first));
         match first.and_then(|(snapshot, _)| read(&mut reader, SampleEdge::End, snapshot)) {
             Ok(sample) => reader.snapshot.outputs.extend(sample.outputs),
             Err(why) => {
@@ -64,10 +72,42 @@ impl<'e> Sampler<'e> {
         Ok(reader)
     }
 
-    fn wait_after(&self, first: &FirstReading) {
-        if let Ok((_, ended)) = first {
-            std::thread::sleep(self.length.saturating_sub(ended.elapsed()));
+    fn take_first(
+        &self,
+        machine: &'e Machine,
+        stage: &Mutex<SampleStage>,
+    ) -> Option<Result<FirstReading, Refusal>> {
+        let mut stage = lock(stage);
+        self.begin_if_waiting(machine, &mut stage);
+        match std::mem::replace(&mut *stage, SampleStage::Taken) {
+            SampleStage::Begun(first) => Some(first),
+            SampleStage::Waiting | SampleStage::Taken => None,
         }
+    }
+
+    fn begin_if_waiting(&self, machine: &'e Machine, stage: &mut SampleStage) {
+        if matches!(stage, SampleStage::Waiting) {
+            let first = HostReader::open(self.engine, machine).map(|mut reader| first_reading(&mut reader));
+            *stage = SampleStage::Begun(first);
+        }
+    }
+
+    /// Spends the time of one host's sample on beginning those of later hosts. Looking no further ahead keeps samples
+    /// near their length, and few first readings in memory.
+    fn look_ahead_after(&self, first: &FirstReading) {
+        while !self.time_left(first).is_zero()
+            && let Some(later) = self.machines.get(self.next.fetch_add(1, Ordering::Relaxed))
+        {
+            // A stage that is locked has a worker already.
+            if let Some(Ok(mut stage)) = self.stages.get(later.host.name.as_str()).map(Mutex::try_lock) {
+                self.begin_if_waiting(later, &mut stage);
+            }
+        }
+        std::thread::sleep(self.time_left(first));
+    }
+
+    fn time_left(&self, first: &FirstReading) -> Duration {
+        first.as_ref().map_or(Duration::ZERO, |(_, ended)| self.length.saturating_sub(ended.elapsed()))
     }
 }
 

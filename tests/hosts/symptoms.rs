@@ -189,6 +189,20 @@ fn every_host_is_in_its_sample_at_once_however_few_the_workers() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
+fn a_sample_that_has_run_its_length_ends_before_more_begin() {
+    let fleet = Fleet::up(3);
+    let log = fleet.path("readings");
+    for (host, seconds) in fleet.hosts().zip([0, 1, 0]) {
+        let note = format!("hostname >>{log}; sleep {seconds}");
+        host.stand_in("grep", &format!("case $* in *softnet_stat*) {note} ;; esac; exec /bin/grep \"$@\""));
+    }
+    fleet.kerntune(&["audit", "--forks", "1", "--sample", "1s"]).succeeds();
+    let readings = std::fs::read_to_string(log).unwrap();
+    assert!(readings.starts_with("h1\nh2\nh1\n") && readings.lines().count() == 6, "{readings}");
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
 fn a_sample_that_is_cut_off_leaves_the_catalog_checked() {
     let fleet = Fleet::up(1);
     fleet

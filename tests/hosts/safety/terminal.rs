@@ -101,3 +101,18 @@ fn a_second_ctrl_c_leaves_the_host_to_revert() {
     await_no_pending_run(fleet.host(1));
     assert_eq!(ttls(&fleet), ["64"]);
 }
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn among_ten_thousand_hosts_progress_counts_the_failures_and_ctrl_c_waits_for_none() {
+    // The first names meet a closed port. The others log in, and then never get a shell.
+    let fleet = Fleet::with_sshd_config(1, "ForceCommand sleep 3600");
+    playbook(&fleet, "site", &ttl(70), "");
+    let names = "[many]\nshut[001:500] ansible_port=1\nstalled[0001:9499]\n[many:vars]\nansible_host=h1\n";
+    fleet.files.write("many.ini", names);
+    let args = format!("plan site.yaml --forks 4 --timeout 1h -F {} -i many.ini", fleet.path("ssh_config"));
+    let mut terminal = Terminal::start(&fleet, &args);
+    terminal.await_text("500/10000 hosts, 500 failed, about ");
+    terminal.press("\x03");
+    terminal.running.wait().exits(130);
+}
