@@ -21,6 +21,7 @@ use crate::engine::transport::{Relay, Target};
 use crate::engine::{Access, Hooks, Machine};
 use crate::inventory::{HashBehaviour, Inventory};
 use crate::plan::{Goal, Operation};
+use crate::playbook::desired::Rollout;
 use crate::playbook::{Playbook, Scope};
 use crate::report::{self, json};
 
@@ -75,9 +76,8 @@ pub fn run(args: Args) -> CommandResult {
     let inventory = Arc::new(task.inventory(&task.groups));
     let own_inventory = Arc::new(task.inventory(&task.inventory_groups));
     let hash_behaviour = if task.merges { HashBehaviour::Merge } else { HashBehaviour::Replace };
-    let mut variables = PlayVariables::of(&playbook, Viewpoint::Play, &relay, &inventory, hash_behaviour)?;
-    let rollout = playbook.rollout(&variables.shared())?;
-    variables.fetch(rollout.per.iter().map(|(name, _)| name.as_str()))?;
+    let variables = PlayVariables::of(&playbook, Viewpoint::Play, &relay, &inventory, hash_behaviour)?;
+    let rollout = without_pacing(playbook.rollout(&variables.shared())?);
     // A playbook in a file can be given to the command line too.
     let is_file = matches!(task.playbook, PlaybookSource::Path(_));
     let outside = is_file.then(|| {
@@ -114,6 +114,27 @@ pub fn run(args: Args) -> CommandResult {
     let commit = if let PlaybookSource::Path(path) = &task.playbook { git::commit_of(path) } else { None };
     let description = RunDescription::of_apply(playbook.name().into(), commit);
     execute(&site, &machines, planned, &rollout, description, &args.run)
+}
+
+/// A task sees one host, so it warns of the limits that only a run over the whole fleet could keep.
+fn without_pacing(rollout: Rollout) -> Rollout {
+    let usual = Rollout::default();
+    let given = [
+        ("`canary`", rollout.canary != usual.canary),
+        ("`batch`", rollout.batches_all),
+        ("`per`", !rollout.per.is_empty()),
+        ("`max_failures`", rollout.max_failures != usual.max_failures),
+    ];
+    let given = Vec::from_iter(given.into_iter().filter_map(|(key, is_given)| is_given.then_some(key)));
+    if !given.is_empty() {
+        let message = format!(
+            "a task sees one host, so it cannot keep to the rollout's {}: only the play's `serial` and \
+             `max_fail_percentage` limit this job",
+            given.join(", ")
+        );
+        show(&Diagnostic::warning(message).into());
+    }
+    Rollout { per: vec![], ..rollout }
 }
 
 impl AnsibleTask {

@@ -42,6 +42,7 @@ mod same_knob;
 mod samples;
 mod sections;
 mod side_effects;
+mod slices;
 mod sriov;
 mod stages;
 mod steering;

@@ -83,7 +83,7 @@ impl PlayVariables {
     }
 
     /// Fetches the variables that were not asked for before. Returns false if there were none.
-    pub fn fetch<'n>(&mut self, names: impl IntoIterator<Item = &'n str>) -> Result<bool, Diagnostic> {
+    fn fetch<'n>(&mut self, names: impl IntoIterator<Item = &'n str>) -> Result<bool, Diagnostic> {
         let names: Vec<_> = names.into_iter().filter(|name| self.asked.insert((*name).into())).collect();
         if names.is_empty() {
             return Ok(false);

@@ -10,6 +10,7 @@ description:
   - A change to the running kernel is confirmed over a new connection. If none can be made within
     C(confirm_within), the host reverts by itself.
   - It never reboots. Use RV(reboot_required) with M(ansible.builtin.reboot), and C(serial) for pacing.
+  - A task sees one host, so a rollout's C(canary), C(batch), C(per) and C(max_failures) only get a warning.
   - The playbook's templates see the play's variables, and its C(hosts) patterns the play's groups.
 requirements:
   - On the controller, kerntune on the PATH, of the same version as this collection.
