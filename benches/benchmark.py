@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bench_fleet import Fleet, fleet_of
+from host_cpu import host_cpu
 from offline import snapshots
 from timing import Cost, median, print_table, timed, write_chart
 from tools import KERNTUNE, ROUNDS, Results, Tool, ansibles, floor, kerntune, pyinfra, released
@@ -163,7 +164,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART")
     arguments = parser.parse_args()
     parts: dict[str, Callable[[], None]] = {"peers": lambda: peers(arguments.chart)}
-    parts |= {part.__name__: part for part in (latency, large, snapshots, tree, stalled, history, inventory)}
+    parts |= {part.__name__: part for part in (host_cpu, latency, large, snapshots, tree, stalled, history, inventory)}
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"no part is named {', '.join(sorted(unknown))}; there are {', '.join(parts)}")
     for name in arguments.parts or parts:
