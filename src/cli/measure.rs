@@ -216,13 +216,16 @@ fn measure_one(
     host: &mut HostMeasure,
 ) -> bool {
     let measured = measure::measure(&site.engine, (subject, &host.settings), method, stamp);
-    host.samples = measured.samples;
+    (host.settings, host.samples) = (measured.settings, measured.samples);
     match measured.result {
         Ok(estimate) => {
             (host.estimate, host.verdict) = (Some(estimate), Some(estimate.verdict(method.benchmark.better)))
         }
         Err(aborted) => (host.failure, host.details) = (Some(aborted.outcome), aborted.details),
     }
+    let skipped =
+        |setting| format!("{setting}: the kernel refused its optional value, so neither side had it");
+    host.details.extend(measured.refused.iter().map(skipped));
     host.failure
         .is_some_and(|ending| ending == Outcome::Lost || (ending.is_failure() && !measured.benchmark_failed))
 }

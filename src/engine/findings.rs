@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::mechanism::{Change, HostState, Knob};
+use crate::mechanism::{Change, HostState, Knob, Value};
 use crate::plan::outcome::SideEffect;
 use crate::plan::records::ledger::{Ledger, Original, RefusedWrite};
 use crate::plan::{Actions, put_back};
@@ -61,6 +61,20 @@ impl Findings {
         let known = approved.after.originals.iter().chain(&self.originals);
         let known = BTreeSet::from_iter(known.map(|original| original.knob.clone()));
         self.originals.extend(later.after.originals.iter().filter(|it| !known.contains(&it.knob)).cloned());
+    }
+
+    /// Notes the optional `changes` that have left their knobs on `host` as they were, and returns those.
+    pub fn add_refusals<'c>(&mut self, changes: &'c [Change], host: &HostState) -> Vec<&'c Change> {
+        let is_refused = |change @ Change { knob, from, to, .. }: &&Change| {
+            let is_unmoved = |now: Value| now.text == from.text && !knob.same(&to.text, &now.text);
+            change.is_optional() && knob.read(host).value().is_some_and(is_unmoved)
+        };
+        let refused = Vec::from_iter(changes.iter().filter(is_refused));
+        for change in &refused {
+            self.refused
+                .extend(change.optional_for.iter().map(|owner| RefusedWrite::new(owner, change, host)));
+        }
+        refused
     }
 
     pub fn with_refusals(&self, mut ledger: Ledger) -> Ledger {

@@ -12,10 +12,10 @@ use super::soak::Participant;
 use super::soaked::{CommittedSoak, PendingSoak};
 use crate::base::secret::MASK;
 use crate::mechanism::shared::schedule::{self, Stage};
-use crate::mechanism::{Change, HostState, Impact, Knob, LiveStep, Value};
+use crate::mechanism::{Change, HostState, Impact, Knob, LiveStep};
 use crate::plan::outcome::{Aborted, HostResult, Outcome};
 use crate::plan::records::journal::{Replanned, Stamp};
-use crate::plan::records::ledger::{Ledger, RefusedWrite};
+use crate::plan::records::ledger::Ledger;
 use crate::plan::{
     self, Actions, Goal, HostPlan, Operation, Row, RowKind, State, Verdict, or_unset, put_back,
 };
@@ -241,18 +241,9 @@ impl<'a> HostRun<'a> {
     /// Plans the run anew without the optional changes that the kernel has refused. Returns the changes that this adds:
     /// a knob that was owned with another value goes back to its original.
     fn skip_refused(&mut self, changes: &[Change], snapshot: &Snapshot) -> Vec<Change> {
-        let host = HostState::new(snapshot);
-        let is_refused = |change @ Change { knob, from, to, .. }: &&Change| {
-            let is_unmoved = |now: Value| now.text == from.text && !knob.same(&to.text, &now.text);
-            change.is_optional() && knob.read(&host).value().is_some_and(is_unmoved)
-        };
-        let refused = Vec::from_iter(changes.iter().filter(is_refused));
+        let refused = self.findings.add_refusals(changes, &HostState::new(snapshot));
         if refused.is_empty() {
             return vec![];
-        }
-        for change in &refused {
-            let writes = change.optional_for.iter().map(|owner| RefusedWrite::new(owner, change, &host));
-            self.findings.refused.extend(writes);
         }
         let mut plan = self.plan_again(&self.snapshot);
         plan.actions.before = self.plan.actions.before.clone();

@@ -55,7 +55,7 @@ pub struct HostMeasure {
     pub kept: bool,
     /// How the measurement failed, if it did.
     pub failure: Option<Outcome>,
-    /// What went wrong.
+    /// What went wrong, and the optional values that the kernel refused.
     pub details: Vec<String>,
 }
 

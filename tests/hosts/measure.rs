@@ -265,3 +265,20 @@ fn an_older_version_that_was_not_measured_is_shown_and_not_replaced() {
     outcome.succeeds().stdout_has("sysctl net.ipv4.igmp_qrv: 3 -> 2").stdout_has("another version applied");
     assert_eq!(fleet.host(1).read(TTL), "200");
 }
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn an_optional_value_that_the_kernel_refuses_is_left_out() {
+    let fleet = Fleet::up(1);
+    write_playbook(&fleet, 128, &format!("cat {TTL}"), "rounds: 4, warmup: 0");
+    let refused = "tunings: [{name: Refused, optional: true, sysctl: {net.ipv4.tcp_syn_retries: 9999}}, ";
+    let playbook = fleet.files.read("ttl.yaml").replace("tunings: [", refused);
+    fleet.files.write("ttl.yaml", &playbook);
+    let host = &measure(&fleet, &[], 0)[0];
+    assert!(host["verdict"] == "better" && host["settings"].as_array().unwrap().len() == 1, "{host}");
+    assert!(host["details"].to_string().contains("tcp_syn_retries: the kernel refused"), "{host}");
+
+    fleet.files.write("ttl.yaml", playbook.replace("128", "64"));
+    assert!(measure(&fleet, &[], 1)[0]["details"].to_string().contains("nothing to compare"));
+    assert_eq!(state(&fleet, 1), "64");
+}

@@ -6,7 +6,8 @@ use super::Variant;
 use super::switching::{GROUNDWORK, is_groundwork, live_changes, why_no_switch, why_no_trial};
 use crate::mechanism::ethtool::MAX;
 use crate::mechanism::{Change, DesiredValue, HostState, Impact, Knob, Value};
-use crate::plan::{Goal, HostPlan, Row, Verdict, plan};
+use crate::plan::records::ledger::{Ledger, RefusedWrite};
+use crate::plan::{Goal, HostPlan, Row, Verdict, plan_from};
 use crate::playbook::desired::Desired;
 use crate::script::probe::Snapshot;
 
@@ -29,6 +30,8 @@ struct KnobValues {
     peer: Option<String>,
     /// Whether `with` is a `max`, which the other changes may move.
     is_maximum: bool,
+    /// The playbooks for which the kernel may refuse `with`.
+    optional_for: Vec<String>,
 }
 
 impl KnobValues {
@@ -53,11 +56,19 @@ pub struct Contrast {
 }
 
 impl Variants {
-    /// `snapshot` holds all that planning `desired` reads. Fails with the reasons not to measure this host.
-    pub fn of(desired: &Desired, may_reboot: bool, snapshot: &Snapshot) -> Result<Self, Vec<String>> {
+    /// `snapshot` holds all that planning `desired` reads. `refused` are writes that its ledger does not know to fail.
+    /// Fails with the reasons not to measure this host.
+    pub fn of(
+        desired: &Desired,
+        may_reboot: bool,
+        snapshot: &Snapshot,
+        refused: &[RefusedWrite],
+    ) -> Result<Self, Vec<String>> {
         let variant = |desired| {
-            let goal = Goal::to_have(desired, may_reboot);
-            let plan = plan(&goal, snapshot);
+            let (goal, host) = (Goal::to_have(desired, may_reboot), HostState::new(snapshot));
+            let mut ledger = Ledger::read(&host);
+            ledger.iter_mut().for_each(|ledger| ledger.refused.extend_from_slice(refused));
+            let plan = plan_from(ledger, &goal, &host);
             (goal, plan)
         };
         let (with, without) =
@@ -75,13 +86,15 @@ impl Variants {
             without: from.clone(),
             peer: None,
             is_maximum: false,
+            optional_for: vec![],
         };
         for Change { knob, from, to, .. } in without.1.actions.changes.iter().rev() {
             knobs.entry(knob.clone()).or_insert_with(|| as_found(from)).without = to.clone();
         }
-        for Change { knob, from, to, peer, is_maximum, .. } in &with.1.actions.changes {
+        for Change { knob, from, to, peer, is_maximum, optional_for, .. } in &with.1.actions.changes {
             let values = knobs.entry(knob.clone()).or_insert_with(|| as_found(from));
             (values.with, values.peer, values.is_maximum) = (to.clone(), peer.clone(), *is_maximum);
+            values.optional_for.clone_from(optional_for);
         }
         let is_live = |plan: &HostPlan| live_changes(plan).next().is_none();
         let found = [(Variant::Without, &without), (Variant::With, &with)]
@@ -115,12 +128,14 @@ impl Variants {
         for (knob, values) in &self.knobs {
             let peer = values.peer.as_ref().filter(|_| to == Variant::With);
             let is_maximum = values.is_maximum && to == Variant::With;
+            let optional_for = if to == Variant::With { values.optional_for.clone() } else { vec![] };
             let (from, to) = (values.on(from).clone(), values.on(Some(to)).clone());
             if values.is_maximum || !knob.is_back_at(&to, &from) {
                 changes.push(Change {
                     peer: peer.cloned(),
                     is_restore,
                     is_maximum,
+                    optional_for,
                     ..Change::new(knob.clone(), from, to)
                 });
             }

@@ -61,7 +61,7 @@ pub fn bisect(
             let switches = Vec::from_iter(suspects.all.iter().map(|suspect| suspect.switch));
             let rounds = method.benchmark.rounds;
             let ended = search(&mut bench, (&switches, rounds), &mut fastrand::Rng::new(), &mut findings);
-            refused.extend(bench.detours.refused.iter().map(ToString::to_string));
+            refused.extend(bench.detours.refused.iter().map(|write| write.knob.to_string()));
             settings = suspects.settings_for(&findings.selection(), &reader.snapshot);
             ended?;
             pruning::prune(session);

@@ -9,9 +9,10 @@ use crate::engine::host_run::{HostRun, check_undone};
 use crate::engine::pending::{Pending, Stop};
 use crate::engine::session::Session;
 use crate::engine::{hooks, reboot, trial};
-use crate::mechanism::{HostState, Knob};
+use crate::mechanism::HostState;
 use crate::plan::outcome::{Aborted, Outcome};
 use crate::plan::records::journal::Stamp;
+use crate::plan::records::ledger::RefusedWrite;
 use crate::plan::{self, Goal, HostPlan, Verdict};
 use crate::script::probe::{Query, Snapshot};
 
@@ -26,8 +27,8 @@ pub struct Detours<'a> {
     pub snapshot: Snapshot,
     runs: usize,
     has_changed: bool,
-    /// The optional settings whose value the kernel has refused.
-    pub refused: BTreeSet<Knob>,
+    /// The writes for optional settings that the kernel has refused.
+    pub refused: Vec<RefusedWrite>,
 }
 
 impl<'a> Detours<'a> {
@@ -44,7 +45,7 @@ impl<'a> Detours<'a> {
             snapshot,
             runs: 0,
             has_changed: false,
-            refused: BTreeSet::new(),
+            refused: vec![],
         }
     }
 
@@ -121,7 +122,8 @@ impl<'a> Detours<'a> {
             pending.undo(stop).map_err(|ended| check_undone(session, &host_run, ended))
         };
         session.is_routine = false;
-        self.refused.extend(host_run.findings.refused.iter().map(|write| write.knob.clone()));
+        host_run.findings.refused.retain(|write| !self.refused.contains(write));
+        self.refused.append(&mut host_run.findings.refused);
         as_found(value.is_some(), undone)?;
         value.ok_or_else(|| failed("the benchmark did not run"))
     }
