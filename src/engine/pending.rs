@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use indexmap::IndexSet;
+
 use super::hooks::{self, Command};
 use super::session::Session;
 use crate::base::refusal::{ReasonCode, Refusal};
@@ -18,6 +20,9 @@ use crate::side_effects::Watch;
 
 /// The time limit for regenerating a bootloader's configuration, which probes every disk.
 const REFRESH_LIMIT: Duration = Duration::from_secs(900);
+
+const MAY_BE_COMMITTED: &str =
+    "if the commit reached the host, it keeps all the new settings instead; `kerntune history` shows which";
 
 /// Why a run cannot go on.
 #[derive(thiserror::Error, Debug)]
@@ -65,6 +70,8 @@ pub struct Pending<'a, 'e> {
     /// The values of the secret knobs that the run changes, which a step's complaint may quote.
     secrets: Vec<String>,
     has_changed: bool,
+    /// The commit has been sent, so only the host knows whether the run is over.
+    is_committing: bool,
     /// What steps have said on standard error, which explains a value that does not read back.
     pub complaints: Vec<String>,
     /// A step of a rollback has failed, and the rollback went on.
@@ -97,6 +104,7 @@ impl<'a, 'e> Pending<'a, 'e> {
             is_confirmed: false,
             secrets: secret_changes.flat_map(|it| [it.from.text.clone(), it.to.text.clone()]).collect(),
             has_changed: false,
+            is_committing: false,
             complaints: vec![],
             has_missed: false,
             is_journalled: false,
@@ -268,6 +276,7 @@ impl<'a, 'e> Pending<'a, 'e> {
     }
 
     pub fn commit(&mut self, complete: bool) -> Result<(), Stop> {
+        self.is_committing = true;
         let finished = self.session.run(&self.run.commit(complete), self.limit_for(&[]))?;
         match Answer::parse(&finished.stdout) {
             Answer::Over(Ending::Applied | Ending::PartlyApplied) => Ok(()),
@@ -290,7 +299,8 @@ impl<'a, 'e> Pending<'a, 'e> {
         let finished = loop {
             if !is_connected && let Err(error) = self.session.reconnect(deadline) {
                 let fate = format!("it cannot be reached ({error}); unconfirmed, it reverts by itself");
-                let details = if is_measured { vec![fate] } else { vec![why, fate] };
+                let mut details = if is_measured { vec![fate] } else { vec![why, fate] };
+                details.extend(self.is_committing.then(|| MAY_BE_COMMITTED.into()));
                 return Err(Aborted::new(Outcome::Lost, details));
             }
             // The old connection may be dead without saying so. Only one that answers gets a long wait.
@@ -315,13 +325,18 @@ impl<'a, 'e> Pending<'a, 'e> {
                 return Err(Aborted::before_any_change(details));
             }
             answer => {
-                details.push(match answer {
+                details.push(match &answer {
                     Answer::Over(_) => {
                         "undoing it failed in part; `kerntune plan` shows where it stands".into()
                     }
                     _ => "undoing it did not finish; the host tries again, and so does the next apply".into(),
                 });
-                details.extend(self.masked_lines(&finished.stderr));
+                details.extend(
+                    (self.is_committing && !matches!(answer, Answer::Over(_)))
+                        .then(|| MAY_BE_COMMITTED.into()),
+                );
+                // The host tries a failed undo twice, and so says why twice.
+                details.extend(IndexSet::<_>::from_iter(self.masked_lines(&finished.stderr)));
                 Outcome::Failed
             }
         };

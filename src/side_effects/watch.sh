@@ -92,7 +92,9 @@ kt_settle() {
     esac
     for _ in 1 2 3 4 5 6; do
         kt_earlier=$kt_left
-        kt_left=$(kt_look | kt_records_with -vF "$kt_records" | kt_put_back)
+        kt_left=$(kt_look | kt_records_with -vF "$kt_records")
+        # A reader that fails once makes all seem lost, and adding an address again can bring a new route.
+        [ -z "$kt_left" ] || kt_left=$(kt_look | kt_records_with -vF "$kt_left" | kt_put_back)
         case $kt_left in
         '') return 0 ;;
         "$kt_earlier") case $kt_left in *' src '*) sleep 1 ;; *) break ;; esac ;;

@@ -3,6 +3,9 @@
 
 kt_unsynced=
 kt_spill_home=/run/kerntune-spill
+# The status of an undo that a disk has held up, and that may work later.
+# shellcheck disable=SC2034
+kt_cannot_write=75
 
 kt_fail() {
     printf '%s\n' "$*" >&2
@@ -93,6 +96,8 @@ kt_replace() {
         return
     fi
     rm -f "$kt_temporary"
+    # shellcheck disable=SC2034
+    kt_was_refused_by_disk=yes
     kt_fail "cannot write $kt_target: is its file system full or read-only?"
 }
 
@@ -115,7 +120,7 @@ kt_print_with_mode() {
     esac
 }
 
-# A rollback must work on a full disk. Its scripts start with this.
+# A rollback and an undo must work on a full disk. Their scripts start with this.
 kt_insist() { kt_insists=yes; }
 
 # kt_spill PATH [KEEPS_CONTENTS]: in a rollback, replace a record by a link to a file in /run, which takes no block.

@@ -103,7 +103,7 @@ kt_privately() {
 # kt_resume RUN NAME KEEPS_SHELL: go on with a run, unless the host has ended it.
 kt_resume() {
     kt_enter
-    kt_is_pending "$1" && ! kt_has_ended "$1" || kt_outcome_of "$1"
+    kt_is_pending "$1" && ! kt_has_ended "$1" && [ ! -e "$kt_pending/undoing" ] || kt_outcome_of "$1"
     kt_hold "$@" || kt_stop failed
 }
 
@@ -153,8 +153,15 @@ kt_attempt() {
 # kt_step NUMBER COMMAND...
 kt_step() { kt_attempt "$@" || kt_stop failed; }
 
-# kt_try NUMBER COMMAND...: a rollback goes on past a step that fails.
-kt_try() { kt_attempt "$@" || kt_missed=yes; }
+# kt_try NUMBER COMMAND...: a rollback goes on past a step that fails. One that fails at once gets a second try; a slow
+# one would outlast the controller's patience.
+kt_try() {
+    kt_read_clock
+    kt_tried_at=$kt_clock
+    kt_attempt "$@" && return
+    kt_read_clock
+    [ $((kt_clock - kt_tried_at)) -le 1 ] && kt_attempt "$@" || kt_missed=yes
+}
 
 # kt_correct COMMAND...: the controller looks at the result, and may try again.
 kt_correct() { "$@" || :; }

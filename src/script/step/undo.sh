@@ -1,7 +1,9 @@
 # shellcheck shell=sh
 # Takes back one phase, going on past failures. KT_BEGUN is the last step that began.
+# shellcheck disable=SC2154
 
 kt_status=0
+kt_insist
 
 # kt_undo STEP COMMAND...
 kt_undo() {
@@ -18,5 +20,6 @@ kt_last() {
 
 kt_undo_end() {
     kt_sync_names || kt_status=1
+    [ "$kt_status" = 0 ] || [ -z "${kt_was_refused_by_disk-}" ] || exit "$kt_cannot_write"
     exit "$kt_status"
 }

@@ -61,13 +61,17 @@ fn a_full_or_read_only_disk_is_named_and_nothing_is_lost() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
-fn a_disk_that_fills_at_any_moment_of_a_run_loses_nothing() {
+fn a_first_run_with_too_little_room_for_its_records_leaves_nothing() {
     let fleet = Fleet::up(1);
-    let host = furnished(&fleet);
-    let old = state(host);
+    let host = fleet.host(1);
+    playbook(&fleet, "site", &ttl(70), "");
     host.sh("mkdir /var/lib/kerntune; mount -t tmpfs -o mode=755 tmpfs /var/lib/kerntune");
-    // Every third size: the records of all mechanisms take many pages, and each try is a whole run.
-    for pages in (1..300).step_by(3) {
+    let state = || {
+        host.sh(&format!(
+            "cat {TTL}; find /etc/sysctl.d /var/lib/kerntune -name history -prune -o -type f -print"
+        ))
+    };
+    for pages in 1..100 {
         host.sh(&format!(
             "rm -rf /var/lib/kerntune/*; mount -o remount,size={}k /var/lib/kerntune",
             pages * 4
@@ -77,7 +81,7 @@ fn a_disk_that_fills_at_any_moment_of_a_run_loses_nothing() {
             return assert!(pages > 8, "a run fits in {pages} pages, so little was tested");
         }
         run.exits(1).stdout_has("full or read-only");
-        assert_eq!(state(host), old, "with {pages} pages\n{run}");
+        assert_eq!(state(), "64", "with {pages} pages\n{run}");
     }
     panic!("no run fitted");
 }

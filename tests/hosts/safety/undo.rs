@@ -1,0 +1,108 @@
+//! A second fault, which meets the undo of the first.
+
+use super::*;
+
+const QDISC: &str = "link: [{match: {name: lab0}, qdisc: {kind: pfifo}}]";
+
+/// Runs `mishap` in place of the first call that takes a qdisc away again.
+fn spoil_undo_once(host: Host, mishap: &str) {
+    host.furnish("add_veth lab0 1");
+    let is_first = "/usr/sbin/tc qdisc show dev lab0 | grep -q pfifo && mkdir /run/once 2>/dev/null";
+    let spoilt = format!("if {is_first}; then {mishap}; exit 1; fi");
+    host.stand_in("tc", &format!("case $* in *' del '*) {spoilt} ;; esac; exec /usr/sbin/tc \"$@\""));
+}
+
+#[track_caller]
+fn assert_undone(host: Host) {
+    host.sh(&format!("[ -e /run/once ]; grep -q ^undone {HISTORY}/*.outcome"));
+    assert!(host.sh("/usr/sbin/tc qdisc show dev lab0").contains("noqueue"));
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_step_that_fails_once_is_tried_again() {
+    let fleet = Fleet::up(1);
+    spoil_undo_once(fleet.host(1), ":");
+    playbook(&fleet, "site", QDISC, "health: {remote: 'false'}");
+    assert_eq!(outcomes(apply(&fleet, "site.yaml", &["--format", "json"]).exits(1)), ["rolled_back"]);
+    assert_undone(fleet.host(1));
+
+    // So is a rollback's.
+    applied(&fleet, "site", QDISC, "all");
+    fleet.sh(1, "rmdir /run/once");
+    rollback(&fleet, &[]).succeeds();
+    assert_undone(fleet.host(1));
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn the_timer_starts_again_if_its_own_undo_is_killed() {
+    let (fleet, holder) = (Fleet::up(1), "$(ls /var/lib/kerntune | sed -n 's/^turn\\.\\([0-9]*\\).*/\\1/p')");
+    spoil_undo_once(fleet.host(1), &format!("kill -KILL {holder} $PPID"));
+    let gate = Gate::shut(&fleet);
+    playbook(&fleet, "site", QDISC, &format!("confirm_within: 10s, {}", gate.health_hook()));
+    let running = fleet.spawn(&["apply", "site.yaml", "--yes"]);
+    gate.await_arrival();
+    running.kill().exits(137);
+    gate.open();
+    await_no_pending_run(fleet.host(1));
+    assert_undone(fleet.host(1));
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn the_timer_brings_a_removed_file_back_once_the_disk_has_room() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    host.sh("mount -t tmpfs -o mode=755,size=64k tmpfs /etc/sysctl.d");
+    applied(&fleet, "site", &ttl(70), "all");
+    let stored = host.read(SYSCTL_FILE);
+    // The ledger is written last, after the file of sysctls has been removed.
+    let fill = "cat /dev/zero >/etc/sysctl.d/filler; exit 1";
+    host.stand_in("mv", &format!("case $* in *ledger.json) {fill} ;; esac; exec /bin/mv \"$@\""));
+    playbook(&fleet, "site", "link: [{match: {name: eth0}, txqueuelen: 2000}]", "confirm_within: 10s");
+    apply(&fleet, "site.yaml", &[]).exits(1).stdout_has("undoing it did not finish").stdout_has(SYSCTL_FILE);
+    assert!(host.read(TTL) == "70" && !host.exists(SYSCTL_FILE));
+
+    // The running kernel is back already, so a later try must not touch it.
+    host.sh(&format!("echo 99 >{TTL}; rm /etc/sysctl.d/filler"));
+    await_no_pending_run(host);
+    assert_eq!([host.read(SYSCTL_FILE), host.read(TTL)], [stored, "99".into()]);
+    host.sh(&format!("grep -q ^undone {HISTORY}/*.outcome"));
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_host_that_is_lost_in_its_commit_is_not_said_to_revert_for_sure() {
+    let fleet = Fleet::up(1);
+    let both_servers = "$(cat /run/sshd.pid) $(ps -o ppid= -p $(ps -o sid= -p $$))";
+    fleet.host(1).stand_in("sync", &format!("case $* in *.outcome*) kill -KILL {both_servers} ;; esac"));
+    playbook(&fleet, "site", &ttl(70), "confirm_within: 10s");
+    let run = apply(&fleet, "site.yaml", &["--timeout", "5", "--format", "json"]);
+    assert_eq!(outcomes(run.exits(1).stdout_has("if the commit reached the host")), ["lost"]);
+    await_no_pending_run(fleet.host(1));
+    assert_eq!(fleet.host(1).read(TTL), "70");
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_look_that_fails_once_puts_back_nothing_that_is_still_there() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    let routes = || host.sh("ip route show table all");
+    let before = routes();
+    host.stand_in(
+        "ip",
+        r#"case $* in *add\ * | *replace*) ;; *) grep -q settle /proc/$PPID/cmdline && mkdir "/run/once $*" && exit 1 ;; esac 2>/dev/null
+        exec /usr/sbin/ip "$@""#,
+    );
+    playbook(
+        &fleet,
+        "site",
+        "sysctl: {net.ipv4.ip_default_ttl: 70, net.core.somaxconn: 1000}",
+        "health: {remote: 'false'}",
+    );
+    assert_eq!(outcomes(apply(&fleet, "site.yaml", &["--format", "json"]).exits(1)), ["rolled_back"]);
+    host.sh("ls -d '/run/once '*");
+    assert_eq!(routes(), before);
+}
