@@ -17,7 +17,6 @@ cases:
       put 00000003 /proc/irq/default_smp_affinity /sys/devices/virtual/workqueue/cpumask
       put 0-1 /proc/irq/20/smp_affinity_list
       put 1 /proc/irq/21/smp_affinity_list
-      for file in /proc/irq/default_smp_affinity /proc/irq/2?/smp_affinity_list; do cp $file $file.stock; done
       pin_all 0-1
     read: |
       echo $(cat /proc/irq/default_smp_affinity /proc/irq/2?/smp_affinity_list /sys/devices/virtual/workqueue/cpumask) \

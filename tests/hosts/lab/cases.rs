@@ -21,6 +21,8 @@ pub struct Conformance {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Case {
+    #[serde(skip)]
+    pub mechanism: &'static str,
     pub name: String,
     /// The sections of one tuning.
     pub tuning: Map<String, Value>,
@@ -65,30 +67,33 @@ impl Conformance {
 impl Case {
     /// At least one case of each mechanism, which all fit on one host.
     pub fn for_each_kind_of_step() -> Vec<Self> {
-        let cases = kerntune::mechanism_names().flat_map(|mechanism| Conformance::of(mechanism).cases);
+        let of = |mechanism| {
+            Conformance::of(mechanism).cases.into_iter().map(move |case| Self { mechanism, ..case })
+        };
+        let cases = kerntune::mechanism_names().flat_map(of);
         cases.filter(|case| !case.repeats_a_step).collect()
     }
 
     /// A playbook's `tunings`, in flow style.
-    pub fn tunings(cases: &[Self]) -> String {
+    pub fn tunings<'c>(cases: impl IntoIterator<Item = &'c Self>) -> String {
         let tuning = |case: &Self| {
             let mut tuning = json!({"name": case.name});
             tuning.as_object_mut().unwrap().extend(case.tuning.clone());
             tuning
         };
-        Value::from_iter(cases.iter().map(tuning)).to_string()
+        Value::from_iter(cases.into_iter().map(tuning)).to_string()
     }
 
     #[track_caller]
-    pub fn furnish(cases: &[Self], host: Host) {
-        if cases.iter().any(|case| case.needs_reboot) {
+    pub fn furnish<'c>(cases: impl IntoIterator<Item = &'c Self> + Clone, host: Host) {
+        if cases.clone().into_iter().any(|case| case.needs_reboot) {
             host.install_grub();
         }
         host.furnish(&Self::script(cases, |case| case.furnish.clone()));
     }
 
     /// One script with a part for each case. Each part has a subshell, so that it may change directory.
-    pub fn script(cases: &[Self], part: impl Fn(&Self) -> String) -> String {
-        String::from_iter(cases.iter().map(|case| format!("(:\n{}\n)\n", part(case))))
+    pub fn script<'c>(cases: impl IntoIterator<Item = &'c Self>, part: impl Fn(&Self) -> String) -> String {
+        String::from_iter(cases.into_iter().map(|case| format!("(:\n{}\n)\n", part(case))))
     }
 }

@@ -61,7 +61,12 @@ impl Fleet {
 
     /// kerntune on the controller, with the fleet's inventory unless `args` has a `-i`.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = self.controller(BINARY);
+        self.command_of(BINARY, args)
+    }
+
+    /// As [`Self::command`], for another build.
+    pub fn command_of(&self, binary: impl AsRef<OsStr>, args: &[&str]) -> Command {
+        let mut command = self.controller(binary);
         command.args(args);
         if !args.contains(&"-i") {
             command.args(["-i", &self.path("inventory.ini")]);
@@ -117,6 +122,12 @@ impl Host<'_> {
 
     pub fn address(&self) -> String {
         format!("192.0.2.{}", self.number)
+    }
+
+    /// The host's root directory. An absolute link in it leads to this machine's files.
+    pub fn root(&self) -> PathBuf {
+        let record = fs::read_to_string(self.fleet.path(&format!("pids/{}", self.name()))).unwrap();
+        format!("/proc/{}/root", record.split(' ').next().unwrap()).into()
     }
 
     /// Runs kerntune on the host itself, in the fleet's `files`, with `--local` added.

@@ -24,6 +24,11 @@ const STAND_INS: [(&str, &str, &str); 3] = [
     ("add_pci_device", "pci", PCI),
 ];
 
+/// `script`, after the functions of furnish.sh and of the stand-in for PCI.
+pub fn furnished(script: &str) -> String {
+    format!("{}\n{PCI}\n{script}", include_str!("furnish.sh"))
+}
+
 impl Host<'_> {
     /// As `sh`, with the functions of furnish.sh and of the stand-in for PCI.
     #[track_caller]
@@ -33,7 +38,7 @@ impl Host<'_> {
                 self.write(&format!("/usr/local/share/stand-ins/{name}.sh"), text);
             }
         }
-        self.sh(&format!("{}\n{PCI}\n{script}", include_str!("furnish.sh")))
+        self.sh(&furnished(script))
     }
 
     /// Installs Debian's own grub-mkconfig in /usr/sbin, and a kernel for it to find.
@@ -52,7 +57,7 @@ impl Host<'_> {
         // The fault test counts the generator as one command. It keeps Debian's tools where a test adds BusyBox's.
         self.stand_in(
             "grub-mkconfig",
-            r#"[ -z "${FAULTS-}" ] || { . "$FAULTS/faults.sh"; fault_point grub-mkconfig || exit 1; }
+            r#"[ -z "${FAULTS-}" ] || { . "$FAULTS/inject.sh"; fault_point grub-mkconfig || exit 1; }
             PATH=/usr/sbin:/usr/bin exec /usr/sbin/grub-mkconfig "$@""#,
         );
         self.furnish(

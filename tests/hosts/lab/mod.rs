@@ -14,6 +14,7 @@ use std::process::{Child, Command, Stdio};
 
 pub use cases::{Case, Conformance};
 pub use fleet::{Fleet, Host};
+pub use furnish::furnished;
 pub use guest::{Guest, Image};
 pub use shell::Shell;
 

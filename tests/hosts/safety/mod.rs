@@ -16,6 +16,7 @@ mod secrets;
 mod soak;
 mod status;
 mod terminal;
+mod undo;
 
 use std::fs;
 use std::sync::LazyLock;
@@ -158,7 +159,7 @@ static CASES: LazyLock<Vec<Case>> = LazyLock::new(Case::for_each_kind_of_step);
 
 /// Writes `site.yaml` with every mechanism, for a host that has been through `furnish`.
 fn every_mechanism(fleet: &Fleet, rollout: &str) {
-    let text = format!("name: site\ntunings: {}\nrollout: {{{rollout}}}\n", Case::tunings(&CASES));
+    let text = format!("name: site\ntunings: {}\nrollout: {{{rollout}}}\n", Case::tunings(&*CASES));
     fleet.files.write("site.yaml", text);
 }
 
@@ -168,19 +169,19 @@ const PLACES: &str = "/boot/grub /etc/default/grub.d /etc/sysctl.d /etc/modprobe
 
 /// Takes away what a rollback leaves until the next boot.
 fn end_what_outlasts_a_rollback(host: Host) {
-    host.furnish(&Case::script(&CASES, |case| {
+    host.furnish(&Case::script(&*CASES, |case| {
         if case.outlasts_a_rollback { case.drift.clone() } else { String::new() }
     }));
     host.sh("rm -f /run/kerntune-until-reboot.json");
 }
 
 fn furnish(host: Host) {
-    Case::furnish(&CASES, host);
+    Case::furnish(&*CASES, host);
 }
 
 /// The values and files that a run can change, less the history and the script lock's files.
 fn state(host: Host) -> String {
-    let values = Case::script(&CASES, |case| format!("printf '%s: ' '{}'\n{}", case.name, case.read));
+    let values = Case::script(&*CASES, |case| format!("printf '%s: ' '{}'\n{}", case.name, case.read));
     host.furnish(&format!(
         "{values}grep -H '' {BACKLOG}
         find {PLACES} /etc/.kerntune* -name history -prune -o -name 'turn.*' -o \
