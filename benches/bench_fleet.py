@@ -86,9 +86,10 @@ class Fleet:
 
 
 @contextmanager
-def fleet_of(size: int) -> Iterator[Fleet]:
+def fleet_of(size: int, sshd_lines: str = "") -> Iterator[Fleet]:
     fleet = Fleet(size, Path(tempfile.mkdtemp(prefix="kerntune-bench-", dir="/tmp")))
-    subprocess.run([SCRIPT, "up", str(size)], env=fleet.environment, check=True, stdout=subprocess.DEVNULL)
+    environment = {**fleet.environment, "FLEET_SSHD_EXTRA": sshd_lines}
+    subprocess.run([SCRIPT, "up", str(size)], env=environment, check=True, stdout=subprocess.DEVNULL)
     try:
         fleet.reach_at([(f"192.0.2.{number}", 22) for number in range(1, size + 1)])
         yield fleet

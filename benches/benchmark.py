@@ -12,6 +12,7 @@ from pathlib import Path
 from bench_fleet import Fleet, fleet_of
 from host_cpu import host_cpu
 from offline import snapshots
+from scale import scale
 from timing import Cost, median, print_table, timed, write_chart
 from tools import KERNTUNE, ROUNDS, Results, Tool, ansibles, floor, kerntune, pyinfra, released
 
@@ -164,7 +165,8 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART")
     arguments = parser.parse_args()
     parts: dict[str, Callable[[], None]] = {"peers": lambda: peers(arguments.chart)}
-    parts |= {part.__name__: part for part in (host_cpu, latency, large, snapshots, tree, stalled, history, inventory)}
+    others = (host_cpu, latency, large, scale, snapshots, tree, stalled, history, inventory)
+    parts |= {part.__name__: part for part in others}
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"no part is named {', '.join(sorted(unknown))}; there are {', '.join(parts)}")
     for name in arguments.parts or parts:
