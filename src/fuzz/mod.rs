@@ -1,12 +1,16 @@
 //! What `fuzz/run` calls. Each target reads one input, and panics if a rule does not hold for it.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod ansible_cfg;
 mod boot;
 mod cmdline;
+mod counters;
 mod inventory;
 mod parts;
 mod playbook;
 mod probe;
+mod sysctl_files;
+mod vault;
 
 use std::fs;
 use std::path::Path;
@@ -19,12 +23,16 @@ pub struct FuzzTarget {
     pub seeds: fn() -> Vec<String>,
 }
 
-pub const TARGETS: [FuzzTarget; 5] = [
+pub const TARGETS: [FuzzTarget; 9] = [
     FuzzTarget { name: "cmdline", check: cmdline::check, seeds: cmdline::seeds },
     FuzzTarget { name: "inventory", check: inventory::check, seeds: inventory::seeds },
     FuzzTarget { name: "probe", check: probe::check, seeds: probe::seeds },
     FuzzTarget { name: "boot", check: boot::check, seeds: boot::seeds },
     FuzzTarget { name: "playbook", check: playbook::check, seeds: playbook::seeds },
+    FuzzTarget { name: "vault", check: vault::check, seeds: vault::seeds },
+    FuzzTarget { name: "ansible-cfg", check: ansible_cfg::check, seeds: ansible_cfg::seeds },
+    FuzzTarget { name: "sysctl", check: sysctl_files::check, seeds: sysctl_files::seeds },
+    FuzzTarget { name: "counters", check: counters::check, seeds: counters::seeds },
 ];
 
 /// The files of the repository that match, in one directory.
