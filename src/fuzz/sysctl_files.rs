@@ -17,7 +17,10 @@ pub fn seeds() -> Vec<String> {
     let paragraphs = copied.split("\n\n").filter(|paragraph| paragraph.contains('='));
     let patterns =
         "net.core.*mem_max = 5\n-net.core.wmem_max\n-vm/swappiness=1\nnet.ipv4.tcp_rmem = 1 2  3\n";
-    paragraphs.chain([&copied, patterns]).map(String::from).collect()
+    paragraphs
+        .chain([&copied, patterns, "vm.swappiness = 15 # was 60", "vm.swappiness = 15;"])
+        .map(String::from)
+        .collect()
 }
 
 pub fn check(data: &[u8]) -> bool {

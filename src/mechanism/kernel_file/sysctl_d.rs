@@ -8,6 +8,7 @@ use crate::base::glob;
 use crate::base::refusal::Refusal;
 use crate::mechanism::shared::boot_setters::{BootSetters, Setter, drop_ins};
 use crate::mechanism::shared::persist;
+use crate::mechanism::shared::syntax::ValueSyntax;
 use crate::mechanism::{HostState, Setting};
 use crate::script::probe::{Query, Snapshot};
 
@@ -44,11 +45,22 @@ pub fn module_queries() -> Vec<Query> {
 fn assignments<'t>(file: &'t str, text: &'t str) -> impl Iterator<Item = (String, Option<Setter>)> + 't {
     drop_ins::lines(text).filter_map(move |line| {
         let (key, value) = line.split_once('=').map_or((line, None), |(key, value)| (key, Some(value)));
-        let setter =
-            value.map(|value| Setter::new(&value.split_whitespace().collect::<Vec<_>>().join(" "), file));
-        (setter.is_some() || key.starts_with('-'))
-            .then(|| (path_of_key(key.trim().trim_start_matches('-')), setter))
+        let path = path_of_key(key.trim().trim_start_matches('-'));
+        let setter = value.map(|value| Setter::new(&as_the_kernel_takes(&path, value), file));
+        (setter.is_some() || key.starts_with('-')).then_some((path, setter))
     })
+}
+
+/// sysctl has no comments after a value, but the kernel has stored a sysctl's numbers before it comes to one.
+fn as_the_kernel_takes(path: &str, value: &str) -> String {
+    let mut words = Vec::from_iter(value.split_whitespace());
+    if let Some(comment @ 1..) = words.iter().position(|word| word.starts_with(['#', ';']))
+        && words[0].starts_with(|c: char| c.is_ascii_digit() || c == '-')
+        && table::syntax(path) == ValueSyntax::Numbers
+    {
+        words.truncate(comment);
+    }
+    words.join(" ")
 }
 
 impl SysctlFiles {
@@ -151,4 +163,23 @@ pub fn add_to(
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_numbers_end_before_a_comment() {
+        for (line, value) in [
+            ("vm.swappiness = 15 # was 60", "15"),
+            ("net.ipv4.tcp_rmem = 1\t2 3 ;x", "1 2 3"),
+            ("vm.swappiness = 15;", "15;"),
+            ("net.ipv4.tcp_congestion_control = bbr # fast", "bbr # fast"),
+            ("kernel.core_pattern = 1 # core", "1 # core"),
+        ] {
+            let setter = assignments("", line).next().and_then(|(_, setter)| setter);
+            assert_eq!(setter.unwrap().value, value);
+        }
+    }
 }

@@ -118,11 +118,14 @@ impl<'l> Assignment<'l> {
             return Ok(());
         }
         let (value, remark) = self.value.split_at(comment.unwrap_or(self.value.len()));
+        // The kernel stops at a comment only where a space parts it from the numbers.
+        let is_passed_over =
+            is_number && syntax == ValueSyntax::Numbers && value.ends_with(char::is_whitespace);
         let value = value.trim();
         let unquoted = ['"', '\''].iter().find_map(|quote| value.strip_prefix(*quote)?.strip_suffix(*quote));
         if unquoted.is_some() {
             self.changes.push("sysctl hands quotes to the kernel, and the playbook leaves them off".into());
-        } else if comment.is_some() && !is_number {
+        } else if comment.is_some() && !is_passed_over {
             self.changes
                 .push("sysctl hands the comment to the kernel, and the playbook leaves it off".into());
         }
