@@ -22,7 +22,7 @@ type FirstReading = Result<(Snapshot, Instant), String>;
 enum SampleStage {
     Waiting,
     /// The error says why the host could not be reached.
-    Begun(Result<FirstReading, Refusal>),
+    Begun(Box<Result<FirstReading, Refusal>>),
     Taken,
 }
 
@@ -80,7 +80,7 @@ impl<'e> Sampler<'e> {
         let mut stage = lock(stage);
         self.begin_if_waiting(machine, &mut stage);
         match std::mem::replace(&mut *stage, SampleStage::Taken) {
-            SampleStage::Begun(first) => Some(first),
+            SampleStage::Begun(first) => Some(*first),
             SampleStage::Waiting | SampleStage::Taken => None,
         }
     }
@@ -88,7 +88,7 @@ impl<'e> Sampler<'e> {
     fn begin_if_waiting(&self, machine: &'e Machine, stage: &mut SampleStage) {
         if matches!(stage, SampleStage::Waiting) {
             let first = HostReader::open(self.engine, machine).map(|mut reader| first_reading(&mut reader));
-            *stage = SampleStage::Begun(first);
+            *stage = SampleStage::Begun(first.into());
         }
     }
 
