@@ -74,7 +74,7 @@ pub struct HostStatus {
     pub common_reasons: Vec<String>,
     pub owners: Vec<Owner>,
     /// Each setting that it owns, and what else an apply would put right.
-    pub settings: Vec<Row>,
+    pub settings: Vec<Arc<Row>>,
     pub reboot_required: bool,
     /// The last apply or rollback. Only root can read it.
     pub last_run: Option<LastRun>,
@@ -125,6 +125,7 @@ impl HostStatus {
         let lingering =
             until_reboot::rows(&host, |section, name| is_claimed(section, name) || is_listed(section, name));
         plan.rows.extend(lingering);
+        plan.rows.iter_mut().for_each(|row| (row.source, row.tuning) = (None, None));
         let (has_unowned_lines, is_locked) = (plan.has_unowned_lines, plan.actions.is_locked);
         let HostReport {
             mut reasons,
@@ -153,7 +154,6 @@ impl HostStatus {
         if is_locked {
             (settings, notes) = (vec![], vec![]);
         }
-        settings.iter_mut().for_each(|row| (row.source, row.tuning) = (None, None));
         let history = History::read(snapshot);
         let lacks_root = history.as_ref().is_err_and(|why| why.code == ReasonCode::NeedsRoot);
         if lacks_root {
@@ -182,7 +182,7 @@ impl HostStatus {
     }
 
     pub fn condition(&self) -> HostCondition {
-        let is_wrong = |row: &Row| row.state.is_change() || row.state == State::Blocked;
+        let is_wrong = |row: &Arc<Row>| row.state.is_change() || row.state == State::Blocked;
         let needs_attention = self.failed_trial.is_some()
             || !self.failed_replay.is_empty()
             || self.left_drained_by.is_some()

@@ -21,6 +21,11 @@ pub struct Origin {
 }
 
 impl Origin {
+    /// `FILE:LINE`
+    pub fn place(&self) -> String {
+        [&*self.file, ":", itoa::Buffer::new().format(self.line)].concat()
+    }
+
     /// The place alone, for a line that must not be shown.
     pub fn without_text(&self) -> Self {
         Self { text: Arc::default(), ..self.clone() }
@@ -29,7 +34,7 @@ impl Origin {
 
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}:{}", self.file, self.line)
+        f.write_str(&self.place())
     }
 }
 

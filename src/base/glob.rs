@@ -13,11 +13,22 @@ pub fn is_pattern(text: &str) -> bool {
 
 /// Matches as a `case` statement does: `*` also spans slashes.
 pub fn matches(pattern: &str, text: &str) -> bool {
-    let (pattern, text) = (pattern.as_bytes(), text.as_bytes());
-    let (mut p, mut t) = (0, 0);
+    matches_bytes(pattern.as_bytes(), text.as_bytes())
+}
+
+fn matches_bytes(pattern: &[u8], text: &[u8]) -> bool {
+    // Tables of patterns are tried on thousands of paths, and most differ in the literal bytes at one end.
+    let mut ends = pattern.iter().rev().zip(text.iter().rev());
+    let is_special = |byte: u8| is_wildcard(byte) || byte == b']';
+    if ends.find(|(p, t)| p != t || is_special(**p)).is_some_and(|(p, _)| !is_special(*p)) {
+        return false;
+    }
+    let start = pattern.iter().zip(text).take_while(|(p, t)| p == t && !is_wildcard(**p)).count();
+    let (mut p, mut t) = (start, start);
     let mut last_star = None;
     while let Some(&byte) = text.get(t) {
         let consumed = match pattern.get(p) {
+            Some(b'*') if p + 1 == pattern.len() => return true,
             Some(b'*') => {
                 p += 1;
                 last_star = Some((p, t));
@@ -46,23 +57,24 @@ pub fn matches(pattern: &str, text: &str) -> bool {
 /// Matches as pathname expansion does: one component at a time, and never a hidden file by wildcard.
 pub fn matches_path(pattern: &str, path: &str) -> bool {
     each_component(pattern, path, |pattern, name| {
-        matches(pattern, name) && (!name.starts_with('.') || pattern.starts_with('.'))
+        matches_bytes(pattern, name) && (!name.starts_with(b".") || pattern.starts_with(b"."))
     })
 }
 
 /// True if `outer` is sure to match every path that `inner` matches.
 pub fn covers(outer: &str, inner: &str) -> bool {
     each_component(outer, inner, |outer, inner| {
-        let by_prefix = |prefix| !is_pattern(prefix) && inner.starts_with(prefix);
+        let is_literal = |name: &[u8]| !name.iter().copied().any(is_wildcard);
+        let by_prefix = |prefix| is_literal(prefix) && inner.starts_with(prefix);
         outer == inner
-            || outer.strip_suffix('*').is_some_and(by_prefix)
-            || (!is_pattern(inner) && matches(outer, inner))
+            || outer.strip_suffix(b"*").is_some_and(by_prefix)
+            || (is_literal(inner) && matches_bytes(outer, inner))
     })
 }
 
 /// True if one of the patterns, which are separated by spaces, matches as in `matches`.
 pub fn matches_any(patterns: &str, text: &str) -> bool {
-    patterns.split(' ').any(|pattern| matches(pattern, text))
+    patterns.as_bytes().split(|byte| *byte == b' ').any(|pattern| matches_bytes(pattern, text.as_bytes()))
 }
 
 /// The part of `pattern` before its first wildcard.
@@ -70,15 +82,14 @@ pub fn literal_prefix(pattern: &str) -> &str {
     &pattern[..pattern.bytes().position(is_wildcard).unwrap_or(pattern.len())]
 }
 
-fn each_component(left: &str, right: &str, test: impl Fn(&str, &str) -> bool) -> bool {
+fn each_component(left: &str, right: &str, test: impl Fn(&[u8], &[u8]) -> bool) -> bool {
     // A fast path: a plan compares a great many pairs, and most differ before the first wildcard.
     let first_difference = left.bytes().zip(right.bytes()).find(|(l, r)| l != r || is_wildcard(*l));
     if first_difference.is_some_and(|(byte, _)| !is_wildcard(byte)) {
         return false;
     }
-    let mut rights = right.split('/');
-    left.split('/').all(|left| rights.next().is_some_and(|right| test(left, right)))
-        && rights.next().is_none()
+    let [mut lefts, mut rights] = [left, right].map(|path| path.as_bytes().split(|byte| *byte == b'/'));
+    lefts.all(|left| rights.next().is_some_and(|right| test(left, right))) && rights.next().is_none()
 }
 
 /// The length of the class that starts `pattern`, and whether `byte` is in it.
@@ -109,7 +120,21 @@ mod tests {
 
     #[test]
     fn matching_agrees_with_the_shell() {
-        let patterns = ["*", "eth*", "*cede", "cpu[0-9]*", "[!a-c]?", "a*b*c", "[", "[]]", "e?h[01]", ""];
+        let patterns = [
+            "*",
+            "eth*",
+            "*cede",
+            "cpu[0-9]*",
+            "[!a-c]?",
+            "a*b*c",
+            "[",
+            "[]]",
+            "e?h[01]",
+            "",
+            "*[",
+            "[a-e]1",
+            "*]",
+        ];
         let texts = ["", "eth0", "eth2", "shared cede", "cpu12", "cpuidle", "d1", "b1", "abxbc", "[", "]"];
         for pattern in patterns {
             for text in texts {

@@ -9,5 +9,7 @@ pub mod home;
 pub mod kernel_value;
 pub mod refusal;
 pub mod secret;
+pub mod sharing;
 pub mod text;
+pub mod text_map;
 pub mod yaml;

@@ -13,7 +13,7 @@ use play_variables::{PlayVariables, Viewpoint};
 
 use super::execute::{RunArgs, RunDescription, execute};
 use super::hosts::HostArgs;
-use super::{CommandResult, Exit, print, scheduling, show};
+use super::{CommandResult, Exit, print_json, scheduling, show};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::cli::files::{git, load_playbook};
 use crate::engine::planning::{HostRequest, Purpose, plan_fleet};
@@ -23,7 +23,7 @@ use crate::inventory::{HashBehaviour, Inventory};
 use crate::plan::{Goal, Operation};
 use crate::playbook::desired::Rollout;
 use crate::playbook::{Playbook, Scope};
-use crate::report::{self, json};
+use crate::report::{self};
 
 /// The version of the protocol with the action plugin. Raise it with any change to the messages here or in
 /// `Relay`, or to how the plugin starts kerntune.
@@ -108,7 +108,7 @@ pub fn run(args: Args) -> CommandResult {
     if task.check {
         let waves = scheduling::check(&site, &machines, &mut planned, &rollout)?;
         let hosts = planned.into_iter().map(|host| host.report).collect();
-        print(&json(&report::plan::Report::new(playbook.name(), hosts, waves)))?;
+        print_json(&report::plan::Report::new(playbook.name(), hosts, waves))?;
         return Ok(Exit::Success);
     }
     let commit = if let PlaybookSource::Path(path) = &task.playbook { git::commit_of(path) } else { None };

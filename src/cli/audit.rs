@@ -6,18 +6,20 @@ use std::time::Duration;
 use super::hosts::HostArgs;
 use super::sample_length;
 use super::site::Site;
-use super::{CommandResult, Exit, ReportFormat, print};
+use super::{CommandResult, Exit, ReportFormat, print, print_json, show};
 use crate::analysis::audit::{self, Catalog, Check, HostCatalog};
 use crate::analysis::fixes::DraftFixes;
-use crate::analysis::symptoms::{self, Symptom, sample};
+use crate::analysis::symptoms::{self, SettingCensus, sample};
 use crate::base::diagnostic::Diagnostics;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::cli::files;
-use crate::engine::{HostReader, Machine, Sampler};
-use crate::report::audit::{AuditStatus, Collector, Report};
+use crate::engine::{Access, HostReader, Machine, Sampler};
+use crate::report::audit::{AuditStatus, Collector, KeptCheck, Report};
+use crate::report::audit_playbook::KeptFix;
 use crate::report::plan::platform;
 use crate::report::symptoms::SymptomCollector;
-use crate::report::{audit_playbook, audit_text, html, json, markdown};
+use crate::report::{audit_playbook, audit_text, html, markdown};
+use crate::script::probe::Query;
 
 /// The arguments of `kerntune audit`.
 #[derive(clap::Args)]
@@ -50,31 +52,43 @@ pub fn run(args: Args) -> CommandResult {
     let mut entries = audit::builtin()?;
     entries.extend(files::catalog::load(&args.catalog, &mut diagnostics));
     let length = args.sample.unwrap_or(sample_length::USUAL);
-    let mut symptoms = vec![];
+    let (mut symptoms, mut built_in) = (vec![], 0);
     if !length.is_zero() {
         symptoms = symptoms::builtin()?;
+        built_in = symptoms.len();
         symptoms.extend(files::catalog::load_symptoms(&args.catalog, &mut diagnostics));
     }
+    let census = SettingCensus::of(&symptoms[built_in..]);
+    let for_symptoms = [symptoms::needs(&symptoms), census.needs()].concat();
     let site = args.hosts.open(None, diagnostics)?;
     let catalog = Catalog::bind(&entries, &site.inventory, &site.shared)?;
     let machines = site.select(&args.pattern)?;
     let sampler = Sampler::begin(&site.engine, &machines, length);
     let checked = site.engine.read_all(&machines, |machine| {
         let mut reader = sampler.open(machine)?;
-        let (platform, selection, checks) = check(&site, &catalog, &symptoms, machine, &mut reader)?;
+        let (platform, selection, checks) = check(&site, &catalog, &for_symptoms, machine, &mut reader)?;
         // A snapshot without a sample is worth a word only to someone who asks for one.
         let is_sampled = !length.is_zero() && (args.sample.is_some() || sample::was_tried(&reader.snapshot));
         let diagnosis = is_sampled.then(|| symptoms::diagnose(&symptoms, &reader.snapshot));
+        if is_sampled {
+            census.count(&reader.snapshot);
+        }
         let mut fixes = vec![];
         if args.format == ReportFormat::Playbook {
             let sightings = diagnosis.iter().flatten().next().map_or(&[][..], |it| &it.sightings);
             let mut draft = DraftFixes::new(&selection, &checks, sightings);
             reader.read(draft.needs(&reader.snapshot))?;
-            fixes = draft.settle(&reader.snapshot);
+            fixes.extend(draft.settle(&reader.snapshot).into_iter().map(KeptFix::of));
         }
+        let note = site.snapshot_note(&machine.host.name);
+        let checks = Vec::from_iter(checks.iter().map(|check| KeptCheck::of(check, note.as_deref())));
         Ok::<_, Refusal>((platform, checks, diagnosis, fixes))
     });
     let exit = site.exit_after_reading(&checked);
+    match census.problems() {
+        problems if problems.has_errors() => return Err(problems),
+        warnings => show(&warnings),
+    }
 
     let (mut collector, mut sampled) = (Collector::default(), SymptomCollector::default());
     let mut all_fixes = vec![];
@@ -83,7 +97,7 @@ pub fn run(args: Args) -> CommandResult {
         match checks {
             Ok((platform, checks, diagnosis, fixes)) => {
                 all_fixes.push((name.as_str(), fixes));
-                collector.add(name, platform, site.snapshot_note(name), checks);
+                collector.add(name, platform, checks);
                 diagnosis.into_iter().for_each(|diagnosis| sampled.add(name, diagnosis));
             }
             Err(why) if why.code == ReasonCode::Unreachable => {
@@ -94,28 +108,32 @@ pub fn run(args: Args) -> CommandResult {
     }
     let (symptoms, sample) = sampled.finish(args.sample.is_some());
     let report = Report { symptoms, sample, ..collector.finish() };
-    print(&match args.format {
-        ReportFormat::Text => audit_text::render(&report, site.view()),
-        ReportFormat::Json => json(&report),
-        ReportFormat::Markdown => markdown::audit(&report),
-        ReportFormat::Html => html::audit(&report),
-        ReportFormat::Playbook => audit_playbook::render(&report, all_fixes, &site.inventory.group_names())?,
-    })?;
+    match args.format {
+        ReportFormat::Text => print(&audit_text::render(&report, site.view())),
+        ReportFormat::Json => print_json(&report),
+        ReportFormat::Markdown => print(&markdown::audit(&report)),
+        ReportFormat::Html => print(&html::audit(&report)),
+        ReportFormat::Playbook => {
+            print(&audit_playbook::render(&report, all_fixes, &site.inventory.group_names())?)
+        }
+    }?;
     Ok(if exit == Exit::Success && args.detailed_exitcode { detailed_exit(&report) } else { exit })
 }
 
 /// Audits one host in two round trips: the facts, and then the settings of the entries that apply.
 fn check<'e>(
     site: &Site,
-    catalog: &Catalog<'e>,
-    symptoms: &[Symptom],
-    machine: &Machine,
+    catalog: &'e Catalog<'e>,
+    for_symptoms: &[Query],
+    machine: &'e Machine,
     reader: &mut HostReader,
 ) -> Result<(String, HostCatalog<'e>, Vec<Check<'e>>), Refusal> {
     let facts = reader.facts(&catalog.facts_used(&machine.host))?;
     let platform = platform(&facts, None);
     let selection = catalog.select(&machine.host, facts);
-    reader.read([selection.needs(&reader.snapshot), symptoms::needs(symptoms)].concat())?;
+    if matches!(machine.access, Access::Live(_)) {
+        reader.read([&selection.needs(&reader.snapshot), for_symptoms].concat())?;
+    }
     let mut checks = selection.check(&reader.snapshot);
     if !site.view().verbose {
         checks.retain(|check| !matches!(check.outcome, audit::CheckResult::Passed(_)));

@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::hosts::HostArgs;
 use super::site::Site;
-use super::{CommandResult, Exit, Format, print, show};
+use super::{CommandResult, Exit, Format, print, print_json, show};
 use crate::analysis::audit::{self, Catalog};
 use crate::analysis::diff::{Observed, Profile, differences, outliers};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
@@ -15,8 +15,8 @@ use crate::engine::snapshot_files;
 use crate::engine::{Access, HostReader, Machine};
 use crate::inventory::Host;
 use crate::plan::Goal;
+use crate::report::FORMAT;
 use crate::report::diff::{FleetReport, Report, Side};
-use crate::report::{FORMAT, json};
 use crate::script::probe::{Query, Snapshot};
 
 /// The arguments of `kerntune diff`.
@@ -59,10 +59,10 @@ pub fn run(args: Args) -> CommandResult {
         .map(|(name, profile)| Side { name: name.clone(), description: profile.description.clone() });
     let checks = [0, 1].map(|side| catalog.check(&machines[side].host, &snapshots[side]));
     let report = Report::new(sides, checks, differences(&profiles[0], &profiles[1]));
-    print(&match args.format {
-        Format::Text => report.render(site.view()),
-        Format::Json => json(&report),
-    })?;
+    match args.format {
+        Format::Text => print(&report.render(site.view())),
+        Format::Json => print_json(&report),
+    }?;
 
     let is_read = |state: &Observed| !matches!(state, Observed::Unreadable(_));
     let is_one_sided = report
@@ -95,10 +95,10 @@ fn find_outliers(args: Args) -> CommandResult {
         }
     }
     let report = FleetReport { format: FORMAT, groups: outliers::groups(&profiles), errors };
-    print(&match args.format {
-        Format::Text => report.render(site.view()),
-        Format::Json => json(&report),
-    })?;
+    match args.format {
+        Format::Text => print(&report.render(site.view())),
+        Format::Json => print_json(&report),
+    }?;
     Ok(if exit == Exit::Success && args.detailed_exitcode && report.outliers() > 0 {
         Exit::Changes
     } else {

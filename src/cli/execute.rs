@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::site::Site;
-use super::{CommandResult, Exit, Format, print, scheduling};
+use super::{CommandResult, Exit, Format, print, print_json, scheduling};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::refusal::ReasonCode;
 use crate::engine::planning::Planned;
@@ -17,7 +17,7 @@ use crate::plan::outcome::{HostResult, Outcome};
 use crate::plan::records::journal::{RunKind, Stamp};
 use crate::playbook::desired::{Amount, Rollout};
 use crate::report::run;
-use crate::report::{self, count, json, plan_text};
+use crate::report::{self, count, plan_text};
 
 /// The flags of a command that changes hosts.
 #[derive(clap::Args)]
@@ -130,10 +130,10 @@ pub fn execute<'s>(
     };
     let hosts = report.hosts.into_iter().map(result).collect();
     let report = run::Report { takes_back, ..run::Report::new(kind, stamp.map(|stamp| stamp.id), hosts) };
-    print(&match args.format {
-        Format::Text => report.render(site.view()),
-        Format::Json => json(&report),
-    })?;
+    match args.format {
+        Format::Text => print(&report.render(site.view())),
+        Format::Json => print_json(&report),
+    }?;
     Ok(site.exit_after(report.summary.into_keys()))
 }
 

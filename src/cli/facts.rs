@@ -5,13 +5,13 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::hosts::PatternArgs;
-use super::{CommandResult, Format, print};
+use super::{CommandResult, Format, print, print_json};
 use crate::base::cpu_set::CpuSet;
 use crate::base::diagnostic::Diagnostics;
 use crate::engine::HostReader;
 use crate::facts::{Facts, FactsUsed};
+use crate::report::FORMAT;
 use crate::report::style::{BAD, BOLD, DIM, PLAIN, TextTable, paint, paragraph};
-use crate::report::{FORMAT, json};
 
 /// What `kerntune facts --format json` prints.
 #[derive(Serialize, JsonSchema)]
@@ -43,12 +43,12 @@ pub fn run(args: PatternArgs) -> CommandResult {
         facts: facts.ok(),
     });
     let report = Report { format: FORMAT, hosts: hosts.collect() };
-    print(&match args.format {
-        Format::Text => {
-            report.hosts.iter().map(|host| render(host, site.view().width)).collect::<Vec<_>>().join("\n")
-        }
-        Format::Json => json(&report),
-    })?;
+    match args.format {
+        Format::Text => print(
+            &report.hosts.iter().map(|host| render(host, site.view().width)).collect::<Vec<_>>().join("\n"),
+        ),
+        Format::Json => print_json(&report),
+    }?;
     Ok(exit)
 }
 

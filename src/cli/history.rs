@@ -1,11 +1,11 @@
 //! `kerntune history`: lists the runs on each host.
 
 use super::hosts::PatternArgs;
-use super::{CommandResult, Format, print};
+use super::{CommandResult, Format, print, print_json};
 use crate::base::diagnostic::Diagnostics;
 use crate::engine::HostReader;
+use crate::report::FORMAT;
 use crate::report::history::{HostHistory, Report, TriedEdits};
-use crate::report::{FORMAT, json};
 
 pub fn run(args: PatternArgs) -> CommandResult {
     args.hosts.refuse_snapshots("history")?;
@@ -25,9 +25,9 @@ pub fn run(args: PatternArgs) -> CommandResult {
         history.unwrap_or_else(|why| HostHistory::unread(&machine.host.name, &why))
     });
     let report = Report { format: FORMAT, hosts: hosts.collect() };
-    print(&match args.format {
-        Format::Text => report.render(site.view()),
-        Format::Json => json(&report),
-    })?;
+    match args.format {
+        Format::Text => print(&report.render(site.view())),
+        Format::Json => print_json(&report),
+    }?;
     Ok(exit)
 }

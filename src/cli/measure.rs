@@ -9,18 +9,19 @@ use indexmap::IndexMap;
 use super::execute::{catch_interrupts, confirm};
 use super::hosts::HostArgs;
 use super::site::Site;
-use super::{CommandResult, Format, benchmark, playbooks, print, show};
-use crate::analysis::measure::pool::{self, LikeHosts};
+use super::{CommandResult, Format, benchmark, playbooks, print, print_json, show};
+use crate::analysis::measure::pool::LikeHosts;
 use crate::analysis::measure::{BenchmarkVerdict, Variant, switching};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::benchmark::measure::{self, read_variants};
 use crate::engine::benchmark::{Method, Subject};
 use crate::engine::{Event, HostReader, Machine};
+use crate::facts::FactsUsed;
 use crate::plan::outcome::{Aborted, Outcome};
 use crate::plan::records::journal::Stamp;
 use crate::playbook::{PerHost, Scope};
 use crate::report::measure::{HostMeasure, Report, preview, render_pool};
-use crate::report::{FORMAT, count, json};
+use crate::report::{FORMAT, count};
 
 /// The arguments of `kerntune measure`.
 #[derive(clap::Args)]
@@ -50,7 +51,7 @@ pub struct Args {
 /// A host that can be measured.
 struct MeasurableHost<'s> {
     subject: Subject<'s>,
-    hardware: Vec<String>,
+    hardware: String,
     reboots: bool,
     /// It runs another version of the playbook, which is neither side.
     has_other_version: bool,
@@ -106,14 +107,7 @@ pub fn run(args: Args) -> CommandResult {
 
     let exit = site.exit_after(hosts.iter().filter_map(|host| host.failure));
     if args.format == Format::Json {
-        print(&json(&Report {
-            format: FORMAT,
-            playbook: playbook.name().into(),
-            unit,
-            better,
-            hosts,
-            pools,
-        }))?;
+        print_json(&Report { format: FORMAT, playbook: playbook.name().into(), unit, better, hosts, pools })?;
     }
     Ok(exit)
 }
@@ -172,7 +166,7 @@ fn prepare<'s>(
 ) -> Result<MeasurableHost<'s>, Aborted> {
     let mut reader = HostReader::open(&site.engine, machine)?;
     let facts = reader.facts(&per_host.facts_used(&machine.host, &site.shared))?;
-    let hardware = pool::hardware(&reader.facts(&pool::hardware_facts())?);
+    let hardware = reader.facts(&FactsUsed::hardware())?.hardware();
     let scope = Scope { host: &machine.host, shared: &site.shared, facts: &facts };
     let desired = per_host.desired(scope, diagnostics);
     let subject = benchmark::subject((machine, scope), desired, (per_host.playbook, method), diagnostics)?;

@@ -174,9 +174,17 @@ fn dispatch(command: CliCommand) -> CommandResult {
     }
 }
 
-/// Prints a result. A reader that has gone away (`| head`) is no error.
 fn print(text: &str) -> Result<(), Diagnostics> {
-    match anstream::stdout().write_all(text.as_bytes()) {
+    printed(anstream::stdout().write_all(text.as_bytes()))
+}
+
+fn print_json(report: &impl serde::Serialize) -> Result<(), Diagnostics> {
+    printed(crate::report::write_json(std::io::stdout().lock(), report))
+}
+
+/// A reader that has gone away (`| head`) is no error.
+fn printed(result: std::io::Result<()>) -> Result<(), Diagnostics> {
+    match result {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
             Err(crate::base::diagnostic::Diagnostic::error(format!("cannot write the result: {error}"))
                 .into())

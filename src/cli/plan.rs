@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use super::hosts::HostArgs;
 use super::playbooks::{self, PlaybookSet};
-use super::{CommandResult, Exit, print, saved_plans, scheduling};
+use super::{CommandResult, Exit, print, print_json, saved_plans, scheduling};
 use crate::cli::files::git;
 use crate::engine::planning::{Purpose, plan_fleet};
 use crate::report::plan::{Report, Summary};
-use crate::report::{html, json, markdown, plan_text, prometheus};
+use crate::report::{html, markdown, plan_text, prometheus};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 enum PlanFormat {
@@ -74,13 +74,13 @@ pub fn run(args: Args) -> CommandResult {
         soak_seconds: rollout.soak.map(|soak| soak.as_secs()),
         ..Report::new(&playbooks.title(), planned.into_iter().map(|host| host.report).collect(), waves)
     };
-    print(&match args.format {
-        PlanFormat::Text => plan_text::render(&report, site.view()),
-        PlanFormat::Json => json(&report),
-        PlanFormat::Markdown => markdown::plan(&report, site.view().verbose),
-        PlanFormat::Html => html::plan(&report, git::commit_of(&args.playbooks[0]).as_deref()),
-        PlanFormat::Prometheus => prometheus::plan(&report),
-    })?;
+    match args.format {
+        PlanFormat::Text => print(&plan_text::render(&report, site.view())),
+        PlanFormat::Json => print_json(&report),
+        PlanFormat::Markdown => print(&markdown::plan(&report, site.view().verbose)),
+        PlanFormat::Html => print(&html::plan(&report, git::commit_of(&args.playbooks[0]).as_deref())),
+        PlanFormat::Prometheus => print(&prometheus::plan(&report)),
+    }?;
     Ok(exit(&report.summary, site.args.ignore_unreachable, args.detailed_exitcode))
 }
 

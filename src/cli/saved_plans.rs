@@ -17,7 +17,9 @@ use crate::engine::planning::{HostRequest, Planned, Purpose, plan_fleet};
 use crate::engine::{Access, Hooks, HostReader, Machine};
 use crate::facts::FactsUsed;
 use crate::plan::records::journal::Stamp;
-use crate::plan::records::saved_plan::{self, SavedAccess, SavedHost, SavedPlan, SavedPlaybook};
+use crate::plan::records::saved_plan::{
+    self, DistinctDesired, SavedAccess, SavedHost, SavedPlan, SavedPlaybook,
+};
 use crate::plan::{Goal, Operation};
 use crate::playbook::desired::{Desired, Rollout};
 use crate::playbook::{PerHost, Playbook, Scope};
@@ -30,15 +32,10 @@ pub fn save(
     planned: &[Planned],
 ) -> Result<(), Diagnostic> {
     refuse_other_file(out)?;
-    let (mut all_desired, mut hosts) = (vec![], vec![]);
+    let (mut all_desired, mut hosts) = (DistinctDesired::default(), vec![]);
     for (machine, host) in machines.iter().zip(planned) {
         let asked = host.approved.iter().flat_map(|approval| approval.goal.operation.playbooks());
-        let mut indices = asked.map(saved_plan::without_secrets).map(|desired| {
-            all_desired.iter().rposition(|other| *other == desired).unwrap_or_else(|| {
-                all_desired.push(desired);
-                all_desired.len() - 1
-            })
-        });
+        let mut indices = asked.map(|desired| all_desired.index_of(desired));
         hosts.push(SavedHost {
             name: machine.host.name.clone(),
             address: if let Access::Live(target) = &machine.access { Some(target.address()) } else { None },
@@ -70,7 +67,7 @@ pub fn save(
     }));
     let first = others.remove(0);
     let readers =
-        if all_desired.iter().any(saved_plan::has_masks) { Readers::Owner } else { Readers::Anyone };
+        if all_desired.masked.iter().any(saved_plan::has_masks) { Readers::Owner } else { Readers::Anyone };
     let plan = SavedPlan {
         commit: git::commit_of(&first.path),
         playbook: first.name,
@@ -81,7 +78,7 @@ pub fn save(
             .iter()
             .any(|host| host.report.boot.as_ref().is_some_and(|boot| boot.is_attended_trial())),
         access,
-        desired: all_desired,
+        desired: all_desired.masked,
         hosts,
     };
     replace_file(out, &plan.text(), readers).map_err(Diagnostic::error)

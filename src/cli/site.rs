@@ -46,9 +46,13 @@ struct SnapshotIndex {
 
 impl SnapshotIndex {
     /// Lists a directory, and adds its hosts to the inventory.
-    fn read(directory: &Path, inventory: &mut Inventory) -> Result<Self, Diagnostics> {
+    fn read(
+        directory: &Path,
+        inventory: &mut Inventory,
+        warnings: &mut Diagnostics,
+    ) -> Result<Self, Diagnostics> {
         let mut index = Self::default();
-        for (label, path) in snapshot_files::list(directory)? {
+        for (label, path) in snapshot_files::list(directory, warnings)? {
             label.known_groups.iter().for_each(|group| inventory.add_group(group));
             // An inventory that knows the host is more up to date than its snapshot.
             if !inventory.has_host(&label.host) {
@@ -87,8 +91,11 @@ impl HostArgs {
         };
         let mut inventory =
             repository.inventory(&sources.paths, thoroughness, playbook_dir, &mut diagnostics);
-        let snapshots =
-            self.snapshots.as_deref().map(|it| SnapshotIndex::read(it, &mut inventory)).transpose();
+        let snapshots = self
+            .snapshots
+            .as_deref()
+            .map(|it| SnapshotIndex::read(it, &mut inventory, &mut diagnostics))
+            .transpose();
         let snapshots =
             snapshots.map_err(|errors| diagnostics.extend(errors)).ok().flatten().unwrap_or_default();
         let own_name = self.local.then(|| self.own_name(&mut inventory, !is_for_variables)).transpose();

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::hosts::HostArgs;
-use super::{CommandResult, Exit, Format, playbooks, print, sample_length};
+use super::{CommandResult, Exit, Format, playbooks, print, print_json, sample_length};
 use crate::analysis::symptoms::{self, sample};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::base::refusal::Refusal;
@@ -18,7 +18,7 @@ use crate::plan::Goal;
 use crate::plan::records::full_snapshot::Label;
 use crate::playbook::Scope;
 use crate::report::style::{BAD, PLAIN, paint};
-use crate::report::{FORMAT, count, json};
+use crate::report::{FORMAT, count};
 
 /// The arguments of `kerntune snapshot`.
 #[derive(clap::Args)]
@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(default_value = "all")]
     pattern: String,
 
-    /// The directory for the snapshots, a file for each host
+    /// The directory for the snapshots: a file for each host, and a folder of their kernels' configs
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
 
@@ -106,9 +106,15 @@ pub fn run(args: Args) -> CommandResult {
         }
         reader.read_for(&Goal::to_have(desired, false))?;
         let (host, groups) = (machine.host.name.clone(), machine.host.groups.clone());
-        let label =
-            Label { host, groups, known_groups: known_groups.clone(), taken: taken.clone(), edited: None };
-        Ok(snapshot_files::write(&args.out, &label, reader.snapshot))
+        let label = Label {
+            host,
+            groups,
+            known_groups: known_groups.clone(),
+            taken: taken.clone(),
+            edited: None,
+            kernel_configs: Default::default(),
+        };
+        Ok(snapshot_files::write(&args.out, label, reader.snapshot))
     });
     let exit = match results.iter().any(|result| matches!(result, Ok(Err(_)))) {
         true => Exit::Failed,
@@ -123,15 +129,19 @@ pub fn run(args: Args) -> CommandResult {
         }
     });
     let report = Report { format: FORMAT, hosts: hosts.collect() };
-    print(&match args.format {
+    match args.format {
         Format::Text => {
             let errors = report.hosts.iter().filter_map(|host| {
                 Some(paint(BAD, &format!("{}: {}", host.name, host.error.as_ref()?)) + "\n")
             });
             let saved = count(report.hosts.iter().filter(|host| host.file.is_some()).count(), "snapshot");
-            errors.chain([paint(PLAIN, &format!("{saved} in {}", args.out.display())) + "\n"]).collect()
+            print(
+                &errors
+                    .chain([paint(PLAIN, &format!("{saved} in {}", args.out.display())) + "\n"])
+                    .collect::<String>(),
+            )
         }
-        Format::Json => json(&report),
-    })?;
+        Format::Json => print_json(&report),
+    }?;
     Ok(exit)
 }

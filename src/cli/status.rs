@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::hosts::HostArgs;
 use super::playbooks::{self, PlaybookSet};
-use super::{CommandResult, Exit, print};
+use super::{CommandResult, Exit, print, print_json};
 use crate::analysis::status::{self, HostCondition, HostStatus, Orphaned};
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::engine::{HostReader, Machine};
@@ -14,7 +14,7 @@ use crate::plan::records::history::{History, RunStatus};
 use crate::plan::records::ledger::Ledger;
 use crate::playbook::desired::Desired;
 use crate::report::status::Report;
-use crate::report::{json, prometheus, status_text};
+use crate::report::{prometheus, status_text};
 use crate::script::shell::quote;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -60,11 +60,11 @@ pub fn run(args: Args) -> CommandResult {
     });
     let reach = reach(&site.args, hosts.iter().any(|host| host.lacks_root));
     let report = Report::new(hosts, !playbooks.0.is_empty(), &reach, site.offline(&machines));
-    print(&match args.format {
-        StatusFormat::Text => status_text::render(&report, site.view()),
-        StatusFormat::Json => json(&report),
-        StatusFormat::Prometheus => prometheus::status(&report),
-    })?;
+    match args.format {
+        StatusFormat::Text => print(&status_text::render(&report, site.view())),
+        StatusFormat::Json => print_json(&report),
+        StatusFormat::Prometheus => print(&prometheus::status(&report)),
+    }?;
     let summary = &report.summary;
     Ok(if summary.unknown > 0 || (summary.unreachable > 0 && !site.args.ignore_unreachable) {
         Exit::Partial

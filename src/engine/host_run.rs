@@ -17,7 +17,7 @@ use crate::plan::outcome::{Aborted, HostResult, Outcome};
 use crate::plan::records::journal::{Replanned, Stamp};
 use crate::plan::records::ledger::Ledger;
 use crate::plan::{
-    self, Actions, Goal, HostPlan, Operation, Row, RowKind, State, Verdict, or_unset, put_back,
+    self, Actions, Goal, HostPlan, Operation, Row, RowKind, State, Verdict, for_report, or_unset, put_back,
 };
 use crate::playbook::desired::Rollout;
 use crate::script::probe::{Query, Snapshot};
@@ -57,11 +57,8 @@ impl<'a> HostRun<'a> {
         } else {
             Outcome::InSync
         };
-        let settings = if self.findings.refused.is_empty() {
-            vec![]
-        } else {
-            self.plan.rows.iter().cloned().map(Row::masked).collect()
-        };
+        let settings =
+            if self.findings.refused.is_empty() { vec![] } else { for_report(self.plan.rows.clone()) };
         let side_effects = self.findings.unplanned(&self.plan.actions);
         let details = Vec::from_iter(self.findings.immovable.iter().cloned());
         HostResult { changed, rebooted, settings, side_effects, ..HostResult::new(name, outcome, details) }

@@ -1,6 +1,5 @@
 //! Plans a fleet, and keeps what an apply then needs.
 
-use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
@@ -11,7 +10,7 @@ use crate::boot::Boot;
 use crate::facts::{Facts, FactsUsed};
 use crate::mechanism::{HostState, Impact};
 use crate::plan::host_report::{HostReport, platform};
-use crate::plan::waves::Candidate;
+use crate::plan::waves::{Candidate, change_names};
 use crate::plan::{Goal, HostPlan, RowKind, Verdict};
 
 /// What a fleet is planned for, which decides how much of each plan is kept.
@@ -122,7 +121,6 @@ pub fn plan_fleet<'e>(
                 matches!(purpose, Purpose::Save | Purpose::Apply).then(|| Approval::of(goal, &plan));
             if purpose == Purpose::ShowBrief {
                 plan.rows.retain(|row| !row.is_quiet());
-                plan.rows.shrink_to_fit();
             }
             Ok((HostReport::of(name, platform, plan), approved, candidate, queued))
         });
@@ -162,19 +160,19 @@ fn candidate(plan: &HostPlan, goal: &Goal) -> Option<Candidate> {
         .iter()
         .filter(|row| row.state.is_change() || (reboots && row.impact == Some(Impact::Reboot)));
     // A host that only stores a value it already runs with proves nothing about setting it.
-    let (mut changes, mut values) = (BTreeSet::new(), BTreeSet::new());
+    let (mut changes, mut values) = (vec![], vec![]);
     for row in rows.filter(|row| !matches!(row.kind, RowKind::Drain | RowKind::Lock)) {
         for act in ["stores"].into_iter().chain(row.impact.map(|_| "sets")) {
             let change = format!("{act} {} {}", row.section, row.name);
             values.extend(row.wanted.iter().map(|value| format!("{change} {value}")));
-            changes.insert(change);
+            changes.push(change);
         }
     }
     Some(Candidate {
         disrupts: reboots || plan.disrupts(),
         is_drained: plan.actions.undrains,
         places: vec![],
-        changes,
-        values,
+        changes: change_names(changes),
+        values: change_names(values),
     })
 }

@@ -154,7 +154,7 @@ impl Pace<'_> {
         results
     }
 
-    fn waves(&self, hosts: Vec<usize>, proven: &BTreeSet<String>) -> VecDeque<Wave> {
+    fn waves(&self, hosts: Vec<usize>, proven: &BTreeSet<std::sync::Arc<str>>) -> VecDeque<Wave> {
         let candidates: Vec<_> = hosts.iter().map(|&host| self.candidates[host].clone()).collect();
         let waves = schedule(&candidates, self.rollout, self.fleet, proven).into_iter();
         let most = if self.rollout.soak.is_some() { self.most_soaking } else { usize::MAX };
@@ -201,7 +201,7 @@ mod tests {
         let candidate = |host: usize| Candidate {
             disrupts,
             places: vec![Some((host % 3).to_string())],
-            changes: ["x".into()].into(),
+            changes: crate::plan::waves::change_names(["x".into()]),
             ..Candidate::default()
         };
         let candidates: Vec<_> = (0..fates.len()).map(candidate).collect();

@@ -7,6 +7,7 @@ use minijinja::value::{Enumerator, Object, ObjectRepr, Value, serializing_for_va
 use serde::{Serialize, Serializer};
 
 use super::FACTS;
+use crate::base::sharing::RecentResults;
 use crate::script::probe::{Query, Snapshot};
 
 type KernelConfig = BTreeMap<String, String>;
@@ -20,14 +21,25 @@ pub fn installed_query(release: &str) -> Query {
     Query::Call(FACTS.call("kt_facts_kconfig_of", [release]))
 }
 
-pub fn read_installed(snapshot: &Snapshot, release: &str) -> Option<KernelConfig> {
-    Some(parse(snapshot.success(&format!("kconfig {release}"))?)).filter(|config| !config.is_empty())
+/// Whether this is the key of what `query` or `installed_query` records.
+pub fn is_output(key: &str) -> bool {
+    key.split(' ').next() == Some("kconfig")
 }
 
-pub fn read(snapshot: &Snapshot, release: Option<&str>) -> Result<KernelConfig, String> {
+/// A fleet has far fewer kernels than hosts, and a config has thousands of options.
+fn parse_once(text: &str) -> Arc<KernelConfig> {
+    static PARSED: RecentResults<String, Arc<KernelConfig>> = RecentResults::new();
+    PARSED.get(|known| known == text, || (text.into(), parse(text).into()))
+}
+
+pub fn read_installed(snapshot: &Snapshot, release: &str) -> Option<Arc<KernelConfig>> {
+    Some(parse_once(snapshot.success(&format!("kconfig {release}"))?)).filter(|config| !config.is_empty())
+}
+
+pub fn read(snapshot: &Snapshot, release: Option<&str>) -> Result<Arc<KernelConfig>, String> {
     let release = release.unwrap_or("RELEASE");
     match snapshot.output("kconfig") {
-        Some(output) if output.status == 0 => Some(parse(&output.text))
+        Some(output) if output.status == 0 => Some(parse_once(&output.text))
             .filter(|config| !config.is_empty())
             .ok_or_else(|| "the kernel's config holds no options".into()),
         Some(output) => {

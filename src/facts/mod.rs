@@ -3,6 +3,7 @@
 mod config;
 mod cpu;
 mod drivers;
+mod hardware;
 mod local_choices;
 mod machine;
 mod nic;
@@ -21,9 +22,9 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub use config::installed_query as installed_kconfig_query;
 #[cfg(test)]
 pub use config::parse as parse_kconfig;
+pub use config::{installed_query as installed_kconfig_query, is_output as is_kconfig_output};
 pub use nic::{Nic, nic_queries, nics};
 pub use stable::Backports;
 use topology::CpuGroup;
@@ -337,7 +338,7 @@ impl Facts {
         }
         if used.any_of(&["kconfig"]) {
             match config::read(snapshot, facts.kernel.as_deref()) {
-                Ok(config) => facts.kconfig = Some(config.into()),
+                Ok(config) => facts.kconfig = Some(config),
                 Err(why) => facts.kconfig_problem = Some(why),
             }
         }
@@ -352,7 +353,7 @@ impl Facts {
         let mut facts = Self { kernel: Some(release.into()), ..self.clone() };
         if let Some(config) = config::read_installed(snapshot, release) {
             (facts.kconfig, facts.kconfig_problem, facts.kconfig_of) =
-                (Some(config.into()), None, Some(release.into()));
+                (Some(config), None, Some(release.into()));
         }
         facts
     }

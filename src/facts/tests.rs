@@ -223,7 +223,7 @@ fn a_container_is_known_without_asking_but_not_from_a_denied_path() {
     let mut snapshot = Snapshot::default();
     snapshot.unreadable.insert("/run/host/container-manager".into(), "Permission denied".into());
     assert!(!Facts::of(&snapshot, &FactsUsed::default()).is_container());
-    snapshot.names.insert("/run/.containerenv".into());
+    snapshot.names.insert("/run/.containerenv");
     assert!(Facts::of(&snapshot, &FactsUsed::default()).is_container());
 }
 

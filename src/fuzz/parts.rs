@@ -18,9 +18,9 @@ pub fn add(text: &str, snapshot: &mut Snapshot) {
         let text = text.to_owned();
         if name.starts_with('/') {
             snapshot.names.extend(name.match_indices('/').map(|(at, _)| name[..at].to_owned()));
-            snapshot.files.insert(name.into(), text);
+            snapshot.files.insert(name, &text);
         } else if let Some(path) = name.strip_prefix('@') {
-            snapshot.names.insert(path.into());
+            snapshot.names.insert(path);
             snapshot.links.insert(path.into(), text.trim().into());
         } else if let Some(key) = name.strip_prefix(['$', '!']) {
             snapshot.outputs.insert(key.into(), Output { status: name.starts_with('!').into(), text });

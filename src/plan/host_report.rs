@@ -1,10 +1,12 @@
 //! The part of a host's plan that is kept for showing, once its snapshot and its actions are dropped.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::host_plan::{BootPlan, FailedTrial, HostPlan, Verdict};
-use super::row::{Row, State};
+use super::row::{Row, State, for_report};
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::base::secret::mask_values;
 use crate::facts::Facts;
@@ -35,7 +37,7 @@ pub struct HostReport {
     pub common_reasons: Vec<String>,
     /// The code of each of those reasons, for programs.
     pub reason_codes: Vec<ReasonCode>,
-    pub settings: Vec<Row>,
+    pub settings: Vec<Arc<Row>>,
     pub advice: Vec<Advice>,
     pub notes: Vec<String>,
     /// Present if it needs a reboot.
@@ -90,7 +92,7 @@ impl HostReport {
             reason_codes: plan.blockers.iter().map(|refusal| refusal.code).collect(),
             reasons: plan.blockers.iter().map(|why| mask_values(&why.message, [])).collect(),
             common_reasons: plan.blockers.iter().map(|why| mask_values(&why.for_any_host(), [])).collect(),
-            settings: plan.rows.into_iter().map(Row::masked).collect(),
+            settings: for_report(plan.rows),
             notes: plan.notes.iter().map(|note| mask_values(note, [])).collect(),
             boot: plan.boot,
             failed_trial: plan.failed_trial,
@@ -114,6 +116,6 @@ impl HostReport {
     /// Every reason for which it is blocked or unreachable.
     pub fn all_reasons(&self) -> Vec<String> {
         let rows = self.settings.iter().filter(|row| row.state == State::Blocked);
-        self.reasons.iter().cloned().chain(rows.map(Row::summary)).collect()
+        self.reasons.iter().cloned().chain(rows.map(|row| row.summary())).collect()
     }
 }

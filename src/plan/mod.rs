@@ -35,7 +35,7 @@ pub mod waves;
 pub use goal::{Goal, Operation, RollbackScope};
 pub use host_plan::{Actions, BootPlan, FailedTrial, FallbackLevel, HostPlan, Verdict, boot_steps};
 pub use needs::{basics, needs};
-pub use row::{Row, RowKind, State, or_unset};
+pub use row::{Row, RowKind, State, for_report, or_unset};
 
 use crate::base::refusal::Refusal;
 use crate::mechanism::HostState;

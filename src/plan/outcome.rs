@@ -1,5 +1,7 @@
 //! How a run ended on one host.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -88,7 +90,7 @@ pub struct HostResult {
     /// Why it was left untouched as a whole, for programs. A blocked setting has its own code.
     pub reason_codes: Vec<ReasonCode>,
     /// The plan that the run followed. An optional setting that the kernel refused is skipped in it.
-    pub settings: Vec<Row>,
+    pub settings: Vec<Arc<Row>>,
     /// What the run's changes moved besides their own settings.
     pub side_effects: Vec<SideEffect>,
     /// The unattended trial that had failed before this run.

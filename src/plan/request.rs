@@ -38,7 +38,7 @@ impl SettingRequest<'_> {
     pub fn row(&self, state: State) -> Row {
         Row {
             wanted: vec![self.setting.wanted()],
-            source: Some(self.requirement.origin.to_string()),
+            source: Some(self.requirement.origin.place()),
             notes: self.note.iter().cloned().collect(),
             tuning: Some(self.tuning.clone()),
             playbook: Some(self.owner.clone()),

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::base::secret;
+use crate::base::sharing::SharedValues;
 use crate::mechanism::{Impact, Running};
 use crate::playbook::desired::Tuning;
 
@@ -53,7 +54,7 @@ impl State {
 }
 
 /// What a row is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum RowKind {
     Setting,
     /// Something that a change moved besides its own setting.
@@ -75,7 +76,7 @@ pub enum RowKind {
 }
 
 /// One setting on one host.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 #[schemars(rename = "Setting")]
 pub struct Row {
     /// The playbook's section, or `file` for one of kerntune's own files.
@@ -248,6 +249,22 @@ impl Row {
             (None, _) => format!("{subject}: {} -> {}", or_unset(&live), or_unset(&wanted)),
         }
     }
+}
+
+/// Rows as a report keeps them: masked, with only the prose of their tunings, and shared with the hosts that have the same.
+pub fn for_report(rows: Vec<Row>) -> Vec<Arc<Row>> {
+    static ROWS: SharedValues<Row> = SharedValues::new();
+    static TUNINGS: SharedValues<Tuning> = SharedValues::new();
+    let mut last: Option<[Arc<Tuning>; 2]> = None;
+    let mut prose = |tuning: Arc<Tuning>| {
+        last.take_if(|[whole, _]| !Arc::ptr_eq(whole, &tuning));
+        last.get_or_insert_with(|| [tuning.clone(), TUNINGS.share(tuning.prose())])[1].clone()
+    };
+    let share = |mut row: Row| ROWS.share(Row { tuning: row.tuning.take().map(&mut prose), ..row.masked() });
+    // `collect` would keep the far larger allocation of the rows.
+    let mut shared = Vec::with_capacity(rows.len());
+    shared.extend(rows.into_iter().map(share));
+    shared
 }
 
 /// A row's values in a sentence.

@@ -2,11 +2,22 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::base::sharing::SharedValues;
 use crate::playbook::desired::{Amount, Rollout};
+
+/// Names of changes. Hosts share the names, and whole sets that are equal.
+pub type ChangeNames = Arc<BTreeSet<Arc<str>>>;
+
+pub fn change_names(names: impl IntoIterator<Item = String>) -> ChangeNames {
+    static NAMES: SharedValues<str> = SharedValues::new();
+    static SETS: SharedValues<BTreeSet<Arc<str>>> = SharedValues::new();
+    SETS.share(BTreeSet::from_iter(names.into_iter().map(|name| NAMES.share(name))))
+}
 
 /// A host that has something to do.
 #[derive(Clone, Debug, Default)]
@@ -18,9 +29,9 @@ pub struct Candidate {
     /// Its value of each of the rollout's `per` variables. Hosts that lack one count as sharing a value.
     pub places: Vec<Option<String>>,
     /// Names for its changes, so that each can be tried on a canary first.
-    pub changes: BTreeSet<String>,
+    pub changes: ChangeNames,
     /// The same with their values.
-    pub values: BTreeSet<String>,
+    pub values: ChangeNames,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -54,7 +65,7 @@ pub fn schedule(
     candidates: &[Candidate],
     rollout: &Rollout,
     fleet: usize,
-    proven: &BTreeSet<String>,
+    proven: &BTreeSet<Arc<str>>,
 ) -> Vec<Wave> {
     let packer = Packer { candidates, rollout };
     let mut waiting: Vec<usize> = (0..candidates.len()).collect();
@@ -89,7 +100,7 @@ fn pick_canaries(
     candidates: &[Candidate],
     amount: Amount,
     fleet: usize,
-    proven: &BTreeSet<String>,
+    proven: &BTreeSet<Arc<str>>,
 ) -> Vec<Vec<usize>> {
     let (drained, mut waiting): (Vec<_>, Vec<_>) =
         (0..candidates.len()).partition(|&host| candidates[host].is_drained);
@@ -97,14 +108,14 @@ fn pick_canaries(
     if matches!(amount, Amount::Hosts(0) | Amount::Percent(0)) {
         return rounds;
     }
-    let mut takers = BTreeMap::<&String, usize>::new();
-    candidates.iter().flat_map(|host| &host.values).for_each(|value| *takers.entry(value).or_default() += 1);
+    let mut takers = BTreeMap::<&Arc<str>, usize>::new();
+    candidates.iter().flat_map(|host| &*host.values).for_each(|value| *takers.entry(value).or_default() += 1);
     let mut tried = BTreeSet::from_iter(proven);
     tried.extend(drained.iter().flat_map(|&host| candidates[host].changes.union(&candidates[host].values)));
     let mut value_canaries = 0;
     loop {
         // The hosts with the most untried changes go first, and of those the ones whose values the most hosts get.
-        let worth = |host: usize, tried: &BTreeSet<&String>| {
+        let worth = |host: usize, tried: &BTreeSet<&Arc<str>>| {
             let Candidate { changes, values, .. } = &candidates[host];
             let untried = values.iter().filter(|value| !tried.contains(value));
             (
@@ -129,7 +140,7 @@ fn pick_canaries(
             } else if worth(host, &tried) == (0, 0) {
                 repeats.push(host);
             } else {
-                tried.extend(candidates[host].changes.iter().chain(&candidates[host].values));
+                tried.extend(candidates[host].changes.iter().chain(&*candidates[host].values));
                 round.push(host);
             }
         }
@@ -190,7 +201,7 @@ mod tests {
             |(disrupts, rack, room, changes)| Candidate {
                 disrupts,
                 places: vec![rack, room],
-                changes,
+                changes: change_names(changes),
                 ..Candidate::default()
             },
         )
@@ -225,7 +236,7 @@ mod tests {
                 }
                 if wave.stage == WaveKind::Canary {
                     prop_assert!(wave.hosts.len() <= canary);
-                    tried.extend(hosts().flat_map(|host| host.changes.clone()));
+                    tried.extend(hosts().flat_map(|host| host.changes.iter().cloned()));
                 } else {
                     prop_assert!(hosts().all(|host| host.changes.is_subset(&tried)));
                 }
@@ -236,8 +247,8 @@ mod tests {
     /// The sizes of the waves for hosts that change one setting, each to `value` of its index.
     fn sizes(hosts: usize, rollout: &Rollout, value: fn(usize) -> usize) -> Vec<usize> {
         let candidate = |host| Candidate {
-            changes: ["x".into()].into(),
-            values: [format!("x {}", value(host))].into(),
+            changes: change_names(["x".into()]),
+            values: change_names([format!("x {}", value(host))]),
             ..Candidate::default()
         };
         let waves = schedule(&Vec::from_iter((0..hosts).map(candidate)), rollout, hosts, &BTreeSet::new());
@@ -265,7 +276,7 @@ mod tests {
         let wide = Rollout { batch: Amount::Percent(100), batches_all: true, ..Rollout::default() };
         let both = Rollout::strictest([&Rollout::default(), &wide].into_iter(), 20);
         assert_eq!(sizes(20, &both, |_| 0), [1, 8, 11]);
-        let reset = Candidate { disrupts: true, changes: ["x".into()].into(), ..Candidate::default() };
+        let reset = Candidate { disrupts: true, changes: change_names(["x".into()]), ..Candidate::default() };
         assert!(
             schedule(&vec![reset; 20], &both, 20, &BTreeSet::new()).iter().all(|wave| wave.hosts.len() <= 2)
         );
@@ -273,7 +284,7 @@ mod tests {
 
     #[test]
     fn a_host_that_was_left_drained_goes_before_any_other() {
-        let reset = Candidate { disrupts: true, changes: ["x".into()].into(), ..Candidate::default() };
+        let reset = Candidate { disrupts: true, changes: change_names(["x".into()]), ..Candidate::default() };
         let hosts = [reset.clone(), reset, Candidate { is_drained: true, ..Candidate::default() }];
         let waves = schedule(&hosts, &Rollout::default(), 3, &BTreeSet::new());
         assert_eq!(Vec::from_iter(waves.into_iter().map(|wave| wave.hosts)), [[2], [0], [1]]);

@@ -1,5 +1,6 @@
 //! What a playbook asks of one host, with templates rendered and sections lowered to settings.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -50,6 +51,29 @@ pub struct Tuning {
     #[serde(rename = "wants")]
     pub requirements: Vec<Requirement>,
     pub expects: Vec<Expect>,
+}
+
+impl Tuning {
+    /// What a report says of it, without its settings.
+    pub fn prose(&self) -> Self {
+        let [why, tradeoff, effect, advice] =
+            [&self.why, &self.tradeoff, &self.effect, &self.advice].map(Clone::clone);
+        Self {
+            name: self.name.clone(),
+            origin: self.origin.clone(),
+            why,
+            tradeoff,
+            effect,
+            advice,
+            ..Self::default()
+        }
+    }
+}
+
+impl Hash for Tuning {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (&self.name, self.origin.line, &self.why, &self.tradeoff, &self.effect, &self.advice).hash(state);
+    }
 }
 
 /// One setting of a tuning, with the line of the playbook that asks for it.

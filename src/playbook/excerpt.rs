@@ -4,13 +4,17 @@ use serde_yaml::Value;
 
 use super::per_host::{CandidateTuning, HostInputs};
 use super::template::{Context, KnownFacts};
+use super::templated::Rendered;
 use super::{PerHost, Scope, check, sections};
 use crate::base::diagnostic::Diagnostics;
 use crate::base::yaml::{self, Content, Node};
 use crate::mechanism::Setting;
 
 /// A tuning's body, with its templates rendered.
-pub struct RenderedTuning(Node);
+pub struct RenderedTuning {
+    body: Node,
+    has_secret: bool,
+}
 
 impl PerHost<'_> {
     /// The bodies of the tunings that `desired` gives, in the same order.
@@ -23,13 +27,19 @@ impl PerHost<'_> {
             let context =
                 Context::new(&self.playbook.inclusions[candidate.inclusion].vars, host, scope.shared, facts);
             let results = candidate.source.body.evaluate(|| &context, |_, _| {});
-            RenderedTuning(candidate.source.body.fill(&results, &mut ignored))
+            let has_secret = results.iter().any(Rendered::is_secret);
+            RenderedTuning { body: candidate.source.body.fill(&results, &mut ignored), has_secret }
         };
         candidates.into_iter().map(render).collect()
     }
 }
 
 impl RenderedTuning {
+    /// The whole body. `None` if a vault gave a part of it.
+    pub fn unless_secret(self) -> Option<Node> {
+        (!self.has_secret).then_some(self.body)
+    }
+
     /// The least part of its sections that still asks for all of `settings`.
     pub fn excerpt(&self, settings: &[&Setting]) -> Value {
         let asks_for_all = |node: &Node| {
@@ -39,7 +49,7 @@ impl RenderedTuning {
             !problems.has_errors()
                 && settings.iter().all(|&it| requirements.iter().any(|has| has.setting == *it))
         };
-        let mut node = self.0.clone();
+        let mut node = self.body.clone();
         trim(&mut node, &mut vec![], &asks_for_all);
         to_value(&node)
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Scope;
-use super::desired::{Desired, Tuning};
+use super::desired::Desired;
 use super::document::Document;
 use super::template::{HOST_NAMES, Template, TemplateMode};
 use super::templated::{Templated, each_scalar};
@@ -60,12 +60,6 @@ impl Playbook {
             (Some(desired), None) => Ok(desired),
             (_, error) => Err(error.map(|error| error.message).unwrap_or_default()),
         }
-    }
-
-    /// The YAML of one of its tunings as it was rendered for a host. `None` if a vault gave a part of it.
-    pub fn rendered(&self, tuning: &Arc<Tuning>) -> Option<Node> {
-        let mut sources = self.files.iter().flat_map(|file| &file.tunings);
-        sources.find_map(|source| source.rendered(tuning))
     }
 
     /// Like `load`, but leaves out the parts that have errors, so that the rest can be checked further.

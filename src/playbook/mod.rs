@@ -40,8 +40,8 @@ pub use host_variable::{HostVariable, VariableError, variable};
 pub use load::{Contents, ReadPlaybook};
 pub use offline::{Limit, validate};
 pub use per_host::{PerHost, Reason, Skipped};
-pub use template::strict_engine;
 use template::{Context, KnownFacts, Template};
+pub use template::{TemplateFacts, strict_engine};
 use templated::Templated;
 
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::template::{Context, KnownFacts, Template, TemplateError, TemplateFault, reached};
+use super::template::{Context, KnownFacts, Template, TemplateError, TemplateFacts, TemplateFault, reached};
 use super::templated::{Rendered, Templated};
 use super::tuning::{Condition, TuningSource};
 use super::{Playbook, Scope};
@@ -170,17 +170,26 @@ impl<'a> PerHost<'a> {
     /// The tunings that apply to a host, rendered. If `diagnostics` gets an error, the result is incomplete
     /// and must not be used.
     pub fn desired(&self, scope: Scope, diagnostics: &mut Diagnostics) -> Desired {
-        self.explain(scope, diagnostics).0
+        self.render(scope, KnownFacts::All(scope.facts), diagnostics).0
     }
 
-    /// Like `desired`, but also returns the tunings that do not apply, with the reasons.
-    pub fn explain(&self, scope: Scope, diagnostics: &mut Diagnostics) -> (Desired, Vec<Skipped>) {
-        let inputs = HostInputs {
-            host: Some(scope.host),
-            shared: scope.shared,
-            facts: KnownFacts::All(scope.facts),
-            guess: false,
-        };
+    /// Like `desired`, but also returns the tunings that do not apply, with the reasons. `facts` are the scope's.
+    pub fn explain(
+        &self,
+        scope: Scope,
+        facts: &TemplateFacts,
+        diagnostics: &mut Diagnostics,
+    ) -> (Desired, Vec<Skipped>) {
+        self.render(scope, KnownFacts::Converted(facts), diagnostics)
+    }
+
+    fn render(
+        &self,
+        scope: Scope,
+        facts: KnownFacts,
+        diagnostics: &mut Diagnostics,
+    ) -> (Desired, Vec<Skipped>) {
+        let inputs = HostInputs { host: Some(scope.host), shared: scope.shared, facts, guess: false };
         let (candidates, skipped) = self.candidates(inputs, diagnostics);
         let mut desired = Desired {
             formerly: self.playbook.formerly().into(),

@@ -16,6 +16,9 @@ use crate::playbook::sections::{self, check_path};
 
 type Lowered = (Arc<Tuning>, Diagnostics);
 
+/// Past this many, the results differ from host to host, and keeping them would only take memory.
+const MOST_LOWERED: usize = 256;
+
 /// A tuning as it was written, before its templates are rendered for a host.
 pub struct TuningSource {
     /// The tuning without the settings that have a template.
@@ -25,8 +28,6 @@ pub struct TuningSource {
     pub body: Templated,
     /// A cache of the tuning by its templates' results, so that hosts with the same results share one.
     lowered: RwLock<HashMap<Vec<Rendered>, Lowered>>,
-    /// The results that gave each of those tunings, by its address.
-    results: RwLock<HashMap<usize, Vec<Rendered>>>,
     /// The diagnostics that were reported at loading, which rendering does not repeat.
     reported: Diagnostics,
 }
@@ -63,7 +64,6 @@ impl TuningSource {
             when,
             body: Templated::new(node, diagnostics),
             lowered: RwLock::default(),
-            results: RwLock::default(),
             reported,
         })
     }
@@ -86,26 +86,13 @@ impl TuningSource {
             });
             found.0.retain(|diagnostic| !self.reported.0.contains(diagnostic));
             let mut lowered = self.lowered.write().unwrap_or_else(PoisonError::into_inner);
-            let kept = lowered.entry(results.clone()).or_insert((tuning, found)).clone();
-            self.results
-                .write()
-                .unwrap_or_else(PoisonError::into_inner)
-                .insert(Arc::as_ptr(&kept.0).addr(), results);
-            kept
+            if lowered.len() >= MOST_LOWERED {
+                return (tuning, found);
+            }
+            lowered.entry(results).or_insert((tuning, found)).clone()
         });
         diagnostics.extend(found);
         tuning
-    }
-
-    /// The body that `with` made this tuning of. `None` if a vault gave a part of it.
-    pub fn rendered(&self, tuning: &Arc<Tuning>) -> Option<Node> {
-        if Arc::ptr_eq(tuning, &self.unrendered) {
-            return Some(self.body.node.clone());
-        }
-        let all = self.results.read().unwrap_or_else(PoisonError::into_inner);
-        let results =
-            all.get(&Arc::as_ptr(tuning).addr()).filter(|it| !it.iter().any(Rendered::is_secret))?;
-        Some(self.body.fill(results, &mut Diagnostics::default()))
     }
 }
 

@@ -11,7 +11,8 @@ use serde::Serialize;
 use super::caption::Caption;
 use super::symptoms::{FleetSample, FleetSymptom, SampleStatus};
 use super::{FORMAT, count, row_text};
-use crate::analysis::audit::{self, Check, CheckResult, Fact};
+use crate::analysis::audit::{self, CatalogEntry, Check, CheckResult, Fact};
+use crate::base::sharing::SharedValues;
 use crate::plan::{Row, RowKind, State};
 use crate::playbook::desired::Tuning;
 use crate::playbook::harm::Harm;
@@ -123,7 +124,7 @@ pub struct EvidenceGroup {
 }
 
 /// What was read from a host that shows a finding.
-#[derive(PartialEq, Eq, Hash, Serialize, JsonSchema)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 pub struct Evidence {
     /// The settings that are wrong in the running kernel.
     pub settings: Vec<WrongSetting>,
@@ -136,7 +137,7 @@ pub struct Evidence {
 }
 
 /// A setting whose live value is not the entry's.
-#[derive(PartialEq, Eq, Hash, Serialize, JsonSchema)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 #[schemars(rename = "Setting")]
 pub struct WrongSetting {
     pub section: String,
@@ -158,6 +159,28 @@ pub struct AuditRemark {
     pub subject: AuditedTuning,
     pub reason: String,
     pub hosts: Vec<String>,
+}
+
+/// A check as it is kept until the last host is done. Hosts with the same outcome share it.
+pub struct KeptCheck<'e> {
+    entry: &'e CatalogEntry,
+    tuning: Arc<Tuning>,
+    outcome: Arc<CheckResult<Evidence>>,
+}
+
+impl<'e> KeptCheck<'e> {
+    pub fn of(Check { entry, tuning, outcome }: &Check<'e>, note: Option<&str>) -> Self {
+        static OUTCOMES: SharedValues<CheckResult<Evidence>> = SharedValues::new();
+        let outcome = match outcome {
+            CheckResult::Found(finding) => {
+                CheckResult::Found(Evidence { note: note.map(Into::into), ..Evidence::of(finding.clone()) })
+            }
+            CheckResult::Unchecked(why) => CheckResult::Unchecked(why.clone()),
+            CheckResult::CannotTell(why) => CheckResult::CannotTell(why.clone()),
+            CheckResult::Passed(why) => CheckResult::Passed(why.clone()),
+        };
+        Self { entry, tuning: tuning.clone(), outcome: OUTCOMES.share(outcome) }
+    }
 }
 
 /// Builds an audit's report from each host's checks.
@@ -182,16 +205,16 @@ struct FindingTally {
 }
 
 impl Collector {
-    pub fn add(&mut self, host: &str, platform: String, note: Option<String>, checks: Vec<Check>) {
+    pub fn add(&mut self, host: &str, platform: String, checks: Vec<KeptCheck>) {
         let (mut status, mut cannot_tell) = (AuditStatus::Clean, 0);
-        for Check { entry, tuning, outcome } in checks {
+        for KeptCheck { entry, tuning, outcome } in checks {
             let subject = AuditedTuning {
                 entry: entry.playbook.name().into(),
                 include: entry.include.clone(),
                 title: tuning.name.clone(),
             };
-            match outcome {
-                CheckResult::Found(finding) => {
+            match Arc::unwrap_or_clone(outcome) {
+                CheckResult::Found(evidence) => {
                     status = AuditStatus::WithFindings;
                     let prose =
                         [&tuning.effect, &tuning.why, &tuning.tradeoff, &tuning.advice].map(Clone::clone);
@@ -199,11 +222,7 @@ impl Collector {
                     let new = || FindingTally { tuning, hosts: vec![], groups: IndexMap::new() };
                     let found = self.findings.entry((subject, harm, prose)).or_insert_with(new);
                     found.hosts.push(host.into());
-                    found
-                        .groups
-                        .entry(Evidence { note: note.clone(), ..Evidence::of(finding) })
-                        .or_default()
-                        .push(host.into());
+                    found.groups.entry(evidence).or_default().push(host.into());
                 }
                 CheckResult::Unchecked(why) => {
                     if status == AuditStatus::Clean {

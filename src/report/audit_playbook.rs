@@ -1,6 +1,7 @@
 //! An audit as one playbook: a tuning for each fix, and comments for all else.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value, json};
@@ -9,6 +10,7 @@ use super::audit::{Evidence, Report, by_reason};
 use super::{count, names};
 use crate::analysis::fixes::{Fix, FixEvidence, FixSource, FixSubject};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::sharing::SharedValues;
 use crate::base::{glob, secret, yaml};
 use crate::inventory::split_pattern;
 use crate::plan::records::versioned::digest;
@@ -29,6 +31,23 @@ const MEASURE: &str = "
 #   parse: iperf3
 ";
 
+/// A fix as it is kept until the last host is done. Hosts share it if all that is said of it is the same.
+#[derive(PartialEq, Eq, Hash)]
+pub struct KeptFix {
+    subject: FixSubject,
+    /// With their JSON, which tells their order too.
+    sections: (Map<String, Value>, String),
+    lines: Vec<String>,
+}
+
+impl KeptFix {
+    pub fn of(Fix { subject, evidence, sections, notes }: Fix) -> Arc<Self> {
+        static FIXES: SharedValues<KeptFix> = SharedValues::new();
+        let (json, lines) = (json!(sections).to_string(), [evidence_lines(evidence), notes].concat());
+        FIXES.share(Self { subject, sections: (sections, json), lines })
+    }
+}
+
 /// The hosts that get the same tuning.
 #[derive(Default)]
 struct SharedFix<'h> {
@@ -41,20 +60,20 @@ struct SharedFix<'h> {
 /// `fixes` are those of each host, and `groups` the names of the inventory's groups.
 pub fn render(
     report: &Report,
-    fixes: Vec<(&str, Vec<Fix>)>,
+    fixes: Vec<(&str, Vec<Arc<KeptFix>>)>,
     groups: &[String],
 ) -> Result<String, Diagnostics> {
     let mut shared = BTreeMap::<(FixSubject, String), SharedFix>::new();
     let mut all_hosts = IndexSet::new();
     for (host, fixes) in fixes {
-        for Fix { subject, evidence, sections, notes } in fixes {
+        for KeptFix { subject, sections: (sections, json), lines } in fixes.iter().map(|fix| &**fix) {
             all_hosts.extend((!sections.is_empty()).then_some(host));
-            let fix = shared.entry((subject, json!(sections).to_string())).or_default();
-            fix.sections = sections;
+            let fix = shared.entry((subject.clone(), json.clone())).or_default();
+            fix.sections.clone_from(sections);
             if fix.hosts.last() != Some(&host) {
                 fix.hosts.push(host);
             }
-            fix.groups.entry([evidence_lines(evidence), notes].concat()).or_default().push(host);
+            fix.groups.entry(lines.clone()).or_default().push(host);
         }
     }
     let (mut tunings, mut settings, mut left_out) = (String::new(), String::new(), String::new());

@@ -24,6 +24,8 @@ pub mod status_text;
 pub mod style;
 pub mod symptoms;
 
+use std::io::{self, BufWriter, Write};
+
 use serde::Serialize;
 
 use crate::base::diagnostic::is_harmful;
@@ -31,18 +33,35 @@ use crate::base::diagnostic::is_harmful;
 /// The version of every command's JSON.
 pub const FORMAT: u32 = 1;
 
-/// A report as JSON. Also escapes the characters that JSON allows but a terminal would act on.
-pub fn json(report: &impl Serialize) -> String {
-    let text = serde_json::to_string_pretty(report).unwrap_or_default();
-    let mut safe = String::with_capacity(text.len() + 1);
-    for c in text.chars().chain(['\n']) {
-        if c > '~' && is_harmful(c) {
-            safe += &format!("\\u{:04x}", u32::from(c));
-        } else {
-            safe.push(c);
+/// Writes a report as JSON, piece by piece: that of a large fleet is many times the size of the report.
+pub fn write_json(out: impl Write, report: &impl Serialize) -> io::Result<()> {
+    let mut out = TerminalSafe(BufWriter::with_capacity(1 << 16, out));
+    serde_json::to_writer_pretty(&mut out, report)?;
+    out.write_all(b"\n")?;
+    out.flush()
+}
+
+/// Escapes the characters that JSON allows but a terminal would act on. serde_json writes whole characters.
+struct TerminalSafe<W>(W);
+
+impl<W: Write> Write for TerminalSafe<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if bytes.iter().all(|byte| *byte <= b'~') {
+            return self.0.write_all(bytes).map(|()| bytes.len());
         }
+        for c in String::from_utf8_lossy(bytes).chars() {
+            if c > '~' && is_harmful(c) {
+                write!(self.0, "\\u{:04x}", u32::from(c))
+            } else {
+                write!(self.0, "{c}")
+            }?;
+        }
+        Ok(bytes.len())
     }
-    safe
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 /// A number with its noun: `3 hosts`.
@@ -54,6 +73,8 @@ pub fn count(number: usize, noun: &str) -> String {
 mod tests {
     #[test]
     fn json_holds_nothing_that_a_terminal_acts_on() {
-        assert_eq!(super::json(&"é\u{9b}2J\u{202e}"), "\"é\\u009b2J\\u202e\"\n");
+        let mut json = vec![];
+        super::write_json(&mut json, &"é\u{9b}2J\u{202e}").unwrap();
+        assert_eq!(String::from_utf8(json).unwrap(), "\"é\\u009b2J\\u202e\"\n");
     }
 }

@@ -62,23 +62,37 @@ pub struct WaveReport {
 }
 
 impl HostReport {
+    fn rows(&self) -> impl Iterator<Item = &Row> {
+        self.settings.iter().map(|row| &**row)
+    }
+
     fn rows_to_show(&self, all: bool) -> impl Iterator<Item = &Row> {
         let is_said_elsewhere = |row: &Row| {
             self.settings.iter().any(|other| other.state != State::InSync && other.notes == row.notes)
         };
         let has_news = move |row: &Row| !row.notes.is_empty() && !is_said_elsewhere(row);
-        self.settings.iter().filter(move |row| all || row.state != State::InSync || has_news(row))
+        self.rows().filter(move |row| all || row.state != State::InSync || has_news(row))
     }
 }
 
-/// Hosts with the same changes. Their rows hold every value that any of them has.
+/// Hosts with the same changes.
 pub struct Group<'r> {
     pub hosts: Vec<&'r HostReport>,
     pub platforms: BTreeSet<&'r str>,
-    pub rows: Vec<Row>,
+    shows_all_rows: bool,
 }
 
 impl Group<'_> {
+    /// Their rows, which hold every value that any of them has.
+    pub fn rows(&self) -> Vec<Row> {
+        let mut rows = Vec::from_iter(self.hosts[0].rows_to_show(self.shows_all_rows).cloned());
+        for host in &self.hosts {
+            let pairs = rows.iter_mut().zip(host.rows_to_show(self.shows_all_rows));
+            pairs.for_each(|(shared, own)| shared.absorb_host(own));
+        }
+        rows
+    }
+
     pub fn reasons(&self) -> &[String] {
         if let [only] = self.hosts[..] { &only.reasons } else { &self.hosts[0].common_reasons }
     }
@@ -117,7 +131,7 @@ impl Report {
     pub(super) fn overview(&self) -> Vec<SettingLine<'_>> {
         overview::lines(self.hosts.iter().map(|host| {
             let counts = |row: &&Row| host.status != Status::Blocked || row.state == State::Blocked;
-            (host.name.as_str(), host.settings.iter().filter(counts))
+            (host.name.as_str(), host.rows().filter(counts))
         }))
     }
 
@@ -141,11 +155,10 @@ impl Report {
             let group = groups.entry(key).or_insert_with(|| Group {
                 hosts: vec![],
                 platforms: BTreeSet::new(),
-                rows: rows().cloned().collect(),
+                shows_all_rows: all,
             });
             group.hosts.push(host);
             group.platforms.extend(Some(host.platform.as_str()).filter(|platform| !platform.is_empty()));
-            group.rows.iter_mut().zip(rows()).for_each(|(shared, own)| shared.absorb_host(own));
         }
         groups.sort_by_cached_key(|(status, ..), group| (*status, std::cmp::Reverse(group.hosts.len())));
         groups.into_values().collect()

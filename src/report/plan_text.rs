@@ -131,7 +131,7 @@ fn render_group(group: &Group, view: View) -> String {
     let hosts = names::compress(group.hosts.iter().map(|host| host.name.as_str()), view.most(6));
     let mut text = format!("{}  {}\n", paint(BOLD, &hosts), paint(PLAIN, &describe_group(group)));
     text.extend(group.reasons().iter().map(|reason| paragraph(BAD, 2, reason, view.width)));
-    text += &rows(&group.rows, view);
+    text += &rows(&group.rows(), view);
     for advice in &first.advice {
         text += &heading(&[(CHANGE, "* advice"), (PLAIN, &advice.tuning), (DIM, &advice.source)], view.width);
         text += &paragraph(PLAIN, 6, &advice.text, view.width);

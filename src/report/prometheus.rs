@@ -4,6 +4,7 @@
 //! in one directory apart.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::offline::Offline;
@@ -86,7 +87,7 @@ impl Metrics {
         self.flag(CHECKED, host, is_checked);
     }
 
-    fn settings(&mut self, host: &str, rows: &[Row]) {
+    fn settings(&mut self, host: &str, rows: &[Arc<Row>]) {
         for playbook in BTreeSet::from_iter(rows.iter().filter_map(|row| row.playbook.as_deref())) {
             for state in STATES {
                 let alike = rows
@@ -112,7 +113,7 @@ impl Metrics {
 pub fn plan(report: &super::plan::Report) -> String {
     let mut metrics = Metrics::new(format!("plan {}", report.playbook), report.offline.as_ref());
     for host in &report.hosts {
-        let is_unread = |row: &Row| {
+        let is_unread = |row: &Arc<Row>| {
             row.kind == RowKind::Lock
                 || (row.state == State::Blocked && row.reason_code.is_some_and(|code| code.is_unread()))
         };
@@ -120,7 +121,8 @@ pub fn plan(report: &super::plan::Report) -> String {
         metrics.reached(&host.name, host.status != Status::Unreachable, is_checked);
         if is_checked {
             metrics.flag(DRIFT, &host.name, matches!(host.status, Status::ToChange | Status::Blocked));
-            let awaits = |row: &Row| row.state == State::AwaitingReboot && row.impact == Some(Impact::Reboot);
+            let awaits =
+                |row: &Arc<Row>| row.state == State::AwaitingReboot && row.impact == Some(Impact::Reboot);
             metrics.flag(REBOOT, &host.name, host.settings.iter().any(awaits));
             metrics.flag(TRIAL_FAILED, &host.name, host.failed_trial.is_some());
             metrics.settings(&host.name, &host.settings);

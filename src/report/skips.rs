@@ -1,6 +1,7 @@
 //! Counts skipped settings, since a host can be in sync, or changed, without them.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -18,8 +19,8 @@ pub struct Skips {
 
 impl Skips {
     /// Takes the rows of each host.
-    pub fn among<'r>(hosts: impl Iterator<Item = &'r [Row]>) -> Self {
-        let skipped = |rows: &'r [Row]| rows.iter().filter(|row| row.state == State::Skipped);
+    pub fn among<'r>(hosts: impl Iterator<Item = &'r [Arc<Row>]>) -> Self {
+        let skipped = |rows: &'r [Arc<Row>]| rows.iter().filter(|row| row.state == State::Skipped);
         let (mut settings, mut with_skips) = (BTreeSet::new(), 0);
         for rows in hosts.filter(|rows| skipped(rows).next().is_some()) {
             settings.extend(skipped(rows).map(|row| (&row.section, &row.name, &row.source)));

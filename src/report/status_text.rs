@@ -62,7 +62,9 @@ pub fn render(report: &Report, view: View) -> String {
     // Settings are never left out, however many there are.
     let all = |texts, style| by_hosts(texts, style, "", View { verbose: true, ..view });
     let rows = |is_picked: fn(&Row) -> bool| {
-        gather(report, move |host| host.settings.iter().filter(move |row| is_picked(row)).map(describe))
+        gather(report, move |host| {
+            host.settings.iter().filter(move |row| is_picked(row)).map(|row| describe(row))
+        })
     };
     let owners = gather(report, |host| {
         host.owners

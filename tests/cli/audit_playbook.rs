@@ -1,13 +1,13 @@
 //! `audit --format playbook` on edited copies of a stock guest's snapshot.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::support::{Outcome, Sandbox, checkout};
+use crate::support::snapshots::example_snapshot;
+use crate::support::{Outcome, Sandbox};
 
 /// A snapshot for each host with its swappiness, and a catalog of the site's own.
 fn site(hosts: &[(&str, u32)], entries: &[(&str, &str)]) -> Sandbox {
-    let stock = std::fs::read_to_string(checkout("examples/site/snapshots/web1.example.json")).unwrap();
-    let (sandbox, mut saved) = (Sandbox::new(), serde_json::from_str::<Value>(&stock).unwrap());
+    let (sandbox, mut saved) = (Sandbox::new(), example_snapshot("web1").unwrap());
     for (number, (name, swappiness)) in hosts.iter().enumerate() {
         saved["host"] = json!(name);
         saved["state"]["files"]["/proc/sys/vm/swappiness"] = json!(format!("{swappiness}\n"));

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::snapshots::example_snapshot;
 use crate::support::{Outcome, Sandbox, checkout};
 
 /// An example's snapshot, to be edited.
@@ -9,8 +10,7 @@ struct Saved(Value);
 
 impl Saved {
     fn of(host: &str) -> Self {
-        let text = std::fs::read_to_string(checkout(&format!("examples/site/snapshots/{host}.example.json")));
-        Self(serde_json::from_str(&text.unwrap()).unwrap())
+        Self(example_snapshot(host).unwrap())
     }
 
     fn with(mut self, path: &str, value: &str) -> Self {
@@ -190,8 +190,9 @@ fn live_changes(sandbox: &Sandbox, playbook: &str, snapshot: &str) -> usize {
 #[test]
 fn a_capture_planned_on_its_source_has_no_live_change() {
     let sandbox = Sandbox::new();
-    for snapshot in std::fs::read_dir(checkout("examples/site/snapshots")).unwrap() {
-        let snapshot = snapshot.unwrap().path().display().to_string();
+    let files = std::fs::read_dir(checkout("examples/site/snapshots")).unwrap();
+    for snapshot in files.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()) {
+        let snapshot = snapshot.display().to_string();
         let outcome = sandbox.kerntune(&["capture", "--all", &snapshot]);
         outcome.succeeds().stdout_has("vm.swappiness: 60").stdout_has("mitigations=off");
         for word in ["hosts:", "root=", "console=", "hostname", "fastopen_key", "iommu_group", "file-nr"] {

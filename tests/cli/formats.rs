@@ -210,9 +210,10 @@ fn every_listed_variant_has_a_sample() {
 
 #[test]
 fn a_newer_or_damaged_snapshot_is_refused_and_kept() {
+    let newest = fs::read_to_string(checkout("examples/site/snapshots/z1.example.json")).unwrap();
     for release in releases() {
         let sandbox = sandbox_of(&release);
-        for (text, why) in spoiled(&sandbox.read("snapshot.json")) {
+        for (text, why) in [spoiled(&sandbox.read("snapshot.json")), spoiled(&newest)].concat() {
             sandbox.write("out/localhost.json", &text);
             for args in
                 [&["plan", "site.yaml", "--snapshots", "out"][..], &["snapshot", "--local", "--out", "out"]]

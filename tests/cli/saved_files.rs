@@ -28,6 +28,10 @@ fn site(save: fn(&str) -> Vec<u8>) -> Sandbox {
     ] {
         sandbox.write(name, save(text));
     }
+    for config in fs::read_dir(checkout("examples/site/snapshots/kconfig")).unwrap().map(Result::unwrap) {
+        let name = format!("snapshots/kconfig/{}", config.file_name().display());
+        sandbox.write(&name, save(&fs::read_to_string(config.path()).unwrap()));
+    }
     sandbox
 }
 
@@ -50,6 +54,22 @@ fn every_kind_of_file_may_be_saved_in_any_way() {
         sandbox.write("plan.json", save(PLAYBOOK));
         plan(&sandbox).exits(1).stderr_has("is not a saved plan");
         assert_eq!(fs::read(sandbox.path("plan.json")).unwrap(), save(PLAYBOOK));
+    }
+}
+
+#[test]
+fn a_kernel_config_that_is_lost_or_damaged_is_named_and_unknown() {
+    for save in WAYS {
+        let sandbox = site(save);
+        let plan = || sandbox.kerntune(&["plan", "hz.yaml", "--snapshots", "snapshots"]);
+        sandbox.write("hz.yaml", "name: hz\ntunings: [{kconfig: {HZ: 250}}]");
+        plan().succeeds().never_says("unknown");
+        for config in fs::read_dir(sandbox.path("snapshots/kconfig")).unwrap() {
+            fs::write(config.unwrap().path(), "CONFIG_HZ=250\n").unwrap();
+        }
+        plan().exits(4).stderr_has(".config is damaged");
+        fs::remove_dir_all(sandbox.path("snapshots/kconfig")).unwrap();
+        plan().exits(4).stderr_has("copy the folder `kconfig`");
     }
 }
 

@@ -151,9 +151,11 @@ fn a_snapshot_keeps_its_sample_and_stays_small_beside_many_sockets() {
         let taken =
             patient.during_sample("provoke unaccepted 7001", &["snapshot", "--out", "saved", "--sample"]);
         taken.succeeds();
-        let saved = patient.files.read("saved/h1.json");
-        let listeners = saved.lines().filter(|line| line.contains("backlog=9"));
-        assert_eq!(Vec::from_iter(listeners.map(|line| line.len() < 30_000)), [true, true]);
+        let saved =
+            crate::support::snapshots::flat_snapshot(patient.files.path("saved/h1.json").as_ref()).unwrap();
+        let outputs = saved["state"]["outputs"].as_object().unwrap().values().map(ToString::to_string);
+        let listeners = outputs.filter(|output| output.contains("backlog=9"));
+        assert_eq!(Vec::from_iter(listeners.map(|output| output.len() < 30_000)), [true, true]);
         let audit =
             patient.files.kerntune(&["audit", "--snapshots", "saved", "--format", "json"]).succeeds().json();
         assert!(symptom_in(&audit, "listen-queue-overflow").is_some(), "{audit}");

@@ -71,7 +71,7 @@ mount -t debugfs debug /sys/kernel/debug
 for module in $(cat /order); do insmod "/modules/$module"; done
 # It gives the IPv6 settings of a link that is up, and the table for RSS.
 for nic in /sys/class/net/*; do ip link set "${nic##*/}" up; done
-kerntune snapshot --local --timeout 2m --out /tmp/out >/tmp/log 2>&1 && cat /tmp/out/*.json >/dev/vda
+kerntune snapshot --local --timeout 2m --out /tmp/out >/tmp/log 2>&1 && tar -c -C /tmp/out . >/dev/vda
 cat /tmp/log
 sync
 poweroff -f
@@ -90,7 +90,7 @@ boot() {
     timeout 600 qemu-system-x86_64 -M q35 -accel tcg,thread=multi -nodefaults -display none -no-reboot "${@:3}" \
         -kernel "$(find "$dir/$1" -type f -name 'vmlinuz*')" -initrd "$dir/initramfs" -append console=ttyS0 \
         -serial "file:$dir/$1-$2.log" -drive "if=virtio,format=raw,file=$dir/disk" "${nics[@]}"
-    tr -d '\0' <"$dir/disk" >"$dir/$1-$2.json"
+    tar -x -f "$dir/disk" -C "$dir" --transform "s/localhost/$1-$2/"
     [[ -s $dir/$1-$2.json ]] || { echo "stock-kernels: no snapshot; see $dir/$1-$2.log" >&2; exit 1; }
 }
 

@@ -3,6 +3,7 @@
 
 pub mod overlay;
 mod process;
+pub mod snapshots;
 pub mod transcript;
 
 use std::fs;

@@ -1,14 +1,12 @@
 //! Hosts for offline tests: an example snapshot with changes laid over it.
 //! tests/plans/README.md describes the keys of an overlay.
 
-use std::fs;
-
 use indexmap::IndexMap;
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::checkout;
+use super::snapshots::example_snapshot;
 
 pub const LEDGER: &str = "/var/lib/kerntune/ledger.json";
 
@@ -17,12 +15,10 @@ const PARTS_WITH_PATHS: [&str; 6] = ["files", "names", "links", "read_only", "re
 
 /// The `state` of a snapshot in examples/site, by its short name, such as `web1`.
 pub fn example_state(host: &str) -> Result<Value, String> {
-    let path = format!("examples/site/snapshots/{host}.example.json");
-    let text = fs::read_to_string(checkout(&path)).map_err(|error| format!("{path}: {error}"))?;
-    Ok(serde_json::from_str::<Value>(&text).unwrap()["state"].take())
+    Ok(example_snapshot(host)?["state"].take())
 }
 
-/// The text of a snapshot file. It is indented as kerntune writes it, which lets kerntune read only its head.
+/// The text of a snapshot file in format 1. Its head is laid out as kerntune writes it, which lets kerntune read only that.
 pub fn snapshot_text(host: &str, state: &Value) -> String {
     format!("{:#}\n", json!({"format": 1, "host": host, "groups": [], "state": state}))
 }

@@ -4,6 +4,7 @@ mod bad_values;
 mod facts_read;
 mod judge;
 
+use std::cell::OnceCell;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -15,7 +16,9 @@ use crate::facts::{Backports, Facts, FactsUsed};
 use crate::inventory::{Host, Inventory, SharedVars};
 use crate::plan::{self, Goal, Row};
 use crate::playbook::desired::{Desired, Tuning};
-use crate::playbook::{BUILTIN_PREFIX, PerHost, Playbook, Reason, Scope, Skipped, builtins};
+use crate::playbook::{
+    BUILTIN_PREFIX, PerHost, Playbook, Reason, RenderedTuning, Scope, Skipped, TemplateFacts, builtins,
+};
 use crate::script::probe::{Query, Snapshot};
 
 /// One playbook of the catalog: a known loss of performance, and its fix.
@@ -34,8 +37,9 @@ pub struct Check<'e> {
 }
 
 /// The result of checking one tuning on one host.
-pub enum CheckResult {
-    Found(Finding),
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum CheckResult<F = Finding> {
+    Found(F),
     /// What could not be read or worked out.
     Unchecked(String),
     /// Why the host does not show whether it has the loss. Unlike `Unchecked`, no access would change that.
@@ -94,7 +98,7 @@ impl<'e> Catalog<'e> {
     }
 
     /// Checks every tuning of every entry, for a host of which nothing more can be read.
-    pub fn check(&self, host: &Host, snapshot: &Snapshot) -> Vec<Check<'e>> {
+    pub fn check(&'e self, host: &'e Host, snapshot: &Snapshot) -> Vec<Check<'e>> {
         self.select(host, Facts::of(snapshot, &self.facts_used(host))).check(snapshot)
     }
 
@@ -109,28 +113,34 @@ impl<'e> Catalog<'e> {
     }
 
     /// Works out which tunings apply, so that only their settings need reading.
-    pub fn select(&self, host: &Host, mut facts: Facts) -> HostCatalog<'e> {
+    pub fn select(&'e self, host: &'e Host, mut facts: Facts) -> HostCatalog<'e> {
         // An audit reports on the kernel that runs, although an entry's fix is for the one that will boot.
         facts.next_kernel = facts.kernel.clone();
         let scope = |facts| Scope { host, shared: self.shared, facts };
         let has_backports = facts.backports.is_some_and(|backports| backports != Backports::None);
-        let as_upstream = has_backports.then(|| Facts { backports: Some(Backports::None), ..facts.clone() });
+        let upstream = has_backports.then(|| as_upstream(&facts));
+        let (converted, converted_upstream) = (TemplateFacts::of(&facts), OnceCell::new());
         let mut entries = vec![];
         for (entry, per_host) in &self.entries {
             let mut diagnostics = Diagnostics::default();
-            let (mut desired, mut skipped) = per_host.explain(scope(&facts), &mut diagnostics);
+            let (mut desired, mut skipped) = per_host.explain(scope(&facts), &converted, &mut diagnostics);
             let mut in_doubt = vec![];
             // A tuning that only backports rule out is checked as on an upstream kernel, to see whether they matter.
-            if let Some(upstream) = &as_upstream
+            if let Some(upstream) = &upstream
                 && skipped.iter().any(|it| is_ruled_out_by_backports(&entry.playbook, it))
             {
                 in_doubt = Vec::from_iter(skipped.iter().map(|it| it.tuning.origin.clone()));
-                (desired, skipped) = per_host.explain(scope(upstream), &mut diagnostics);
+                let converted = converted_upstream.get_or_init(|| TemplateFacts::of(upstream));
+                (desired, skipped) = per_host.explain(scope(upstream), converted, &mut diagnostics);
             }
-            entries.push(Selected { entry, desired, skipped, in_doubt, diagnostics });
+            entries.push(Selected { entry, per_host, desired, skipped, in_doubt, diagnostics });
         }
-        HostCatalog { entries, facts }
+        HostCatalog { entries, host, shared: self.shared, facts }
     }
+}
+
+fn as_upstream(facts: &Facts) -> Facts {
+    Facts { backports: Some(Backports::None), ..facts.clone() }
 }
 
 fn is_ruled_out_by_backports(playbook: &Playbook, skipped: &Skipped) -> bool {
@@ -142,11 +152,14 @@ fn is_ruled_out_by_backports(playbook: &Playbook, skipped: &Skipped) -> bool {
 /// The catalog as it applies to one host.
 pub struct HostCatalog<'e> {
     entries: Vec<Selected<'e>>,
+    host: &'e Host,
+    shared: &'e Arc<SharedVars>,
     facts: Facts,
 }
 
 struct Selected<'e> {
     entry: &'e CatalogEntry,
+    per_host: &'e PerHost<'e>,
     desired: Desired,
     skipped: Vec<Skipped>,
     /// The tunings that apply only if the kernel has no backports.
@@ -161,10 +174,21 @@ impl<'e> HostCatalog<'e> {
         plan::needs(&goal(Desired { tunings, ..Desired::default() }), snapshot)
     }
 
+    fn selected(&self, entry: &CatalogEntry) -> Option<&Selected<'e>> {
+        self.entries.iter().find(|selected| std::ptr::eq(selected.entry, entry))
+    }
+
     /// Those of an entry's tunings that apply to the host.
     pub fn tunings_of(&self, entry: &CatalogEntry) -> &[Arc<Tuning>] {
-        let selected = self.entries.iter().find(|selected| std::ptr::eq(selected.entry, entry));
-        selected.map_or(&[], |selected| &selected.desired.tunings)
+        self.selected(entry).map_or(&[], |selected| &selected.desired.tunings)
+    }
+
+    /// The body of one of those.
+    pub fn rendered(&self, entry: &CatalogEntry, tuning: &Arc<Tuning>) -> Option<RenderedTuning> {
+        let Selected { per_host, desired, in_doubt, .. } = self.selected(entry)?;
+        let facts = if in_doubt.is_empty() { &self.facts } else { &as_upstream(&self.facts) };
+        let bodies = per_host.rendered(Scope { host: self.host, shared: self.shared, facts });
+        desired.tunings.iter().zip(bodies).find(|(own, _)| Arc::ptr_eq(own, tuning)).map(|(_, body)| body)
     }
 
     pub fn check(&self, snapshot: &Snapshot) -> Vec<Check<'e>> {

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::{Area, Profile, differences};
 use crate::base::glob::{self, matches_any};
+use crate::engine::snapshot_files;
 use crate::plan::needs::everything;
-use crate::plan::records::full_snapshot;
 use crate::script::probe::{Output, Query, Snapshot};
 
 /// Each reason, with the patterns and the probe functions that it leaves out.
@@ -125,28 +125,22 @@ const SET_NOTHING: &str = "name harm bad_values why tradeoff effect advice hosts
 
 /// A real guest's snapshot, with the files of hardware that cannot be emulated.
 fn sample() -> Snapshot {
-    let text = std::fs::read_to_string(concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/examples/site/snapshots/web1.example.json"
-    ));
-    let mut sample = full_snapshot::parse("sample", &text.unwrap()).unwrap().with_output(
-        "cpuinfo text",
-        0,
-        "microcode: 0x1000065",
-    );
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/site/snapshots/web1.example.json");
+    let mut sample =
+        snapshot_files::read(file.as_ref()).unwrap().with_output("cpuinfo text", 0, "microcode: 0x1000065");
     let details = "enp0s2 numtxqueues 1 gso_max_size 65536 gro_max_size 65536 gso_ipv4_max_size 65536 gro_ipv4_max_size 65536";
     sample = sample.with_output("link details", 0, details);
     for file in
         ["cpu0/cpufreq/scaling_governor", "cpu0/cpufreq/energy_performance_preference", "cpufreq/boost"]
     {
-        sample.files.insert(format!("/sys/devices/system/cpu/{file}"), "1".into());
+        sample.files.insert(&format!("/sys/devices/system/cpu/{file}"), "1");
     }
-    sample.files.insert("/proc/irq/default_smp_affinity".into(), "1".into());
+    sample.files.insert("/proc/irq/default_smp_affinity", "1");
     sample = sample.with_output("CPUs of interrupts", 0, "0");
-    sample.files.insert("/sys/kernel/rcu_expedited".into(), "1".into());
+    sample.files.insert("/sys/kernel/rcu_expedited", "1");
     // The test compares it some hundred times, so it keeps one file of each large directory.
     let mut directories = BTreeSet::new();
-    sample.files.retain(|path, _| {
+    sample.files.retain(|path| {
         let bulk = ["/sys/module/", "/proc/sys/net/"].into_iter().find(|bulk| path.starts_with(bulk));
         let depth = path.matches('/').count();
         bulk.is_none_or(|bulk| directories.insert((bulk, depth, path.contains("/ipv6/conf/all/"))))
@@ -163,7 +157,7 @@ fn differ(a: &Snapshot, b: &Snapshot) -> bool {
 /// A setting that the pattern matches: one of the sample's, or else a new one.
 fn path_for(pattern: &str, sample: &Snapshot) -> String {
     let is_setting = |path: &&str| {
-        sample.files.contains_key(*path) && !sample.read_only.contains(*path) && !path.contains("/lo/")
+        sample.files.contains_key(path) && !sample.read_only.contains(path) && !path.contains("/lo/")
     };
     let seen = sample.seen(pattern);
     if let Some(path) = seen.iter().copied().find(is_setting).or(seen.first().copied()) {
@@ -182,13 +176,13 @@ fn is_compared(query: &Query, sample: &Snapshot) -> bool {
             let path = path_for(pattern, sample);
             let values =
                 VALUES.iter().find(|(paths, _)| matches_any(paths, &path)).map_or(["1", "2"], |it| it.1);
-            a.files.insert(path.clone(), values[0].into());
-            b.files.insert(path, values[1].into());
+            a.files.insert(&path, values[0]);
+            b.files.insert(&path, values[1]);
         }
         Query::List(pattern) | Query::Links(pattern) => {
             let path = pattern.replace("/net/*/", "/net/enp0s6/").replace('*', "new");
             a.links.insert(path.clone(), "../new".into());
-            a.names.insert(path);
+            a.names.insert(&path);
         }
         Query::Call(call) => {
             let row = OUTPUTS.iter().find(|(calls, ..)| matches_any(calls, &call.to_string()));

@@ -53,7 +53,13 @@ impl Profile {
     pub fn of(snapshot: &Snapshot) -> Self {
         let (host, facts) = (HostState::new(snapshot), Facts::of(snapshot, &FactsUsed::everything()));
         let nics = devices::nics(&host);
-        let mut observer = Observer { host: &host, facts: &facts, nics: &nics, areas: BTreeMap::new() };
+        let mut observer = Observer {
+            host: &host,
+            facts: &facts,
+            nics: &nics,
+            areas: BTreeMap::new(),
+            shared_areas: BTreeMap::new(),
+        };
         for (name, value) in
             [("release", facts.kernel.clone()), ("arch", facts.arch.clone()), ("distro", distro(&facts))]
         {
@@ -65,13 +71,15 @@ impl Profile {
         observer.add_devices(Area::Nic, &nics);
         MECHANISMS.iter().for_each(|mechanism| (mechanism.observe)(&mut observer));
 
-        let model = facts.cpu_model.map(|model| format!("model {}/{model}", facts.cpu_family.unwrap_or(0)));
-        let processor = facts.machine.clone().or_else(|| words([facts.cpu_vendor.clone(), model], " "));
-        let cpus = facts.cpus.map(|cpus| format!("{cpus} CPU{}", if cpus == 1 { "" } else { "s" }));
-        let hardware = words([facts.arch.clone(), processor, facts.virt.clone(), cpus], ", ");
+        let hardware = Some(facts.hardware()).filter(|words| !words.is_empty());
         let memory = facts.memory_bytes.map(|bytes| format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30)));
         Self {
-            areas: observer.areas.into_iter().map(|(area, table)| (area, Arc::new(table))).collect(),
+            areas: observer
+                .areas
+                .into_iter()
+                .map(|(area, table)| (area, Arc::new(table)))
+                .chain(observer.shared_areas)
+                .collect(),
             memory_bytes: facts.memory_bytes,
             cpus: facts.cpus,
             description: words([distro(&facts), hardware.clone(), memory], ", ").unwrap_or_default(),

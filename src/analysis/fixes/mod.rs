@@ -139,7 +139,7 @@ impl Fix {
             sections: Map::new(),
             notes: vec![],
         };
-        match entry.playbook.rendered(tuning) {
+        match catalog.rendered(entry, tuning)?.unless_secret() {
             Some(node) => {
                 fix.sections = sections::without(&node, &overridden(tuning, catalog.tunings_of(entry)))
             }

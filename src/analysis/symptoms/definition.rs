@@ -3,7 +3,7 @@
 use super::fix::FixTemplate;
 use super::formula::Formula;
 use super::sample::CounterSample;
-use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::base::yaml::{self, Content, Duplicates, Node};
 use crate::playbook::harm::Harm;
 use crate::playbook::harm_keys::HarmWord;
@@ -34,8 +34,7 @@ pub struct Symptom {
     /// Its source.
     pub why: Option<String>,
     pub harm: Harm,
-    /// The settings that its formulas read: each one's name there, and its file.
-    pub(super) settings: Vec<(String, String)>,
+    pub(super) settings: Vec<SymptomSetting>,
     pub(super) when: Vec<Formula>,
     /// The sockets or devices to look at, and which of them have the symptom.
     pub(super) each: Option<(Formula, Vec<Formula>)>,
@@ -44,6 +43,14 @@ pub struct Symptom {
     pub(super) remedies: Vec<Remedy>,
     /// The advice if `when` holds and no socket or device shows why. Without it, there is then no symptom.
     pub(super) otherwise: Option<String>,
+}
+
+/// A setting that a symptom's formulas read.
+pub(super) struct SymptomSetting {
+    /// What they call it.
+    pub name: String,
+    pub path: String,
+    pub origin: Origin,
 }
 
 /// What to do about one cause of a symptom.
@@ -65,7 +72,7 @@ impl Symptom {
         let required = |key| node.get(key).ok_or_else(|| error(node, format!("`{key}` is missing")));
         let settings = node.get("settings").map(settings).transpose()?.unwrap_or_default();
         let mut known: Vec<&str> = CounterSample::known_names();
-        known.extend(settings.iter().map(|(name, _)| name.as_str()));
+        known.extend(settings.iter().map(|setting| setting.name.as_str()));
         let when = conditions(node.get("when"), &known)?;
         let list = node.get("each").map(|list| Formula::expression(list, &known)).transpose()?;
         let each = match list {
@@ -150,7 +157,7 @@ fn conditions(node: Option<&Node>, known: &[&str]) -> Result<Vec<Formula>, Diagn
     node.into_iter().flat_map(Node::items).map(|condition| Formula::expression(condition, known)).collect()
 }
 
-fn settings(node: &Node) -> Result<Vec<(String, String)>, Diagnostic> {
+fn settings(node: &Node) -> Result<Vec<SymptomSetting>, Diagnostic> {
     if !matches!(node.content, Content::Map(_)) {
         return Err(error(node, "`settings` is a mapping of names to sysctl keys or files"));
     }
@@ -159,14 +166,15 @@ fn settings(node: &Node) -> Result<Vec<(String, String)>, Diagnostic> {
         let (name, place) = (prose(key)?, prose(value)?);
         let is_plain =
             place.chars().all(|c| c.is_ascii_alphanumeric() || "._-/:".contains(c)) && !place.contains("..");
-        match place.contains('/') {
+        let path = match place.contains('/') {
             _ if name == SUBJECT || taken.contains(&name.as_str()) => {
                 Err(error(key, format!("the name `{name}` is taken")))
             }
-            false if is_plain => Ok((name, format!("/proc/sys/{}", place.replace('.', "/")))),
-            true if is_plain && place.starts_with("/sys/") => Ok((name, place)),
+            false if is_plain => Ok(format!("/proc/sys/{}", place.replace('.', "/"))),
+            true if is_plain && place.starts_with("/sys/") => Ok(place),
             _ => Err(error(value, "a setting is a sysctl key with dots, or one file under /sys")),
-        }
+        }?;
+        Ok(SymptomSetting { name, path, origin: value.origin.clone() })
     };
     node.entries().iter().map(setting).collect()
 }

@@ -1,5 +1,6 @@
 //! Symptoms: what a sample of a host's counters says about the settings that limit it.
 
+mod census;
 mod definition;
 mod fix;
 mod formula;
@@ -9,6 +10,7 @@ mod verdict;
 
 use indexmap::IndexSet;
 
+pub use census::SettingCensus;
 pub use definition::Symptom;
 use sample::{CounterSample, SampleLoad};
 pub use verdict::SymptomSighting;
@@ -26,7 +28,7 @@ pub fn builtin() -> Result<Vec<Symptom>, Diagnostics> {
 
 /// The settings that a snapshot needs beside its sample, for these symptoms to be judged.
 pub fn needs(symptoms: &[Symptom]) -> Vec<Query> {
-    let paths = symptoms.iter().flat_map(|symptom| &symptom.settings).map(|(_, path)| path);
+    let paths = symptoms.iter().flat_map(|symptom| &symptom.settings).map(|setting| &setting.path);
     IndexSet::<_>::from_iter(paths).into_iter().map(Query::read).collect()
 }
 

@@ -32,7 +32,7 @@ pub struct SymptomVerdict<'s> {
 impl Symptom {
     pub(super) fn judge(&self, counters: &FormulaNames, snapshot: &Snapshot) -> SymptomVerdict<'_> {
         let mut names = counters.clone();
-        names.extend(self.settings.iter().map(|(name, path)| (name.clone(), setting(path, snapshot))));
+        names.extend(self.settings.iter().map(|it| (it.name.clone(), setting(&it.path, snapshot))));
         let (subjects, gap) = match all_hold(&self.when, &names) {
             Ok(true) => self.subjects(&mut names),
             Ok(false) | Err(Gap::Absent(_)) => return SymptomVerdict { sightings: vec![], unread: None },

@@ -23,7 +23,7 @@ fn generated(host: TestHost) -> TestHost {
         Some((start, _)) if !old.contains("single") => format!("{start} {line}\n"),
         _ => format!("{old}\n"),
     };
-    let (path, text) = (path.clone(), String::from_iter(text.lines().map(rewritten)));
+    let (path, text) = (path.to_owned(), String::from_iter(text.lines().map(rewritten)));
     host.with(&path, &text)
 }
 

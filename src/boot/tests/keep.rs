@@ -1,12 +1,12 @@
 //! An update that is stored later, by the real script on real files.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::entries::*;
 use super::*;
+use crate::base::text_map::TextMap;
 use crate::script::shell::{Call, Script};
 
 const DEFAULTS: &str = "/etc/default/grub";
@@ -39,7 +39,7 @@ impl BootDisk {
         fs::read_to_string(self.path(path)).unwrap()
     }
 
-    fn files(&self) -> BTreeMap<String, String> {
+    fn files(&self) -> TextMap {
         fn under(path: &Path) -> Vec<PathBuf> {
             match fs::read_dir(path) {
                 Ok(entries) => entries.flat_map(|entry| under(&entry.unwrap().path())).collect(),
@@ -104,16 +104,19 @@ fn a_keep_follows_a_kernel_update() {
         let before = disk.files();
         let mut expected = before.clone();
         expected.extend([
-            (NEWER.into(), entry("root=/dev/vda2 psi=1 $tuned_params\ngrub_class rhel\n")),
-            (NEW.into(), format!("grub_users me\n{} psi=1", host.file(NEW))),
-            (DEFAULTS.into(), before[DEFAULTS].replace("\"ro\"", "\"ro psi=1\"")),
-            (TEMPLATE.into(), "root=/dev/vda2 psi=1\n".into()),
+            (NEWER, entry("root=/dev/vda2 psi=1 $tuned_params\ngrub_class rhel\n")),
+            (NEW, format!("grub_users me\n{} psi=1", host.file(NEW))),
+            (DEFAULTS, before.get(DEFAULTS).unwrap().replace("\"ro\"", "\"ro psi=1\"")),
+            (TEMPLATE, "root=/dev/vda2 psi=1\n".into()),
         ]);
         disk.run(&[&keep[..], &keep].concat()).unwrap();
         assert_eq!(disk.files(), expected);
         disk.run(&unkeep).unwrap();
         assert_eq!(disk.read(NEWER), entry("root=/dev/vda2 $tuned_params\ngrub_class rhel\n"));
-        assert_eq!([&disk.read(NEW), &disk.read(DEFAULTS)], [&before[NEW], &before[DEFAULTS]]);
+        assert_eq!(
+            [NEW, DEFAULTS].map(|path| disk.read(path)),
+            [NEW, DEFAULTS].map(|path| before.get(path).unwrap())
+        );
     }
 }
 

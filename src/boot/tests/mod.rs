@@ -34,7 +34,7 @@ impl TestHost {
     }
 
     fn with(mut self, path: &str, text: &str) -> Self {
-        self.snapshot.files.insert(path.into(), text.into());
+        self.snapshot.files.insert(path, text);
         self
     }
 
@@ -54,7 +54,7 @@ impl TestHost {
     }
 
     fn file(&self, path: &str) -> &str {
-        &self.snapshot.files[path]
+        self.snapshot.files.get(path).unwrap()
     }
 
     fn boot(&self) -> Boot<'_> {

@@ -209,7 +209,7 @@ fn the_planner_and_the_host_agree_on_what_the_kernel_took() {
     for &(text, files, log, expected) in cases {
         let (edit, log) = (edit(text), format!("[    0.012345] {log}\n[    1.000000] eth0: link up"));
         let mut snapshot = host_with(text, files);
-        snapshot.read_only.insert(ept.into());
+        snapshot.read_only.insert(ept);
         let probe =
             Probe::new(evidence::queries(&edit).into_iter().filter(|query| matches!(query, Query::Call(_))));
         probe.absorb(&run_on_files(&probe.script().text(), &[], &log).stdout, &mut snapshot).unwrap();

@@ -1,14 +1,20 @@
 //! The rule for a kernel build option. It is never applied itself: it expands to its equivalents on each host.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::choice::is_implied;
 use super::{Kernel, MECHANISM, Route, boot_edits, possible_equivalents, route};
 use crate::base::refusal::{ReasonCode, Refusal};
+use crate::base::sharing::RecentResults;
 use crate::mechanism::kernel_file::sysctl_key;
 use crate::mechanism::shared::conflict::{Demand, DemandedValue, DeviceFilter};
 use crate::mechanism::shared::expansion::{Expansion, ExpansionContext, ParameterProof, Substitute};
-use crate::mechanism::shared::observation::{Area, Observed, Observer, Place, SettingKey};
+use crate::mechanism::shared::observation::{
+    Area, Observation, Observations, Observed, Observer, Place, SettingKey,
+};
 use crate::mechanism::shared::syntax::ValueSyntax;
 use crate::mechanism::{HostState, Mechanism, Resolved, Rule, Running, Setting};
 use crate::script::probe::{Query, Snapshot};
@@ -160,12 +166,14 @@ pub fn observe(observer: &mut Observer) {
         let why = facts.kconfig_problem.clone().unwrap_or_else(|| "the kernel's config was not found".into());
         return observer.add_unknown(Area::Kconfig, SettingKey::default(), why);
     };
-    for (option, value) in options.iter().filter(|(_, value)| *value != "n") {
-        observer.add(
-            Area::Kconfig,
-            SettingKey::new("", option),
-            Observed::Value(value.clone()),
-            Place::Fixed,
-        );
-    }
+    static OBSERVED: RecentResults<Arc<BTreeMap<String, String>>, Arc<Observations>> = RecentResults::new();
+    let entry = |(option, value): (&String, &String)| {
+        let state = Observed::Value(value.clone());
+        (SettingKey::new("", option), Observation { state, place: Place::Fixed, follows_memory: false })
+    };
+    let work_out = || {
+        let entries = options.iter().filter(|(_, value)| *value != "n").map(entry).collect();
+        (options.clone(), Arc::new(Observations { entries, ..Observations::default() }))
+    };
+    observer.shared_areas.insert(Area::Kconfig, OBSERVED.get(|known| Arc::ptr_eq(known, options), work_out));
 }

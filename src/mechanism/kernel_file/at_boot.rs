@@ -1,7 +1,7 @@
 //! Who sets a kernel file at boot: the command line, modprobe.d or sysctl.d, then tmpfiles.d, udev and the replay,
 //! and last the services for CPUs, network managers and TuneD.
 
-use super::paths::{module_parameter, sysctl_key};
+use super::paths::module_parameter;
 use super::{by_cpu_services, by_network_managers, by_tuned, modprobe_d, sysctl_d, table};
 use crate::base::refusal::Refusal;
 use crate::boot::Cmdline;
@@ -47,8 +47,7 @@ pub fn setters(
     host: &HostState,
 ) -> Result<BootSetters, Refusal> {
     let mut setters = BootSetters::default();
-    let sysctl = path.strip_prefix("/proc/sys/").map(sysctl_key);
-    if sysctl.is_some() {
+    if path.starts_with("/proc/sys/") {
         setters.before = from_cmdline(path, host);
         sysctl_d::add_to(&mut setters, path, setting, host)?;
         by_network_managers::add_to(&mut setters, path, host);
@@ -72,6 +71,10 @@ pub fn setters(
 }
 
 fn from_cmdline(path: &str, host: &HostState) -> Option<Setter> {
+    let has_only_its_key = path.starts_with("/proc/sys/") && table::row(path).boot_parameter.is_none();
+    if has_only_its_key && !host.snapshot.value("/proc/cmdline")?.contains("sysctl") {
+        return None;
+    }
     let keys = table::boot_parameters(path);
     let value = |cmdline: &Cmdline| keys.iter().find_map(|key| cmdline.last(key).map(str::to_owned));
     if keys.is_empty() || (module_parameter(path).is_none() && value(host.running_cmdline().ok()?).is_none())

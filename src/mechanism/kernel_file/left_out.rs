@@ -1,7 +1,9 @@
 //! Kernel files that say nothing about how a host is tuned, or that may hold a secret. In these patterns `*` also
 //! spans slashes.
 
-use crate::base::glob::matches_any;
+use std::sync::LazyLock;
+
+use crate::base::glob::{matches, matches_any};
 use crate::base::secret::is_secret_key;
 
 /// Each reason, with the files that it leaves out.
@@ -54,7 +56,9 @@ const SIZED_BY_MEMORY: &str = "\
     /sys/module/fuse/*/max_user_* /sys/module/ttm/*/page* /sys/module/dm_bufio/*/max_cache_size_bytes";
 
 pub fn is_left_out(path: &str) -> bool {
-    is_secret_key(path) || FILES.iter().any(|(_, patterns)| matches_any(patterns, path))
+    static PATTERNS: LazyLock<Vec<&str>> =
+        LazyLock::new(|| FILES.iter().flat_map(|(_, all)| all.split(' ')).collect());
+    is_secret_key(path) || PATTERNS.iter().any(|pattern| matches(pattern, path))
 }
 
 pub fn is_compared_elsewhere(path: &str) -> bool {
@@ -68,5 +72,6 @@ pub fn counts_though_read_only(path: &str) -> bool {
 }
 
 pub fn is_sized_by_memory(path: &str) -> bool {
-    matches_any(SIZED_BY_MEMORY, path)
+    static PATTERNS: LazyLock<Vec<&str>> = LazyLock::new(|| SIZED_BY_MEMORY.split(' ').collect());
+    PATTERNS.iter().any(|pattern| matches(pattern, path))
 }

@@ -76,8 +76,8 @@ struct Reservation {
 impl Reservation {
     fn of(resolved: &Resolved) -> Option<Self> {
         let path = knob_path(&resolved.id);
-        let page_kb = page_size_kb(path);
-        let listed = || BYTES_EACH.iter().find(|(name, _)| *name == file_name(path)).map(|(_, bytes)| *bytes);
+        let (page_kb, own_name) = (page_size_kb(path), file_name(path));
+        let listed = || BYTES_EACH.iter().find(|(name, _)| *name == own_name).map(|(_, bytes)| *bytes);
         Some(Self {
             bytes_each: page_kb.map(|kb| kb.saturating_mul(1024)).or_else(listed)?.max(1),
             now: count(resolved.live_text()?)?,

@@ -20,7 +20,7 @@ mod modprobe_d;
 mod module;
 mod observe;
 mod pairs;
-mod paths;
+pub mod paths;
 mod per_nic;
 mod persist;
 mod process_limits;

@@ -1,6 +1,7 @@
 //! Builds and takes apart the paths of kernel files.
 
 use crate::mechanism::Knob;
+use crate::mechanism::shared::boot_setters::drop_ins;
 use crate::script::probe::Snapshot;
 
 /// The path of a knob that is a kernel file, and otherwise the empty one.
@@ -9,32 +10,36 @@ pub fn knob_path(knob: &Knob) -> &str {
 }
 
 pub fn sysctl_path(path: &str) -> String {
-    format!("/proc/sys/{path}")
+    ["/proc/sys/", path].concat()
 }
 
 /// A path below /proc/sys as sysctl spells it: dots and slashes swap.
 pub fn sysctl_key(path: &str) -> String {
-    let swap = |c| match c {
-        '/' => '.',
-        '.' => '/',
+    swapped("", path)
+}
+
+fn swapped(start: &str, rest: &str) -> String {
+    let swap = |byte| match byte {
+        b'/' => b'.',
+        b'.' => b'/',
         other => other,
     };
-    path.chars().map(swap).collect()
+    String::from_utf8(start.bytes().chain(rest.bytes().map(swap)).collect()).unwrap_or_default()
 }
 
 /// The file that a key in sysctl.d names. If the key's first separator is a dot, dots and slashes swap.
 pub fn path_of_key(key: &str) -> String {
     let is_dotted = key.find(['.', '/']).is_some_and(|at| key[at..].starts_with('.'));
-    sysctl_path(&if is_dotted { sysctl_key(key) } else { key.trim_start_matches('/').into() })
+    if is_dotted { swapped("/proc/sys/", key) } else { sysctl_path(key.trim_start_matches('/')) }
 }
 
 /// The file of this name in the same directory as `path`.
 pub fn beside(path: &str, name: &str) -> String {
-    format!("{}/{name}", path.rsplit_once('/').map_or("", |(directory, _)| directory))
+    [path.rsplit_once('/').map_or("", |(directory, _)| directory), "/", name].concat()
 }
 
 pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+    drop_ins::name(path)
 }
 
 pub fn parameter_path(module: &str, parameter: &str) -> String {
@@ -61,7 +66,8 @@ pub fn idle_state_name<'s>(path: &str, snapshot: &'s Snapshot) -> Option<&'s str
 
 /// The size of the huge pages that a pool's file counts.
 pub fn page_size_kb(path: &str) -> Option<u64> {
-    path.trim_end_matches("_mempolicy")
+    path.strip_suffix("_mempolicy")
+        .unwrap_or(path)
         .strip_suffix("kB/nr_hugepages")?
         .rsplit_once("/hugepages-")?
         .1

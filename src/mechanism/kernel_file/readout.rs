@@ -6,6 +6,9 @@ use crate::mechanism::shared::syntax::{self, NULL};
 
 /// The value in a file's text.
 pub fn value_in(path: &str, text: &str) -> String {
+    if !text.contains('(') {
+        return syntax::current(text);
+    }
     let words: Vec<_> = text.split_whitespace().collect();
     match words[..] {
         // An md array shows the system's speed limit unless it has its own. drivers/md/md.c, sync_min_show

@@ -33,8 +33,9 @@ pub struct InterfaceKey<'p> {
 
 impl<'p> InterfaceKey<'p> {
     pub fn of(path: &'p str) -> Option<Self> {
-        let parts = Vec::from_iter(path.strip_prefix("/proc/sys/net/")?.split('/'));
-        let [family, table @ ("conf" | "neigh"), scope, key] = parts[..] else { return None };
+        let (family, rest) = path.strip_prefix("/proc/sys/net/")?.split_once('/')?;
+        let (table @ ("conf" | "neigh"), rest) = rest.split_once('/')? else { return None };
+        let (scope, key) = rest.split_once('/').filter(|(_, key)| !key.contains('/'))?;
         Some(Self { family, table, scope, key })
     }
 

@@ -5,6 +5,7 @@
 //! counts. Sources are paths in Linux 6.12.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
@@ -277,6 +278,25 @@ static BY_NAME: LazyLock<HashMap<&str, Vec<&KernelFile>>> = LazyLock::new(|| {
 
 /// The row for a file, or for all the files of a pattern.
 pub fn row(path: &str) -> &'static KernelFile {
+    const SLOTS: usize = 1021;
+    thread_local! {
+        /// A plan asks for a file's row some thirty times, and for the same files on each host. A path's slot is
+        /// picked by its end.
+        static RECENT: RefCell<Vec<(String, &'static KernelFile)>> = RefCell::new(vec![(String::new(), &PLAIN); SLOTS]);
+    }
+    let end = path.as_bytes().last_chunk().map_or(0, |end| u128::from_le_bytes(*end));
+    let slot = ((end as u64 ^ (end >> 64) as u64) as usize ^ path.len()) % SLOTS;
+    RECENT.with_borrow_mut(|recent| {
+        let (last_path, row) = &mut recent[slot];
+        if last_path != path {
+            path.clone_into(last_path);
+            *row = find_row(path);
+        }
+        *row
+    })
+}
+
+fn find_row(path: &str) -> &'static KernelFile {
     let path = spelling::canonical(path);
     let rows = BY_NAME.get(file_name(&path)).or_else(|| BY_NAME.get(""));
     rows.into_iter().flatten().copied().find(|row| glob::matches(row.pattern, &path)).unwrap_or(&PLAIN)
@@ -306,13 +326,15 @@ pub fn canonical(path: &str) -> Cow<'_, str> {
 
 /// The other names that the table has for this file's value.
 pub fn other_names(path: &str) -> impl Iterator<Item = &'static str> {
-    let aliases = TABLE.iter().filter(move |row| row.same_as == Some(path)).map(|row| row.pattern);
+    static ALIASES: LazyLock<Vec<&KernelFile>> =
+        LazyLock::new(|| TABLE.iter().filter(|row| row.same_as.is_some()).collect());
+    let aliases = ALIASES.iter().filter(move |row| row.same_as == Some(path)).map(|row| row.pattern);
     aliases.chain(row(path).same_as)
 }
 
 /// The keys on a command line that set this file.
 pub fn boot_parameters(path: &str) -> Vec<String> {
-    let sysctl = path.strip_prefix("/proc/sys/").map(|key| format!("sysctl.{}", key.replace('/', ".")));
+    let sysctl = path.strip_prefix("/proc/sys/").map(|key| ["sysctl.", &key.replace('/', ".")].concat());
     let module = module_parameter(path).map(|(module, parameter)| parameter_key(module, parameter));
     row(path).boot_parameter.map(String::from).into_iter().chain(sysctl).chain(module).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::any::{Any, TypeId};
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use crate::base::refusal::{ReasonCode, Refusal};
@@ -20,7 +20,7 @@ const SYSTEMD: &str = "/run/systemd/system";
 /// A snapshot, with what is worked out from it. Each part is worked out once, and only when it is needed.
 pub struct HostState<'a> {
     pub snapshot: &'a Snapshot,
-    parsed: RefCell<HashMap<TypeId, Rc<dyn Any>>>,
+    parsed: RefCell<BTreeMap<TypeId, Rc<dyn Any>>>,
     groundwork: OnceCell<Vec<Setting>>,
     nics: OnceCell<Vec<Nic>>,
     facts: OnceCell<Facts>,

@@ -66,7 +66,10 @@ impl ValueSyntax {
 
     fn same(self, wanted: &str, value: &str) -> bool {
         let is_unset = |text: &str| ["", NULL].contains(&text);
-        if wanted.split_whitespace().eq(value.split_whitespace()) || (is_unset(wanted) && is_unset(value)) {
+        if wanted == value
+            || wanted.split_whitespace().eq(value.split_whitespace())
+            || (is_unset(wanted) && is_unset(value))
+        {
             return true;
         }
         match self {

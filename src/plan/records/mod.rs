@@ -8,4 +8,5 @@ pub mod ledger;
 pub mod recovery;
 pub mod retention;
 pub mod saved_plan;
+mod snapshot_layout;
 pub mod versioned;

@@ -1,14 +1,16 @@
 //! A plan in a file, for `apply` to carry out later. It holds no variable, secret or host file.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::versioned;
 use crate::base::secret;
 use crate::mechanism::Setting;
-use crate::playbook::desired::{Desired, Expect, Requirement, Rollout};
+use crate::playbook::desired::{Desired, Expect, Requirement, Rollout, Tuning};
 
 /// The file that `plan --out` writes.
 #[derive(Serialize, Deserialize)]
@@ -69,8 +71,31 @@ pub struct SavedHost {
     pub more: Vec<usize>,
 }
 
+/// Builds a plan's `desired`.
+#[derive(Default)]
+pub struct DistinctDesired<'d> {
+    pub masked: Vec<Desired>,
+    /// Hosts whose templates give the same results share their tunings, so most are known by those addresses.
+    by_addresses: HashMap<(&'d str, Vec<*const Tuning>), usize>,
+    by_digest: HashMap<[u8; 32], usize>,
+}
+
+impl<'d> DistinctDesired<'d> {
+    pub fn index_of(&mut self, desired: &'d Desired) -> usize {
+        let addresses = desired.tunings.iter().map(Arc::as_ptr).collect();
+        *self.by_addresses.entry((&desired.owner, addresses)).or_insert_with(|| {
+            let masked = without_secrets(desired);
+            let digest = Sha256::digest(serde_json::to_vec(&masked).unwrap_or_default());
+            *self.by_digest.entry(digest.into()).or_insert_with(|| {
+                self.masked.push(masked);
+                self.masked.len() - 1
+            })
+        })
+    }
+}
+
 /// `desired` with its secret values masked.
-pub fn without_secrets(desired: &Desired) -> Desired {
+fn without_secrets(desired: &Desired) -> Desired {
     let mut masked = desired.clone();
     for tuning in &mut masked.tunings {
         if tuning.requirements.iter().any(|requirement| masked_setting(&requirement.setting).is_some()) {

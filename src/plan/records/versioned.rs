@@ -51,21 +51,31 @@ pub fn refuse_newer(file: &str, start: &str) -> Result<(), String> {
     }
 }
 
-/// Refuses a newer format and a damaged file, each by name.
-pub fn parse<T: DeserializeOwned>(file: &str, text: &str, newest: u32) -> Result<T, String> {
-    let damaged = |error: serde_json::Error| format!("{file} is damaged: {error}");
+fn damaged(file: &str, error: &serde_json::Error) -> String {
+    format!("{file} is damaged: {error}")
+}
+
+/// The format of a text, unless it is newer than `newest`.
+pub fn format_of(file: &str, text: &str, newest: u32) -> Result<u32, String> {
     // The version is written first, so a large file need not be read twice.
     let start = text.trim_start().trim_start_matches('{').trim_start();
-    let starts_with_format =
-        |format| [": ", ":"].iter().any(|colon| start.starts_with(&format!("\"format\"{colon}{format},")));
-    if !(1..=newest).any(starts_with_format) {
-        match serde_json::from_str::<FormatNumber>(text).map_err(damaged)?.format {
-            0 => return Err(format!("{file} is damaged: there is no format 0")),
-            format if format > newest => return Err(too_new(file, format, newest)),
-            _ => {}
-        }
+    let starts_with_format = |format: &u32| {
+        [": ", ":"].iter().any(|colon| start.starts_with(&format!("\"format\"{colon}{format},")))
+    };
+    if let Some(format) = (1..=newest).find(starts_with_format) {
+        return Ok(format);
     }
-    serde_json::from_str(text).map_err(damaged)
+    match serde_json::from_str::<FormatNumber>(text).map_err(|error| damaged(file, &error))?.format {
+        0 => Err(format!("{file} is damaged: there is no format 0")),
+        format if format > newest => Err(too_new(file, format, newest)),
+        format => Ok(format),
+    }
+}
+
+/// Refuses a newer format and a damaged file, each by name.
+pub fn parse<T: DeserializeOwned>(file: &str, text: &str, newest: u32) -> Result<T, String> {
+    format_of(file, text, newest)?;
+    serde_json::from_str(text).map_err(|error| damaged(file, &error))
 }
 
 /// FNV-1a: it tells texts apart, and is the same in every release. It is no defence against forgery.

@@ -16,7 +16,7 @@ mod text_filters;
 mod value;
 
 pub use compile::{Template, TemplateMode};
-pub use context::{Context, HOST_NAMES, KnownFacts};
+pub use context::{Context, HOST_NAMES, KnownFacts, TemplateFacts};
 pub use engine::strict as strict_engine;
 pub use error::{TemplateError, TemplateFault};
 pub use library::{IN_HOOK, VALUE_MARK};

@@ -66,8 +66,11 @@ fn a_tuning_that_does_not_apply_says_why() {
         Scope { host: &host("db1", ""), shared: &Default::default(), facts: &x86() },
         Diagnostics::default(),
     );
-    let (desired, skipped) =
-        playbook.bind(&inventory(), &Default::default()).unwrap().explain(scope, &mut diagnostics);
+    let (desired, skipped) = playbook.bind(&inventory(), &Default::default()).unwrap().explain(
+        scope,
+        &crate::playbook::TemplateFacts::of(scope.facts),
+        &mut diagnostics,
+    );
     assert!(desired.tunings.is_empty() && diagnostics.0.is_empty());
     let reasons: Vec<_> = skipped.into_iter().map(|skipped| skipped.reason).collect();
     assert_eq!(reasons, [Reason::Hosts("web".into()), Reason::When("x is defined".into())]);

@@ -1,5 +1,7 @@
 //! A plan's page: a column for each setting.
 
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::{Mark, Page, Tone};
@@ -25,8 +27,9 @@ const UNREACHABLE: Mark = Mark { label: "unreachable", sign: "×", tone: Tone::B
 
 pub fn render(report: &Report, commit: Option<&str>) -> String {
     let mut page = Page { noun: "setting", ..Page::default() };
+    let mut known_cells = HashMap::new();
     for host in &report.hosts {
-        add_host(&mut page, host);
+        add_host(&mut page, host, &mut known_cells);
     }
     let waves = (1..).zip(&report.waves).map(|(number, wave)| {
         let hosts = names::compress(wave.hosts.iter().map(String::as_str), usize::MAX);
@@ -46,8 +49,9 @@ pub fn render(report: &Report, commit: Option<&str>) -> String {
     page.render(&format!("kerntune plan: {}", report.playbook), &summary)
 }
 
-fn add_host(page: &mut Page, host: &HostReport) {
-    let mut cells: Vec<_> = host.settings.iter().map(|row| add_setting(page, row)).collect();
+fn add_host<'r>(page: &mut Page, host: &'r HostReport, known_cells: &mut HashMap<&'r Row, usize>) {
+    let cell = |row: &'r Arc<Row>| *known_cells.entry(row).or_insert_with(|| add_setting(page, row));
+    let mut cells = Vec::from_iter(host.settings.iter().map(cell));
     for advice in &host.advice {
         let column = page.column("advice", &advice.tuning, vec![]);
         let why = advice.why.as_deref().unwrap_or_default();

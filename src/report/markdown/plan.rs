@@ -74,24 +74,25 @@ fn render_group(group: &Group, is_open: bool, verbose: bool) -> String {
         vec![name, code(&live), code(&next_boot), code(&wanted), change(row), place]
     };
     let headings = ["setting", "live", "next boot", "wanted", "change", "from"];
-    let body = table(&headings, group.rows.iter().map(line).collect(), ROWS_ROOM)
-        + &fit_lines(notes(group, verbose), NOTES_ROOM);
+    let rows = group.rows();
+    let body = table(&headings, rows.iter().map(line).collect(), ROWS_ROOM)
+        + &fit_lines(notes(group, &rows, verbose), NOTES_ROOM);
     let names = html_code(&ranges(group.hosts.iter().map(|host| &host.name)));
     let status = if first.status == Status::ToChange { ", to change" } else { "" };
     details(&format!("{names} {}{status}", html_prose(&plan_text::describe_group(group))), &body, is_open)
 }
 
 /// List items, with what blocks the hosts first.
-fn notes(group: &Group, verbose: bool) -> Vec<String> {
+fn notes(group: &Group, rows: &[Row], verbose: bool) -> Vec<String> {
     let first = group.hosts[0];
     let name = |row| code(&row_text::columns(row)[0]);
     let mut notes: Vec<_> =
         group.reasons().iter().map(|why| format!("- **Reason:** {}", prose(why))).collect();
-    for row in &group.rows {
+    for row in rows {
         notes.extend(row.reason.iter().map(|why| format!("- {}: {}", name(row), prose(&why.message))));
     }
-    for (index, row) in group.rows.iter().enumerate() {
-        for remark in row_text::remarks(&group.rows, index, verbose) {
+    for (index, row) in rows.iter().enumerate() {
+        for remark in row_text::remarks(rows, index, verbose) {
             notes.push(match remark {
                 RowRemark::Why(why) => format!("- **Why:** {}", source(&why)),
                 RowRemark::Tradeoff(tradeoff) => format!("- **Tradeoff:** {}", prose(&tradeoff)),

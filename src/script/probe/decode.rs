@@ -51,13 +51,13 @@ struct PathBatch<'a> {
 
 impl<'a> PathBatch<'a> {
     fn new(body: &'a str, snapshot: &mut Snapshot) -> Self {
-        let mut batch = Self::default();
+        let (mut batch, mut names) = (Self::default(), vec![]);
         for (kind, path) in body.split_terminator('\n').filter_map(|line| line.split_once(' ')) {
             match kind {
                 "x" => drop(snapshot.unreadable.insert(path.into(), "Permission denied".into())),
                 "d" | "w" | "r" => {
                     if !snapshot.files.contains_key(path) {
-                        snapshot.names.insert(path.into());
+                        names.push(path);
                     }
                     let file = File { is_directory: kind == "d", may_write: kind == "w", ..File::default() };
                     if batch.files.insert(path, file).is_some() {
@@ -67,10 +67,12 @@ impl<'a> PathBatch<'a> {
                 _ => {}
             }
         }
+        snapshot.names.extend(names);
         batch
     }
 
     fn modes(&mut self, body: &str, snapshot: &mut Snapshot) {
+        let (mut read_only, mut refused) = (vec![], vec![]);
         for line in body.split_terminator('\n') {
             let mut fields = line.splitn(3, ':');
             let (Some(mode), Some(size), Some(path)) = (fields.next(), fields.next(), fields.next()) else {
@@ -83,11 +85,13 @@ impl<'a> PathBatch<'a> {
                 snapshot.private.insert(path.into());
             }
             if lacks(0o222) {
-                snapshot.read_only.insert(path.into());
+                read_only.push(path);
             } else if !file.may_write {
-                snapshot.refused.insert(path.into());
+                refused.push(path);
             }
         }
+        snapshot.read_only.extend(read_only);
+        snapshot.refused.extend(refused);
     }
 
     fn contents(&mut self, body: &str, snapshot: &mut Snapshot) {
@@ -101,17 +105,19 @@ impl<'a> PathBatch<'a> {
                 file.text.push('\n');
             }
         }
+        snapshot.names.retain(|path| self.files.get(path).is_none_or(|file| file.is_directory));
+        let mut texts = vec![];
         for (path, mut file) in self.files.drain().filter(|(_, file)| !file.is_directory) {
-            snapshot.names.remove(path);
             if let Some(times) = self.repeats.get(path) {
                 let lines = file.text.split_inclusive('\n');
                 file.text = lines.clone().take(lines.count() / times).collect();
             }
             match file.finish(path) {
-                Ok(text) => drop(snapshot.files.insert(path.into(), text)),
+                Ok(text) => texts.push((path, text)),
                 Err(why) => drop(snapshot.unreadable.insert(path.into(), why)),
             }
         }
+        snapshot.files.extend(texts);
     }
 
     fn links(&self, body: &str, snapshot: &mut Snapshot) {

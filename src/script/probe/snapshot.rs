@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::Query;
 use crate::base::glob;
 use crate::base::refusal::{ReasonCode, Refusal};
+use crate::base::text_map::{TextMap, TextSet};
 
 /// The result of reading one value. It keeps "could not be read" apart from "is not there".
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,71 +48,36 @@ impl<T> Reading<T> {
 }
 
 /// What a command printed on a host, and its exit status.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 pub struct Output {
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default)]
     pub status: i32,
     pub text: String,
 }
 
 /// The files and command outputs that were read from one host, and which were asked for.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
 pub struct Snapshot {
     /// The patterns that were read. A path that none of them matches is unknown.
-    #[serde(default)]
     pub read: BTreeSet<String>,
     /// The patterns that were listed, and not read.
-    #[serde(default)]
     pub listed: BTreeSet<String>,
     /// The probe functions that ran. Their names and arguments are part of the stored format.
-    #[serde(default)]
     pub called: BTreeSet<String>,
-    #[serde(default, deserialize_with = "in_bulk")]
-    pub files: BTreeMap<String, String>,
+    pub files: TextMap,
     /// Paths that exist and have no contents here: directories, and files that were only listed.
-    #[serde(default, deserialize_with = "set_in_bulk")]
-    pub names: BTreeSet<String>,
-    #[serde(default)]
+    pub names: TextSet,
     pub links: BTreeMap<String, String>,
     /// Files whose mode lets nobody write.
-    #[serde(default, deserialize_with = "set_in_bulk")]
-    pub read_only: BTreeSet<String>,
+    pub read_only: TextSet,
     /// Files that have a writable mode, but not for the probing user or on this mount.
-    #[serde(default, deserialize_with = "set_in_bulk")]
-    pub refused: BTreeSet<String>,
+    pub refused: TextSet,
     /// Files outside /proc and /sys that not every user can read.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub private: BTreeSet<String>,
     /// Why a path, or the paths of a pattern, could not be read.
-    #[serde(default)]
     pub unreadable: BTreeMap<String, String>,
-    #[serde(default)]
     pub outputs: BTreeMap<String, Output>,
-}
-
-/// Deserializes a map in one go: building a tree from sorted entries is far quicker than inserting each.
-fn in_bulk<'de, D: serde::Deserializer<'de>>(from: D) -> Result<BTreeMap<String, String>, D::Error> {
-    struct Entries;
-    impl<'de> serde::de::Visitor<'de> for Entries {
-        type Value = BTreeMap<String, String>;
-
-        fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-            f.write_str("paths and their contents")
-        }
-
-        fn visit_map<A: serde::de::MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-            std::iter::from_fn(|| map.next_entry().transpose()).collect()
-        }
-    }
-    from.deserialize_map(Entries)
-}
-
-fn set_in_bulk<'de, D: serde::Deserializer<'de>>(from: D) -> Result<BTreeSet<String>, D::Error> {
-    Vec::deserialize(from).map(BTreeSet::from_iter)
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 fn is_covered(patterns: &BTreeSet<String>, pattern: &str) -> bool {
@@ -132,7 +98,7 @@ impl Snapshot {
 
     /// A file's contents without the white space around them, if it was read.
     pub fn value(&self, path: &str) -> Option<&str> {
-        self.files.get(path).map(|text| text.trim())
+        self.files.get(path).map(str::trim)
     }
 
     /// True if the path was seen. False also when that is unknown; `paths` tells the two apart.
@@ -157,13 +123,11 @@ impl Snapshot {
     pub fn seen(&self, pattern: &str) -> Vec<&str> {
         let prefix = glob::literal_prefix(pattern);
         let from = (Bound::Included(prefix), Bound::Unbounded);
-        let inside = |path: &&String| path.starts_with(prefix);
-        let files = self.files.range::<str, _>(from).map(|(path, _)| path).take_while(inside);
-        let names = self.names.range::<str, _>(from).take_while(inside);
-        let failed = self.unreadable.range::<str, _>(from).map(|(path, _)| path).take_while(inside);
-        let all = files.chain(names).chain(failed.filter(|path| !glob::is_pattern(path)));
-        let mut paths: Vec<_> =
-            all.map(String::as_str).filter(|path| glob::matches_path(pattern, path)).collect();
+        let failed = self.unreadable.range::<str, _>(from).map(|(path, _)| path.as_str());
+        let failed =
+            failed.take_while(|path| path.starts_with(prefix)).filter(|path| !glob::is_pattern(path));
+        let all = self.files.keys_starting_with(prefix).chain(self.names.starting_with(prefix)).chain(failed);
+        let mut paths = Vec::from_iter(all.filter(|path| glob::matches_path(pattern, path)));
         paths.sort_unstable();
         paths.dedup();
         paths
@@ -237,7 +201,7 @@ pub fn not_in_snapshot(what: &str) -> Refusal {
 impl Snapshot {
     /// A host that has these files and nothing else.
     pub fn of_files<P: Into<String>, T: Into<String>>(files: impl IntoIterator<Item = (P, T)>) -> Self {
-        let files: BTreeMap<String, String> = files.into_iter().map(|(p, t)| (p.into(), t.into())).collect();
+        let files: TextMap = files.into_iter().map(|(path, text)| (path.into(), text.into())).collect();
         let parents =
             files.keys().flat_map(|path| path.match_indices('/').map(|(at, _)| path[..at].to_owned()));
         Self {

@@ -37,8 +37,7 @@ fn repository(config: &str) -> Sandbox {
 }
 
 fn add_snapshots<'a>(site: &Sandbox, hosts: impl IntoIterator<Item = &'a str>) {
-    let text = std::fs::read_to_string(checkout("examples/site/snapshots/web1.example.json")).unwrap();
-    let mut snapshot: serde_json::Value = serde_json::from_str(&text).unwrap();
+    let mut snapshot = crate::support::snapshots::example_snapshot("web1").unwrap();
     (snapshot["groups"], snapshot["known_groups"]) = (serde_json::json!([]), serde_json::json!([]));
     for host in hosts {
         snapshot["host"] = host.into();

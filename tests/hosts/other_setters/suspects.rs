@@ -134,7 +134,8 @@ fn busybox_finds_the_same() {
     host.sh("chmod 755 /etc/NetworkManager/dispatcher.d/nic");
     let outputs = || {
         fleet.kerntune(&["snapshot", "--out", "saved"]).succeeds();
-        let snapshot: serde_json::Value = serde_json::from_str(&fleet.files.read("saved/h1.json")).unwrap();
+        let snapshot =
+            crate::support::snapshots::flat_snapshot(fleet.files.path("saved/h1.json").as_ref()).unwrap();
         let keys = ["mentions", "hooks", "udev rules", "network configuration", "links in scripts"];
         keys.map(|key| snapshot["state"]["outputs"][key]["text"].as_str().unwrap().to_owned())
     };

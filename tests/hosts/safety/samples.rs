@@ -45,6 +45,12 @@ fn make_samples() {
         let text = fleet.files.read(file).replace(&shared(&fleet, ""), "").replace(&fleet.path(""), "/lab/");
         fs::write(samples.join(name), text).unwrap();
     }
+    for config in
+        fs::read_dir(fleet.files.path("snapshots/kconfig")).into_iter().flatten().map(Result::unwrap)
+    {
+        fs::create_dir_all(samples.join("kconfig")).unwrap();
+        fs::copy(config.path(), samples.join("kconfig").join(config.file_name())).unwrap();
+    }
     for name in host.sh("cd /var/lib/kerntune; echo ledger.json history/*").split(' ') {
         let text = host.read(&format!("/var/lib/kerntune/{name}")) + "\n";
         assert!(

@@ -14,10 +14,10 @@ impl FileObserver<'_, '_, '_> {
     pub(super) fn other_files(&mut self) {
         let (snapshot, host) = (self.snapshot, self.observer.host);
         // An unreadable path may also be one in a closed directory, which need not exist.
-        let failed = snapshot.unreadable.keys().filter(|path| snapshot.refused.contains(*path));
-        for path in snapshot.files.keys().chain(failed) {
+        let failed = snapshot.unreadable.keys().filter(|path| snapshot.refused.contains(path));
+        for path in snapshot.files.keys().chain(failed.map(String::as_str)) {
             let is_setting = is_kernel_file(path)
-                && !self.listed.contains(path.as_str())
+                && !self.listed.contains(path)
                 && !snapshot.read_only.contains(path)
                 && !left_out::is_left_out(path)
                 && !left_out::is_compared_elsewhere(path)

@@ -159,6 +159,9 @@ pub fn add_to(setters: &mut BootSetters, host: &HostState, names_it: impl Fn(&Me
         let text = host.snapshot.output("mentions").map_or("", |output| &output.text);
         text.lines().filter_map(Mention::parse).collect::<Vec<_>>()
     });
+    if !mentions.iter().any(&names_it) {
+        return;
+    }
     let suspects = mentions.iter().filter(|mention| names_it(mention) && !setters.names(&mention.file));
     let places: IndexSet<_> = suspects.map(|mention| (&mention.file, mention.line)).collect();
     // The search starts with the likeliest files. Each file's first line comes before any file's second.

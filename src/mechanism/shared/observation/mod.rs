@@ -3,6 +3,7 @@
 pub mod devices;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -120,6 +121,8 @@ pub struct Observer<'o, 's> {
     /// The NICs that are worth comparing.
     pub nics: &'o Roles,
     pub areas: BTreeMap<Area, Observations>,
+    /// Whole areas that other hosts have too.
+    pub shared_areas: BTreeMap<Area, Arc<Observations>>,
 }
 
 impl Observer<'_, '_> {

@@ -29,10 +29,20 @@ const MAX_CHAIN: usize = 24;
 /// The names that every host defines.
 pub const HOST_NAMES: [&str; 4] = ["inventory_hostname", "inventory_hostname_short", "group_names", "facts"];
 
+/// A host's facts as templates see them, for many playbooks to read.
+pub struct TemplateFacts(Value);
+
+impl TemplateFacts {
+    pub fn of(facts: &Facts) -> Self {
+        Self(Value::from(Serde(facts)))
+    }
+}
+
 /// How much is known of a host's facts.
 #[derive(Clone, Copy)]
 pub enum KnownFacts<'a> {
     All(&'a Facts),
+    Converted(&'a TemplateFacts),
     Arch(&'a str),
     Nothing,
 }
@@ -89,7 +99,8 @@ impl Context {
         known: KnownFacts,
     ) -> Self {
         let facts = match known {
-            KnownFacts::All(facts) => Value::from(Serde(facts)),
+            KnownFacts::All(facts) => TemplateFacts::of(facts).0,
+            KnownFacts::Converted(facts) => facts.0.clone(),
             KnownFacts::Arch(arch) => Value::from_pairs([("arch", arch)]),
             KnownFacts::Nothing => Value::from(()),
         };
@@ -99,7 +110,7 @@ impl Context {
             is_in_hostvars: false,
             shared: shared.clone(),
             facts,
-            has_all_facts: matches!(known, KnownFacts::All(_)),
+            has_all_facts: matches!(known, KnownFacts::All(_) | KnownFacts::Converted(_)),
             progress: Arc::default(),
         }))
     }

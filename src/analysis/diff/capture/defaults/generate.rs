@@ -8,9 +8,9 @@ use super::stock::{LACKS_IT, SERIES};
 use super::{BY_BUILD, model};
 use crate::analysis::diff::{Area, Observed, Profile};
 use crate::base::glob::matches_any;
+use crate::engine::snapshot_files;
 use crate::mechanism::HostState;
 use crate::mechanism::kconfig::Kernel;
-use crate::plan::records::full_snapshot;
 
 /// Rows that say nothing of other hosts: they follow the hardware in ways that the two machines do not show.
 const NOT_GENERAL: &str = "\
@@ -21,8 +21,8 @@ const NOT_GENERAL: &str = "\
 /// Each row's values in each series, over all the machines.
 type Readings = BTreeMap<String, [BTreeSet<String>; SERIES.len()]>;
 
-fn add(readings: &mut Readings, text: &str) -> String {
-    let snapshot = full_snapshot::parse("", text).unwrap();
+fn add(readings: &mut Readings, file: &std::path::Path) -> String {
+    let snapshot = snapshot_files::read(file).unwrap();
     let profile = Profile::of(&snapshot);
     let chooser = Chooser { profile: &profile, host: HostState::new(&snapshot), other: None };
     let kernel = Kernel::of(chooser.host.facts());
@@ -51,7 +51,7 @@ fn writes_the_table() {
     let (mut readings, mut releases) = (Readings::new(), BTreeSet::new());
     for path in fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path()) {
         if path.extension().is_some_and(|it| it == "json") {
-            releases.insert(add(&mut readings, &fs::read_to_string(path).unwrap()));
+            releases.insert(add(&mut readings, &path));
         }
     }
     assert_eq!(releases.len(), SERIES.len(), "{releases:?}");

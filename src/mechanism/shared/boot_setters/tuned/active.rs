@@ -227,8 +227,8 @@ fn read_file(path: &Path, snapshot: &Snapshot) -> Result<Option<ProfileFile>, Di
     let name = path.to_string_lossy();
     let is_denied = || snapshot.unreadable.keys().any(|denied| glob::matches_path(denied, &name));
     let variables = || snapshot.output(&format!("TuneD variables {name}")).filter(|it| it.status == 0);
-    match snapshot.files.get(&*name).or_else(|| Some(&variables()?.text)) {
-        Some(text) => Ok(Some(ProfileFile { identity: path.into(), text: text.clone() })),
+    match snapshot.files.get(&name).or_else(|| Some(&*variables()?.text)) {
+        Some(text) => Ok(Some(ProfileFile { identity: path.into(), text: text.into() })),
         None if name.ends_with("/tuned.conf") && !is_denied() => Ok(None),
         None => Err(Diagnostic::error(format!("cannot read {name}"))),
     }
