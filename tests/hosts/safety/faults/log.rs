@@ -14,7 +14,7 @@ use super::draw::{Action, Kind};
 pub enum Fate {
     Old,
     New,
-    /// It met one of the limits in safety.md, the command did not claim success, and repeating it made the host whole.
+    /// A rollback listed what it could not restore, and repeating it made the host new.
     Repeated,
     Failed,
 }

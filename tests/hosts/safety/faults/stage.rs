@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::Value;
+
 use super::draw::{Action, Blow, Fault, Scene};
 use super::log::Fate;
 use super::subject::{KSM_SLEEP, Subject};
 use crate::lab::Case;
-use crate::safety::{BACKLOG, TTL};
+use crate::safety::{BACKLOG, LEDGER, TTL};
 use crate::support::Outcome;
 
 const KILLED: i32 = 137;
@@ -20,6 +22,7 @@ pub struct Stage<'a> {
     applied_by: String,
     old: String,
     new: String,
+    new_ledger: Value,
     /// How many points a run with no fault has.
     points: usize,
     /// The host's running values are known to be the old ones.
@@ -39,8 +42,9 @@ impl<'a> Stage<'a> {
             subject.kerntune(&["apply", "old/site.yaml", "--yes"]).succeeds();
         }
         subject.keep_files("unapplied");
-        let (applied_by, old, new) = Default::default();
-        let mut stage = Self { subject, scene, applied_by, old, new, points: 0, is_live_old: false };
+        let (applied_by, old, new, new_ledger) = Default::default();
+        let mut stage =
+            Self { subject, scene, applied_by, old, new, new_ledger, points: 0, is_live_old: false };
         stage.put_back_old_state();
         if scene.action == Action::SavedPlan {
             stage.subject.kerntune(&["plan", "site.yaml", "--out", "plan.json"]).succeeds();
@@ -92,7 +96,7 @@ impl<'a> Stage<'a> {
         for name in ["write", "sync", "answer", "end"] {
             assert!(calls.iter().any(|call| call == name), "inject.sh has met no {name}: {calls:?}");
         }
-        (self.points, self.new) = (calls.len(), self.subject.state());
+        (self.points, self.new, self.new_ledger) = (calls.len(), self.subject.state(), self.ledger());
 
         if self.scene.action.is_benchmark() {
             assert!(self.old == self.new, "not as it was found\n{}", difference(&self.old, &self.new));
@@ -176,12 +180,23 @@ impl<'a> Stage<'a> {
             );
             self.subject.arm(&[]);
             let (again, now) = (self.command(&[]), self.subject.state());
-            let is_whole = again.code == 0 && now == self.new;
+            let is_of_ledger = |line: &str| line.ends_with(LEDGER);
+            let is_whole = again.code == 0
+                && difference(&self.new, &now).lines().all(is_of_ledger)
+                && self.ledger() == self.new_ledger;
             assert!(is_whole, "{}", story(&format!("not whole after it was repeated\n{again}"), &now));
             Fate::Repeated
         };
         self.is_live_old = fate == Fate::Old;
         (fate, struck, calls.len())
+    }
+
+    /// The ledger less its side effects: a repeated rollback has not looked at what the first one changed.
+    fn ledger(&self) -> Value {
+        let text = std::fs::read(self.subject.host().root().join(&LEDGER[1..])).unwrap_or(b"{}".into());
+        let mut ledger: Value = serde_json::from_slice(&text).unwrap();
+        ledger.as_object_mut().unwrap().shift_remove("side_effects");
+        ledger
     }
 
     /// Whether the manual lets these blows leave a host in part.
