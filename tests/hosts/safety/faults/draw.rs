@@ -137,8 +137,8 @@ impl Scene {
         );
         if act == 0 {
             cases = dealt_to(action, seed);
-        } else if random.u8(..40) != 0 {
-            // A run's cost grows with its settings, so only one scene in 40 has them all. The first case goes round.
+        } else if action.is_benchmark() || number % 56 != 11 {
+            // A run's cost grows with its settings, so few scenes have them all. The first case goes round.
             let round = if action.is_benchmark() { act / 3 } else { act };
             let more = (random.u8(..4) == 0).then(|| cases[random.usize(..cases.len())]);
             cases = [cases[(round + 3 * place_in_act) % cases.len()]].into_iter().chain(more).collect();
