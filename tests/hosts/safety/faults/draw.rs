@@ -125,7 +125,7 @@ impl Scene {
         let mut random = random_for(seed, 1, number);
         // A benchmark costs several runs, so only every third act has them.
         let action = match Action::ALL[place_in_act] {
-            action if act % 3 == 0 => action,
+            action if act.is_multiple_of(3) => action,
             Action::Measure => Action::Apply,
             Action::Bisect => [Action::Rollback, Action::SavedPlan][act % 3 - 1],
             action => action,

@@ -166,7 +166,7 @@ impl<'a> Stage<'a> {
         let hit = Vec::from_iter(blows.iter().take(struck.len()).map(|(_, blow)| *blow));
         // Nothing is in the way of a run that follows one killed controller.
         assert!(runs.len() == 1 || hit.len() > 1 || code == 0, "{}", story("the next run failed", &now));
-        let fate = if code != 0 && now == self.old || self.scene.action.is_benchmark() && now == self.old {
+        let fate = if now == self.old && (code != 0 || self.scene.action.is_benchmark()) {
             Fate::Old
         } else if now == self.new
             && (code == 0 || was_killed || says(&runs, "if the commit reached the host"))
