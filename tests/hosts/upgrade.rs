@@ -1,11 +1,12 @@
-//! Today's kerntune on hosts that 0.1.0 tuned. Their files and records are the samples in tests/formats/0.1.0.
+//! Today's kerntune on hosts that earlier releases tuned. Their files and records are the samples in tests/formats.
 
 use serde_json::Value;
 
 use crate::lab::{Host, Shell};
 use crate::loaders::layouts::System;
 use crate::samples::{
-    RECORDS, Sample, bls_host, changed_values, live_values, pretend_reboot, stock_host, write_inventory,
+    PLAYBOOKS, RECORDS, Sample, bls_host, changed_values, live_values, partly_forwarding_host,
+    pretend_reboot, stock_host, write_inventory,
 };
 
 const STOCK_LINE: &str = "root=/dev/vda2 ro audit=1 console=tty1 console=ttyS0";
@@ -27,24 +28,24 @@ struct Tuned {
 
 impl Tuned {
     /// With the sample's playbooks and saved plan at hand, and nothing applied.
-    fn stock() -> Self {
-        let (system, sample) = (stock_host(), Sample::released("tuned"));
+    fn stock(sample: Sample) -> Self {
+        let system = stock_host();
         for name in ["first.yaml", "second.yaml", "plan.json"] {
             system.0.files.write(name, sample.read(name));
         }
         Self { stock_values: live_values(system.host()), system, sample }
     }
 
-    /// As 0.1.0 left it, with the new command line staged.
-    fn before_its_reboot() -> Self {
-        let tuned = Self::stock();
+    /// As the release left it, with the new command line staged.
+    fn before_its_reboot(sample: Sample) -> Self {
+        let tuned = Self::stock(sample);
         tuned.sample.lay_on(&tuned.system);
         set_values(tuned.host(), &tuned.sample.read("live.txt"));
         tuned
     }
 
-    fn after_its_reboot() -> Self {
-        let tuned = Self::before_its_reboot();
+    fn after_its_reboot(sample: Sample) -> Self {
+        let tuned = Self::before_its_reboot(sample);
         pretend_reboot(&tuned.system);
         tuned
     }
@@ -83,6 +84,10 @@ impl Tuned {
     }
 }
 
+fn first_release() -> Sample {
+    Sample::released("0.1.0", "tuned")
+}
+
 /// Takes `PATH VALUE` lines.
 fn set_values(host: Host, lines: &str) {
     host.sh(&format!(
@@ -107,7 +112,7 @@ fn history(system: &System) -> (Vec<String>, Value) {
 #[test]
 #[ignore = "needs root: tests/run"]
 fn an_apply_renews_a_tuned_hosts_replay_and_changes_no_value() {
-    let tuned = Tuned::after_its_reboot();
+    let tuned = Tuned::after_its_reboot(first_release());
     let (fleet, host) = (&tuned.system.0, tuned.host());
     let value_times = || host.sh("find /sys /proc/sys /proc/irq -type f -printf '%p %T@\\n' | cksum");
     let before = value_times();
@@ -134,7 +139,7 @@ fn an_apply_renews_a_tuned_hosts_replay_and_changes_no_value() {
 #[test]
 #[ignore = "needs root: tests/run"]
 fn a_control_vector_that_was_steered_goes_back_too() {
-    let tuned = Tuned::after_its_reboot();
+    let tuned = Tuned::after_its_reboot(first_release());
     let (fleet, host) = (&tuned.system.0, tuned.host());
     host.sh("mkdir /proc/irq/40/eth0 /proc/irq/41/eth0-TxRx-0");
     fleet.apply("second.yaml").succeeds();
@@ -146,59 +151,63 @@ fn a_control_vector_that_was_steered_goes_back_too() {
 #[test]
 #[ignore = "needs root: tests/run"]
 fn each_rollback_takes_back_one_run() {
-    let tuned = Tuned::after_its_reboot();
-    tuned.system.0.kerntune(&["rollback", "--yes"]).succeeds();
-    tuned.assert_tuned(&SECOND_RUN);
-    tuned.lose_values_and_replay();
-    tuned.assert_tuned(&SECOND_RUN);
+    for tuned in Sample::of_each_release("tuned").into_iter().map(Tuned::after_its_reboot) {
+        tuned.system.0.kerntune(&["rollback", "--yes"]).succeeds();
+        tuned.assert_tuned(&SECOND_RUN);
+        tuned.lose_values_and_replay();
+        tuned.assert_tuned(&SECOND_RUN);
 
-    tuned.system.0.kerntune(&["rollback", "--yes"]).succeeds();
-    tuned.assert_stock();
+        tuned.system.0.kerntune(&["rollback", "--yes"]).succeeds();
+        tuned.assert_stock();
+    }
 }
 
 #[test]
 #[ignore = "needs root: tests/run"]
 fn a_rollback_of_everything_leaves_a_stock_host() {
-    let tuned = Tuned::after_its_reboot();
-    tuned.system.0.kerntune(&["rollback", "--all", "--yes"]).succeeds();
-    tuned.assert_stock();
+    for tuned in Sample::of_each_release("tuned").into_iter().map(Tuned::after_its_reboot) {
+        tuned.system.0.kerntune(&["rollback", "--all", "--yes"]).succeeds();
+        tuned.assert_stock();
+    }
 }
 
 /// A run writes each file whole, from the claims in the ledger.
 #[test]
 #[ignore = "needs root: tests/run"]
 fn another_playbooks_run_keeps_every_old_claim_for_the_next_boot() {
-    let tuned = Tuned::after_its_reboot();
-    let (fleet, host) = (&tuned.system.0, tuned.host());
-    // Still within its bounds. The next boot must get the value that the ledger has pinned.
-    host.write("/proc/sys/net/core/rmem_max", "2097152\n");
-    for path in ["/proc/sys/vm/swappiness", "/sys/kernel/mm/ksm/run"] {
-        host.write(path, "0\n");
-    }
-    let other = fleet.playbook("other", "sysctl: {vm.swappiness: 1}, sysfs: {/sys/kernel/mm/ksm/run: 1}");
-    fleet.apply(&other).succeeds();
-    assert!(host.read("/etc/kerntune-replay.sh").contains("ksm/run"));
-    fleet.kerntune(&["rollback", "--playbook", "other", "--yes"]).succeeds();
-    host.sh("rm /proc/sys/vm/swappiness /sys/kernel/mm/ksm/run");
+    for tuned in Sample::of_each_release("tuned").into_iter().map(Tuned::after_its_reboot) {
+        let (fleet, host) = (&tuned.system.0, tuned.host());
+        // Still within its bounds. The next boot must get the value that the ledger has pinned.
+        host.write("/proc/sys/net/core/rmem_max", "2097152\n");
+        for path in ["/proc/sys/vm/swappiness", "/sys/kernel/mm/ksm/run"] {
+            host.write(path, "0\n");
+        }
+        let other = fleet.playbook("other", "sysctl: {vm.swappiness: 1}, sysfs: {/sys/kernel/mm/ksm/run: 1}");
+        fleet.apply(&other).succeeds();
+        assert!(host.read("/etc/kerntune-replay.sh").contains("ksm/run"));
+        fleet.kerntune(&["rollback", "--playbook", "other", "--yes"]).succeeds();
+        host.sh("rm /proc/sys/vm/swappiness /sys/kernel/mm/ksm/run");
 
-    tuned.lose_values_and_replay();
-    tuned.assert_tuned(&[]);
-    host.sh(
+        tuned.lose_values_and_replay();
+        tuned.assert_tuned(&[]);
+        host.sh(
         "grep -x nf_conntrack /etc/modules-load.d/*; grep -x 'options nvme io_timeout=60' /etc/modprobe.d/*",
     );
 
-    // Of later disks, the old rule's guards admit only one that rotates and has a device.
-    let read_aheads = host.sh("cd /sys/block; for disk in dm-0 sdc sdd; do cp -R sdb $disk; done
+        // Of later disks, the old rule's guards admit only one that rotates and has a device.
+        let read_aheads = host.sh("cd /sys/block; for disk in dm-0 sdc sdd; do cp -R sdb $disk; done
         rm -r dm-0/device; echo 0 >sdc/queue/rotational
         sh /etc/kerntune-replay.sh; for disk in dm-0 sdc sdd; do cat $disk/queue/read_ahead_kb; done");
-    assert_eq!(read_aheads, "128\n128\n4096");
+        assert_eq!(read_aheads, "128\n128\n4096");
+    }
 }
 
 /// A failed trial falls back to the parameters that the ledger holds as booted.
 #[test]
 #[ignore = "needs root: tests/run"]
 fn staged_parameters_count_as_booted_only_after_a_reboot() {
-    for (tuned, exit_code, booted) in [(Tuned::before_its_reboot(), 3, 0), (Tuned::after_its_reboot(), 0, 3)]
+    for (tuned, exit_code, booted) in
+        [(Tuned::before_its_reboot(first_release()), 3, 0), (Tuned::after_its_reboot(first_release()), 0, 3)]
     {
         let fleet = &tuned.system.0;
         fleet.apply(&fleet.playbook("other", "cmdline: consoleblank=77")).succeeds();
@@ -212,62 +221,98 @@ fn staged_parameters_count_as_booted_only_after_a_reboot() {
 #[test]
 #[ignore = "needs root: tests/run"]
 fn a_saved_plan_is_carried_out_with_its_hooks() {
-    let tuned = Tuned::stock();
-    let host = tuned.host();
-    write_inventory(host);
-    host.kerntune_local(&["apply", "plan.json", "--yes", "-i", "/srv/tuning/inventory.ini"]).succeeds();
-    tuned.assert_tuned(&SECOND_RUN);
-    assert_eq!(host.read("/run/hooks"), "drain\nhealth\nundrain");
-    tuned.lose_values_and_replay();
-    tuned.assert_tuned(&SECOND_RUN);
+    for tuned in Sample::of_each_release("tuned").into_iter().map(Tuned::stock) {
+        let host = tuned.host();
+        write_inventory(host);
+        host.kerntune_local(&["apply", "plan.json", "--yes", "-i", "/srv/tuning/inventory.ini"]).succeeds();
+        tuned.assert_tuned(&SECOND_RUN);
+        assert_eq!(host.read("/run/hooks"), "drain\nhealth\nundrain");
+        tuned.lose_values_and_replay();
+        tuned.assert_tuned(&SECOND_RUN);
+    }
 }
 
 #[test]
 #[ignore = "needs root: tests/run"]
 fn a_bootloaders_own_files_go_back_byte_for_byte() {
-    let zipl = System::zipl_with_parmfile();
-    for (name, system, refresh) in [("bls", &bls_host(), ":"), ("zipl", &zipl, "zipl")] {
+    let roll_back = |sample: Sample, system: &System, refresh| {
         let stock = system.boot_files();
-        Sample::released(name).lay_on(system);
+        sample.lay_on(system);
         system.host().sh(refresh);
         assert_ne!(system.boot_files(), stock);
         system.0.kerntune(&["rollback", "--all", "--yes"]).succeeds();
-        assert_eq!(system.boot_files(), stock, "{name}");
+        assert_eq!(system.boot_files(), stock);
         assert_eq!(system.host().our_files(), "");
+    };
+    Sample::of_each_release("bls").into_iter().for_each(|sample| roll_back(sample, &bls_host(), ":"));
+    for sample in Sample::of_each_release("zipl") {
+        let zipl = System::zipl_with_parmfile();
+        roll_back(sample, &zipl, "zipl");
+        assert_eq!(zipl.boot_map(), "root=/dev/vda2 ro");
     }
-    assert_eq!(zipl.boot_map(), "root=/dev/vda2 ro");
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_saved_plan_of_several_playbooks_is_carried_out_and_side_effects_go_back() {
+    for sample in Sample::of_each_release("several") {
+        let system = partly_forwarding_host();
+        let host = system.host();
+        let values = || {
+            host.sh("cd /proc/sys/net/ipv4
+                cat ip_forward conf/lo/forwarding conf/all/accept_redirects ip_default_ttl tcp_syn_retries | xargs")
+        };
+        let stock = values();
+        sample.lay_tree_on("before", &system);
+        host.sh(&format!("sysctl -p {SYSCTL_FILE}"));
+        for name in ["base.yaml", "web.yaml", "plan.json"] {
+            host.write(&format!("{PLAYBOOKS}/{name}"), sample.read(name));
+        }
+        let (plan, inventory) = (format!("{PLAYBOOKS}/plan.json"), format!("{PLAYBOOKS}/inventory.ini"));
+        host.kerntune_local(&["apply", &plan, "--yes", "-i", &inventory]).succeeds();
+        assert_eq!(values(), "1 1 0 70 6");
+        assert_eq!(host.sysctl("net.ipv4.tcp_fastopen_key"), "00000001-00000002-00000003-00000004");
+
+        // The release's own records of that run take the place of today's.
+        host.sh(&format!("rm -r {RECORDS}"));
+        sample.lay_on(&system);
+        system.0.kerntune(&["rollback", "--all", "--yes"]).succeeds();
+        assert_eq!((values(), host.our_files()), (stock, String::new()));
+    }
 }
 
 #[test]
 #[ignore = "needs root: tests/run"]
 fn history_shows_how_each_run_ended_and_a_rollback_takes_the_newest_in_force() {
-    let system = stock_host();
-    Sample::released("outcomes").lay_on(&system);
-    let (lines, runs) = history(&system);
-    assert_eq!(
-        lines,
-        [
-            "apply applied: sysctl net.ipv4.ip_default_ttl: 64 -> 70",
-            "apply rolled_back: sysctl net.ipv4.ip_default_ttl: 70 -> 71",
-            "rollback applied: sysctl net.ipv4.ip_default_ttl: 71 -> 70",
-            "apply undone: sysctl net.ipv4.ip_default_ttl: 70 -> 72",
-            "measure undone: sysctl net.ipv4.ip_default_ttl: 70 -> 73",
-            "apply partly_undone: sysctl net.ipv4.ip_default_ttl: 70 -> 74",
-            "apply applied: sysctl net.ipv4.ip_default_ttl: 74 -> 75",
-            "rollback partly_applied: sysctl net.ipv4.ip_default_ttl: 75 -> 74",
-        ]
-    );
-    assert_eq!(runs[2]["undoes"][0], runs[1]["id"]);
-    assert_eq!(runs[3]["detail"], "the health hook exited with 1");
+    for sample in Sample::of_each_release("outcomes") {
+        let system = stock_host();
+        sample.lay_on(&system);
+        let (lines, runs) = history(&system);
+        assert_eq!(
+            lines,
+            [
+                "apply applied: sysctl net.ipv4.ip_default_ttl: 64 -> 70",
+                "apply rolled_back: sysctl net.ipv4.ip_default_ttl: 70 -> 71",
+                "rollback applied: sysctl net.ipv4.ip_default_ttl: 71 -> 70",
+                "apply undone: sysctl net.ipv4.ip_default_ttl: 70 -> 72",
+                "measure undone: sysctl net.ipv4.ip_default_ttl: 70 -> 73",
+                "apply partly_undone: sysctl net.ipv4.ip_default_ttl: 70 -> 74",
+                "apply applied: sysctl net.ipv4.ip_default_ttl: 74 -> 75",
+                "rollback partly_applied: sysctl net.ipv4.ip_default_ttl: 75 -> 74",
+            ]
+        );
+        assert_eq!(runs[2]["undoes"][0], runs[1]["id"]);
+        assert_eq!(runs[3]["detail"], "the health hook exited with 1");
 
-    // The rollback that failed is repeated, and the run that was only partly undone is next.
-    let ttl = "/proc/sys/net/ipv4/ip_default_ttl";
-    system.host().write(ttl, "74\n");
-    for expected in ["74", "70", "64"] {
-        system.0.kerntune(&["rollback", "--yes"]).succeeds();
-        assert_eq!(system.host().read(ttl), expected);
+        // The rollback that failed is repeated, and the run that was only partly undone is next.
+        let ttl = "/proc/sys/net/ipv4/ip_default_ttl";
+        system.host().write(ttl, "74\n");
+        for expected in ["74", "70", "64"] {
+            system.0.kerntune(&["rollback", "--yes"]).succeeds();
+            assert_eq!(system.host().read(ttl), expected);
+        }
+        assert_eq!(system.host().our_files(), "");
     }
-    assert_eq!(system.host().our_files(), "");
 }
 
 #[test]
@@ -276,7 +321,7 @@ fn history_shows_the_runs_of_a_trial_boot() {
     let system = System::bare();
     for name in ["grub-trial", "systemd-boot-trial", "zipl-trial"] {
         system.host().sh(&format!("rm -rf {RECORDS}"));
-        Sample::released(name).lay_on(&system);
+        Sample::released("0.1.0", name).lay_on(&system);
         let change = "apply applied: cmdline consoleblank: unset -> 77";
         assert_eq!(history(&system).0, [change, "unstage applied: ", change], "{name}");
     }

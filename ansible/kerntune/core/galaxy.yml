@@ -1,6 +1,6 @@
 namespace: kerntune
 name: core
-version: 0.1.0
+version: 0.2.0
 readme: README.md
 authors: [The kerntune contributors]
 description: Apply kerntune playbooks (kernel, NIC and idle tuning) over Ansible's own connection

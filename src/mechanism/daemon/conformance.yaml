@@ -1,6 +1,5 @@
 # The cases of the conformance test and the fault test. tests/hosts/lab/cases.rs describes the keys.
 # A fleet host has no systemd, so systemctl and the daemon are stand-ins.
-newer_than: 0.1.0
 cases:
   - name: take_over
     tuning: {take_over: [tuned]}

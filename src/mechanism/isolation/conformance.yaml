@@ -1,6 +1,5 @@
 # The cases of the conformance test and the fault test. tests/hosts/lab/cases.rs describes the keys.
 # The host's threads are real. Its CPUs, interrupts and workqueues are plain files.
-newer_than: 0.1.0
 cases:
   - name: isolation
     tuning: {isolation: {cpus: 1}}

@@ -1,6 +1,5 @@
 # The cases of the conformance test and the fault test. tests/hosts/lab/cases.rs describes the keys.
 # A fleet host shares this machine's kernel, so modprobe and /sys/module are stand-ins.
-newer_than: 0.1.0
 cases:
   - name: load
     tuning: {modules_load: [lab_leaf]}

@@ -1,5 +1,4 @@
 # The cases of the conformance test and the fault test. tests/hosts/lab/cases.rs describes the keys.
-newer_than: 0.1.0
 cases:
   - name: driver
     tuning: {pci: [{match: {pci_address: "0000:3b:00.1"}, driver: vfio-pci}]}

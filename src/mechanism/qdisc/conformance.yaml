@@ -1,5 +1,4 @@
 # The cases of the conformance test and the fault test. tests/hosts/lab/cases.rs describes the keys.
-newer_than: 0.1.0
 cases:
   - name: qdisc
     # It is optional for the test with BusyBox, whose ip cannot show a NIC's queues.

@@ -1,6 +1,5 @@
 # The cases of the conformance test and the fault test. tests/hosts/lab/cases.rs describes the keys.
 # A veth has no RSS, so ethtool is a stand-in on rss0, with the kernel's rule: a table that was set keeps its queues.
-newer_than: 0.1.0
 cases:
   - name: queues
     tuning: {ethtool: [{match: {name: rss0}, rss: {queues: 2}}]}

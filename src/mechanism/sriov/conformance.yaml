@@ -1,5 +1,4 @@
 # The cases of the conformance test and the fault test. tests/hosts/lab/cases.rs describes the keys.
-newer_than: 0.1.0
 cases:
   - name: vfs
     tuning: {link: [{match: {name: vfs0}, vfs: 3}]}

@@ -92,7 +92,7 @@ mod tests {
     use serde_json::Value;
 
     use crate::mechanism::LiveStep;
-    use crate::plan::records::journal::Header;
+    use crate::plan::records::journal::{Header, Replanned, Surveyed};
     use crate::plan::records::ledger::Ledger;
     use crate::plan::records::saved_plan::SavedPlan;
     use crate::script::step::Step;
@@ -103,6 +103,11 @@ mod tests {
     }
 
     fn phase_again(line: &str) -> String {
+        if let Ok(surveyed) = serde_json::from_str::<Surveyed>(line) {
+            return surveyed.line();
+        } else if let Ok(replanned) = serde_json::from_str::<Replanned>(line) {
+            return replanned.line();
+        }
         match serde_json::from_str::<Vec<Step>>(line) {
             Ok(steps) => serde_json::to_string(&steps).unwrap(),
             Err(_) => serde_json::to_string(&serde_json::from_str::<Vec<LiveStep>>(line).unwrap()).unwrap(),

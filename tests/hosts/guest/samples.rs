@@ -1,10 +1,12 @@
 //! Makes the samples of trial boots in tests/formats, one for each bootloader that can fall back.
 
-use crate::lab::{Guest, Image};
+use crate::lab::{Guest, Image, Shell};
 use crate::samples::{RECORDS, Sample, writer};
 use crate::support::run;
 
-/// Stages a parameter and then boots it on trial, and keeps the records of both runs.
+const WAITING_TRIAL: &str = "/etc/kerntune-trial";
+
+/// Leaves a parameter for the next boot and then boots it on trial, and keeps the records of both runs.
 fn make(name: &str, image: Image, trial_step: &str) {
     let (sample, guest) = (Sample::create(name), Guest::up(image));
     guest.settle();
@@ -15,6 +17,9 @@ fn make(name: &str, image: Image, trial_step: &str) {
         command.args(["--uts", "sh", "-ec", r#"hostname controller; exec "$@""#, "sh", &writer()]);
         command.args(["apply", "site.yaml", "--yes", "-i", "guest,", "-F", &guest.path("ssh_config")]);
         run(command.args(flags).env("USER", "root").env_remove("SUDO_USER")).succeeds();
+        if flags.is_empty() && guest.exists(WAITING_TRIAL) {
+            sample.keep_as("waiting", &guest, &format!("{RECORDS} {WAITING_TRIAL}"));
+        }
     }
     sample.keep(&guest, RECORDS);
     assert!(sample.journals().contains(&format!(r#"{{"arm":{{"{trial_step}":"#)));

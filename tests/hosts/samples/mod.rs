@@ -10,7 +10,7 @@ use crate::loaders::layouts::System;
 use crate::support::{BINARY, Outcome, Sandbox, checkout, run};
 
 /// Where playbooks are on a sample's host. A saved plan records the path.
-const PLAYBOOKS: &str = "/srv/tuning";
+pub const PLAYBOOKS: &str = "/srv/tuning";
 pub const RECORDS: &str = "/var/lib/kerntune";
 
 /// The kerntune that writes samples: `KERNTUNE_SAMPLES_BINARY`, or else today's.
@@ -25,9 +25,18 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// What 0.1.0 wrote.
-    pub fn released(name: &str) -> Self {
-        Self { directory: checkout("tests/formats/0.1.0").join(name), _scratch: None }
+    /// What a release wrote.
+    pub fn released(release: &str, name: &str) -> Self {
+        Self { directory: checkout("tests/formats").join(release).join(name), _scratch: None }
+    }
+
+    /// From each release that has a sample of this name. There is at least one.
+    pub fn of_each_release(name: &str) -> Vec<Self> {
+        let releases = fs::read_dir(checkout("tests/formats")).unwrap().map(|it| it.unwrap().file_name());
+        let mut samples = Vec::from_iter(releases.map(|it| Self::released(it.to_str().unwrap(), name)));
+        samples.retain(|sample| sample.directory.exists());
+        assert!(!samples.is_empty(), "no release has the sample {name}");
+        samples
     }
 
     /// An empty one. It is kept only with `KERNTUNE_SAMPLES=RELEASE`, in tests/formats/RELEASE.
@@ -54,7 +63,12 @@ impl Sample {
 
     /// Copies `paths`, which are shell words, from a host.
     pub fn keep(&self, host: &impl Shell, paths: &str) {
-        let (tree, scratch) = (self.directory.join("host"), Sandbox::new());
+        self.keep_as("host", host, paths);
+    }
+
+    /// The same, into a further tree, for an earlier moment.
+    pub fn keep_as(&self, tree: &str, host: &impl Shell, paths: &str) {
+        let (tree, scratch) = (self.directory.join(tree), Sandbox::new());
         fs::create_dir_all(&tree).unwrap();
         scratch
             .write("archive", host.sh(&format!("tar -cf /run/sample.tar {paths}; base64 /run/sample.tar")));
@@ -71,8 +85,12 @@ impl Sample {
 
     /// Copies the kept files to their places on the host.
     pub fn lay_on(&self, system: &System) {
+        self.lay_tree_on("host", system);
+    }
+
+    pub fn lay_tree_on(&self, tree: &str, system: &System) {
         let files = &system.0.files;
-        run(files.command("cp").arg("-RP").arg(self.directory.join("host")).arg("kept")).succeeds();
+        run(files.command("cp").arg("-RP").arg(self.directory.join(tree)).arg("kept")).succeeds();
         system.host().sh(&format!("cd {0}; cp -RP . /; cd /; rm -r {0}", files.path("kept").display()));
     }
 }
@@ -91,6 +109,17 @@ pub fn stock_host() -> System {
 pub fn bls_host() -> System {
     let system = System::rhel_9("root=/dev/vda2 ro quiet");
     system.host().write("/etc/default/grub", "GRUB_TIMEOUT=5\n");
+    system
+}
+
+/// Real sysctls. Only the loopback forwards, which a write to `ip_forward` overwrites.
+pub fn partly_forwarding_host() -> System {
+    let system = System::bare();
+    system.host().replace_file("/proc/sys/kernel/osrelease", "6.1.0-lab\n");
+    system.host().sh(
+        "cd /proc/sys/net/ipv4; echo 0 >ip_forward; echo 1 >conf/lo/forwarding; echo 1 >conf/all/accept_redirects",
+    );
+    write_inventory(system.host());
     system
 }
 

@@ -74,6 +74,27 @@ fn make_outcomes() {
     assert!(host.sh(&format!("cat {RECORDS}/history/*.outcome")).ends_with("partly-applied"));
 }
 
+/// A saved plan of two playbooks, with a new name, a secret, a soak, side effects and a write that is refused.
+#[test]
+#[ignore = "needs root: tests/run"]
+fn make_several() {
+    let (sample, system) = (Sample::create("several"), partly_forwarding_host());
+    let host = system.host();
+    apply(&system, "tunings: [{name: TTL, sysctl: {net.ipv4.ip_default_ttl: 70}}]").succeeds();
+    sample.keep_as("before", &host, &format!("{RECORDS} $(find /etc -name '*kerntune*')"));
+
+    for (name, text) in [("base.yaml", include_str!("base.yaml")), ("web.yaml", include_str!("web.yaml"))] {
+        host.write(&format!("{PLAYBOOKS}/{name}"), text);
+        sample.write(name, text);
+    }
+    for command in ["plan base.yaml web.yaml --out plan.json", "apply plan.json --yes"] {
+        write_with(&system, &format!("{command} -i inventory.ini")).succeeds();
+    }
+    sample.write("plan.json", &host.read(&format!("{PLAYBOOKS}/plan.json")));
+    sample.keep(&host, &format!("{RECORDS} $(find /etc -name '*kerntune*')"));
+    assert!(sample.journals().contains("/proc/sys/net/ipv4/conf/all/accept_redirects"));
+}
+
 /// A BLS entry's own line, a line that GRUB's defaults lacked, and a template that did not exist.
 #[test]
 #[ignore = "needs root: tests/run"]
