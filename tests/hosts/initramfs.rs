@@ -44,7 +44,7 @@ fn an_image_gets_no_copy_and_the_hooks_go_with_the_last_setting() {
 #[test]
 #[ignore = "needs root: tests/run"]
 fn an_image_from_before_the_hooks_is_named_when_a_line_goes() {
-    let (system, sample) = (stock_host(), Sample::released("tuned"));
+    let (system, sample) = (stock_host(), Sample::released("0.1.0", "tuned"));
     let (fleet, host) = (&system.0, system.host());
     sample.lay_on(&system);
     host.sh(&format!(
@@ -63,7 +63,7 @@ fn an_image_from_before_the_hooks_is_named_when_a_line_goes() {
 #[test]
 #[ignore = "needs root: tests/run"]
 fn a_plan_that_was_saved_before_the_hooks_came_still_applies() {
-    let (system, sample) = (stock_host(), Sample::released("tuned"));
+    let (system, sample) = (stock_host(), Sample::released("0.1.0", "tuned"));
     for name in ["first.yaml", "plan.json"] {
         system.0.files.write(name, sample.read(name));
     }

@@ -57,8 +57,9 @@ impl Sample {
     }
 
     pub fn write(&self, name: &str, text: &str) {
-        fs::create_dir_all(&self.directory).unwrap();
-        fs::write(self.directory.join(name), format!("{}\n", text.trim_end())).unwrap();
+        let path = self.directory.join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, format!("{}\n", text.trim_end())).unwrap();
     }
 
     /// Copies `paths`, which are shell words, from a host.

@@ -37,6 +37,9 @@ fn make_tuned() {
         "snapshot.json",
         &host.read(&format!("{PLAYBOOKS}/h1.json")).replace(&system.0.path(""), "/lab/"),
     );
+    for config in host.sh(&format!("cd {PLAYBOOKS}; ls kconfig/*")).lines() {
+        sample.write(config, &host.read(&format!("{PLAYBOOKS}/{config}")));
+    }
     sample.write("live.txt", &changed_values(host, &stock));
     sample.keep(&host, &format!("{RECORDS} /boot/grub/grub.cfg $(find /etc -name '*kerntune*')"));
 }
