@@ -141,7 +141,10 @@ mod tests {
             } else if name.ends_with("/plan.json") {
                 compare(&text, SavedPlan::parse(name, &text).unwrap().text());
             } else if name.ends_with(".journal") {
-                compare(text.lines().next().unwrap(), Header::parse(name, &text).unwrap().line());
+                Header::parse(name, &text).unwrap();
+                // Later lines may replace some of the header's changes, so it is read again alone.
+                let header = text.lines().next().unwrap();
+                compare(header, Header::parse(name, header).unwrap().line());
                 text.lines().skip(1).for_each(|phase| compare(phase, phase_again(phase)));
             }
         }

@@ -11,7 +11,7 @@ fn make_samples() {
     let fleet = Fleet::up(1);
     let host = fleet.host(1);
     // A sample holds none of the distribution's own files, and little of the machine that it was made on.
-    host.sh("rm -rf /usr/lib/tmpfiles.d /etc/tmpfiles.d /etc/default/*");
+    host.sh("rm -rf /usr/lib/tmpfiles.d /etc/tmpfiles.d /etc/default/* /etc/systemd/system.conf");
     furnish(host);
     host.replace_file("/proc/cpuinfo", "processor\t: 0\n");
     host.replace_directory("/sys/block", &[]);
@@ -21,6 +21,14 @@ fn make_samples() {
     run(fleet.files.command("cp").args([&writer(), &copy])).succeeds();
     let on_host =
         |args: &[&str]| host.sh(&format!("cd {}; {copy} {} --local", shared(&fleet, ""), args.join(" ")));
+    playbook(
+        &fleet,
+        "passing",
+        "take_over: [tuned], link: [{match: {name: eth0}, mtu: 1400, peer: 192.0.2.254}]",
+        "",
+    );
+    on_host(&["apply", "passing.yaml", "--yes"]);
+    on_host(&["rollback", "--yes"]);
     playbook(&fleet, "site", &format!("{}, cmdline: psi=1", ttl(70)), "");
     on_host(&["apply", "site.yaml", "--yes"]);
     every_mechanism(&fleet, "batch: 25%, per: {rack: 1}, health: {remote: 'true'}");
@@ -42,7 +50,11 @@ fn make_samples() {
         ("snapshot.json", "snapshots/localhost.json"),
         ("plan.json", "plan.json"),
     ] {
-        let text = fleet.files.read(file).replace(&shared(&fleet, ""), "").replace(&fleet.path(""), "/lab/");
+        let text = fleet
+            .files
+            .read(file)
+            .replace(&shared(&fleet, ""), "")
+            .replace(fleet.path("").trim_end_matches('/'), "/lab");
         fs::write(samples.join(name), text).unwrap();
     }
     for config in

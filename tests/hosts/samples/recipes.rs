@@ -35,7 +35,7 @@ fn make_tuned() {
     // The mount table names the fleet's directory.
     sample.write(
         "snapshot.json",
-        &host.read(&format!("{PLAYBOOKS}/h1.json")).replace(&system.0.path(""), "/lab/"),
+        &host.read(&format!("{PLAYBOOKS}/h1.json")).replace(system.0.path("").trim_end_matches('/'), "/lab"),
     );
     for config in host.sh(&format!("cd {PLAYBOOKS}; ls kconfig/*")).lines() {
         sample.write(config, &host.read(&format!("{PLAYBOOKS}/{config}")));
@@ -96,6 +96,18 @@ fn make_several() {
     sample.write("plan.json", &host.read(&format!("{PLAYBOOKS}/plan.json")));
     sample.keep(&host, &format!("{RECORDS} $(find /etc -name '*kerntune*')"));
     assert!(sample.journals().contains("/proc/sys/net/ipv4/conf/all/accept_redirects"));
+}
+
+/// A setting for some of the CPUs, which only a saved plan holds as it was written.
+#[test]
+#[ignore = "needs root: tests/run"]
+fn make_some_cpus() {
+    let (sample, system) = (Sample::create("some-cpus"), stock_host());
+    apply(&system, "tunings: [{name: Idle, idle: {cpus: 0, max_latency_us: 50}}]").succeeds();
+    write_with(&system, "plan site.yaml --out plan.json").succeeds();
+    sample.write("plan.json", &system.host().read(&format!("{PLAYBOOKS}/plan.json")));
+    sample.keep(&system.host(), RECORDS);
+    assert!(sample.read("plan.json").contains("on_cpus"));
 }
 
 /// A BLS entry's own line, a line that GRUB's defaults lacked, and a template that did not exist.

@@ -23,6 +23,7 @@ for directory in /sys /proc/sys /proc/irq; do mount -t tmpfs -o mode=755 tmpfs $
 cover /proc/cpuinfo 'processor	: 0'
 cover /proc/meminfo 'MemTotal: 8388608 kB'
 rm -rf /usr/lib/tmpfiles.d /etc/tmpfiles.d /etc/network /etc/NetworkManager /etc/systemd/network /usr/lib/systemd/network
+rm -f /etc/systemd/system.conf
 find /etc/default -type f ! -path '/etc/default/grub*' -delete
 put 'ID=debian' /etc/os-release
 mkdir -p /run/systemd/system
