@@ -32,9 +32,15 @@ fn spoiled(text: &str) -> [(String, &'static str); 2] {
 /// The rows of a plan from a kept snapshot, each as `STATE SECTION DEVICE NAME: LIVE -> WANTED`.
 #[track_caller]
 fn planned_rows(snapshot: &str, playbook: &str) -> Vec<String> {
-    let sandbox = Sandbox::with(&[("site.yaml", playbook)]);
-    sandbox.write("snapshot.json", kept(snapshot));
-    let plan = sandbox.kerntune(&["plan", "site.yaml", "--snapshots", "snapshot.json", "--format", "json"]);
+    let (sandbox, snapshot) = (Sandbox::with(&[("site.yaml", playbook)]), kept(snapshot));
+    let plan = sandbox.kerntune(&[
+        "plan",
+        "site.yaml",
+        "--snapshots",
+        snapshot.to_str().unwrap(),
+        "--format",
+        "json",
+    ]);
     let text = |value: &Value| match value {
         Value::Array(items) if items.is_empty() => "unset".into(),
         Value::Array(items) => Vec::from_iter(items.iter().map(|item| item.as_str().unwrap())).join(","),
@@ -53,8 +59,8 @@ fn planned_rows(snapshot: &str, playbook: &str) -> Vec<String> {
     rows
 }
 
-fn kept(name: &str) -> String {
-    fs::read_to_string(checkout("tests/formats/0.1.0").join(name)).unwrap()
+fn kept(name: &str) -> PathBuf {
+    checkout("tests/formats").join(name)
 }
 
 /// With it, a plan knows the settings and their original values from the snapshot's ledger alone.
@@ -63,7 +69,7 @@ const EMPTY_PLAYBOOK: &str = "name: site\ntunings: [{name: Note, advice: None.}]
 #[test]
 fn a_kept_snapshot_from_before_a_reboot_is_planned_with_its_ledger() {
     assert_eq!(
-        planned_rows("snapshot.json", &kept("site.yaml")),
+        planned_rows("0.1.0/snapshot.json", &fs::read_to_string(kept("0.1.0/site.yaml")).unwrap()),
         [
             "awaiting_reboot cmdline preempt: unset -> full",
             "in_sync ethtool eth0 tso: off -> off",
@@ -74,7 +80,7 @@ fn a_kept_snapshot_from_before_a_reboot_is_planned_with_its_ledger() {
         ]
     );
     assert_eq!(
-        planned_rows("snapshot.json", EMPTY_PLAYBOOK),
+        planned_rows("0.1.0/snapshot.json", EMPTY_PLAYBOOK),
         [
             "to_restore cmdline preempt: unset -> unset",
             "to_restore ethtool eth0 tso: off -> on",
@@ -89,7 +95,7 @@ fn a_kept_snapshot_from_before_a_reboot_is_planned_with_its_ledger() {
 #[test]
 fn a_kept_ledger_gives_the_original_of_every_kind_of_setting() {
     assert_eq!(
-        planned_rows("tuned/snapshot.json", EMPTY_PLAYBOOK),
+        planned_rows("0.1.0/tuned/snapshot.json", EMPTY_PLAYBOOK),
         [
             "to_restore cmdline audit: unset -> 1",
             "to_restore cmdline preempt: full -> unset",
@@ -119,6 +125,33 @@ fn a_kept_ledger_gives_the_original_of_every_kind_of_setting() {
 }
 
 #[test]
+fn a_snapshot_of_format_2_gives_the_original_of_each_newer_kind_of_setting() {
+    let rows = planned_rows("0.2.0/snapshot.json", EMPTY_PLAYBOOK);
+    for row in [
+        "isolation interrupts: 0 -> 0-1",
+        "isolation workqueues: 00000001 -> 00000003",
+        "link qdisc0 qdisc: pfifo limit 77 -> default noqueue",
+        "link mtu0 mtu: 1400 -> 1500",
+        "link vfs0 vfs: 3 -> 1",
+        "ethtool rss0 rss.queues: 2 -> all 4",
+        "pci 0000:3b:00.1 driver: vfio-pci -> ice",
+        "modules_load lab_leaf: loaded -> absent",
+        "take_over tuned: stopped -> running",
+    ] {
+        assert!(rows.contains(&format!("to_restore {row}")), "{row} in {rows:#?}");
+    }
+}
+
+#[test]
+fn a_snapshot_of_format_2_finds_its_kernels_config() {
+    let playbook = "name: other\ntunings: [{name: Built in, kconfig: {PREEMPT_DYNAMIC: y}}]";
+    assert_eq!(
+        planned_rows("0.2.0/tuned/snapshot.json", playbook),
+        ["in_sync kconfig PREEMPT_DYNAMIC: y -> y"]
+    );
+}
+
+#[test]
 fn a_kept_ledger_holds_another_playbook_to_its_bounds_and_guards() {
     let other = "name: other
 tunings:
@@ -127,7 +160,7 @@ tunings:
     disk: {match: {name: sdb}, read_ahead_kb: 64}
     idle: {states: {C1: off}}";
     assert_eq!(
-        planned_rows("tuned/snapshot.json", other),
+        planned_rows("0.1.0/tuned/snapshot.json", other),
         [
             "to_change disk sdb read_ahead_kb: 128 -> 64",
             "to_change idle C1 C1: on -> off",
@@ -142,7 +175,7 @@ tunings:
     disk: {match: {name: sda}, read_ahead_kb: 64}
     idle: {states: {C6: on}}";
     assert_eq!(
-        planned_rows("tuned/snapshot.json", other),
+        planned_rows("0.1.0/tuned/snapshot.json", other),
         [
             "blocked cpu governor: performance -> powersave",
             "blocked disk sda read_ahead_kb: 4096 -> 64",

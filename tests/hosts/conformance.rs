@@ -178,11 +178,8 @@ fn every_mechanism_has_a_stored_sample_or_is_newer_than_the_last_release() {
             );
             continue;
         }
-        for Case { stored_as, .. } in cases {
-            assert!(
-                sampled.contains(&stored_as),
-                "{mechanism}: no ledger in tests/formats holds `{stored_as}`"
-            );
+        for setting in cases.iter().flat_map(|case| case.stored_as.split(' ')) {
+            assert!(sampled.contains(setting), "{mechanism}: no ledger in tests/formats holds `{setting}`");
         }
     }
 }

@@ -54,6 +54,21 @@ impl Tuned {
         self.system.host()
     }
 
+    /// A run that is known to have had a drain is taken back only with one.
+    #[track_caller]
+    fn roll_back(&self, flags: &[&str]) {
+        let mut arguments = [&["rollback", "--yes"], flags].concat();
+        if self.sample.journals().contains(r#""drains":true"#) {
+            let hooks = "rollout: {drain: {remote: 'true'}, undrain: {remote: 'true'}}";
+            self.system
+                .0
+                .files
+                .write("paced.yaml", format!("name: site\ntunings: [{{name: A, advice: B}}]\n{hooks}"));
+            arguments.extend(["--rollout", "paced.yaml"]);
+        }
+        self.system.0.kerntune(&arguments).succeeds();
+    }
+
     /// The host has the sample's values, except that those in `less` are as on a stock host.
     #[track_caller]
     fn assert_tuned(&self, less: &[&str]) {
@@ -152,12 +167,12 @@ fn a_control_vector_that_was_steered_goes_back_too() {
 #[ignore = "needs root: tests/run"]
 fn each_rollback_takes_back_one_run() {
     for tuned in Sample::of_each_release("tuned").into_iter().map(Tuned::after_its_reboot) {
-        tuned.system.0.kerntune(&["rollback", "--yes"]).succeeds();
+        tuned.roll_back(&[]);
         tuned.assert_tuned(&SECOND_RUN);
         tuned.lose_values_and_replay();
         tuned.assert_tuned(&SECOND_RUN);
 
-        tuned.system.0.kerntune(&["rollback", "--yes"]).succeeds();
+        tuned.roll_back(&[]);
         tuned.assert_stock();
     }
 }
@@ -166,7 +181,7 @@ fn each_rollback_takes_back_one_run() {
 #[ignore = "needs root: tests/run"]
 fn a_rollback_of_everything_leaves_a_stock_host() {
     for tuned in Sample::of_each_release("tuned").into_iter().map(Tuned::after_its_reboot) {
-        tuned.system.0.kerntune(&["rollback", "--all", "--yes"]).succeeds();
+        tuned.roll_back(&["--all"]);
         tuned.assert_stock();
     }
 }
@@ -319,10 +334,18 @@ fn history_shows_how_each_run_ended_and_a_rollback_takes_the_newest_in_force() {
 #[ignore = "needs root: tests/run"]
 fn history_shows_the_runs_of_a_trial_boot() {
     let system = System::bare();
-    for name in ["grub-trial", "systemd-boot-trial", "zipl-trial"] {
+    let runs_of = |sample: &Sample, tree| {
         system.host().sh(&format!("rm -rf {RECORDS}"));
-        Sample::released("0.1.0", name).lay_on(&system);
-        let change = "apply applied: cmdline consoleblank: unset -> 77";
-        assert_eq!(history(&system).0, [change, "unstage applied: ", change], "{name}");
+        sample.lay_tree_on(tree, &system);
+        history(&system).0
+    };
+    let change = "apply applied: cmdline consoleblank: unset -> 77";
+    for name in ["grub-trial", "systemd-boot-trial", "zipl-trial"] {
+        for sample in Sample::of_each_release(name) {
+            assert_eq!(runs_of(&sample, "host"), [change, "unstage applied: ", change], "{name}");
+        }
+    }
+    for name in ["grub-trial", "systemd-boot-trial"] {
+        assert_eq!(runs_of(&Sample::released("0.2.0", name), "waiting"), [change], "{name}");
     }
 }

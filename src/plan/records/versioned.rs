@@ -103,10 +103,11 @@ mod tests {
     }
 
     fn phase_again(line: &str) -> String {
-        if let Ok(surveyed) = serde_json::from_str::<Surveyed>(line) {
-            return surveyed.line();
-        } else if let Ok(replanned) = serde_json::from_str::<Replanned>(line) {
-            return replanned.line();
+        if line.starts_with('{') {
+            return match serde_json::from_str::<Surveyed>(line) {
+                Ok(surveyed) => surveyed.line(),
+                Err(_) => serde_json::from_str::<Replanned>(line).unwrap().line(),
+            };
         }
         match serde_json::from_str::<Vec<Step>>(line) {
             Ok(steps) => serde_json::to_string(&steps).unwrap(),

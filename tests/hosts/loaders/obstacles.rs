@@ -34,8 +34,7 @@ fn a_disk_sealed_to_the_command_line_blocks_and_its_key_stays_on_the_host() {
     system.apply("nosmt").exits(4).stdout_has("PCR 9");
     assert_eq!(system.boot_files(), before);
     system.0.kerntune(&["snapshot", "--out", "seen"]).succeeds();
-    let seen = std::fs::read_dir(system.0.files.root().join("seen")).unwrap().next().unwrap().unwrap();
-    let seen = std::fs::read_to_string(seen.path()).unwrap();
+    let seen = system.0.files.read("seen/h1.json");
     assert!(seen.contains("[7,9]") && !seen.contains(SECRET));
 
     enrol(&system, "systemd-tpm2", r#""tpm2-pcrs":[],"tpm2_pcrlock":true"#);
