@@ -425,7 +425,9 @@ impl Report {
         ];
         let numbers = numbers.iter().filter(|(number, _)| *number > 0);
         let parts: Vec<_> = numbers.map(|(number, words)| format!("{number} {words}")).collect();
-        let findings = if self.findings.is_empty() {
+        let findings = if hosts > 0 && blocked + unreachable == hosts {
+            "Nothing was checked".into()
+        } else if self.findings.is_empty() {
             "No findings".into()
         } else {
             count(self.findings.len(), "finding")
