@@ -85,10 +85,7 @@ pub fn run(args: Args) -> CommandResult {
         Ok::<_, Refusal>((platform, checks, diagnosis, fixes))
     });
     let exit = site.exit_after_reading(&checked);
-    match census.problems() {
-        problems if problems.has_errors() => return Err(problems),
-        warnings => show(&warnings),
-    }
+    show(&census.warnings());
 
     let (mut collector, mut sampled) = (Collector::default(), SymptomCollector::default());
     let mut all_fixes = vec![];

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{IsTerminal, Write};
-use std::sync::mpsc::{Sender, channel};
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
@@ -24,20 +24,26 @@ pub fn start(verbose: bool) -> Sender<Event> {
         std::io::stderr().is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
     std::thread::spawn(move || {
         let (mut bars, mut tally) = (is_terminal.then(Bars::default), HostTally::new("", 0, Instant::now()));
-        for event in events {
+        loop {
+            // A log must get its line even while no host answers.
+            let event = match events.recv_timeout(LOG_EVERY / 10) {
+                Ok(event) => Some(event),
+                Err(RecvTimeoutError::Timeout) => None,
+                Err(RecvTimeoutError::Disconnected) => break,
+            };
             let now = Instant::now();
             match &event {
-                Event::Begin { title, hosts } => tally = HostTally::new(title, *hosts, now),
-                Event::Done { has_failed, .. } => tally.add(*has_failed),
+                Some(Event::Begin { title, hosts }) => tally = HostTally::new(title, *hosts, now),
+                Some(Event::Done { has_failed, .. }) => tally.add(*has_failed),
+                Some(Event::ClearProgress(_)) => tally = HostTally::new("", 0, now),
                 _ => {}
             }
-            match (event, &mut bars) {
-                (Event::Detail(_), _) if !verbose => {}
-                (event, Some(bars)) => bars.show(event, &tally.remarks(now)),
+            match (event.filter(|event| verbose || !matches!(event, Event::Detail(_))), &mut bars) {
+                (Some(event), Some(bars)) => bars.show(event, &tally.remarks(now)),
+                (None, Some(_)) => {}
                 (event, None) => {
-                    let is_a_step = matches!(event, Event::Done { .. });
-                    plain(event);
-                    is_a_step.then(|| tally.log_line(now)).flatten().inspect(|line| say(line));
+                    event.into_iter().for_each(plain);
+                    tally.log_line(now).inspect(|line| say(line));
                 }
             }
         }

@@ -242,6 +242,12 @@ impl<'e> HostReader<'e> {
                         .map_err(|why| ReasonCode::Unreachable.because(why))?;
                 }
             }
+            Answer::Failed(_) if !finished.stderr.trim().is_empty() => {
+                let cause =
+                    secret::mask_recorded(finished.stderr.trim().lines().next_back().unwrap_or_default());
+                let run = run::describe_holder(holder);
+                return Err(ReasonCode::Locked.because(format!("the undo of {run} cannot finish: {cause}")));
+            }
             _ => {}
         }
         self.snapshot = Snapshot::default();

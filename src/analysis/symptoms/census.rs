@@ -48,15 +48,15 @@ impl<'s> SettingCensus<'s> {
         }
     }
 
-    /// An error for a setting that looks mistyped. Any other may be of a module or a kernel that no host runs.
-    pub fn problems(self) -> Diagnostics {
+    /// Only warnings, since even a name that looks mistyped may be of a kernel that no host runs.
+    pub fn warnings(self) -> Diagnostics {
         let problem = |(symptom, setting, prevalence): (&Symptom, &SymptomSetting, Mutex<Prevalence>)| {
             let message = format!("no host has {}, which the symptom {} reads", setting.path, symptom.name);
             let problem = match prevalence.into_inner().unwrap_or_else(PoisonError::into_inner) {
                 Prevalence::NoHostYet | Prevalence::Present => return None,
                 Prevalence::Lacking => Diagnostic::warning(message),
                 Prevalence::NearMiss(name) => {
-                    Diagnostic::error(message).help(format!("did you mean `{name}`?"))
+                    Diagnostic::warning(message).help(format!("did you mean `{name}`?"))
                 }
             };
             Some(problem.at(&setting.origin))

@@ -12,6 +12,12 @@ kt_fail() {
     return 1
 }
 
+kt_fail_for_disk() {
+    # shellcheck disable=SC2034
+    kt_was_refused_by_disk=yes
+    kt_fail "$@"
+}
+
 # kt_sync PATH...: for a directory of boot files, it returns only once a bootloader would see them as they are.
 kt_sync() {
     kt_sync_data "$@" || return
@@ -63,6 +69,9 @@ kt_sync_name() {
     kt_sync "${1%/*}"
 }
 
+# kt_sync_name_again PATH: the file is as it should be, but an earlier try may have ended before or in its sync.
+kt_sync_name_again() { [ ! -d "${1%/*}" ] || kt_sync_name "$1"; }
+
 # kt_sync_names [PATH...]: sync the directories that kt_sync_name has queued, and these paths.
 # shellcheck disable=SC2086,SC2120
 kt_sync_names() {
@@ -96,15 +105,13 @@ kt_replace() {
         return
     fi
     rm -f "$kt_temporary"
-    # shellcheck disable=SC2034
-    kt_was_refused_by_disk=yes
-    kt_fail "cannot write $kt_target: is its file system full or read-only?"
+    kt_fail_for_disk "cannot write $kt_target: is its file system full or read-only?"
 }
 
 kt_make_directory_of() { [ -d "${1%/*}" ] || mkdir -p "${1%/*}"; }
 
 kt_remove() {
-    rm -f "$1" || kt_fail "cannot remove $1: is its file system read-only?" || return
+    rm -f "$1" || kt_fail_for_disk "cannot remove $1: is its file system read-only?" || return
     kt_sync_name "$1" || return
     # dracut would take even an empty directory for a module.
     case $1 in */99kerntune/*) rmdir "${1%/*}" 2>/dev/null || : ;; esac
@@ -120,7 +127,7 @@ kt_print_with_mode() {
     esac
 }
 
-# A rollback and an undo must work on a full disk. Their scripts start with this.
+# A rollback must work on a full disk, so its scripts start with this. undo.sh sets the same.
 kt_insist() { kt_insists=yes; }
 
 # kt_spill PATH [KEEPS_CONTENTS]: in a rollback, replace a record by a link to a file in /run, which takes no block.
@@ -172,17 +179,20 @@ kt_file() {
         kt_now=${kt_now%.}
     fi
     [ "$2" != "$3" ] || [ "${4-}" != 600 ] || chmod 600 "$1" || return
-    # A script that was killed may have got as far as the rename.
-    [ "$kt_now" != "$3" ] || { kt_show_to_loader "${kt_target%/*}"; return; }
+    [ "$kt_now" != "$3" ] || { kt_sync_name_again "$kt_target"; return; }
     [ "$kt_now" = "$2" ] || kt_fail "$1 was changed by someone else, and is left as it is" || return
     if [ "$3" = - ]; then kt_remove "$1"; else kt_replace_or_overwrite "$1" "${3#+}" "${4-}"; fi
 }
 
 # kt_link PATH TARGET: a symbolic link of ours, or none if TARGET is empty.
 kt_link() {
-    if [ -z "$2" ]; then
-        { [ ! -L "$1" ] && [ ! -e "$1" ]; } || kt_remove "$1"
-    elif [ ! -L "$1" ] || [ "$(readlink "$1")" != "$2" ]; then
-        kt_make_directory_of "$1" && ln -sf "$2" "$1" && kt_sync_name "$1"
+    if [ -z "$2" ] && { [ -L "$1" ] || [ -e "$1" ]; }; then
+        kt_remove "$1"
+    elif [ -n "$2" ] && { [ ! -L "$1" ] || [ "$(readlink "$1")" != "$2" ]; }; then
+        { kt_make_directory_of "$1" && ln -sf "$2" "$1"; } ||
+            kt_fail_for_disk "cannot write $1: is its file system full or read-only?" || return
+        kt_sync_name "$1"
+    else
+        kt_sync_name_again "$1"
     fi
 }

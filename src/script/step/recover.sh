@@ -41,6 +41,15 @@ kt_undo_part() {
     kt_unfinished="$kt_unfinished $kt_part"
 }
 
+# From here on the run cannot be resumed, even if this undo is cut off. A later try keeps the first one's reason.
+kt_mark_undoing() {
+    if read -r kt_first_reason <"$kt_pending/undoing"; then
+        kt_reason=$kt_first_reason
+    else
+        printf '%s\n' "$kt_reason" >"$kt_pending/undoing"
+    fi 2>/dev/null
+}
+
 kt_undo_phases() {
     kt_rebooted=
     # What was written last before a reset may be lost, so every step is taken to have begun.
@@ -49,8 +58,7 @@ kt_undo_phases() {
     # A step that finds its trial still armed after a reboot creates this file.
     KT_NOT_OFFERED=${kt_rebooted:+$kt_pending/not-offered}
     export KT_BEGUN KT_NOT_OFFERED
-    # From here on the run cannot be resumed, even if this undo is cut off.
-    true 2>/dev/null >"$kt_pending/undoing"
+    kt_mark_undoing
     kt_undo_part neighbours kt_note_neighbours
     for kt_phase in 9 8 7 6 5 4 3 2 1; do
         kt_phase=$kt_pending/undo.$kt_phase
@@ -98,6 +106,8 @@ kt_undo_run() {
 
 kt_is_due() { kt_is_pending "$1" && { [ -z "$kt_awaits_lease" ] || kt_lease_has_ended "$2"; }; }
 
+kt_can_record() { true 2>/dev/null >"$kt_pending/writable" && rm -f "$kt_pending/writable"; }
+
 # Takes the arguments of kt_recover. It is a process of its own, so that the guard outlives an undo that is killed.
 kt_undo_if_due() (
     # Taking the lock fails only on a broken disk, where no other script can hold it either.
@@ -112,7 +122,7 @@ kt_undo_if_due() (
 kt_recover() {
     trap '' HUP PIPE
     umask 022
-    kt_awaits_lease='' kt_interval=1
+    kt_awaits_lease='' kt_interval=1 kt_last_try=0
     if [ "$kt_mode" = now ]; then
         kt_undo_if_due "$@"
         return
@@ -122,9 +132,10 @@ kt_recover() {
         kt_reason='no controller confirmed it in time, so the host reverted by itself' kt_awaits_lease=yes
     fi
     while kt_is_pending "$1"; do
-        if kt_is_due "$@"; then
+        # An undo that could not record its progress is repeated whole, so not before it can.
+        if kt_is_due "$@" && { [ "$kt_last_try" != 2 ] || kt_can_record; }; then
             kt_undo_if_due "$@" && continue
-            [ $? != 2 ] || return
+            kt_last_try=$?
             [ "$kt_interval" -gt 32 ] || kt_interval=$((kt_interval * 2))
         fi
         sleep "$kt_interval"

@@ -9,7 +9,7 @@
 #   undo.N     takes back phase N; undo.N.last asks for a second run of it, after all else
 #   neighbours puts back the side effects of all phases
 #   moved      which of the neighbours the run has moved, once that is known
-#   undoing    the undo has begun; finished.* name the parts that are done, if it has to wait for a disk
+#   undoing    why the undo has begun; finished.* name the parts that are done, if it has to wait for a disk
 #   kerntune-recover.sh   runs those backwards
 # A script changes these, or the host, only while it holds the script lock. Others read the first three at any time,
 # so each is overwritten in place (`1<>`) and never found empty; only its first line counts.

@@ -3,7 +3,8 @@
 # shellcheck disable=SC2154
 
 kt_status=0
-kt_insist
+# shellcheck disable=SC2034
+kt_insists=yes
 
 # kt_undo STEP COMMAND...
 kt_undo() {

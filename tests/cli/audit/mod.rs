@@ -86,6 +86,7 @@ fn a_finding_has_its_hosts_evidence_source_and_fix() {
     sandbox.write("hosts.ini", "z1\ngone\n");
     audit(&sandbox, &["--detailed-exitcode", "-i", "hosts.ini"]).exits(4).stdout_has("no snapshot of it");
     audit(&sandbox, &["--detailed-exitcode", "-i", "hosts.ini", "--ignore-unreachable"]).exits(2);
+    audit(&sandbox, &["-i", "hosts.ini", "gone"]).stdout_has("Nothing was checked. 1 host: 1 unreachable");
 }
 
 fn owning_zone_reclaim(state: &Value, value: &str) -> Value {

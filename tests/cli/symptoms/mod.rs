@@ -265,7 +265,6 @@ fn a_site_adds_symptoms_of_its_own() {
         ("> 100", "> > 100", "invalid expression"),
         ("- advice:", "- when: swappiness > 0\n    advice:", "the last remedy"),
         ("swappiness: vm.swappiness", "swappiness: /etc/shadow", "one file under /sys"),
-        ("swappiness: vm.swappiness", "swappiness: vm.swapiness", "did you mean `swappiness`?"),
     ] {
         sandbox.write("ours/symptoms/a.yaml", own_symptom().replacen(from, to, 1));
         audit(&sandbox, "--catalog ours").exits(1).stderr_has(words).stderr_has("ours/symptoms/a.yaml:");
@@ -275,4 +274,6 @@ fn a_site_adds_symptoms_of_its_own() {
     sandbox
         .write("ours/symptoms/a.yaml", own_symptom().replacen(": vm.swappiness", ": sunrpc.max_resvport", 1));
     audit(&sandbox, "--catalog ours").succeeds().stderr_has("no host has /proc/sys/sunrpc/max_resvport");
+    sandbox.write("ours/symptoms/a.yaml", own_symptom().replacen(": vm.swappiness", ": vm.swapiness", 1));
+    audit(&sandbox, "--catalog ours").succeeds().stderr_has("did you mean `swappiness`?");
 }

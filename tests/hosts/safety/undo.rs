@@ -57,18 +57,71 @@ fn the_timer_brings_a_removed_file_back_once_the_disk_has_room() {
     host.sh("mount -t tmpfs -o mode=755,size=64k tmpfs /etc/sysctl.d");
     applied(&fleet, "site", &ttl(70), "all");
     let stored = host.read(SYSCTL_FILE);
-    // The ledger is written last, after the file of sysctls has been removed.
-    let fill = "cat /dev/zero >/etc/sysctl.d/filler; exit 1";
-    host.stand_in("mv", &format!("case $* in *ledger.json) {fill} ;; esac; exec /bin/mv \"$@\""));
+    fail_at_the_ledger(host, "cat /dev/zero >/etc/sysctl.d/filler");
     playbook(&fleet, "site", "link: [{match: {name: eth0}, txqueuelen: 2000}]", "confirm_within: 10s");
     apply(&fleet, "site.yaml", &[]).exits(1).stdout_has("undoing it did not finish").stdout_has(SYSCTL_FILE);
     assert!(host.read(TTL) == "70" && !host.exists(SYSCTL_FILE));
+    apply(&fleet, "site.yaml", &[]).exits(4).stdout_has("cannot finish: cannot write /etc/sysctl.d");
 
     // The running kernel is back already, so a later try must not touch it.
     host.sh(&format!("echo 99 >{TTL}; rm /etc/sysctl.d/filler"));
     await_no_pending_run(host);
     assert_eq!([host.read(SYSCTL_FILE), host.read(TTL)], [stored, "99".into()]);
-    host.sh(&format!("grep -q ^undone {HISTORY}/*.outcome"));
+    host.sh(&format!("grep -q '^undone .*ledger.json' {HISTORY}/*.outcome"));
+}
+
+/// Runs `mishap` in place of writing the ledger, which comes after all other files.
+fn fail_at_the_ledger(host: Host, mishap: &str) {
+    host.stand_in("mv", &format!("case $* in *ledger.json) {mishap}; exit 1 ;; esac; exec /bin/mv \"$@\""));
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_changed_file_is_overwritten_in_place_on_a_full_disk() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    host.sh("mount -t tmpfs -o mode=755,size=64k tmpfs /etc/sysctl.d");
+    applied(&fleet, "site", &ttl(70), "all");
+    let stored = host.read(SYSCTL_FILE);
+    fail_at_the_ledger(host, "cat /dev/zero >/etc/sysctl.d/filler");
+    playbook(&fleet, "site", &ttl(71), "");
+    assert_eq!(outcomes(apply(&fleet, "site.yaml", &["--format", "json"]).exits(1)), ["rolled_back"]);
+    assert_eq!([host.read(SYSCTL_FILE), host.read(TTL)], [stored, "70".into()]);
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn the_timer_finishes_once_a_read_only_disk_can_be_written() {
+    for disk in ["/etc/sysctl.d", "/var/lib/kerntune"] {
+        let fleet = Fleet::up(1);
+        let host = fleet.host(1);
+        host.sh(&format!("mkdir -p {disk}; mount -t tmpfs -o mode=755 tmpfs {disk}"));
+        fail_at_the_ledger(host, &format!("mount -o remount,ro {disk}"));
+        playbook(&fleet, "site", &ttl(70), "confirm_within: 10s");
+        apply(&fleet, "site.yaml", &[]).exits(1).stdout_has("undoing it did not finish");
+        assert_eq!(host.read(TTL), "64");
+
+        // The timer's own undo sets this back again only where the first could not record that it had.
+        if disk == "/var/lib/kerntune" {
+            host.sh(&format!("echo 99 >{TTL}"));
+            wait_until("the timer has tried", PATIENCE, || host.read(TTL) == "64");
+        }
+        host.sh(&format!("mount -o remount,rw {disk}"));
+        await_no_pending_run(host);
+        assert!(!host.exists(SYSCTL_FILE), "{disk}");
+        host.sh(&format!("grep -q ^undone {HISTORY}/*.outcome"));
+    }
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn an_undo_whose_directory_cannot_be_synced_is_not_called_rolled_back() {
+    let fleet = Fleet::up(1);
+    let refusal = "echo 'sync: Input/output error' >&2; exit 1";
+    fleet.host(1).stand_in("sync", &format!("case \" $* \" in *' /etc/sysctl.d '*) {refusal} ;; esac"));
+    playbook(&fleet, "site", &ttl(70), "");
+    apply(&fleet, "site.yaml", &[]).exits(1).stdout_has("undoing it failed in part");
+    fleet.sh(1, &format!("grep -q ^partly-undone {HISTORY}/*.outcome"));
 }
 
 #[test]

@@ -12,6 +12,8 @@ use crate::safety::{BACKLOG, LEDGER, TTL};
 use crate::support::Outcome;
 
 const KILLED: i32 = 137;
+/// The records of a run that is over, which the timer may still have to remove.
+const LEFTOVERS: [&str; 2] = ["/kerntune/pending", "/kerntune-recover.service"];
 const REST_OF_PLAYBOOK: &str = "rollout: {confirm_within: 30s}
 measure: {command: echo 7, parse: {regex: '(7)'}, rounds: 4, warmup: 0}";
 
@@ -148,6 +150,7 @@ impl<'a> Stage<'a> {
             self.subject.await_logins();
             runs.push(self.command(&[]));
         }
+        self.check_claimed_undo(&runs[runs.len() - 1], blows);
         self.subject.settle(blows);
         let (struck, calls) = (self.subject.struck(), self.subject.calls());
         let now = self.subject.state();
@@ -189,6 +192,18 @@ impl<'a> Stage<'a> {
         };
         self.is_live_old = fate == Fate::Old;
         (fate, struck, calls.len())
+    }
+
+    /// A host that is called rolled back must be old at once, before its timer runs or its disks have room again.
+    fn check_claimed_undo(&self, run: &Outcome, blows: &[(usize, Blow)]) {
+        let is_claimed =
+            self.scene.action != Action::Rollback && run.stdout.lines().any(|line| line == "h1  rolled back");
+        if is_claimed && blows.iter().all(|(_, blow)| *blow != Blow::CutLink) {
+            let is_leftover = |line: &&str| LEFTOVERS.iter().any(|name| line.contains(name));
+            let difference = difference(&self.old, &self.subject.state());
+            let wrong = Vec::from_iter(difference.lines().filter(|line| !is_leftover(line))).join("\n");
+            assert!(wrong.is_empty(), "called rolled back too soon, after {blows:?}\n{run}\n{wrong}");
+        }
     }
 
     /// The ledger less its side effects: a repeated rollback has not looked at what the first one changed.

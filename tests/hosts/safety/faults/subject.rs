@@ -114,7 +114,7 @@ impl Subject {
         wait_until("kerntune ends", PATIENCE, || running.has_ended() || hold.exists());
         let outcome = running.kill();
         let _ = fs::remove_file(hold);
-        outcome.never_says("panicked");
+        outcome.never_says("panicked").never_says(": not found");
         outcome
     }
 
