@@ -105,21 +105,22 @@ pub fn run(args: Args) -> CommandResult {
 /// again.
 fn read_records(site: &Site, machines: &mut [Machine], asked: Option<&RollbackScope>) -> FleetRecords {
     let records = Mutex::new(FleetRecords::default());
-    let read = site.engine.read_all(machines, |machine| -> Result<(), Refusal> {
-        let mut reader = HostReader::open(&site.engine, machine)?;
-        let queries = || [basics(), vec![History::query()]].concat();
-        reader.read(queries())?;
-        reader.take_over()?;
-        reader.read(queries())?;
-        let history = History::read(&reader.snapshot)?;
-        let newest =
-            asked.unwrap_or(&RollbackScope::All).runs(&history).last().map(|run| run.stamp.id.as_str());
-        let mut header = None;
-        reader.each_journal(newest.as_slice(), |journal| header = journal.ok())?;
-        let ledger = Ledger::read(&HostState::new(&reader.snapshot)).unwrap_or_default();
-        records.lock().unwrap_or_else(PoisonError::into_inner).add(&history, &ledger, asked, header);
-        Ok(())
-    });
+    let read =
+        site.engine.read_all_as("Reading the history of", machines, |machine| -> Result<(), Refusal> {
+            let mut reader = HostReader::open(&site.engine, machine)?;
+            let queries = || [basics(), vec![History::query()]].concat();
+            reader.read(queries())?;
+            reader.take_over()?;
+            reader.read(queries())?;
+            let history = History::read(&reader.snapshot)?;
+            let newest =
+                asked.unwrap_or(&RollbackScope::All).runs(&history).last().map(|run| run.stamp.id.as_str());
+            let mut header = None;
+            reader.each_journal(newest.as_slice(), |journal| header = journal.ok())?;
+            let ledger = Ledger::read(&HostState::new(&reader.snapshot)).unwrap_or_default();
+            records.lock().unwrap_or_else(PoisonError::into_inner).add(&history, &ledger, asked, header);
+            Ok(())
+        });
     let mut records = records.into_inner().unwrap_or_else(PoisonError::into_inner);
     for (machine, error) in
         machines.iter_mut().zip(read).filter_map(|(machine, read)| Some((machine, read.err()?)))

@@ -129,11 +129,21 @@ impl Engine {
         machines: &'m [Machine],
         work: impl Fn(&'m Machine) -> T + Sync,
     ) -> Vec<T> {
+        self.read_all_as("Reading", machines, work)
+    }
+
+    /// The same, under a `title` that tells it from a command's other reading.
+    pub fn read_all_as<'m, T: Send>(
+        &self,
+        title: &'static str,
+        machines: &'m [Machine],
+        work: impl Fn(&'m Machine) -> T + Sync,
+    ) -> Vec<T> {
         let is_offline = !machines.iter().any(|machine| matches!(machine.access, Access::Live(_)));
         let threads =
             if is_offline { std::thread::available_parallelism().map_or(1, usize::from) } else { self.forks };
         lock(&self.unanswered).clear();
-        self.tell(Event::Begin { title: "Reading", hosts: machines.len() });
+        self.tell(Event::Begin { title, hosts: machines.len() });
         let results = parallel(machines.iter().collect(), threads, |machine| {
             let result = work(machine);
             let has_failed = lock(&self.unanswered).remove(&machine.host.name);

@@ -38,7 +38,8 @@ impl Look {
             let line = format!("<{}>", line.replace('\t', " ").trim_end_matches(' '));
             seen.insert(neighbour, Sighting { value, line, group });
         };
-        for setting in listing::listed_nics(snapshot).flat_map(|nic| listing::settings(nic, snapshot)) {
+        let host = HostState::new(snapshot);
+        for setting in listing::listed_nics(snapshot).flat_map(|nic| listing::settings(nic, &host)) {
             let group = setting.parent.map(|parent| Knob::Nic(setting.knob.sibling(&parent)));
             add(Neighbour::Knob(Knob::Nic(setting.knob)), setting.value, &setting.line, group);
         }

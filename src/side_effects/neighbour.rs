@@ -109,7 +109,7 @@ impl Neighbour {
                         host.snapshot.file(&file.0).value().map(|text| file_value(&file.0, text))
                     }
                     Knob::Nic(knob) => {
-                        let mut settings = listing::settings(&knob.name, host.snapshot).into_iter();
+                        let mut settings = listing::settings(&knob.name, host).into_iter();
                         settings.find(|setting| setting.knob == *knob).map(|setting| setting.value)
                     }
                     _ => Some(value.text),

@@ -55,7 +55,7 @@ pub fn setters(
 ) -> BootSetters {
     let mut setters = BootSetters::replaying(replayed);
     let Some(nic) = host.nic(name) else { return setters };
-    let overlaps = Overlaps::of(nic, group, key, host.snapshot);
+    let overlaps = Overlaps::of(nic, group, key, host);
     setters.before = from_link_file(nic, group, &overlaps, host.snapshot);
     let (files, hooks) = (host.parsed(|| NetworkFiles::read(host)), NetworkHooks::of(host));
     let unreadable = files.unreadable.as_ref().or(hooks.unreadable.as_ref());

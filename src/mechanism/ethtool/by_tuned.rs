@@ -16,7 +16,7 @@ pub fn writes(name: &str, group: NicGroup, key: &str, host: &HostState) -> Vec<T
     profile.writes(|section| {
         let option = section.option(option_key).filter(|_| section.plugin == "net" && group != PrivateFlags);
         let effect = |text: &str| {
-            let fields = fields_of(name, group, host.snapshot).value()?;
+            let fields = fields_of(name, group, host).value()?;
             TunedEffect::set(value_of(key, group, &net_words(text), &fields)?)
         };
         let reaches = || profile.gets(section, name, host.snapshot);

@@ -17,7 +17,7 @@ pub struct Switches<'h> {
 
 impl<'h> Switches<'h> {
     pub fn of(nic: &str, host: &'h HostState) -> Self {
-        let read = |group| output::fields_of(nic, group, host.snapshot).value().unwrap_or_default();
+        let read = |group| output::fields_of(nic, group, host).value().unwrap_or_default().to_vec();
         let driver = drivers::name_of(nic, host);
         Self { driver, features: read(NicGroup::Features), flags: read(NicGroup::PrivateFlags) }
     }

@@ -51,7 +51,7 @@ impl Tunable for EthtoolKnob {
     }
 
     fn read(&self, host: &HostState) -> Reading<Value> {
-        let fields = match output::fields_of(&self.name, self.group, host.snapshot) {
+        let fields = match output::fields_of(&self.name, self.group, host) {
             Reading::Value(fields) => fields,
             other => return other.map(|_| Value::plain("")),
         };
@@ -124,10 +124,7 @@ impl EthtoolKnob {
     }
 
     pub fn field(&self, host: &HostState) -> Option<Field> {
-        output::fields_of(&self.name, self.group, host.snapshot)
-            .value()?
-            .into_iter()
-            .find(|it| it.key == self.key)
+        output::fields_of(&self.name, self.group, host).value()?.iter().find(|it| it.key == self.key).cloned()
     }
 
     /// The group of features that this is a member of.
@@ -182,7 +179,7 @@ impl EthtoolKnob {
     /// The value to set, with `max` worked out, or why the device cannot take it.
     fn target(&self, written: &str, most: Option<u64>, host: &HostState) -> Result<String, Refusal> {
         let (key, noun) = (&self.key, self.group.noun());
-        let fields = output::fields_of(&self.name, self.group, host.snapshot).known()?;
+        let fields = output::fields_of(&self.name, self.group, host).known()?;
         let fields = fields
             .ok_or_else(|| ReasonCode::Unsupported.because(format!("its driver does not support {noun}")))?;
         let Some(field) = fields.iter().find(|field| field.key == *key) else {

@@ -4,6 +4,7 @@ use super::group::NicGroup;
 use super::knob::EthtoolKnob;
 use super::order::rank;
 use super::output::{self, Field};
+use crate::mechanism::HostState;
 use crate::script::probe::Snapshot;
 
 const REQUESTED: &str = " [requested ";
@@ -30,12 +31,12 @@ pub fn listed_nics(snapshot: &Snapshot) -> impl Iterator<Item = &str> {
 }
 
 /// A NIC's settings in those groups that the snapshot has, in the order in which they can be set.
-pub fn settings(nic: &str, snapshot: &Snapshot) -> Vec<NicSetting> {
+pub fn settings(nic: &str, host: &HostState) -> Vec<NicSetting> {
     let mut settings = vec![];
     for group in NicGroup::ALL {
         let command = format!("ethtool {} {nic}", group.flags()[0]);
-        let Some(output) = snapshot.output(&command) else { continue };
-        let fields = output::fields_of(nic, group, snapshot).value().unwrap_or_default();
+        let Some(output) = host.snapshot.output(&command) else { continue };
+        let fields = output::fields_of(nic, group, host).value().unwrap_or_default();
         let lines = Vec::from_iter(output.text.lines());
         settings.extend(fields.iter().filter(|field| is_settable(field, group, &fields)).map(|field| {
             let requested = field.requested.as_ref().map(|requested| format!("{REQUESTED}{requested}]"));

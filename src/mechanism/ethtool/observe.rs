@@ -43,12 +43,12 @@ fn observe_versions(name: &str, role: &str, observer: &mut Observer) {
 
 fn observe_group(name: &str, role: &str, group: NicGroup, observer: &mut Observer) {
     let noun = group.noun();
-    let fields = match output::fields_of(name, group, observer.host.snapshot) {
+    let fields = match output::fields_of(name, group, observer.host) {
         Reading::Value(fields) => fields,
         Reading::Unreadable(why) => return observer.add_unknown(Area::Nic, SettingKey::new(role, noun), why),
         Reading::Unset | Reading::Unsupported => return,
     };
-    for field in &fields {
+    for field in fields.iter() {
         // Setting a group of features would also set the members that differ from it.
         let is_group = features::members(&field.key, &fields).next().is_some();
         let place = if field.fixed || is_group {

@@ -1,8 +1,13 @@
 //! Asks ethtool for a NIC's settings, and parses its text. Its JSON lacks private flags and channels, and is new for
 //! the rest.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
 use super::group::NicGroup;
 use crate::base::refusal::ReasonCode;
+use crate::mechanism::HostState;
 use crate::mechanism::shared::nic::{NicSelector, SELECTION_PROBE, flags_query};
 use crate::script::probe::{Query, Reading, Snapshot, not_in_snapshot};
 use crate::script::shell::Library;
@@ -26,9 +31,15 @@ pub fn table_queries(selector: &NicSelector) -> Vec<Query> {
     vec![query(selector, "-x"), flags_query()]
 }
 
-pub fn fields_of(name: &str, group: NicGroup, snapshot: &Snapshot) -> Reading<Vec<Field>> {
-    shown_by_ethtool(&format!("ethtool {} {name}", group.flags()[0]), name, snapshot)
-        .map(|text| parse(group, text))
+/// The fields of each command's output. A plan asks for them several times for each setting.
+#[derive(Default)]
+struct ParsedOutputs(RefCell<HashMap<String, Rc<[Field]>>>);
+
+pub fn fields_of(name: &str, group: NicGroup, host: &HostState) -> Reading<Rc<[Field]>> {
+    let command = format!("ethtool {} {name}", group.flags()[0]);
+    let parsed = host.parsed(ParsedOutputs::default);
+    shown_by_ethtool(&command, name, host.snapshot)
+        .map(|text| parsed.0.borrow_mut().entry(command).or_insert_with(|| parse(group, text).into()).clone())
 }
 
 /// A command's output. `Unsupported` if the device lacks all that it shows, and `Unset` if there is no such device.

@@ -7,10 +7,10 @@ use super::dependencies::Dependency;
 use super::group::NicGroup;
 use super::{features, output};
 use crate::facts::Nic;
+use crate::mechanism::HostState;
 use crate::mechanism::shared::boot_setters::applies::Applies;
 use crate::mechanism::shared::boot_setters::{BootSetters, Setter};
 use crate::mechanism::shared::nic::Driver;
-use crate::script::probe::Snapshot;
 
 /// What another key is to the one in question.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,19 +26,19 @@ pub enum Overlap {
 pub struct Overlaps(Vec<(String, Overlap)>);
 
 impl Overlaps {
-    pub fn of(nic: &Nic, group: NicGroup, key: &str, snapshot: &Snapshot) -> Self {
+    pub fn of(nic: &Nic, group: NicGroup, key: &str, host: &HostState) -> Self {
         let mut keys = vec![(key.to_owned(), Overlap::Whole)];
         if group != NicGroup::Features {
             return Self(keys);
         }
-        let mut fields = output::fields_of(&nic.name, group, snapshot).value().unwrap_or_default();
+        let mut fields = output::fields_of(&nic.name, group, host).value().unwrap_or_default().to_vec();
         fields.retain(|field| !field.fixed);
         let parent = fields.iter().find(|field| field.key == key).and_then(|field| field.parent.as_deref());
         keys.extend(parent.map(|parent| (parent.into(), Overlap::Whole)));
         let members: Vec<_> = features::members(key, &fields).map(|field| field.key.as_str()).collect();
         keys.extend(members.iter().map(|member| ((*member).into(), Overlap::Member)));
         let bears_on_it = |it: &&Dependency| it.covers(key) || members.iter().any(|member| it.covers(member));
-        let driver = Driver::of(nic, snapshot).name().unwrap_or_default();
+        let driver = Driver::of(nic, host.snapshot).name().unwrap_or_default();
         for dependency in Dependency::of_driver(driver).filter(bears_on_it) {
             let sole_member = dependency.keys().first().filter(|_| dependency.keys().len() == 1);
             let switches =
