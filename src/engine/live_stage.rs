@@ -52,7 +52,9 @@ pub fn change_live(
         pending.advance(steps, lease, Script::default(), limit_for(steps))?;
     }
 
-    pending.session.report("confirming over a new connection");
+    if !pending.session.target.is_local() {
+        pending.session.report("confirming over a new connection");
+    }
     let confirmation = pending.session.reconnect(Instant::now() + confirm_within);
     confirmation.map_err(|error| {
         Stop::Failed(format!("no new connection could be made after the change: {error}"))

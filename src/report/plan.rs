@@ -80,6 +80,7 @@ pub struct Group<'r> {
     pub hosts: Vec<&'r HostReport>,
     pub platforms: BTreeSet<&'r str>,
     shows_all_rows: bool,
+    pub is_rollback: bool,
 }
 
 impl Group<'_> {
@@ -156,6 +157,7 @@ impl Report {
                 hosts: vec![],
                 platforms: BTreeSet::new(),
                 shows_all_rows: all,
+                is_rollback: self.is_rollback,
             });
             group.hosts.push(host);
             group.platforms.extend(Some(host.platform.as_str()).filter(|platform| !platform.is_empty()));

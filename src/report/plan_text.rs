@@ -101,8 +101,10 @@ pub(super) fn by_hosts(
     shown.iter().map(line).chain(more).map(|line| paragraph(style, 2, &line, view.width)).collect()
 }
 
-pub fn status_words(status: Status) -> &'static str {
-    match status {
+pub fn status_words(group: &Group) -> &'static str {
+    match group.hosts[0].status {
+        // A rollback does not look at the settings that it leaves, and they may have drifted.
+        Status::InSync if group.is_rollback => "with nothing to restore",
         Status::ToChange => "to change",
         Status::AwaitingReboot => "awaiting a reboot",
         Status::InSync => "in sync",
@@ -118,11 +120,7 @@ pub fn describe_group(group: &Group) -> String {
         0 | 1 => group.platforms.first().map(ToString::to_string),
         several => Some(count(several, "platform")),
     });
-    parts.extend(
-        Some(group.hosts[0].status)
-            .filter(|status| *status != Status::ToChange)
-            .map(|status| status_words(status).into()),
-    );
+    parts.extend((group.hosts[0].status != Status::ToChange).then(|| status_words(group).into()));
     parts.join(", ")
 }
 

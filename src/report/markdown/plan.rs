@@ -33,7 +33,7 @@ pub fn render(report: &Report, verbose: bool) -> String {
         if let [first, ..] = &alike[taken..] {
             let names: Vec<_> =
                 alike[taken..].iter().flat_map(|group| &group.hosts).map(|host| &host.name).collect();
-            let status = plan_text::status_words(first.hosts[0].status);
+            let status = plan_text::status_words(first);
             text += &left_out(&format!("{} {status} ({})", count(names.len(), "host"), hosts(names)));
         }
     }

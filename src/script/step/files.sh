@@ -149,26 +149,31 @@ kt_write_record() {
     "$@" "$kt_record_path" 2>/dev/null || { kt_spill "$kt_record_path" && "$@" "$kt_record_path"; }
 }
 
-# kt_overwrite PATH TEXT: write within the blocks that a file has. Any more that it needs are taken first, with spaces,
-# so that a failure leaves its meaning as it was.
+# kt_overwrite PATH TEXT: write within the blocks that a file has. Spaces pad the shorter text to the longer one's size,
+# so that a failure or a kill leaves the old meaning or the new.
 kt_overwrite() {
     kt_size=$(stat -Lc %s "$1") && kt_length=$(printf '%s' "$2" | wc -c) || return
     if [ "$kt_length" -gt "$kt_size" ] && ! printf "%$((kt_length - kt_size))s" '' >>"$1"; then
         truncate -s "$kt_size" "$1"
         return 1
     fi
-    printf '%s' "$2" 1<>"$1" && truncate -s "$kt_length" "$1" && kt_sync "$1"
+    printf "%-${kt_size}s" "$2" 1<>"$1" && truncate -s "$kt_length" "$1" && kt_sync "$1"
 }
 
 # kt_replace_or_overwrite PATH TEXT MODE: a rollback overwrites kerntune's own file if a second copy has no room.
 kt_replace_or_overwrite() {
     case ${kt_insists-}$1 in yes/etc/*kerntune* | yes/var/lib/kerntune/*)
         kt_replace "$1" kt_print_with_mode "$3" "$2" 2>/dev/null && return
-        { { [ "$3" != 600 ] || chmod 600 "$1"; } && kt_overwrite "$1" "$2"; } 2>/dev/null && return
+        # A file is private for as long as either text's secret is in it.
+        { { [ "$3" != 600 ] || chmod 600 "$1"; } && kt_overwrite "$1" "$2" &&
+            { [ "$3" != 644 ] || chmod 644 "$1"; }; } 2>/dev/null && return
         ;;
     esac
     kt_replace "$1" kt_print_with_mode "$3" "$2"
 }
+
+# kt_is_padded TEXT SHORTER: whether TEXT is what an overwrite that was cut off leaves of SHORTER.
+kt_is_padded() { [ "$1." = "$(printf "%-${#1}s." "$2")" ]; }
 
 # kt_file PATH BEFORE AFTER [MODE]: each is `-` for no file, or `+` and the contents. Swapping them undoes it.
 kt_file() {
@@ -180,7 +185,8 @@ kt_file() {
     fi
     [ "$2" != "$3" ] || [ "${4-}" != 600 ] || chmod 600 "$1" || return
     [ "$kt_now" != "$3" ] || { kt_sync_name_again "$kt_target"; return; }
-    [ "$kt_now" = "$2" ] || kt_fail "$1 was changed by someone else, and is left as it is" || return
+    [ "$kt_now" = "$2" ] || kt_is_padded "$kt_now" "$2" || kt_is_padded "$kt_now" "$3" ||
+        kt_fail "$1 was changed by someone else, and is left as it is" || return
     if [ "$3" = - ]; then kt_remove "$1"; else kt_replace_or_overwrite "$1" "${3#+}" "${4-}"; fi
 }
 

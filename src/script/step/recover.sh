@@ -36,17 +36,17 @@ kt_undo_last() { KT_IS_LAST=yes sh "$1"; }
 kt_undo_part() {
     kt_part=${1##*/}
     shift
-    [ -e "$kt_pending/finished.$kt_part.$kt_boot" ] || "$@" || "$@" && return
+    [ -e "$kt_marks.finished.$kt_part" ] || "$@" || "$@" && return
     [ $? != "$kt_cannot_write" ] || kt_awaits_disk=yes
     kt_unfinished="$kt_unfinished $kt_part"
 }
 
 # From here on the run cannot be resumed, even if this undo is cut off. A later try keeps the first one's reason.
 kt_mark_undoing() {
-    if read -r kt_first_reason <"$kt_pending/undoing"; then
+    if read -r kt_first_reason <"$kt_pending/undoing" || read -r kt_first_reason <"$kt_marks.undoing"; then
         kt_reason=$kt_first_reason
     else
-        printf '%s\n' "$kt_reason" >"$kt_pending/undoing"
+        kt_print_line "$kt_reason" "$kt_pending/undoing" || kt_print_line "$kt_reason" "$kt_marks.undoing"
     fi 2>/dev/null
 }
 
@@ -71,19 +71,16 @@ kt_undo_phases() {
     done
 }
 
-# Keeps a later try from repeating the parts that have worked. If only the outcome is missing, they go, to make room for
-# it. Otherwise a reboot could bring the new values back from the files, so they are only marked, for this boot.
+# Keeps a later try in this boot from repeating the parts that have worked. If only the outcome is missing, they also go,
+# to make room for it. Otherwise they stay, since a reboot could bring the new values back from the files.
 kt_retire_finished_parts() {
     for kt_part in "$kt_pending"/undo.? "$kt_pending/neighbours"; do
         case "$kt_unfinished " in *" ${kt_part##*/} "*) continue ;; esac
-        if [ -n "$kt_awaits_disk" ]; then
-            true >"$kt_pending/finished.${kt_part##*/}.$kt_boot"
-        else
-            rm -f "$kt_part" "$kt_part.last"
-        fi || return
+        true >"$kt_marks.finished.${kt_part##*/}" || return
+        [ -n "$kt_awaits_disk" ] || rm -f "$kt_part" "$kt_part.last"
     done
-    rm -f "$kt_pending/new" || return
-    [ -n "$kt_unfinished" ] || rm -f "$kt_pending/progress" "$kt_pending/moved"
+    rm -f "$kt_pending/new"
+    [ -n "$kt_unfinished" ] || rm -f "$kt_pending/progress" "$kt_pending/moved" || :
 }
 
 # kt_undo_run RUN WHY_IF_NOT_OFFERED: needs the script lock. A run stays pending while a disk will not take its old files
@@ -94,7 +91,7 @@ kt_undo_run() {
     [ ! -e "$kt_pending/not-offered" ] || kt_reason=$2
     if [ -z "$kt_awaits_disk" ] && kt_finish "$1" "$kt_verdict $kt_reason" 2>/dev/null; then
         kt_left_pending=0
-    elif kt_retire_finished_parts; then
+    elif kt_retire_finished_parts 2>/dev/null; then
         [ -z "$kt_awaits_disk" ] && kt_finish "$1" "$kt_verdict $kt_reason"
         kt_left_pending=$?
     else
@@ -106,7 +103,7 @@ kt_undo_run() {
 
 kt_is_due() { kt_is_pending "$1" && { [ -z "$kt_awaits_lease" ] || kt_lease_has_ended "$2"; }; }
 
-kt_can_record() { true 2>/dev/null >"$kt_pending/writable" && rm -f "$kt_pending/writable"; }
+kt_can_mark() { true 2>/dev/null >"$kt_marks.writable" && rm -f "$kt_marks.writable"; }
 
 # Takes the arguments of kt_recover. It is a process of its own, so that the guard outlives an undo that is killed.
 kt_undo_if_due() (
@@ -131,9 +128,10 @@ kt_recover() {
     else
         kt_reason='no controller confirmed it in time, so the host reverted by itself' kt_awaits_lease=yes
     fi
+    kt_is_pending "$1" && kt_identify self && true 2>/dev/null >"$kt_marks.guard.$kt_identity"
     while kt_is_pending "$1"; do
-        # An undo that could not record its progress is repeated whole, so not before it can.
-        if kt_is_due "$@" && { [ "$kt_last_try" != 2 ] || kt_can_record; }; then
+        # An undo that could not mark its progress is repeated whole, so not before it can.
+        if kt_is_due "$@" && { [ "$kt_last_try" != 2 ] || kt_can_mark; }; then
             kt_undo_if_due "$@" && continue
             kt_last_try=$?
             [ "$kt_interval" -gt 32 ] || kt_interval=$((kt_interval * 2))

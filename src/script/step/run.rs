@@ -31,6 +31,8 @@ Description=Undo an unfinished kerntune run
 DefaultDependencies=no
 IgnoreOnIsolate=yes
 After=local-fs.target systemd-sysctl.service systemd-udev-trigger.service kerntune.service
+# A run that ends on a read-only /etc cannot remove this unit.
+ConditionPathExists=/var/lib/kerntune/pending/kerntune-recover.sh
 
 [Service]
 ExecStart=/bin/sh /var/lib/kerntune/pending/kerntune-recover.sh boot

@@ -64,8 +64,14 @@ kt_begin() {
         kt_stop_for_disk "the journal in $kt_state"
     fi
     [ -n "${kt_insists-}" ] || [ -e "$kt_state/history/.spare/p" ] || kt_set_inodes_aside 2>/dev/null
-    kt_detach /bin/sh "$kt_pending/kerntune-recover.sh" guard ||
-        kt_stop failed 'cannot start the timer that would revert the host'
+    kt_start_guard || kt_stop failed 'cannot start the timer that would revert the host'
+}
+
+kt_start_guard() { kt_detach /bin/sh "$kt_pending/kerntune-recover.sh" guard; }
+
+kt_has_guard() {
+    for kt_guard in "$kt_marks".guard.*; do ! kt_is_alive "${kt_guard#"$kt_marks".guard.}" || return 0; done
+    return 1
 }
 
 # Takes the arguments of kt_begin.
@@ -103,7 +109,8 @@ kt_privately() {
 # kt_resume RUN NAME KEEPS_SHELL: go on with a run, unless the host has ended it.
 kt_resume() {
     kt_enter
-    kt_is_pending "$1" && ! kt_has_ended "$1" && [ ! -e "$kt_pending/undoing" ] || kt_outcome_of "$1"
+    kt_is_pending "$1" && ! kt_has_ended "$1" && [ ! -e "$kt_pending/undoing" ] && [ ! -e "$kt_marks.undoing" ] ||
+        kt_outcome_of "$1"
     kt_hold "$@" || kt_stop failed
 }
 
@@ -185,18 +192,21 @@ kt_commit() {
 kt_tidy() {
     kt_lock_script 2>/dev/null || return
     if ! kt_read_holder; then
-        rm -rf "$kt_pending"
+        rm -rf "$kt_pending" || rm -rf "$kt_pending"
     elif [ "$kt_holder_run" = "$1" ] && [ ! -s "$kt_pending/kerntune-recover.sh" ]; then
         kt_finish "$1" 'undone the host restarted before the first step'
     fi
     kt_unlock_script
 }
 
-# kt_abort RUN WHY
+# kt_abort RUN WHY: what cannot be finished now is left to the guard, which a run that was cut off early may lack.
 kt_abort() {
     (kt_tidy "$1")
     ! kt_is_pending "$1" || sh "$kt_pending/kerntune-recover.sh" now "$2"
-    ! kt_is_pending "$1" || kt_has_ended "$1" || kt_stop failed 'the run is still pending'
+    if kt_is_pending "$1" && ! kt_has_ended "$1"; then
+        kt_has_guard || kt_start_guard
+        kt_stop failed 'the run is still pending'
+    fi
     kt_outcome_of "$1"
 }
 

@@ -9,14 +9,20 @@
 #   undo.N     takes back phase N; undo.N.last asks for a second run of it, after all else
 #   neighbours puts back the side effects of all phases
 #   moved      which of the neighbours the run has moved, once that is known
-#   undoing    why the undo has begun; finished.* name the parts that are done, if it has to wait for a disk
+#   undoing    why the undo has begun
 #   kerntune-recover.sh   runs those backwards
 # A script changes these, or the host, only while it holds the script lock. Others read the first three at any time,
 # so each is overwritten in place (`1<>`) and never found empty; only its first line counts.
 # On a full disk a rollback puts its records in /run, with links here. history/.spare holds inodes for those links.
+#
+# A pending run also has marks, which are in /run since they are needed when the disk takes nothing:
+#   guard.PROCESS   names a guard
+#   finished.PART   that part of an undo is done
+#   undoing         stands in for the one in pending/
 
 kt_state=/var/lib/kerntune
 kt_pending=$kt_state/pending
+kt_all_marks=/run/kerntune-mark
 kt_recovery_unit=/etc/systemd/system/kerntune-recover.service
 kt_recovery_link=/etc/systemd/system/sysinit.target.wants/kerntune-recover.service
 read -r kt_boot </proc/sys/kernel/random/boot_id
@@ -40,7 +46,8 @@ kt_read_clock() {
 
 # shellcheck disable=SC2034
 kt_read_holder() {
-    read -r kt_holder_run kt_holder_process kt_holder_name 2>/dev/null <"$kt_pending/holder"
+    read -r kt_holder_run kt_holder_process kt_holder_name 2>/dev/null <"$kt_pending/holder" &&
+        kt_marks=$kt_all_marks.$kt_holder_run.$kt_boot
 }
 
 kt_is_pending() {
@@ -94,7 +101,7 @@ kt_finish() {
     if ! kt_has_ended "$1"; then
         kt_write_record "$kt_outcome" kt_print_line "$2" && kt_sync ${3:+"$3"} "$kt_outcome" "$kt_state/history" || return
     fi
-    rm -rf "$kt_recovery_link" "$kt_recovery_unit" "$kt_pending" 2>/dev/null
+    rm -rf "$kt_recovery_link" "$kt_recovery_unit" "$kt_pending" "$kt_all_marks".* 2>/dev/null
     kt_bring_back_spilled
     [ ! -e "$kt_pending" ]
 }

@@ -101,16 +101,76 @@ fn the_timer_finishes_once_a_read_only_disk_can_be_written() {
         apply(&fleet, "site.yaml", &[]).exits(1).stdout_has("undoing it did not finish");
         assert_eq!(host.read(TTL), "64");
 
-        // The timer's own undo sets this back again only where the first could not record that it had.
-        if disk == "/var/lib/kerntune" {
-            host.sh(&format!("echo 99 >{TTL}"));
-            wait_until("the timer has tried", PATIENCE, || host.read(TTL) == "64");
-        }
+        // The running kernel is back already, so neither a blocked apply nor the timer may touch it.
+        host.sh(&format!("echo 99 >{TTL}"));
+        apply(&fleet, "site.yaml", &[]).exits(4).stdout_has("cannot finish");
         host.sh(&format!("mount -o remount,rw {disk}"));
         await_no_pending_run(host);
-        assert!(!host.exists(SYSCTL_FILE), "{disk}");
-        host.sh(&format!("grep -q ^undone {HISTORY}/*.outcome"));
+        assert!(!host.exists(SYSCTL_FILE) && host.read(TTL) == "99", "{disk}");
+        host.sh(&format!("grep -q '^undone .*ledger.json' {HISTORY}/*.outcome"));
+        assert_eq!(host.sh("find /run -name 'kerntune-mark*'"), "");
     }
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn the_timer_restores_one_disk_while_another_is_still_read_only() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    let on_both = |command| format!("for disk in /etc/sysctl.d /var/lib/kerntune; do {command} $disk; done");
+    host.sh(&[on_both("mkdir -p"), on_both("mount -t tmpfs -o mode=755 tmpfs")].join("; "));
+    fail_at_the_ledger(host, &on_both("mount -o remount,ro"));
+    playbook(&fleet, "site", &ttl(70), "confirm_within: 10s");
+    apply(&fleet, "site.yaml", &[]).exits(1).stdout_has("undoing it did not finish");
+    host.stand_in("rm", "case $* in *zz-kerntune.conf) : >/run/tried ;; esac; exec /bin/rm \"$@\"");
+    wait_until("the timer has tried", PATIENCE, || host.exists("/run/tried"));
+    host.sh("sleep 1; mount -o remount,rw /etc/sysctl.d");
+    wait_until("the file is gone", PATIENCE, || !host.exists(SYSCTL_FILE));
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn an_undo_that_must_wait_starts_a_timer_if_the_run_has_none() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    host.sh("mkdir -p /var/lib/kerntune; mount -t tmpfs -o mode=755 tmpfs /var/lib/kerntune");
+    host.stand_in("setsid", "rm \"$0\"; mount -o remount,ro /var/lib/kerntune; exit 1");
+    playbook(&fleet, "site", &ttl(70), "confirm_within: 10s");
+    apply(&fleet, "site.yaml", &[]).exits(1).stdout_has("the host tries again");
+    apply(&fleet, "site.yaml", &[]).exits(4);
+    assert_eq!(host.sh("ls /run | grep -c '^kerntune-mark.*guard'").trim(), "1");
+    host.sh("mount -o remount,rw /var/lib/kerntune");
+    await_no_pending_run(host);
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn an_overwrite_that_is_killed_is_finished_with_the_old_text_and_mode() {
+    let secret = "net.ipv4.tcp_fastopen_key: 00000001-00000002-00000003-00000004";
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    host.sh("mount -t tmpfs -o mode=755,size=64k tmpfs /etc/sysctl.d");
+    host.sh("echo 00000005-00000006-00000007-00000008 >/proc/sys/net/ipv4/tcp_fastopen_key");
+    applied(&fleet, "site", &ttl(70), "all");
+    let stored = || host.sh(&format!("stat -c '%a %s' {SYSCTL_FILE}; cat {SYSCTL_FILE}"));
+    let before = stored();
+    fail_at_the_ledger(host, "cat /dev/zero >/etc/sysctl.d/filler");
+    host.stand_in("truncate", "rm \"$0\"; : >/run/killed; kill -KILL $PPID");
+    playbook(&fleet, "site", &format!("sysctl: {{net.ipv4.ip_default_ttl: 100, {secret}}}"), "");
+    assert_eq!(outcomes(apply(&fleet, "site.yaml", &["--format", "json"]).exits(1)), ["rolled_back"]);
+    assert!(host.exists("/run/killed"));
+    assert_eq!(stored(), before);
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_rollback_with_nothing_to_restore_does_not_call_a_drifted_host_in_sync() {
+    let fleet = Fleet::up(1);
+    applied(&fleet, "site", &ttl(70), "all");
+    playbook(&fleet, "site", &ttl(71), "health: {remote: 'false'}");
+    apply(&fleet, "site.yaml", &[]).exits(1);
+    fleet.sh(1, &format!("echo 33 >{TTL}"));
+    rollback(&fleet, &[]).succeeds().stdout_has("with nothing to restore").never_says("in sync");
 }
 
 #[test]

@@ -66,7 +66,9 @@ fault_strike() {
     CutLink)
         nft 'add table inet cut; add chain inet cut in { type filter hook input priority 0; };
             add rule inet cut in tcp dport 22 reject with tcp reset'
-        kill -KILL "$FAULT_SSHD"
+        # A run has two logins while it confirms. sshd would keep the other for hours, as it cannot hear it close.
+        read -r fault_listener </run/sshd.pid
+        pkill -KILL -P "$fault_listener"
         ;;
     KillController)
         true >"$FAULTS/hold"
