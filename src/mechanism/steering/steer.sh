@@ -61,6 +61,11 @@ kt_print_mask() {
     echo "${kt_groups%,}"
 }
 
+kt_print_digits() { sed 's/,//g; s/^0*//'; }
+
+# kt_has_mask LIST FILE
+kt_has_mask() { kt_digits=$(kt_print_digits <"$2") && [ "$kt_digits" = "$(kt_print_mask "$1" | kt_print_digits)" ]; }
+
 # kt_deal COUNT LIST: print COUNT lists, with the members of LIST distributed over them round-robin.
 kt_deal() {
     kt_unpack "$2"
@@ -141,7 +146,7 @@ kt_record_managed() {
 
 # kt_steer NIC WORK [spread] [numa-local] LIST...: the lists go to the files in order, and start again if they run
 # out; `-` leaves a file alone. `spread` gives each queue's interrupts one CPU, and each CPU one transmit queue.
-# It succeeds whatever the kernel says: a run reads the values back, and the replay looks at kt_refusal.
+# A refusal fails only an undo or a rollback: a run reads the values back, and the replay looks at kt_refusal.
 # shellcheck disable=SC2046,SC2086
 kt_steer() {
     kt_steered=$(kt_steering_files "$1" "$2") kt_steered_nic=$1 kt_work=$2
@@ -162,10 +167,11 @@ kt_steer() {
         case $1/$kt_work in
         -/*) ;;
         */irqs) kt_move_interrupt "$1" "$kt_target" ;;
-        *) kt_print_mask "$1" >"$kt_target" || kt_note_refusal "$1" "$kt_target" ;;
+        *) kt_print_mask "$1" >"$kt_target" || kt_has_mask "$1" "$kt_target" || kt_note_refusal "$1" "$kt_target" ;;
         esac
         set -- "$@" "$1"
         shift
     done
+    [ -z "$kt_refusal" ] || [ -z "${kt_insists-}" ] || return
     kt_record_managed || :
 }

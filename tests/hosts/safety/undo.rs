@@ -36,6 +36,18 @@ fn a_step_that_fails_once_is_tried_again() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
+fn steering_that_the_kernel_will_not_take_back_is_not_recorded_as_undone() {
+    let fleet = Fleet::up(1);
+    let (host, mask) = (fleet.host(1), "/sys/class/net/lab0/queues/rx-0/rps_cpus");
+    host.furnish("add_veth lab0 1");
+    let hook = format!("health: {{remote: 'mount --bind -o ro {mask} {mask}; false'}}");
+    playbook(&fleet, "site", "ethtool: [{match: {name: lab0}, steering: {rps: '0'}}]", &hook);
+    apply(&fleet, "site.yaml", &[]).exits(1).stdout_has("undoing it failed in part");
+    host.sh(&format!("grep -q 1 {mask}; grep -q ^partly-undone {HISTORY}/*.outcome"));
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
 fn the_timer_starts_again_if_its_own_undo_is_killed() {
     let (fleet, holder) = (Fleet::up(1), "$(ls /var/lib/kerntune | sed -n 's/^turn\\.\\([0-9]*\\).*/\\1/p')");
     spoil_undo_once(fleet.host(1), &format!("kill -KILL {holder} $PPID"));

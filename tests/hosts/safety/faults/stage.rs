@@ -177,7 +177,7 @@ impl<'a> Stage<'a> {
             Fate::New
         } else {
             assert!(
-                code != 0 && self.meets_a_limit(&hit, &runs),
+                code != 0 && (self.meets_a_limit(&hit, &runs) || self.has_only_begun(&hit, &calls, &now)),
                 "{}",
                 story("not as the exit code says", &now)
             );
@@ -221,6 +221,15 @@ impl<'a> Stage<'a> {
         self.scene.action == Action::Rollback
             && can_fail_a_step
             && says(runs, "the same command tries these again")
+    }
+
+    /// Whether a run was killed at both ends before its timer started, and has left only its own records.
+    fn has_only_begun(&self, blows: &[Blow], calls: &[String], now: &str) -> bool {
+        let is_record = |line: &str| line.contains("/kerntune/pending/") && !line.contains("/undo.");
+        blows.contains(&Blow::KillController)
+            && blows.iter().any(|blow| matches!(blow, Blow::KillScript | Blow::KillLogin))
+            && !calls.iter().any(|call| call == "sync")
+            && difference(&self.old, now).lines().all(is_record)
     }
 }
 
