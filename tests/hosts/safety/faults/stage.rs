@@ -223,11 +223,12 @@ impl<'a> Stage<'a> {
             && says(runs, "the same command tries these again")
     }
 
-    /// Whether a run was killed at both ends before its timer started, and has left only its own records.
+    /// Whether a run met two kills before its timer started, and has left only its own records.
     fn has_only_begun(&self, blows: &[Blow], calls: &[String], now: &str) -> bool {
         let is_record = |line: &str| line.contains("/kerntune/pending/") && !line.contains("/undo.");
-        blows.contains(&Blow::KillController)
-            && blows.iter().any(|blow| matches!(blow, Blow::KillScript | Blow::KillLogin))
+        let is_kill =
+            |blow: &&Blow| matches!(blow, Blow::KillController | Blow::KillScript | Blow::KillLogin);
+        blows.iter().filter(is_kill).count() == 2
             && !calls.iter().any(|call| call == "sync")
             && difference(&self.old, now).lines().all(is_record)
     }
