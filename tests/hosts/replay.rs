@@ -74,6 +74,7 @@ fn a_failure_fails_the_replay_and_no_other_setting() {
 
     host.furnish(&format!(
         "put 1 {files}; rm /sys/kernel/mm/b; ethtool -K data0 gro off tso on; ip link set data0 txqueuelen 5
+        put 0 /sys/class/net/data0/queues/rx-*/rps_cpus
         mount -o remount,bind,ro /sys/devices/virtual/net/data0"
     ));
     refuse_writes(host, "/sys/kernel/mm/a");
