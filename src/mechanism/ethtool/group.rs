@@ -30,6 +30,11 @@ impl NicGroup {
         }
     }
 
+    /// The command that shows the group, which names its output in a snapshot.
+    pub fn show_command(self, nic: &str) -> String {
+        format!("ethtool {} {nic}", self.flags()[0])
+    }
+
     /// The group that a flag sets.
     pub fn set_by(flag: &str) -> Option<Self> {
         let flag = if flag == "--features" { "-K" } else { flag };

@@ -34,7 +34,7 @@ pub fn listed_nics(snapshot: &Snapshot) -> impl Iterator<Item = &str> {
 pub fn settings(nic: &str, host: &HostState) -> Vec<NicSetting> {
     let mut settings = vec![];
     for group in NicGroup::ALL {
-        let command = format!("ethtool {} {nic}", group.flags()[0]);
+        let command = group.show_command(nic);
         let Some(output) = host.snapshot.output(&command) else { continue };
         let fields = output::fields_of(nic, group, host).value().unwrap_or_default();
         let lines = Vec::from_iter(output.text.lines());

@@ -36,7 +36,7 @@ pub fn table_queries(selector: &NicSelector) -> Vec<Query> {
 struct ParsedOutputs(RefCell<HashMap<String, Rc<[Field]>>>);
 
 pub fn fields_of(name: &str, group: NicGroup, host: &HostState) -> Reading<Rc<[Field]>> {
-    let command = format!("ethtool {} {name}", group.flags()[0]);
+    let command = group.show_command(name);
     let parsed = host.parsed(ParsedOutputs::default);
     shown_by_ethtool(&command, name, host.snapshot)
         .map(|text| parsed.0.borrow_mut().entry(command).or_insert_with(|| parse(group, text).into()).clone())

@@ -31,18 +31,21 @@ impl Overlaps {
         if group != NicGroup::Features {
             return Self(keys);
         }
-        let mut fields = output::fields_of(&nic.name, group, host).value().unwrap_or_default().to_vec();
-        fields.retain(|field| !field.fixed);
-        let parent = fields.iter().find(|field| field.key == key).and_then(|field| field.parent.as_deref());
+        let fields = output::fields_of(&nic.name, group, host).value().unwrap_or_default();
+        let settable = || fields.iter().filter(|field| !field.fixed);
+        let parent = settable().find(|field| field.key == key).and_then(|field| field.parent.as_deref());
         keys.extend(parent.map(|parent| (parent.into(), Overlap::Whole)));
-        let members: Vec<_> = features::members(key, &fields).map(|field| field.key.as_str()).collect();
+        let members: Vec<_> = features::members(key, &fields)
+            .filter(|field| !field.fixed)
+            .map(|field| field.key.as_str())
+            .collect();
         keys.extend(members.iter().map(|member| ((*member).into(), Overlap::Member)));
         let bears_on_it = |it: &&Dependency| it.covers(key) || members.iter().any(|member| it.covers(member));
         let driver = Driver::of(nic, host.snapshot).name().unwrap_or_default();
         for dependency in Dependency::of_driver(driver).filter(bears_on_it) {
             let sole_member = dependency.keys().first().filter(|_| dependency.keys().len() == 1);
             let switches =
-                fields.iter().filter(|it| it.key == dependency.switch || sole_member == Some(&&*it.key));
+                settable().filter(|it| it.key == dependency.switch || sole_member == Some(&&*it.key));
             keys.extend(switches.map(|it| (it.key.clone(), Overlap::Switch(dependency.bars_when))));
         }
         Self(keys)

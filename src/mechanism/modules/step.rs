@@ -10,8 +10,9 @@ use crate::mechanism::shared::schedule::Scheduled;
 use crate::mechanism::{Change, HostState, KernelAction, Knob, LiveStep, Setting};
 use crate::script::probe::{Query, Snapshot};
 use crate::script::shell::{Call, Library};
+use crate::script::step::FILES;
 
-static STEP: Library = Library { source: include_str!("step.sh"), needs: &[] };
+static STEP: Library = Library { source: include_str!("step.sh"), needs: &[&FILES] };
 
 /// As `kt_loaded` in step.sh.
 const RECORDS: &str = "/run/kerntune/loaded";

@@ -22,7 +22,7 @@ kt_load_module() {
     umask 022
     modprobe -- "$kt_module"
     set -- $?
-    rm -f "$kt_options" || rm -f "$kt_options" || return
+    kt_try_twice rm -f "$kt_options" || return
     # udev's rules for the new devices must not run after the next stage has set them.
     [ ! -d /run/udev ] || udevadm settle --timeout=20 2>/dev/null
     return "$1"

@@ -12,6 +12,8 @@ kt_fail() {
     return 1
 }
 
+kt_try_twice() { "$@" || "$@"; }
+
 kt_fail_for_disk() {
     # shellcheck disable=SC2034
     kt_was_refused_by_disk=yes
@@ -160,15 +162,16 @@ kt_overwrite() {
     printf "%-${kt_size}s" "$2" 1<>"$1" && truncate -s "$kt_length" "$1" && kt_sync "$1"
 }
 
+kt_is_own_file() { case $1 in /etc/*kerntune* | /var/lib/kerntune/*) ;; *) return 1 ;; esac; }
+
 # kt_replace_or_overwrite PATH TEXT MODE: a rollback overwrites kerntune's own file if a second copy has no room.
 kt_replace_or_overwrite() {
-    case ${kt_insists-}$1 in yes/etc/*kerntune* | yes/var/lib/kerntune/*)
+    if [ -n "${kt_insists-}" ] && kt_is_own_file "$1"; then
         kt_replace "$1" kt_print_with_mode "$3" "$2" 2>/dev/null && return
         # A file is private for as long as either text's secret is in it.
         { { [ "$3" != 600 ] || chmod 600 "$1"; } && kt_overwrite "$1" "$2" &&
             { [ "$3" != 644 ] || chmod 644 "$1"; }; } 2>/dev/null && return
-        ;;
-    esac
+    fi
     kt_replace "$1" kt_print_with_mode "$3" "$2"
 }
 
@@ -185,7 +188,7 @@ kt_file() {
     fi
     [ "$2" != "$3" ] || [ "${4-}" != 600 ] || chmod 600 "$1" || return
     [ "$kt_now" != "$3" ] || { kt_sync_name_again "$kt_target"; return; }
-    [ "$kt_now" = "$2" ] || kt_is_padded "$kt_now" "$2" || kt_is_padded "$kt_now" "$3" ||
+    [ "$kt_now" = "$2" ] || { kt_is_own_file "$1" && { kt_is_padded "$kt_now" "$2" || kt_is_padded "$kt_now" "$3"; }; } ||
         kt_fail "$1 was changed by someone else, and is left as it is" || return
     if [ "$3" = - ]; then kt_remove "$1"; else kt_replace_or_overwrite "$1" "${3#+}" "${4-}"; fi
 }

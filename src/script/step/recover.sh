@@ -36,7 +36,7 @@ kt_undo_last() { KT_IS_LAST=yes sh "$1"; }
 kt_undo_part() {
     kt_part=${1##*/}
     shift
-    [ -e "$kt_marks.finished.$kt_part" ] || "$@" || "$@" && return
+    [ -e "$kt_marks.finished.$kt_part" ] || kt_try_twice "$@" && return
     [ $? != "$kt_cannot_write" ] || kt_awaits_disk=yes
     kt_unfinished="$kt_unfinished $kt_part"
 }

@@ -192,7 +192,7 @@ kt_commit() {
 kt_tidy() {
     kt_lock_script 2>/dev/null || return
     if ! kt_read_holder; then
-        rm -rf "$kt_pending" || rm -rf "$kt_pending"
+        kt_try_twice rm -rf "$kt_pending"
     elif [ "$kt_holder_run" = "$1" ] && [ ! -s "$kt_pending/kerntune-recover.sh" ]; then
         kt_finish "$1" 'undone the host restarted before the first step'
     fi
