@@ -110,7 +110,11 @@ fn read_records(site: &Site, machines: &mut [Machine], asked: Option<&RollbackSc
             let mut reader = HostReader::open(&site.engine, machine)?;
             let queries = || [basics(), vec![History::query()]].concat();
             reader.read(queries())?;
-            reader.take_over()?;
+            // A locked host's history still counts: the run that holds the lock may be the last apply.
+            let lock = match reader.take_over() {
+                Err(why) if why.code != ReasonCode::Locked => return Err(why),
+                lock => lock,
+            };
             reader.read(queries())?;
             let history = History::read(&reader.snapshot)?;
             let newest =
@@ -119,7 +123,7 @@ fn read_records(site: &Site, machines: &mut [Machine], asked: Option<&RollbackSc
             reader.each_journal(newest.as_slice(), |journal| header = journal.ok())?;
             let ledger = Ledger::read(&HostState::new(&reader.snapshot)).unwrap_or_default();
             records.lock().unwrap_or_else(PoisonError::into_inner).add(&history, &ledger, asked, header);
-            Ok(())
+            lock
         });
     let mut records = records.into_inner().unwrap_or_else(PoisonError::into_inner);
     for (machine, error) in

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::mechanism::{Change, HostState, Knob, Value};
 use crate::plan::outcome::SideEffect;
-use crate::plan::records::ledger::{Ledger, Original, RefusedWrite};
+use crate::plan::records::ledger::{Ledger, Original, RefusedWrite, Unrestored};
 use crate::plan::{Actions, put_back};
 use crate::side_effects::{Neighbour, Settled, SideEffects};
 
@@ -22,6 +22,9 @@ pub struct Findings {
     /// The neighbours that a rollback could not set, each with the words for that.
     pub unmet: Vec<(Neighbour, String)>,
     pub refused: Vec<RefusedWrite>,
+    /// The value that a rollback has written to each knob.
+    restored: BTreeMap<Knob, Value>,
+    unrestored: Vec<Unrestored>,
     /// The parts of changed knobs that the kernel would not set, and that the plan could not know of.
     pub immovable: BTreeSet<String>,
 }
@@ -77,7 +80,19 @@ impl Findings {
         refused
     }
 
-    pub fn with_refusals(&self, mut ledger: Ledger) -> Ledger {
+    /// Compares a rollback's `changes`, and those of its earlier stages, with what `host` now has.
+    pub fn read_back_restores(&mut self, changes: &[Change], host: &HostState) {
+        let restores = changes.iter().filter(|change| change.is_restore);
+        self.restored.extend(restores.map(|change| (change.knob.clone(), change.to.clone())));
+        let unrestored = |(knob, written): (&Knob, &Value)| {
+            let value = knob.read(host).value().filter(|now| !knob.is_back_at(written, now))?;
+            Some(Unrestored { knob: knob.clone(), value })
+        };
+        self.unrestored = self.restored.iter().filter_map(unrestored).collect();
+    }
+
+    pub fn with_failed_writes(&self, mut ledger: Ledger) -> Ledger {
+        ledger.unrestored.extend_from_slice(&self.unrestored);
         let new =
             Vec::from_iter(self.refused.iter().filter(|write| !ledger.refused.contains(write)).cloned());
         ledger.refused.extend(new);
@@ -86,7 +101,7 @@ impl Findings {
 
     /// The ledger to write. It keeps the side effects that a rollback could not put back, for the next one.
     pub fn ledger(&self, actions: &Actions, host: &HostState) -> Ledger {
-        let mut ledger = self.with_refusals(actions.after.clone());
+        let mut ledger = self.with_failed_writes(actions.after.clone());
         ledger.originals.extend_from_slice(&self.originals);
         for kept in &self.groundwork {
             ledger.originals.iter_mut().filter(|it| it.knob == kept.knob).for_each(|it| it.clone_from(kept));

@@ -1,6 +1,7 @@
 //! One host's run: changing its running kernel stage by stage, and verifying the result by planning again.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
 
 use super::drain::{self, DrainState};
 use super::findings::Findings;
@@ -227,7 +228,9 @@ impl<'a> HostRun<'a> {
         let mut aim = self.plan.actions.aim.clone().holding(held);
         aim.put_backs.retain(|_| is_last);
         let (snapshot, settled) = live_stage::change_live(pending, steps, changes, &aim, &host)?;
-        if !self.is_rollback() {
+        if self.is_rollback() {
+            self.findings.read_back_restores(changes, &HostState::new(&snapshot));
+        } else {
             live_stage::require_settled(&settled, &pending.complaints)?;
         }
         self.findings.add_stage(changes, settled);
@@ -249,10 +252,10 @@ impl<'a> HostRun<'a> {
         self.plan.actions.changes.iter().filter(is_new).cloned().collect()
     }
 
-    /// The host's plan, given the refusals that its ledger does not hold yet.
+    /// The host's plan, given the failed writes that its ledger does not hold yet.
     fn plan_again(&self, snapshot: &Snapshot) -> HostPlan {
         let host = HostState::new(snapshot);
-        let ledger = Ledger::read(&host).map(|ledger| self.findings.with_refusals(ledger));
+        let ledger = Ledger::read(&host).map(|ledger| self.findings.with_failed_writes(ledger));
         plan::plan_from(ledger, self.goal, &host)
     }
 
@@ -340,15 +343,23 @@ pub fn describe_left(row: &Row) -> String {
     }
 }
 
-/// Reads the values again after an undo, and reports `Failed` if one did not return.
+/// Reads the values again after an undo, and reports `Failed` unless each is seen to have returned.
 pub fn check_undone(session: &mut Session, run: &HostRun, mut aborted: Aborted) -> Aborted {
-    let mut snapshot = Snapshot::default();
-    let limit = session.engine.timeout;
-    if aborted.outcome != Outcome::RolledBack
-        || session.probe(run.queries.clone(), &mut snapshot, limit).is_err()
-    {
+    if aborted.outcome != Outcome::RolledBack {
         return aborted;
     }
+    let limit = session.engine.timeout;
+    let read = |session: &mut Session| {
+        let mut snapshot = Snapshot::default();
+        session.probe(run.queries.clone(), &mut snapshot, limit).ok().map(|_| snapshot)
+    };
+    let read_anew =
+        |session: &mut Session| session.reconnect(Instant::now() + limit).ok().and_then(|()| read(session));
+    let Some(snapshot) = read(session).or_else(|| read_anew(session)) else {
+        aborted.outcome = Outcome::Failed;
+        aborted.details.push("it has undone the run, but its values could not be read back".into());
+        return aborted;
+    };
     let host = HostState::new(&snapshot);
     if host.boot_id() != Some(run.boot_id()) {
         return aborted;

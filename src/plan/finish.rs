@@ -16,7 +16,7 @@ use crate::base::refusal::ReasonCode;
 use crate::mechanism::modules;
 use crate::mechanism::shared::persist;
 use crate::mechanism::shared::schedule;
-use crate::mechanism::{HostState, Impact};
+use crate::mechanism::{HostState, Impact, Knob};
 use crate::script::step::Step;
 use crate::script::step::run::{HOLDER, describe_holder};
 use crate::script::step::waiting::TRIAL_HOME;
@@ -29,6 +29,11 @@ pub fn finish(mut builder: PlanBuilder) -> HostPlan {
     let mut after =
         Ledger { claims: builder.claims.clone(), originals: builder.originals.clone(), ..before.clone() };
     after.refused = std::mem::take(&mut builder.refused);
+    after.unrestored.retain(|left| {
+        let is_its = |knob: &Knob| knob.identity(host) == left.knob.identity(host);
+        builder.originals.iter().any(|it| is_its(&it.knob))
+            && !builder.changes.iter().any(|it| is_its(&it.knob))
+    });
     after.rebuilt_from.take_if(|_| !builder.is_idle_rollback());
     let aim = put_back::plan(&mut builder, &mut after);
     let OwnFiles { steps: mut files, still_stored } = own_files::plan(&mut builder, &mut after)

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::builder::{LAST, Owned, PlanBuilder, ownership};
 use super::feature_originals;
 use super::put_back;
-use super::records::ledger::{Claim, Original};
+use super::records::ledger::{Claim, Original, Unrestored};
 use super::row::{Row, State, collapse};
 use crate::base::refusal::ReasonCode;
 use crate::mechanism::shared::knob::{Resolutions, within_bounds};
@@ -188,8 +188,11 @@ pub fn restore(
     if knob.is_back_at(value, &live) {
         return Some(row);
     }
+    let was_left_so = |left: &Unrestored| {
+        left.value.text == live.text && left.knob.identity(builder.host) == knob.identity(builder.host)
+    };
     match knob.impact(&live.text, &value.text, builder.host) {
-        _ if builder.is_rollback && !is_untouched => {
+        _ if builder.is_rollback && !is_untouched && !builder.before.unrestored.iter().any(was_left_so) => {
             let why = "someone else has changed it since, so it is left as it is";
             row.refuse_as(State::Skipped, ReasonCode::ChangedSince.because(why));
         }

@@ -20,7 +20,7 @@ pub struct FleetRecords {
     owners: BTreeSet<String>,
     /// The runs in force that the command asks for, or all.
     in_force: BTreeSet<String>,
-    /// Each host's newest run in force.
+    /// Each host's newest run in force, and any apply that has not ended.
     newest_in_force: BTreeSet<String>,
     /// Those of them after which a host's history has a gap.
     uncertain: BTreeSet<String>,
@@ -66,6 +66,10 @@ impl FleetRecords {
         let last = history.in_force().next_back();
         let damaged = history.damaged_in_force().map(|run| &run.id).max();
         self.newest_in_force.extend(damaged.max(last.map(|run| &run.stamp.id)).cloned());
+        let is_unfinished =
+            |run: &&RecordedRun| run.stamp.kind == RunKind::Apply && run.ending == Ending::Unknown;
+        self.newest_in_force
+            .extend(history.entries.iter().filter(is_unfinished).map(|run| run.stamp.id.clone()));
         self.uncertain.extend(last.filter(|run| history.has_gap_after(run)).map(|run| run.stamp.id.clone()));
 
         let is_undone = |run: &&RecordedRun| matches!(run.ending, Ending::Undone(_));

@@ -301,7 +301,12 @@ fn snapshots_and_local_give_the_plan_that_ssh_does() {
     let last_note = local["hosts"][0]["notes"].as_array_mut().unwrap().pop();
     assert_eq!(last_note.unwrap(), "This is the machine that kerntune runs on.");
     assert_eq!(local["hosts"], json!([live["hosts"][0]]));
-    fleet.host(1).kerntune_local(&["apply", "site.yaml", "--yes", "-i", &inventory]).succeeds();
+    fleet
+        .host(1)
+        .kerntune_local(&["apply", "site.yaml", "--yes", "-v", "-i", &inventory])
+        .succeeds()
+        .stderr_has("changing the running kernel")
+        .never_says("new connection");
     assert_eq!(fleet.host(1).sysctl("net.core.somaxconn"), "8192");
 
     let unknown = fleet.playbook("other", "sysfs: {/sys/class/net/eth0/ifalias: x}");

@@ -172,6 +172,14 @@ pub struct RefusedWrite {
     pub kernel: Option<String>,
 }
 
+/// The value at which a rollback left a knob that it could not restore. The next one must not take it for drift.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unrestored {
+    #[serde(with = "stored_knob")]
+    pub knob: Knob,
+    pub value: Value,
+}
+
 /// The contents of a host's ledger.json.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ledger {
@@ -189,6 +197,8 @@ pub struct Ledger {
     pub side_effects: SideEffects,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refused: Vec<RefusedWrite>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unrestored: Vec<Unrestored>,
     /// The run whose journal it was rebuilt from, if its own file is lost or damaged.
     #[serde(skip)]
     pub rebuilt_from: Option<String>,

@@ -126,6 +126,34 @@ fn the_timer_finishes_once_a_read_only_disk_can_be_written() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
+fn a_plain_rollback_does_not_pass_over_an_apply_whose_undo_is_stuck() {
+    let fleet = Fleet::up(2);
+    let host = fleet.host(1);
+    host.sh("mount -t tmpfs -o mode=755 tmpfs /etc/sysctl.d");
+    applied(&fleet, "site", &ttl(70), "h2");
+    fail_at_the_ledger(host, "mount -o remount,ro /etc/sysctl.d");
+    playbook(&fleet, "site", &ttl(80), "");
+    apply(&fleet, "site.yaml", &["-l", "h1"]).exits(1).stdout_has("undoing it did not finish");
+    rollback(&fleet, &[]).exits(4).stdout_has("cannot finish");
+    host.sh("mount -o remount,rw /etc/sysctl.d");
+    rollback(&fleet, &[]).succeeds().stdout_has("undone at the time");
+    assert_eq!(ttls(&fleet), ["64", "70"]);
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn an_undo_that_cannot_be_read_back_is_not_called_rolled_back() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    let has_ended = format!("set -- {HISTORY}/*.outcome; [ -e $1 -a ! -e {PENDING} ]");
+    host.stand_in("grep", &format!(r#"! ({has_ended}) || kill -KILL 0; exec /bin/grep "$@""#));
+    playbook(&fleet, "site", &ttl(70), "health: {remote: 'false'}");
+    let run = apply(&fleet, "site.yaml", &["--timeout", "5", "--format", "json"]);
+    assert_eq!(outcomes(run.exits(1).stdout_has("could not be read back")), ["failed"]);
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
 fn the_timer_restores_one_disk_while_another_is_still_read_only() {
     let fleet = Fleet::up(1);
     let host = fleet.host(1);
