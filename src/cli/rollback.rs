@@ -129,7 +129,7 @@ fn read_records(site: &Site, machines: &mut [Machine], asked: Option<&RollbackSc
     for (machine, error) in
         machines.iter_mut().zip(read).filter_map(|(machine, read)| Some((machine, read.err()?)))
     {
-        records.has_unread_hosts = true;
+        records.has_unread_hosts |= error.code != ReasonCode::Locked;
         if error.code == ReasonCode::Unreachable {
             machine.access = Access::Missing(error);
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::mechanism::{Change, HostState, Knob, Value};
 use crate::plan::outcome::SideEffect;
-use crate::plan::records::ledger::{Ledger, Original, RefusedWrite, Unrestored};
+use crate::plan::records::ledger::{Ledger, Original, RefusedWrite};
 use crate::plan::{Actions, put_back};
 use crate::side_effects::{Neighbour, Settled, SideEffects};
 
@@ -24,7 +24,7 @@ pub struct Findings {
     pub refused: Vec<RefusedWrite>,
     /// The value that a rollback has written to each knob.
     restored: BTreeMap<Knob, Value>,
-    unrestored: Vec<Unrestored>,
+    unrestored: Vec<Change>,
     /// The parts of changed knobs that the kernel would not set, and that the plan could not know of.
     pub immovable: BTreeSet<String>,
 }
@@ -85,8 +85,8 @@ impl Findings {
         let restores = changes.iter().filter(|change| change.is_restore);
         self.restored.extend(restores.map(|change| (change.knob.clone(), change.to.clone())));
         let unrestored = |(knob, written): (&Knob, &Value)| {
-            let value = knob.read(host).value().filter(|now| !knob.is_back_at(written, now))?;
-            Some(Unrestored { knob: knob.clone(), value })
+            let now = knob.read(host).value().filter(|now| !knob.is_back_at(written, now))?;
+            Some(Change::new(knob.clone(), now, written.clone()))
         };
         self.unrestored = self.restored.iter().filter_map(unrestored).collect();
     }

@@ -1,7 +1,6 @@
 //! One host's run: changing its running kernel stage by stage, and verifying the result by planning again.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Instant;
 
 use super::drain::{self, DrainState};
 use super::findings::Findings;
@@ -11,10 +10,9 @@ use super::pending::{Pending, Stop};
 use super::session::Session;
 use super::soak::Participant;
 use super::soaked::{CommittedSoak, PendingSoak};
-use crate::base::secret::MASK;
 use crate::mechanism::shared::schedule::{self, Stage};
 use crate::mechanism::{Change, HostState, Impact, Knob, LiveStep};
-use crate::plan::outcome::{Aborted, HostResult, Outcome};
+use crate::plan::outcome::{HostResult, Outcome};
 use crate::plan::records::journal::{Replanned, Stamp};
 use crate::plan::records::ledger::Ledger;
 use crate::plan::{
@@ -341,45 +339,4 @@ pub fn describe_left(row: &Row) -> String {
             or_unset(&row.wanted)
         ),
     }
-}
-
-/// Reads the values again after an undo, and reports `Failed` unless each is seen to have returned.
-pub fn check_undone(session: &mut Session, run: &HostRun, mut aborted: Aborted) -> Aborted {
-    if aborted.outcome != Outcome::RolledBack {
-        return aborted;
-    }
-    let limit = session.engine.timeout;
-    let read = |session: &mut Session| {
-        let mut snapshot = Snapshot::default();
-        session.probe(run.queries.clone(), &mut snapshot, limit).ok().map(|_| snapshot)
-    };
-    let read_anew =
-        |session: &mut Session| session.reconnect(Instant::now() + limit).ok().and_then(|()| read(session));
-    let Some(snapshot) = read(session).or_else(|| read_anew(session)) else {
-        aborted.outcome = Outcome::Failed;
-        aborted.details.push("it has undone the run, but its values could not be read back".into());
-        return aborted;
-    };
-    let host = HostState::new(&snapshot);
-    if host.boot_id() != Some(run.boot_id()) {
-        return aborted;
-    }
-    let stuck = run
-        .findings
-        .approved_changes
-        .as_ref()
-        .unwrap_or(&run.plan.actions.changes)
-        .iter()
-        .filter_map(|change| {
-            let now =
-                change.knob.read(&host).value().filter(|now| !change.knob.is_back_at(&change.from, now))?;
-            let [now, was] =
-                [&now, &change.from].map(|it| if change.knob.is_secret() { MASK } else { &it.text });
-            Some(format!("{} stays at {now}, and was {was}", change.knob))
-        });
-    for detail in stuck.take(10) {
-        aborted.outcome = Outcome::Failed;
-        aborted.details.push(detail);
-    }
-    aborted
 }

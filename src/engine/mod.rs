@@ -22,6 +22,7 @@ mod soaked;
 pub mod transport;
 mod trial;
 mod unattended;
+mod undo_check;
 
 use std::collections::HashSet;
 use std::path::PathBuf;

@@ -205,8 +205,9 @@ impl<'a, 'e> Pending<'a, 'e> {
     }
 
     fn masked_lines(&self, said: &str) -> Vec<String> {
-        let lines = said.lines().filter(|line| !line.trim().is_empty());
-        lines.map(|line| secret::mask_values(line, &self.secrets)).collect()
+        // The host tries a failed step twice, and so says why twice.
+        let lines = IndexSet::<_>::from_iter(said.lines().filter(|line| !line.trim().is_empty()));
+        lines.into_iter().map(|line| secret::mask_values(line, &self.secrets)).collect()
     }
 
     /// Runs `script`, leaves the run pending under `lease`, and reads `queries`.
@@ -335,8 +336,7 @@ impl<'a, 'e> Pending<'a, 'e> {
                     (self.is_committing && !matches!(answer, Answer::Over(_)))
                         .then(|| MAY_BE_COMMITTED.into()),
                 );
-                // The host tries a failed undo twice, and so says why twice.
-                details.extend(IndexSet::<_>::from_iter(self.masked_lines(&finished.stderr)));
+                details.extend(self.masked_lines(&finished.stderr));
                 Outcome::Failed
             }
         };

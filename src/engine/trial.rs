@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use super::host_run::{HostRun, check_undone};
+use super::host_run::HostRun;
 use super::pending::{Pending, Stop, trial_limit};
 use super::reboot::{await_fall_back, await_new_boot, await_services};
 use super::session::Session;
+use super::undo_check::check_undone;
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::boot::{RESCUE_GRACE, Trial, Update};
 use crate::mechanism::HostState;

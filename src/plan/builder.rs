@@ -63,6 +63,8 @@ pub struct PlanBuilder<'a, 's> {
     /// The side effects of the one run that a rollback takes back.
     pub undone_effects: SideEffects,
     pub refused: Vec<RefusedWrite>,
+    /// The ledger's, and those of the failed undos that a rollback takes up.
+    pub unrestored: Vec<Change>,
     /// Each row with its position in the playbook.
     pub rows: Vec<(usize, Row)>,
 }
@@ -91,6 +93,7 @@ impl<'a, 's> PlanBuilder<'a, 's> {
             has_unowned_lines: false,
             undone_effects: SideEffects::default(),
             refused: before.refused.clone(),
+            unrestored: before.unrestored.clone(),
             rows: vec![],
         }
     }

@@ -8,6 +8,7 @@ use super::own_files::{self, OwnFiles};
 use super::records::history::History;
 use super::records::ledger::{self, Claim, Claims, Ledger, Staged};
 use super::row::{Row, RowKind, State};
+use super::unrestored;
 use super::{
     boot_params, boot_trial, drained, left_behind, pending_refreshes, put_back, release, take_over,
     until_reboot,
@@ -16,7 +17,7 @@ use crate::base::refusal::ReasonCode;
 use crate::mechanism::modules;
 use crate::mechanism::shared::persist;
 use crate::mechanism::shared::schedule;
-use crate::mechanism::{HostState, Impact, Knob};
+use crate::mechanism::{HostState, Impact};
 use crate::script::step::Step;
 use crate::script::step::run::{HOLDER, describe_holder};
 use crate::script::step::waiting::TRIAL_HOME;
@@ -29,11 +30,7 @@ pub fn finish(mut builder: PlanBuilder) -> HostPlan {
     let mut after =
         Ledger { claims: builder.claims.clone(), originals: builder.originals.clone(), ..before.clone() };
     after.refused = std::mem::take(&mut builder.refused);
-    after.unrestored.retain(|left| {
-        let is_its = |knob: &Knob| knob.identity(host) == left.knob.identity(host);
-        builder.originals.iter().any(|it| is_its(&it.knob))
-            && !builder.changes.iter().any(|it| is_its(&it.knob))
-    });
+    after.unrestored = unrestored::still_owed(&builder);
     after.rebuilt_from.take_if(|_| !builder.is_idle_rollback());
     let aim = put_back::plan(&mut builder, &mut after);
     let OwnFiles { steps: mut files, still_stored } = own_files::plan(&mut builder, &mut after)

@@ -153,6 +153,7 @@ impl HostPlan {
             pacing: rollout.without_hooks(),
             side_effects: SideEffects::default(),
             changes: changes.clone(),
+            unrestored: before.unrestored.clone(),
             claims_before: before.claims.clone(),
             claims_after: after.claims.clone(),
             released: before

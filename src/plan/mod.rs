@@ -28,6 +28,7 @@ mod row;
 mod sharing;
 mod superseded;
 mod take_over;
+mod unrestored;
 pub mod until_reboot;
 mod upgrade;
 pub mod waves;

@@ -79,9 +79,15 @@ pub fn reads_records(queries: &[Query]) -> bool {
     queries.contains(&History::query())
 }
 
-/// The runs whose journals the rollback of one run reads.
+/// The runs whose journals a rollback reads.
 fn journals<'h>(scope: &'h RollbackScope, history: &'h History) -> Vec<&'h str> {
-    let RollbackScope::Run(id) = scope else { return vec![] };
+    let RollbackScope::Run(id) = scope else {
+        return scope
+            .runs(history)
+            .filter(|run| run.has_failed_undo())
+            .map(|run| run.stamp.id.as_str())
+            .collect();
+    };
     let runs =
         scope.runs(history).flat_map(|run| [run].into_iter().chain(superseded::newer_runs(id, history)));
     runs.map(|run| run.stamp.id.as_str()).collect()

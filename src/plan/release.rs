@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::builder::{LAST, Owned, PlanBuilder, ownership};
 use super::feature_originals;
 use super::put_back;
-use super::records::ledger::{Claim, Original, Unrestored};
+use super::records::ledger::{Claim, Original};
 use super::row::{Row, State, collapse};
+use super::unrestored;
 use crate::base::refusal::ReasonCode;
 use crate::mechanism::shared::knob::{Resolutions, within_bounds};
 use crate::mechanism::{Change, DesiredValue, HostState, Impact, Knob, Resolved, Value};
@@ -188,11 +189,9 @@ pub fn restore(
     if knob.is_back_at(value, &live) {
         return Some(row);
     }
-    let was_left_so = |left: &Unrestored| {
-        left.value.text == live.text && left.knob.identity(builder.host) == knob.identity(builder.host)
-    };
+    let is_ours = is_untouched || unrestored::find(&builder.unrestored, knob, &live, builder.host).is_some();
     match knob.impact(&live.text, &value.text, builder.host) {
-        _ if builder.is_rollback && !is_untouched && !builder.before.unrestored.iter().any(was_left_so) => {
+        _ if builder.is_rollback && !is_ours => {
             let why = "someone else has changed it since, so it is left as it is";
             row.refuse_as(State::Skipped, ReasonCode::ChangedSince.because(why));
         }

@@ -10,7 +10,7 @@ use super::records::journal::Header;
 use super::records::ledger::{Claim, Claims, Original};
 use super::release::{Rows, nearest_to_original, release, restore};
 use super::row::{Row, State};
-use super::superseded;
+use super::{superseded, unrestored};
 use crate::base::refusal::{ReasonCode, Refusal};
 use crate::mechanism::shared::conflict::disagree;
 use crate::mechanism::{Change, Knob, Value};
@@ -44,6 +44,9 @@ pub fn plan(scope: &RollbackScope, history: &History, builder: &mut PlanBuilder)
         RollbackScope::All => false,
     });
     pass_over_damaged(scope, history, builder)?;
+    for run in runs.iter().rev().filter(|run| run.has_failed_undo()) {
+        unrestored::add_failed_undo(run, builder);
+    }
     match scope {
         RollbackScope::Run(_) => return runs.into_iter().try_for_each(|run| plan_run(run, history, builder)),
         RollbackScope::Playbook(name) => {
@@ -57,7 +60,7 @@ pub fn plan(scope: &RollbackScope, history: &History, builder: &mut PlanBuilder)
     Ok(())
 }
 
-/// Only the rollback of that very run needs a journal. The others work from the ledger.
+/// Only the rollback of that very run needs a journal. The others can do with the ledger.
 fn pass_over_damaged(
     scope: &RollbackScope,
     history: &History,
@@ -168,8 +171,8 @@ fn take_back(run: &Header, less_owned: &BTreeSet<Knob>, builder: &mut PlanBuilde
     for holder in regained.iter().filter_map(|id| owned.get(id)?.last()) {
         rows.extend(set_again(holder, builder, &mut changes));
     }
-    for Change { knob, from, to, .. } in run.changes.iter().rev() {
-        let id = knob.identity(host);
+    for change @ Change { knob, to, .. } in run.changes.iter().rev() {
+        let (id, from) = (knob.identity(host), unrestored::earlier_value(run, change, host));
         if regained.contains(&id) {
             continue;
         }
@@ -177,7 +180,7 @@ fn take_back(run: &Header, less_owned: &BTreeSet<Knob>, builder: &mut PlanBuilde
             Some(named) => Row::new(&named.section, &named.label, State::ToRestore),
             // The kernel refused it, so the run left no original.
             None if knob.read(host).value().is_some_and(|live| knob.is_back_at(from, &live)) => continue,
-            None => Row::new("kernel", &knob.to_string(), State::ToRestore),
+            None => Row::new("kernel", &knob.name_on_device(host), State::ToRestore),
         };
         let rebased = names.get(&id).filter(|_| less_owned.contains(&id)).and_then(|original| {
             let staying = owned.get(&id).map_or(&[][..], Vec::as_slice);

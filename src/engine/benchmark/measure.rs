@@ -9,10 +9,11 @@ use super::{
 use crate::analysis::measure::variants::{Contrast, Variants};
 use crate::analysis::measure::{Estimate, Sample, Variant, random_order};
 use crate::engine::converge::converge;
-use crate::engine::host_run::{HostRun, check_undone};
+use crate::engine::host_run::HostRun;
 use crate::engine::pending::{Pending, Stop};
 use crate::engine::planning::{Approval, QueuedHost};
 use crate::engine::session::Session;
+use crate::engine::undo_check::check_undone;
 use crate::engine::{Engine, HostReader, live_stage, pruning};
 use crate::mechanism::HostState;
 use crate::mechanism::shared::schedule;

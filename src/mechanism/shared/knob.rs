@@ -96,6 +96,13 @@ impl Knob {
         matches!(self, Self::File(file) if secret::is_secret_key(&file.0))
     }
 
+    /// Its name in a row that lists its device.
+    pub fn name_on_device(&self, host: &HostState) -> String {
+        let name = self.to_string();
+        let short = self.device(host).and_then(|device| name.strip_prefix(&format!("{device} ")));
+        short.unwrap_or(&name).into()
+    }
+
     /// Whether `value` is `wanted`, as this knob reads values.
     pub fn same(&self, wanted: &str, value: &str) -> bool {
         wanted == value || self.accepts(&DesiredValue::Exactly(wanted.into()), value)

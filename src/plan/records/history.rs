@@ -248,6 +248,10 @@ impl History {
 }
 
 impl RecordedRun {
+    pub fn has_failed_undo(&self) -> bool {
+        matches!(self.ending, Ending::PartlyUndone(_))
+    }
+
     /// It was committed whole, and any command line that it left on trial has not failed.
     fn has_held(&self) -> bool {
         self.ending == Ending::Applied

@@ -100,6 +100,9 @@ pub struct Header {
     pub claims_after: Claims,
     /// The originals that this run restored and so took out of the ledger.
     pub released: Vec<Original>,
+    /// The ledger's failed restores, as the run found them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unrestored: Vec<Change>,
     /// How the run was paced, for its rollback. It has no hooks: a host never gives the controller a command.
     pub pacing: Rollout,
     /// From the journal's later lines.

@@ -9,7 +9,7 @@ use crate::base::refusal::{ReasonCode, Refusal};
 use crate::boot::{Cmdline, Edit, OriginalLines, Update};
 use crate::mechanism::shared::persist::OwnedRule;
 use crate::mechanism::shared::stored_knob;
-use crate::mechanism::{HostState, Knob, Setting, Value};
+use crate::mechanism::{Change, HostState, Knob, Setting, Value};
 use crate::script::step::waiting::{TrialStage, TrialState};
 use crate::script::step::{FileEdit, Step};
 use crate::side_effects::SideEffects;
@@ -172,14 +172,6 @@ pub struct RefusedWrite {
     pub kernel: Option<String>,
 }
 
-/// The value at which a rollback left a knob that it could not restore. The next one must not take it for drift.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Unrestored {
-    #[serde(with = "stored_knob")]
-    pub knob: Knob,
-    pub value: Value,
-}
-
 /// The contents of a host's ledger.json.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ledger {
@@ -197,8 +189,9 @@ pub struct Ledger {
     pub side_effects: SideEffects,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refused: Vec<RefusedWrite>,
+    /// The restores that a rollback has failed at, each from the value at which it left the knob.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub unrestored: Vec<Unrestored>,
+    pub unrestored: Vec<Change>,
     /// The run whose journal it was rebuilt from, if its own file is lost or damaged.
     #[serde(skip)]
     pub rebuilt_from: Option<String>,

@@ -17,6 +17,7 @@ mod soak;
 mod status;
 mod terminal;
 mod undo;
+mod unrestored;
 
 use std::fs;
 use std::sync::LazyLock;

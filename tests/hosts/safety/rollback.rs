@@ -311,35 +311,6 @@ fn it_goes_on_past_failures_reports_them_all_and_can_be_repeated() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
-fn a_restore_that_ends_at_a_third_value_fails_and_is_tried_again() {
-    let fleet = Fleet::up(3);
-    let limit = |bytes: u16| format!("link: [{{match: {{name: eth0}}, gso_max_size: {bytes}}}]");
-    applied(&fleet, "site", &limit(40000), "h3");
-    applied(&fleet, "site", &limit(30000), "all");
-    let cases = [(&[][..], "65536"), (&["--all"], "65536"), (&[], "40000")];
-    for (host, (scope, earlier)) in fleet.hosts().zip(cases) {
-        let name = host.name();
-        let args = [&["-l", &name], scope].concat();
-        // This `ip` is like a driver that takes a value and rounds it.
-        host.stand_in(
-            "ip",
-            r#"[ "$5" != gso_max_size ] || set -- link set eth0 "$5" 20000; exec /bin/ip "$@""#,
-        );
-        for _ in 0..2 {
-            rollback(&fleet, &args)
-                .exits(1)
-                .stdout_has(&format!("reads back as 20000, not {earlier}"))
-                .never_says("someone else");
-        }
-        host.sh("rm /usr/local/sbin/ip");
-        rollback(&fleet, &args).succeeds();
-        host.sh(&format!("ip -d link show eth0 | grep -q 'gso_max_size {earlier} '"));
-        host.sh(&format!("! grep -qs unrestored {LEDGER}"));
-    }
-}
-
-#[test]
-#[ignore = "needs root: tests/run"]
 fn an_unreachable_host_is_caught_up_by_the_next_rollback() {
     let fleet = Fleet::up(2);
     applied(&fleet, "site", &ttl(70), "all");

@@ -134,7 +134,7 @@ fn a_plain_rollback_does_not_pass_over_an_apply_whose_undo_is_stuck() {
     fail_at_the_ledger(host, "mount -o remount,ro /etc/sysctl.d");
     playbook(&fleet, "site", &ttl(80), "");
     apply(&fleet, "site.yaml", &["-l", "h1"]).exits(1).stdout_has("undoing it did not finish");
-    rollback(&fleet, &[]).exits(4).stdout_has("cannot finish");
+    rollback(&fleet, &[]).exits(4).stdout_has("cannot finish").never_says("could not be read");
     host.sh("mount -o remount,rw /etc/sysctl.d");
     rollback(&fleet, &[]).succeeds().stdout_has("undone at the time");
     assert_eq!(ttls(&fleet), ["64", "70"]);
