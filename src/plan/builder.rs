@@ -65,6 +65,8 @@ pub struct PlanBuilder<'a, 's> {
     pub refused: Vec<RefusedWrite>,
     /// The ledger's, and those of the failed undos that a rollback takes up.
     pub unrestored: Vec<Change>,
+    /// What failed undos have left, and this rollback cannot restore.
+    pub left_by_undos: Vec<String>,
     /// Each row with its position in the playbook.
     pub rows: Vec<(usize, Row)>,
 }
@@ -94,6 +96,7 @@ impl<'a, 's> PlanBuilder<'a, 's> {
             undone_effects: SideEffects::default(),
             refused: before.refused.clone(),
             unrestored: before.unrestored.clone(),
+            left_by_undos: vec![],
             rows: vec![],
         }
     }

@@ -33,11 +33,13 @@ pub fn finish(mut builder: PlanBuilder) -> HostPlan {
     after.unrestored = unrestored::still_owed(&builder);
     after.rebuilt_from.take_if(|_| !builder.is_idle_rollback());
     let aim = put_back::plan(&mut builder, &mut after);
-    let OwnFiles { steps: mut files, still_stored } = own_files::plan(&mut builder, &mut after)
+    let OwnFiles { steps: mut files, mut still_stored } = own_files::plan(&mut builder, &mut after)
         .unwrap_or_else(|why| {
             plan.blockers.push(why);
             OwnFiles::default()
         });
+
+    still_stored.reasons.append(&mut builder.left_by_undos);
 
     files.extend(take_over::masks(&builder, &mut after));
     let releases = take_over::releases(&mut builder);

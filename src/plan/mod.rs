@@ -7,6 +7,7 @@ mod converge;
 mod drain_of_runs;
 pub mod drained;
 pub mod expect;
+mod failed_undo;
 mod feature_originals;
 mod finish;
 mod goal;

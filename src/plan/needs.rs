@@ -84,7 +84,7 @@ fn journals<'h>(scope: &'h RollbackScope, history: &'h History) -> Vec<&'h str> 
     let RollbackScope::Run(id) = scope else {
         return scope
             .runs(history)
-            .filter(|run| run.has_failed_undo())
+            .filter(|run| run.ending.is_failed_undo())
             .map(|run| run.stamp.id.as_str())
             .collect();
     };

@@ -15,7 +15,7 @@ use crate::script::step::{FileEdit, Step};
 /// The replay script, and the files that start it.
 const REPLAY_FILES: [&str; 3] = [REPLAY_SCRIPT, UNIT_FILE, UDEV_FILE];
 
-/// What a rollback leaves stored although it was asked to take it back.
+/// What a rollback leaves in place although it was asked to take it back.
 #[derive(Clone, Debug, Default)]
 pub struct StillStored {
     pub reasons: Vec<String>,

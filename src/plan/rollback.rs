@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::builder::{Owned, PlanBuilder, ownership};
 use super::drain_of_runs::DrainOfRuns;
+use super::failed_undo::{self, FailedUndo};
 use super::goal::RollbackScope;
 use super::records::history::{History, RecordedRun};
 use super::records::journal::Header;
@@ -44,9 +45,8 @@ pub fn plan(scope: &RollbackScope, history: &History, builder: &mut PlanBuilder)
         RollbackScope::All => false,
     });
     pass_over_damaged(scope, history, builder)?;
-    for run in runs.iter().rev().filter(|run| run.has_failed_undo()) {
-        unrestored::add_failed_undo(run, builder);
-    }
+    let failed_undos = FailedUndo::among(&runs, history, builder);
+    failed_undos.iter().for_each(|run| run.mark_values(builder));
     match scope {
         RollbackScope::Run(_) => return runs.into_iter().try_for_each(|run| plan_run(run, history, builder)),
         RollbackScope::Playbook(name) => {
@@ -57,10 +57,11 @@ pub fn plan(scope: &RollbackScope, history: &History, builder: &mut PlanBuilder)
     }
     let covered = ownership(&builder.claims, builder.host).into_keys().collect();
     release(&covered, builder);
+    failed_undo::name_what_is_left(scope, &failed_undos, builder);
     Ok(())
 }
 
-/// Only the rollback of that very run needs a journal. The others can do with the ledger.
+/// Only the rollback of that very run needs a journal. The others work from the ledger.
 fn pass_over_damaged(
     scope: &RollbackScope,
     history: &History,
@@ -72,10 +73,13 @@ fn pass_over_damaged(
             RollbackScope::Run(id) if *id == run.id => {
                 return Err(without_journal(&run.describe(), playbook));
             }
-            RollbackScope::Playbook(name) if playbook == Some(name) => builder.undoes.push(run.id.clone()),
-            RollbackScope::All => builder.undoes.push(run.id.clone()),
-            _ => {}
+            RollbackScope::Playbook(name) if playbook == Some(name) => {}
+            RollbackScope::All => {}
+            _ => continue,
         }
+        builder.undoes.push(run.id.clone());
+        let unknown = || format!("the undo of run {} failed, and what it has left is not known", run.id);
+        builder.left_by_undos.extend(run.ending.is_failed_undo().then(unknown));
     }
     builder
         .notes
@@ -106,6 +110,12 @@ fn refuse_former_name(name: &str, history: &History, builder: &PlanBuilder) -> R
 fn plan_run(run: &RecordedRun, history: &History, builder: &mut PlanBuilder) -> Result<(), Refusal> {
     let header = History::journal(&run.stamp.id, builder.host.snapshot);
     let header = header.map_err(|why| without_journal(&why, run.stamp.playbook.as_deref()))?;
+    if run.ending.is_failed_undo() {
+        superseded::refuse(&header, history, builder)?;
+        let remaining = failed_undo::remaining_part(header, history.is_last_apply(run), builder);
+        take_back(&remaining, &BTreeSet::new(), builder);
+        return Ok(());
+    }
     let less_owned = knobs_with_fewer_owners(&header, builder);
     let header = standing_part(header, run, history, builder);
     superseded::refuse(&header, history, builder)?;

@@ -212,6 +212,12 @@ impl History {
         })
     }
 
+    /// Whether no later apply has left anything on the host, even for a while.
+    pub fn is_last_apply(&self, run: &RecordedRun) -> bool {
+        let mut later = self.entries.iter().filter(|entry| entry.sequence > run.sequence);
+        !later.any(|entry| entry.stamp.kind == RunKind::Apply && entry.ending.has_left_changes())
+    }
+
     /// Whether a run after this one has lost its journal, as old ones do.
     pub fn has_gap_after(&self, run: &RecordedRun) -> bool {
         let later = self.entries.iter().filter(|entry| entry.sequence > run.sequence).count()
@@ -230,11 +236,12 @@ impl History {
         later.fold(playbook, |name, later| later.stamp.renamed.get(name).map_or(name, String::as_str))
     }
 
-    /// The `rollback --playbook` that has taken back one of the playbooks of `run` since.
+    /// The `rollback --playbook` that has taken back one of the playbooks of `run` since. It cannot take back a failed undo.
     pub fn rollback_of<'h>(&'h self, run: &RecordedRun, playbook: &'h str) -> Option<&'h RecordedRun> {
         let name = self.name_since(run, playbook);
         self.entries.iter().find(|later| {
             later.sequence > run.sequence
+                && !run.ending.is_failed_undo()
                 && later.stamp.kind == RunKind::Rollback
                 && later.has_held()
                 && later.stamp.playbook.as_deref() == Some(name)
@@ -248,10 +255,6 @@ impl History {
 }
 
 impl RecordedRun {
-    pub fn has_failed_undo(&self) -> bool {
-        matches!(self.ending, Ending::PartlyUndone(_))
-    }
-
     /// It was committed whole, and any command line that it left on trial has not failed.
     fn has_held(&self) -> bool {
         self.ending == Ending::Applied

@@ -224,6 +224,10 @@ impl Ending {
         matches!(self, Self::Applied | Self::PartlyUndone(_))
     }
 
+    pub fn is_failed_undo(&self) -> bool {
+        matches!(self, Self::PartlyUndone(_))
+    }
+
     /// Reads the line that a host keeps beside a run's journal.
     pub fn parse(line: &str) -> Self {
         let (word, why) = line.trim().split_once(' ').unwrap_or((line.trim(), ""));

@@ -83,21 +83,83 @@ fn a_value_that_was_mended_by_hand_is_someone_elses_if_it_comes_again() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
-fn every_kind_of_rollback_restores_what_a_failed_undo_left() {
-    let fleet = Fleet::up(4);
-    let scopes = [&[][..], &["--all"], &["--playbook", "site"], &["--all"]];
-    for (host, scope) in fleet.hosts().zip(scopes) {
-        playbook(&fleet, "site", &limit(30000), "health: {remote: 'false'}");
-        while_rounding(host, || {
-            _ = apply(&fleet, "site.yaml", &["-l", &host.name()]).exits(1).stdout_has("failed in part")
-        });
-        if host.name() == "h4" {
-            applied(&fleet, "later", &limit(40000), "h4");
-        }
-        on(&fleet, host, scope).succeeds().never_says("omeone else");
-        assert_eq!(live_limit(host), ORIGINAL, "{scope:?}");
-        assert!(!host.exists(LEDGER));
+fn a_third_value_that_an_undo_left_is_restored_and_never_passed_over() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    playbook(&fleet, "site", &limit(30000), "health: {remote: 'false'}");
+    while_rounding(host, || _ = apply(&fleet, "site.yaml", &[]).exits(1).stdout_has("failed in part"));
+    for scope in [&["--all"][..], &["--playbook", "site"]] {
+        rollback(&fleet, scope).exits(4).stdout_has(&format!("at {ROUNDED}, which was {ORIGINAL}"));
     }
+    rollback(&fleet, &[]).succeeds().never_says("omeone else");
+    assert_eq!(live_limit(host), ORIGINAL);
+    rollback(&fleet, &["--all"]).succeeds();
+}
+
+/// Applies `sections` as `name`, in a run whose undo cannot write `file`.
+fn fail_to_undo(fleet: &Fleet, name: &str, sections: &str, file: &str) {
+    playbook(
+        fleet,
+        name,
+        sections,
+        &format!("health: {{remote: 'mount --bind -o ro {file} {file}; false'}}"),
+    );
+    apply(fleet, &format!("{name}.yaml"), &[]).exits(1).stdout_has("failed in part");
+    fleet.host(1).sh(&format!("umount {file}"));
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn rolling_back_everything_fails_until_a_failed_undo_among_other_runs_is_taken_back() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    let backlog = host.read(BACKLOG);
+    let both = "sysctl: {net.ipv4.ip_default_ttl: 80, net.core.somaxconn: 1000}";
+    // The later run gives up the TTL, or takes the backlog that was left for its original.
+    for later in ["sysctl: {net.ipv4.tcp_syn_retries: 4}", "sysctl: {net.core.somaxconn: 2000}"] {
+        applied(&fleet, "site", &ttl(70), "all");
+        fail_to_undo(&fleet, "site", both, BACKLOG);
+        applied(&fleet, "site", later, "all");
+        rollback(&fleet, &["--all"]).exits(1).stdout_has("somaxconn at 1000").stdout_has("rollback --run");
+        assert_eq!([host.read(TTL), host.read(BACKLOG)], ["64", "1000"]);
+        rollback(&fleet, &[]).succeeds().never_says("omeone else");
+        assert_eq!([host.read(TTL), host.read(BACKLOG)], ["64", &backlog]);
+        assert!(!host.exists(LEDGER) && !host.exists(SYSCTL_FILE));
+    }
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_failed_undo_of_an_owned_value_is_no_drift_and_hides_behind_no_other_owner() {
+    let fleet = Fleet::up(1);
+    let host = fleet.host(1);
+    applied(&fleet, "site", &ttl(70), "all");
+    fail_to_undo(&fleet, "site", &ttl(80), TTL);
+    rollback(&fleet, &["--all"]).succeeds().never_says("omeone else");
+    assert_eq!(host.read(TTL), "64");
+
+    applied(&fleet, "floor", "sysctl: {net.ipv4.ip_default_ttl: {at_least: 60}}", "all");
+    fail_to_undo(&fleet, "site", &ttl(90), TTL);
+    rollback(&fleet, &["--playbook", "site"]).exits(4).stdout_has("at 90, which was 64");
+    rollback(&fleet, &[]).succeeds();
+    assert_eq!(host.read(TTL), "64");
+
+    fail_to_undo(&fleet, "site", &ttl(90), TTL);
+    host.sh(&format!("echo junk >$(ls -t {HISTORY}/*.journal | head -n 1)"));
+    rollback(&fleet, &["--all"]).exits(1).stdout_has("what it has left is not known");
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
+fn a_side_effect_that_an_undo_could_not_put_back_is_named_and_restored() {
+    let fleet = Fleet::up(1);
+    let (host, ipv6_mtu) = (fleet.host(1), "/proc/sys/net/ipv6/conf/lab0/mtu");
+    host.furnish("add_veth lab0 1");
+    host.sh(&format!("echo 1400 >{ipv6_mtu}"));
+    fail_to_undo(&fleet, "site", "link: [{match: {name: lab0}, mtu: 1450}]", ipv6_mtu);
+    rollback(&fleet, &["--all"]).exits(4).stdout_has("lab0.mtu at 1500, which was 1400");
+    rollback(&fleet, &[]).succeeds().never_says("omeone else");
+    assert_eq!(host.read(ipv6_mtu), "1400");
 }
 
 #[test]
