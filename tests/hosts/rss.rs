@@ -54,6 +54,27 @@ fn the_table_follows_channels_up_and_down_and_back() {
 
 #[test]
 #[ignore = "needs root: tests/run"]
+fn an_undo_tries_a_failed_call_of_ethtool_again() {
+    for (flag, keys) in [("-X", "rss: {queues: 2}"), ("-L", "channels: {combined: 8}")] {
+        let fleet = fleet();
+        let host = fleet.host(1);
+        let before = state(host);
+        host.sh("mv /usr/local/sbin/ethtool /usr/local/sbin/furnished");
+        let fails_once = format!(r#"[ "$1" = {flag} ] && rmdir /run/fail 2>/dev/null && exit 1"#);
+        host.stand_in("ethtool", &format!(r#"{fails_once}; exec /usr/local/sbin/furnished "$@""#));
+        let site = playbook(&fleet, "site", keys);
+        fleet.files.write(
+            &site,
+            fleet.files.read(&site) + "rollout: {health: {remote: 'mkdir /run/fail; false'}}\n",
+        );
+        fleet.apply(&site).exits(1).stdout_has("rolled back");
+        assert!(!host.exists("/run/fail"), "{flag}");
+        assert_eq!(state(host), before);
+    }
+}
+
+#[test]
+#[ignore = "needs root: tests/run"]
 fn a_table_that_does_not_fit_blocks_and_someone_elses_comes_back() {
     let fleet = fleet();
     let host = fleet.host(1);

@@ -14,6 +14,9 @@ kt_fail() {
 
 kt_try_twice() { "$@" || "$@"; }
 
+# kt_ignore_status COMMAND...: for a step that the read-back judges. The timer's undo has none, so an undo tries twice.
+kt_ignore_status() { "$@" || [ -z "${kt_insists-}" ] || "$@" || :; }
+
 kt_fail_for_disk() {
     # shellcheck disable=SC2034
     kt_was_refused_by_disk=yes
