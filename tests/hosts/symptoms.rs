@@ -15,8 +15,7 @@ fn on_host(setup: &str, test: impl FnOnce(&Patient<Host>, Host)) {
 
 /// Steers the host's own loopback to one CPU. On a busy machine its packets otherwise overtake each other between CPUs,
 /// and TCP sends them again though none was lost.
-const LOOPBACK_IN_ORDER: &str = "lo=/sys/devices/virtual/net/lo
-    mount --bind $lo $lo; mount -o remount,bind,rw $lo; echo 1 >$lo/queues/rx-0/rps_cpus";
+const LOOPBACK_IN_ORDER: &str = "make_nic_writable lo; echo 1 >/sys/class/net/lo/queues/rx-0/rps_cpus";
 
 /// Drops the incoming packets that match.
 fn firewall(rule: &str) -> String {
@@ -86,7 +85,7 @@ fn loss_on_the_path_points_to_bbr_and_stays_until_the_path_is_mended() {
     on_host(
         &format!("echo reno >ipv4/tcp_congestion_control; ip link set lo gso_max_segs 1; {loss}"),
         |patient, host| {
-            host.sh(LOOPBACK_IN_ORDER);
+            host.furnish(LOOPBACK_IN_ORDER);
             let symptom = patient.shows("tcp-retransmits", "provoke transfer 7001");
             assert_eq!(symptom["seen"][0]["fix"]["sysctl"]["net.ipv4.tcp_congestion_control"], "bbr");
             // A namespace may choose only what its machine allows.

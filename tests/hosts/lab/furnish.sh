@@ -22,13 +22,18 @@ cover() {
     mount --bind "$plain" "$1"
 }
 
-# add_veth NAME QUEUES: a real NIC whose link is up. It exists on this host alone, so its files are made writable.
+# make_nic_writable NAME: open a virtual NIC's files in /sys. That is safe, as it exists on this host alone.
+make_nic_writable() {
+    mount --bind "/sys/devices/virtual/net/$1" "/sys/devices/virtual/net/$1"
+    mount -o remount,bind,rw "/sys/devices/virtual/net/$1"
+}
+
+# add_veth NAME QUEUES: a real NIC whose link is up and whose files are writable.
 add_veth() {
     ip link add "$1" numrxqueues "$2" numtxqueues "$2" type veth peer name "peer-$1" numrxqueues "$2" numtxqueues "$2"
     ip link set "peer-$1" up
     ip link set "$1" up
-    mount --bind "/sys/devices/virtual/net/$1" "/sys/devices/virtual/net/$1"
-    mount -o remount,bind,rw "/sys/devices/virtual/net/$1"
+    make_nic_writable "$1"
 }
 
 # add_plain_nic NAME: a veth whose directory in /sys holds plain files, to which a test can add a device or a type.
